@@ -1,0 +1,91 @@
+//! One test case.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::evaluator::Evaluator;
+use crate::text::is_blank;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Case {
+    pub id: String,
+    pub input: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub vars: Map<String, Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Message>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub evaluators: Vec<Evaluator>,
+    #[serde(skip_serializing_if = "Clone::clone")]
+    pub enabled: bool,
+}
+
+impl Default for Case {
+    fn default() -> Self {
+        Self {
+            id: String::new(),
+            input: String::new(),
+            expected: None,
+            vars: Map::new(),
+            history: Vec::new(),
+            tags: Vec::new(),
+            evaluators: Vec::new(),
+            enabled: true,
+        }
+    }
+}
+
+impl Case {
+    /// Whether there is anything to send to a flow.
+    pub fn can_be_asked(&self) -> bool {
+        let filled = |value: &Value| !value.is_null() && !value.as_str().is_some_and(is_blank);
+        !is_blank(&self.input) || self.vars.values().any(filled)
+    }
+
+    /// The expected output, unless it is blank.
+    pub fn expectation(&self) -> Option<&str> {
+        self.expected.as_deref().filter(|text| !is_blank(text))
+    }
+
+    /// A row that asks nothing and expects nothing is not a case.
+    pub fn is_empty(&self) -> bool {
+        !self.can_be_asked() && self.expectation().is_none() && self.evaluators.is_empty()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Message {
+    pub role: Role,
+    #[serde(alias = "text", alias = "message")]
+    pub content: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Role {
+    #[serde(alias = "userMessage", alias = "User")]
+    User,
+    #[serde(alias = "apiMessage", alias = "Assistant")]
+    Assistant,
+    #[serde(alias = "developer", alias = "System")]
+    System,
+}
+
+impl Message {
+    pub fn user(content: impl Into<String>) -> Self {
+        Self { role: Role::User, content: content.into() }
+    }
+
+    pub fn assistant(content: impl Into<String>) -> Self {
+        Self { role: Role::Assistant, content: content.into() }
+    }
+
+    pub fn system(content: impl Into<String>) -> Self {
+        Self { role: Role::System, content: content.into() }
+    }
+}

@@ -1,0 +1,129 @@
+//! How a flow names a model, and the settings of the connection behind that name.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// `connection/model`, split at the first slash.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct ModelRef {
+    pub connection: String,
+    pub name: String,
+}
+
+impl TryFrom<String> for ModelRef {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.split_once('/') {
+            Some((connection, name)) if !connection.is_empty() && !name.trim().is_empty() => {
+                Ok(Self { connection: connection.to_owned(), name: name.to_owned() })
+            }
+            _ => Err(format!("write the model `{text}` as connection/model, such as openai/gpt-4o-mini")),
+        }
+    }
+}
+
+impl From<ModelRef> for String {
+    fn from(model: ModelRef) -> String {
+        model.to_string()
+    }
+}
+
+impl fmt::Display for ModelRef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.connection, self.name)
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Provider {
+    /// Also anything that speaks its protocol: Azure, vLLM, llama.cpp.
+    Openai,
+    Anthropic,
+    Gemini,
+    Ollama,
+    /// No models: a key, pacing and retries for `http` steps.
+    Http,
+}
+
+impl Provider {
+    pub const WITH_MODELS: [Provider; 4] = [Self::Openai, Self::Anthropic, Self::Gemini, Self::Ollama];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Openai => "openai",
+            Self::Anthropic => "anthropic",
+            Self::Gemini => "gemini",
+            Self::Ollama => "ollama",
+            Self::Http => "http",
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
+pub struct ConnectionSpec {
+    pub provider: Provider,
+    pub base_url: Option<String>,
+    pub api_key_env: Option<String>,
+    /// The header that carries the key as it is, in place of the provider's usual one.
+    pub api_key_header: Option<String>,
+    pub retries: Option<u32>,
+    pub requests_per_minute: Option<f64>,
+    #[serde(default)]
+    pub headers: BTreeMap<String, String>,
+}
+
+crate::checked_when_read!(ConnectionSpec);
+
+impl ConnectionSpec {
+    pub fn new(provider: Provider) -> Self {
+        Self {
+            provider,
+            base_url: None,
+            api_key_env: None,
+            api_key_header: None,
+            retries: None,
+            requests_per_minute: None,
+            headers: BTreeMap::new(),
+        }
+    }
+
+    pub fn check(&self) -> Result<(), String> {
+        if self.requests_per_minute.is_some_and(|rate| rate.is_nan() || rate < 0.01) {
+            return Err("`requestsPerMinute` must be at least 0.01".to_owned());
+        }
+        if self.retries.is_some_and(|retries| retries > 100) {
+            return Err("`retries` must be at most 100".to_owned());
+        }
+        // The value is left out of the message, as it may be the key itself.
+        let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        if self.api_key_env.as_deref().is_some_and(|name| !is_name(name)) {
+            return Err("`apiKeyEnv` takes the name of an environment variable, such as MY_KEY, not the key".to_owned());
+        }
+        Ok(())
+    }
+}
+
+/// US dollars for a million tokens.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
+pub struct Price {
+    pub input: f64,
+    /// Defaults to `input`.
+    pub cached_input: Option<f64>,
+    pub output: f64,
+}
+
+crate::checked_when_read!(Price);
+
+impl Price {
+    fn check(&self) -> Result<(), String> {
+        let usable = [self.input, self.cached_input.unwrap_or(0.0), self.output].iter().all(|price| *price >= 0.0);
+        if usable { Ok(()) } else { Err("a price cannot be negative".to_owned()) }
+    }
+}

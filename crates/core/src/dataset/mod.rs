@@ -1,0 +1,145 @@
+//! Reads cases from files as people save them, one case at a time.
+//!
+//! `delimited` and `workbook` produce rows, in which `table` finds the header. `json` produces objects.
+//! `record` turns either into a case.
+
+mod delimited;
+mod example;
+mod export;
+mod ids;
+mod json;
+mod record;
+mod table;
+mod workbook;
+
+use std::collections::BTreeSet;
+use std::io::{BufReader, Read, Seek};
+
+use encoding_rs::Encoding;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+pub use self::export::Exporter;
+pub use self::ids::Ids;
+use crate::case::Case;
+use crate::document::Node;
+use crate::{Problem, limits, text};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Csv,
+    Tsv,
+    Xlsx,
+    Json,
+    JsonLines,
+}
+
+impl Format {
+    pub fn of_file(name: &str) -> Result<Self, Problem> {
+        match name.rsplit('.').next().unwrap_or_default().to_lowercase().as_str() {
+            "csv" | "txt" => Ok(Self::Csv),
+            "tsv" | "tab" => Ok(Self::Tsv),
+            "xlsx" | "xlsm" => Ok(Self::Xlsx),
+            "json" => Ok(Self::Json),
+            "jsonl" | "ndjson" => Ok(Self::JsonLines),
+            _ => Err(Problem::new("a dataset's name must end in .csv, .tsv, .xlsx, .json or .jsonl; save it as one")),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// The column that holds the input, where it has none of the known names. Likewise `expected` and `id`.
+    pub input: Option<String>,
+    pub expected: Option<String>,
+    pub id: Option<String>,
+    pub sheet: Option<String>,
+    pub header: Option<bool>,
+    pub delimiter: Option<String>,
+    pub encoding: Option<String>,
+    /// The variables that templates read. They mark a row as the header, and settle a column's letter case.
+    pub variables: BTreeSet<String>,
+}
+
+/// Takes each case in order. Its id is empty unless the file gave one.
+pub type Sink<'a> = &'a mut dyn FnMut(Case) -> Result<(), Problem>;
+
+/// Returns notes on whatever had to be inferred, for the user to check.
+pub fn read(file: impl Read + Seek, format: Format, options: &Options, sink: Sink<'_>) -> Result<Vec<String>, Problem> {
+    let mut intake = Intake { sink, count: 0, notes: Vec::new() };
+    match format {
+        Format::Csv | Format::Tsv => delimited::read(decode(file, options)?, format, options, &mut intake),
+        Format::Xlsx => workbook::read(BufReader::new(file), options, &mut intake),
+        Format::Json => json::read_document(decode(file, options)?, options, &mut intake),
+        Format::JsonLines => json::read_lines(decode(file, options)?, options, &mut intake),
+    }?;
+    intake.finish()
+}
+
+/// Reads cases that are written out in a suite.
+pub fn read_inline(cases: &[Node], sink: Sink<'_>) -> Result<Vec<String>, Problem> {
+    let mut intake = Intake { sink, count: 0, notes: Vec::new() };
+    cases.iter().try_for_each(|node| intake.accept(read_case(node)?, node.line))?;
+    intake.finish()
+}
+
+/// Reads one case whose every key must be a known one.
+pub fn read_case(node: &Node) -> Result<Case, Problem> {
+    record::refuse_unknown_keys(node)?;
+    record::from_object(node, &Options::default())
+}
+
+fn decode(file: impl Read, options: &Options) -> Result<BufReader<impl Read>, Problem> {
+    let named = |label: &String| {
+        Encoding::for_label(label.as_bytes())
+            .ok_or_else(|| Problem::new(format!("unknown encoding `{label}`; try utf-8, utf-16 or windows-1252")))
+    };
+    // Unless it is left to pass through, the decoder would replace malformed UTF-8 instead of letting it be refused.
+    let encoding = options.encoding.as_ref().map(named).transpose()?.filter(|named| *named != encoding_rs::UTF_8);
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    Ok(BufReader::new(decoder.encoding(encoding).utf8_passthru(true).strip_bom(true).bom_override(true).build(file)))
+}
+
+fn not_utf8(line: u64) -> Problem {
+    Problem::at(line, "this is not UTF-8 text; save the file as UTF-8, or set `encoding`, such as windows-1252")
+}
+
+fn unreadable(error: impl std::fmt::Display) -> Problem {
+    Problem::new(format!("the file cannot be read: {error}"))
+}
+
+/// The most that one row or object may take in a file, so that reading it never fills memory.
+fn record_limit() -> usize {
+    limits::get().cell_bytes.max.saturating_mul(16)
+}
+
+fn oversized_record(line: u64) -> Problem {
+    Problem::at(line, limits::get().cell_bytes.refusal("a cell"))
+}
+
+struct Intake<'a> {
+    sink: Sink<'a>,
+    count: usize,
+    notes: Vec<String>,
+}
+
+impl Intake<'_> {
+    fn accept(&mut self, case: Case, line: u64) -> Result<(), Problem> {
+        if case.is_empty() {
+            return Ok(());
+        }
+        self.count += 1;
+        limits::get().cases.check("the dataset", self.count).map_err(|message| Problem::at(line, message))?;
+        (self.sink)(case).map_err(|problem| problem.or_at(line))
+    }
+
+    fn finish(self) -> Result<Vec<String>, Problem> {
+        if self.count == 0 {
+            return Err(Problem::new("the dataset has no cases; add a row with an input and its expected output"));
+        }
+        Ok(self.notes)
+    }
+}
+
+fn missing_column(wanted: &str, names: &[impl AsRef<str>]) -> String {
+    text::unknown("column", wanted, names)
+}

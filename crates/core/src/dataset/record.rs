@@ -1,0 +1,256 @@
+//! Turns named cells, from a row or an object, into a case.
+
+use serde_json::{Map, Value};
+
+use super::{Options, example, missing_column};
+use crate::case::Case;
+use crate::document::{Kind, Node};
+use crate::{Problem, limits, text};
+
+const INPUT_NAMES: &[&str] = &["input", "question", "prompt", "query"];
+const EXPECTED_NAMES: &[&str] = &["expected", "output", "expectedoutput", "anticipatedoutput", "answer", "reference"];
+const CASE_KEYS: &[&str] = &["id", "input", "expected", "vars", "history", "tags", "evaluators", "enabled"];
+
+/// The column in which an export lists the cells that it put behind an apostrophe.
+pub(super) const ESCAPED_COLUMN: &str = "evalgateEscaped";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Column {
+    Input,
+    /// An input that is a variable too: it has no known name, or a template reads it by its name.
+    InputAndVariable(String),
+    Expected,
+    Id,
+    Vars,
+    History,
+    Tags,
+    Evaluators,
+    Enabled,
+    Escaped,
+    ExampleInputs,
+    ExampleOutputs,
+    Variable(String),
+}
+
+/// A name without its letter case, spaces and punctuation.
+pub(super) fn normal(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+pub(super) fn is_input_name(name: &str) -> bool {
+    INPUT_NAMES.contains(&normal(name).as_str())
+}
+
+/// How many of these cells read as the names of columns.
+pub(super) fn count_known(cells: &[String], options: &Options) -> usize {
+    let chosen = [&options.input, &options.expected, &options.id].into_iter().flatten().chain(&options.variables);
+    let chosen: Vec<String> = chosen.map(|name| normal(name)).collect();
+    let is_known = |cell: &&String| {
+        let name = normal(cell);
+        // `Question?` is a case, not a name.
+        let is_bare = !cell.trim_end().ends_with(['?', '.', '!']);
+        let is_usual = [INPUT_NAMES, EXPECTED_NAMES, &["id"]].iter().any(|names| names.contains(&name.as_str()));
+        (is_usual && is_bare) || (!name.is_empty() && chosen.contains(&name))
+    };
+    cells.iter().filter(|cell| cell.len() < 200).filter(is_known).count()
+}
+
+/// Says what each named column holds.
+pub(super) fn columns(names: &[impl AsRef<str>], options: &Options) -> Result<Vec<Column>, String> {
+    let normals: Vec<String> = names.iter().map(|name| normal(name.as_ref())).collect();
+    let mut columns: Vec<Column> =
+        names.iter().zip(&normals).map(|(name, normal)| by_name(name.as_ref().trim(), normal, options)).collect();
+    let mut unnamed = Vec::new();
+    for (column, chosen, usual) in [
+        (Column::Input, &options.input, INPUT_NAMES),
+        (Column::Expected, &options.expected, EXPECTED_NAMES),
+        (Column::Id, &options.id, &["id"][..]),
+    ] {
+        let Some(chosen) = chosen else {
+            unnamed.push((column, usual));
+            continue;
+        };
+        let exact = names.iter().position(|name| name.as_ref().trim() == chosen);
+        let index = exact.or_else(|| normals.iter().position(|name| *name == normal(chosen)));
+        columns[index.ok_or_else(|| missing_column(chosen, names))?] = column;
+    }
+    for (column, usual) in unnamed {
+        let is_free = |index: &usize| matches!(columns[*index], Column::Variable(_));
+        if let Some(index) =
+            usual.iter().find_map(|name| (0..names.len()).filter(is_free).find(|i| normals[*i] == *name))
+        {
+            columns[index] = column;
+        }
+    }
+    if !columns.iter().any(|column| matches!(column, Column::Input | Column::ExampleInputs | Column::Vars)) {
+        use_first_two(&mut columns, options);
+    }
+    if let Some(index) = columns.iter().position(|column| *column == Column::Input)
+        && let Column::Variable(name) = by_name(names[index].as_ref().trim(), "", options)
+        && options.variables.contains(&name)
+    {
+        columns[index] = Column::InputAndVariable(name);
+    }
+    Ok(columns)
+}
+
+fn by_name(name: &str, normal_name: &str, options: &Options) -> Column {
+    match normal_name {
+        "vars" => Column::Vars,
+        "history" => Column::History,
+        "tags" => Column::Tags,
+        "evaluators" => Column::Evaluators,
+        "enabled" => Column::Enabled,
+        "evalgateescaped" => Column::Escaped,
+        "inputs" => Column::ExampleInputs,
+        "referenceoutputs" => Column::ExampleOutputs,
+        _ => {
+            let as_read = || options.variables.iter().find(|used| used.to_lowercase() == name.to_lowercase());
+            Column::Variable(options.variables.get(name).or_else(as_read).map_or(name, String::as_str).to_owned())
+        }
+    }
+}
+
+fn use_first_two(columns: &mut [Column], options: &Options) {
+    let has_expected = columns.contains(&Column::Expected);
+    let mut free = columns.iter_mut().filter_map(|column| match column {
+        Column::Variable(name) => Some((name.clone(), column)),
+        _ => None,
+    });
+    if let Some((name, column)) = free.next() {
+        *column = Column::InputAndVariable(name);
+    }
+    if let Some((_, column)) = free.next().filter(|(name, _)| !has_expected && !options.variables.contains(name)) {
+        *column = Column::Expected;
+    }
+}
+
+pub(super) fn refuse_unknown_keys(node: &Node) -> Result<(), Problem> {
+    for entry in node.entries() {
+        let name = normal(&entry.key);
+        let known = [CASE_KEYS, INPUT_NAMES, EXPECTED_NAMES, &["inputs", "referenceoutputs"]];
+        if !known.iter().any(|names| names.contains(&name.as_str())) {
+            let message = text::unknown("key", &entry.key, CASE_KEYS);
+            return Err(Problem::at(entry.line, format!("{message}. Variables go under `vars`")));
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn from_object(node: &Node, options: &Options) -> Result<Case, Problem> {
+    let Kind::Map(entries) = &node.kind else {
+        return Err(Problem::at(node.line, "a case must have keys and values, such as `input` and `expected`"));
+    };
+    let names: Vec<&str> = entries.iter().map(|entry| entry.key.as_str()).collect();
+    let columns = columns(&names, options).map_err(|message| Problem::at(node.line, message))?;
+    from_cells(columns.iter().zip(entries.iter().map(|entry| &entry.value)))
+}
+
+pub(super) fn from_cells<'a>(cells: impl Iterator<Item = (&'a Column, &'a Node)>) -> Result<Case, Problem> {
+    let mut case = Case::default();
+    let mut escaped = String::new();
+    for (column, cell) in cells {
+        match column {
+            Column::Escaped => escaped = as_text(cell)?,
+            _ => fill(&mut case, column, cell).map_err(|problem| problem.or_at(cell.line))?,
+        }
+    }
+    for (name, cell) in
+        [("id", Some(&mut case.id)), ("input", Some(&mut case.input)), ("expected", case.expected.as_mut())]
+    {
+        if let Some(cell) = cell.filter(|cell| cell.starts_with('\'') && escaped.contains(name)) {
+            cell.remove(0);
+        }
+    }
+    Ok(case)
+}
+
+pub(super) fn fill(case: &mut Case, column: &Column, cell: &Node) -> Result<(), Problem> {
+    match column {
+        Column::Input => case.input = as_text(cell)?,
+        Column::InputAndVariable(name) => {
+            case.input = as_text(cell)?;
+            case.vars.insert(name.clone(), as_variable(cell)?);
+        }
+        Column::Expected => case.expected = Some(as_text(cell)?).filter(|text| !text.is_empty()),
+        Column::Id => case.id = as_text(cell)?.trim().to_owned(),
+        Column::Vars => {
+            let vars = structured("vars", cell)?;
+            vars.read::<Map<String, Value>>()?;
+            for entry in vars.entries() {
+                case.vars.insert(entry.key.clone(), as_variable(&entry.value)?);
+            }
+        }
+        Column::History => case.history = structured("history", cell)?.read()?,
+        Column::Evaluators => case.evaluators.extend(structured("evaluators", cell)?.read::<Vec<_>>()?),
+        Column::Tags => case.tags = as_tags(cell)?,
+        Column::Enabled => case.enabled = as_enabled(cell)?,
+        Column::ExampleInputs if matches!(cell.kind, Kind::Map(_)) => example::fill_inputs(case, cell)?,
+        Column::ExampleInputs => case.input = as_text(cell)?,
+        Column::ExampleOutputs => case.evaluators.extend(example::evaluators(&structured("reference_outputs", cell)?)?),
+        Column::Variable(name) => {
+            let value = as_variable(cell)?;
+            refuse_misspelt_evaluators(name, &value)?;
+            case.vars.insert(name.clone(), value);
+        }
+        Column::Escaped => {}
+    }
+    Ok(())
+}
+
+/// Taken for a variable, a misspelt `evaluators` would drop the case's checks without a word.
+fn refuse_misspelt_evaluators(name: &str, value: &Value) -> Result<(), Problem> {
+    let is_near = name.len() >= 8 && strsim::osa_distance(&normal(name), "evaluators") <= 2;
+    if is_near && text::of_json(value).starts_with(['[', '{']) {
+        return Err(Problem::new(format!("unknown key `{name}`; did you mean `evaluators`?")));
+    }
+    Ok(())
+}
+
+fn as_text(cell: &Node) -> Result<String, Problem> {
+    let text = match (&cell.kind, cell.spelling()) {
+        (Kind::Null, _) => String::new(),
+        (_, Some(spelling)) => spelling.to_owned(),
+        (_, None) => cell.to_json().to_string(),
+    };
+    limits::get().cell_bytes.check("a cell", text.len()).map_err(|message| Problem::at(cell.line, message))?;
+    Ok(text)
+}
+
+/// A number that would not print as it was written, such as `3.50`, is kept as text.
+fn as_variable(cell: &Node) -> Result<Value, Problem> {
+    let written = as_text(cell)?;
+    Ok(match &cell.kind {
+        Kind::Text(_) => written.into(),
+        Kind::Literal { value, .. } if text::of_json(value) != written => written.into(),
+        _ => cell.to_json(),
+    })
+}
+
+/// In a table, structured fields are JSON in a cell.
+fn structured(name: &str, cell: &Node) -> Result<Node, Problem> {
+    let written = as_text(cell)?;
+    match cell.kind {
+        Kind::Text(_) if text::is_blank(&written) => Ok(Node { line: cell.line, kind: Kind::Null }),
+        Kind::Text(_) => Node::from_json(&written, cell.line).map_err(|problem| {
+            let advice = "rename the column if it holds something else";
+            Problem::at(cell.line, format!("`{name}` must hold JSON, but {}; {advice}", problem.message))
+        }),
+        _ => Ok(cell.clone()),
+    }
+}
+
+fn as_tags(cell: &Node) -> Result<Vec<String>, Problem> {
+    match cell.spelling().filter(|text| !text.starts_with('[')) {
+        Some(text) => Ok(text.split([',', ';']).map(str::trim).filter(|tag| !tag.is_empty()).map(Into::into).collect()),
+        None => structured("tags", cell)?.read(),
+    }
+}
+
+fn as_enabled(cell: &Node) -> Result<bool, Problem> {
+    match as_text(cell)?.trim().to_lowercase().as_str() {
+        "" | "true" | "yes" | "y" | "1" | "on" => Ok(true),
+        "false" | "no" | "n" | "0" | "off" => Ok(false),
+        other => Err(Problem::new(format!("`enabled` must be true or false, not `{}`", text::one_line(other, 40)))),
+    }
+}

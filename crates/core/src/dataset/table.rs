@@ -1,0 +1,149 @@
+//! Finds the header among a table's first rows, and reads the rest as cases.
+
+use super::record::{self, Column};
+use super::{Intake, Options, missing_column};
+use crate::document::{Kind, Node};
+use crate::{Problem, text};
+
+/// How far down a header is looked for, in rows that are not blank.
+pub(super) const HEADER_REACH: usize = 12;
+
+pub(super) struct Row {
+    pub line: u64,
+    /// Without the blank cells at its end.
+    pub cells: Vec<String>,
+}
+
+impl Row {
+    pub fn new(line: u64, mut cells: Vec<String>) -> Self {
+        while cells.pop_if(|cell| text::is_blank(cell)).is_some() {}
+        Self { line, cells }
+    }
+
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !text::is_blank(cell)).count()
+    }
+}
+
+pub(super) fn read(
+    rows: impl Iterator<Item = Result<Row, Problem>>,
+    options: &Options,
+    intake: &mut Intake<'_>,
+) -> Result<(), Problem> {
+    let mut rows = rows.filter(|row| !row.as_ref().is_ok_and(|row| row.cells.is_empty()));
+    let mut first: Vec<Row> = rows.by_ref().take(HEADER_REACH).collect::<Result<_, _>>()?;
+    if first.is_empty() {
+        return Ok(());
+    }
+    let mut layout = match find_header(&first, options) {
+        Some(index) => {
+            let header = first.remove(index);
+            first.drain(..index);
+            if index > 0 {
+                let above = text::count(index as u64, "row");
+                intake.notes.push(format!("The header is on line {}, under {above} of title.", header.line));
+            }
+            Layout::named(header, options, &mut intake.notes)?
+        }
+        None => Layout::positional(&first, options, &mut intake.notes)?,
+    };
+    for row in first.into_iter().map(Ok).chain(rows) {
+        let Row { line, cells } = row?;
+        // Files that were joined together repeat their header.
+        if layout.header.as_ref() == Some(&cells) {
+            continue;
+        }
+        let cells = layout.fit(line, cells)?;
+        let cells = layout.columns.iter().zip(&cells).filter_map(|(column, cell)| Some((column.as_ref()?, cell)));
+        intake.accept(record::from_cells(cells)?, line)?;
+    }
+    Ok(())
+}
+
+/// A row is the header if it has known names and the rows above it could be a title. One known name is not enough to
+/// discard rows as wide as it is: they may be cases.
+pub(super) fn find_header(rows: &[Row], options: &Options) -> Option<usize> {
+    if options.header == Some(false) {
+        return None;
+    }
+    let under_title = |index: usize| rows[..index].iter().all(|above| above.filled() < rows[index].filled());
+    let known: Vec<usize> = rows.iter().map(|row| record::count_known(&row.cells, options)).collect();
+    let widest = rows.iter().map(Row::filled).max().unwrap_or(0);
+    let is_lone_title = |index: usize| rows[index].filled() == 1 && widest > 1;
+    let is_only_column =
+        |index: usize| widest == 1 && index < 3 && rows[index].cells.iter().any(|c| record::is_input_name(c));
+    let indexes = || 0..rows.len();
+    let one_name = indexes().find(|i| known[*i] == 1 && !is_lone_title(*i) && (under_title(*i) || is_only_column(*i)));
+    let two_names = indexes().find(|i| known[*i] >= 2);
+    let named = one_name.into_iter().chain(two_names).min().or(indexes().next().filter(|first| known[*first] == 1));
+    named.or_else(|| indexes().find(|i| !is_lone_title(*i)).filter(|_| options.header == Some(true)))
+}
+
+struct Layout {
+    header: Option<Vec<String>>,
+    /// None for a column that is ignored: it has no name, or is empty.
+    columns: Vec<Option<Column>>,
+}
+
+impl Layout {
+    fn named(header: Row, options: &Options, notes: &mut Vec<String>) -> Result<Self, Problem> {
+        let names: Vec<&str> = header.cells.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect();
+        let mut seen = std::collections::HashSet::new();
+        if let Some(name) = names.iter().find(|name| !seen.insert(name.to_lowercase())) {
+            return Err(Problem::at(header.line, format!("two columns are named `{name}`; rename one")));
+        }
+        let columns = record::columns(&names, options).map_err(|message| Problem::at(header.line, message))?;
+        let is_guessed = options.input.is_none() && !names.iter().any(|name| record::is_input_name(name));
+        if is_guessed
+            && let Some(input) = columns.iter().position(|column| matches!(column, Column::InputAndVariable(_)))
+        {
+            let expected = columns.iter().position(|column| *column == Column::Expected);
+            let expected =
+                expected.map(|at| format!(", and `{}` as the expected output", names[at])).unwrap_or_default();
+            notes.push(format!(
+                "Line {} was read as a header, with `{}` as the input{expected}.",
+                header.line, names[input]
+            ));
+        }
+        let mut columns = columns.into_iter();
+        let columns =
+            header.cells.iter().map(|name| if text::is_blank(name) { None } else { columns.next() }).collect();
+        Ok(Self { header: Some(header.cells), columns })
+    }
+
+    fn positional(rows: &[Row], options: &Options, notes: &mut Vec<String>) -> Result<Self, Problem> {
+        if let Some(chosen) = [&options.input, &options.expected, &options.id].into_iter().flatten().next() {
+            return Err(Problem::at(rows[0].line, missing_column(chosen, &rows[0].cells)));
+        }
+        if options.header.is_none() {
+            notes.push(
+                "No column has a known name, so row one was read as a case, not a header: column one is the input \
+                and column two the expected output. If it is a header, set `header: true`."
+                    .to_owned(),
+            );
+        }
+        let margin = rows.iter().map(|row| row.cells.iter().take_while(|cell| text::is_blank(cell)).count()).min();
+        let columns = vec![None; margin.unwrap_or(0)].into_iter().chain([Some(Column::Input), Some(Column::Expected)]);
+        Ok(Self { header: None, columns: columns.collect() })
+    }
+
+    /// Gives a row one cell for each column.
+    fn fit(&mut self, line: u64, mut cells: Vec<String>) -> Result<Vec<Node>, Problem> {
+        match &self.header {
+            Some(header) if cells.len() > header.len() => {
+                let (found, named) = (cells.len(), header.len());
+                let advice = "put double quotes around a cell that holds the separator, or name the further column";
+                return Err(Problem::at(
+                    line,
+                    format!("this row has {found} cells, but the header has {named}; {advice}"),
+                ));
+            }
+            Some(header) => cells.resize(header.len(), String::new()),
+            None => {
+                let further = self.columns.len()..cells.len();
+                self.columns.extend(further.map(|index| Some(Column::Variable(format!("column{}", index + 1)))));
+            }
+        }
+        Ok(cells.into_iter().map(|cell| Node { line, kind: Kind::Text(cell) }).collect())
+    }
+}

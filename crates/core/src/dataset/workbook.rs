@@ -1,0 +1,141 @@
+//! Excel workbooks, read cell by cell as the sheet shows them.
+
+use std::io::{self, Read, Seek};
+
+use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
+
+use super::table::{self, Row};
+use super::{Intake, Options, unreadable};
+use crate::{Problem, limits, text};
+
+pub(super) fn read(mut file: impl Read + Seek, options: &Options, intake: &mut Intake<'_>) -> Result<(), Problem> {
+    refuse_if_huge(&mut file)?;
+    file.rewind().map_err(unreadable)?;
+    let mut workbook = Xlsx::new(file).map_err(not_a_workbook)?;
+    let sheet = choose_sheet(&mut workbook, options, &mut intake.notes)?;
+    let mut reader = workbook.worksheet_cells_reader(&sheet).map_err(not_a_workbook)?;
+    let formats: Vec<String> = reader
+        .styles()
+        .iter()
+        .map(|style| style.number_format.clone().map(|f| f.format_code).unwrap_or_default())
+        .collect();
+    let cells = std::iter::from_fn(|| {
+        let next = reader.next_cell_with_style_id().map_err(not_a_workbook).transpose()?;
+        Some(next.and_then(|(cell, style)| {
+            let (row, column) = cell.get_position();
+            let line = u64::from(row) + 1;
+            let shown = shown(cell.get_value(), formats.get(style).map_or("", String::as_str));
+            Ok((line, column as usize, shown.map_err(|message| Problem::at(line, message))?))
+        }))
+    });
+    // The reader fails if it is asked again after its end.
+    let mut cells = cells.fuse().filter(|cell| !cell.as_ref().is_ok_and(|(.., text)| text.is_empty())).peekable();
+    let rows = std::iter::from_fn(|| {
+        Some(cells.next()?.map(|first| {
+            let line = first.0;
+            let rest =
+                std::iter::from_fn(|| cells.next_if(|cell| cell.as_ref().is_ok_and(|cell| cell.0 == line))?.ok());
+            let mut row = Vec::new();
+            for (_, column, text) in std::iter::once(first).chain(rest).filter(|cell| cell.1 < LAST_COLUMN) {
+                row.resize(row.len().max(column + 1), String::new());
+                row[column] = text;
+            }
+            Row::new(line, row)
+        }))
+    });
+    table::read(rows, options, intake)
+}
+
+/// Excel has no column beyond XFD.
+const LAST_COLUMN: usize = 16_384;
+
+fn not_a_workbook(error: impl std::fmt::Display) -> Problem {
+    Problem::new(format!("this is not a readable .xlsx workbook ({error}); save it again as .xlsx, with no password"))
+}
+
+/// Unpacks into nothing, since the sizes that an archive declares can be false.
+fn refuse_if_huge(file: impl Read + Seek) -> Result<(), Problem> {
+    let limit = limits::get().workbook_bytes;
+    let mut archive = zip::ZipArchive::new(file).map_err(not_a_workbook)?;
+    let mut unpacked = 0;
+    for index in 0..archive.len() {
+        let part = archive.by_index(index).map_err(not_a_workbook)?;
+        let room = (limit.max - unpacked) as u64;
+        let declared = part.size();
+        let size = if declared > room { Ok(declared) } else { io::copy(&mut part.take(room + 1), &mut io::sink()) };
+        unpacked = unpacked.saturating_add(size.map_err(not_a_workbook)? as usize);
+        limit.check("the unpacked workbook", unpacked).map_err(Problem::new)?;
+    }
+    Ok(())
+}
+
+fn choose_sheet<R: Read + Seek>(
+    workbook: &mut Xlsx<R>,
+    options: &Options,
+    notes: &mut Vec<String>,
+) -> Result<String, Problem> {
+    let sheets = workbook.sheets_metadata().to_vec();
+    if let Some(wanted) = &options.sheet {
+        let names: Vec<&str> = sheets.iter().map(|sheet| sheet.name.as_str()).collect();
+        let found = names.iter().find(|name| name.trim().to_lowercase() == wanted.trim().to_lowercase());
+        return found
+            .map(|name| (*name).to_owned())
+            .ok_or_else(|| Problem::new(text::unknown("sheet", wanted, &names)));
+    }
+    let visible =
+        sheets.iter().filter(|sheet| sheet.visible == SheetVisible::Visible && sheet.typ == SheetType::WorkSheet);
+    let mut has_cells = |name: &&str| {
+        workbook.worksheet_cells_reader(name).is_ok_and(|mut cells| cells.next_cell().is_ok_and(|cell| cell.is_some()))
+    };
+    let filled: Vec<&str> = visible.map(|sheet| sheet.name.as_str()).filter(&mut has_cells).collect();
+    let (first, others) = filled.split_first().ok_or_else(|| Problem::new("the workbook is empty; add cases to it"))?;
+    if !others.is_empty() {
+        notes
+            .push(format!("The sheet `{first}` was read. Set `sheet` to read another: {}.", text::quoted_list(others)));
+    }
+    Ok((*first).to_owned())
+}
+
+fn shown(value: &DataRef<'_>, format: &str) -> Result<String, String> {
+    Ok(match value {
+        DataRef::Empty => String::new(),
+        DataRef::SharedString(text) => (*text).to_owned(),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
+        DataRef::Bool(flag) => flag.to_string().to_uppercase(),
+        DataRef::Int(number) => shown_number(*number as f64, format),
+        DataRef::Float(number) => shown_number(*number, format),
+        DataRef::DateTime(moment) if moment.is_duration() || moment.as_f64() < 1.0 => {
+            let seconds = (moment.as_f64() * 86_400.0).round() as i64;
+            clock(seconds / 3600, seconds / 60 % 60, seconds % 60)
+        }
+        DataRef::DateTime(moment) => match moment.to_ymd_hms_milli() {
+            (year, month, day, 0, 0, 0, _) => format!("{year:04}-{month:02}-{day:02}"),
+            (year, month, day, hour, minute, second, _) => {
+                format!("{year:04}-{month:02}-{day:02} {}", clock(hour.into(), minute.into(), second.into()))
+            }
+        },
+        DataRef::Error(error) => return Err(format!("a cell shows the error {error}; mend its formula")),
+    })
+}
+
+fn clock(hours: i64, minutes: i64, seconds: i64) -> String {
+    if seconds == 0 { format!("{hours:02}:{minutes:02}") } else { format!("{hours:02}:{minutes:02}:{seconds:02}") }
+}
+
+/// Follows the formats that typing `3.50`, `007` or `15%` leaves behind. Any other shows Excel's 15 digits.
+fn shown_number(number: f64, format: &str) -> String {
+    let (digits, number, suffix) =
+        format.strip_suffix('%').map_or((format, number, ""), |rest| (rest, number * 100.0, "%"));
+    let number: f64 = format!("{number:.14e}").parse().unwrap_or(number);
+    let (whole, decimals) = digits.split_once('.').unwrap_or((digits, ""));
+    if whole.is_empty() || !whole.chars().chain(decimals.chars()).all(|c| c == '0') {
+        return format!("{number}{suffix}");
+    }
+    let scale = 10f64.powi(decimals.len() as i32);
+    format!(
+        "{:0width$.precision$}{suffix}",
+        (number * scale).round() / scale,
+        width = digits.len(),
+        precision = decimals.len()
+    )
+}

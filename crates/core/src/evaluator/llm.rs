@@ -1,0 +1,167 @@
+//! The `llm` evaluator: the user's own grading prompt and output schema.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use super::operand::NO_EXPECTED;
+use super::sections::{Question, Sections};
+use super::{Spec, Subject, samples, verdict};
+use crate::score::{Outcome, Score};
+use crate::text;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Property {
+    pub property: String,
+    #[serde(rename = "type")]
+    pub kind: PropertyType,
+    #[serde(default)]
+    pub description: String,
+    #[serde(default)]
+    pub required: bool,
+    /// The row number that some clients' schema builders send along.
+    #[serde(default, rename = "id", skip_serializing)]
+    pub(super) _row: Option<Value>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PropertyType {
+    String,
+    Number,
+    Boolean,
+}
+
+#[derive(Debug)]
+pub struct Llm {
+    prompt: String,
+    properties: Vec<Property>,
+    threshold: Option<f64>,
+    needs_expected: bool,
+}
+
+impl Llm {
+    pub(super) fn new(spec: &Spec) -> Result<Self, String> {
+        let (prompt, properties) = match &spec.sample {
+            Some(_) if spec.prompt.is_some() || spec.output_schema.is_some() => {
+                return Err("`sample` brings its own `prompt` and `outputSchema`; keep one or the other".to_owned());
+            }
+            Some(name) => samples::named(name).map(|sample| (sample.prompt.to_owned(), samples::output_schema()))?,
+            None => (spec.need("prompt", &spec.prompt)?, spec.need("outputSchema", &spec.output_schema)?),
+        };
+        let mut names = HashSet::new();
+        if properties.is_empty()
+            || !properties.iter().all(|p| !text::is_blank(&p.property) && names.insert(&p.property))
+        {
+            return Err("`outputSchema` needs at least one property, and a name of its own for each".to_owned());
+        }
+        if text::is_blank(&prompt) {
+            return Err("`prompt` is blank; say how to grade {actualOutput}".to_owned());
+        }
+        let is_sample = samples::ALL.iter().any(|sample| sample.prompt == prompt.trim());
+        let needs_expected = !is_sample || prompt.contains("{expectedOutput}");
+        Ok(Self { prompt, properties, threshold: spec.threshold, needs_expected })
+    }
+
+    pub fn question(&self, subject: &Subject<'_>) -> Result<Question, String> {
+        let expected = subject.scope.case().expectation();
+        if self.needs_expected && expected.is_none() {
+            return Err(NO_EXPECTED.to_owned());
+        }
+        let sections = Sections::new(subject);
+        let answer = sections.wrap("answer", subject.answer);
+        // One pass over the author's prompt, so that a placeholder inside the data stays as it is.
+        let mut pieces = self.prompt.split('{');
+        let mut prompt = pieces.next().unwrap_or_default().to_owned();
+        for piece in pieces {
+            let (data, rest) = match piece.split_once('}') {
+                Some(("question", rest)) => (sections.question(subject), rest),
+                Some(("actualOutput", rest)) => (answer.clone(), rest),
+                Some(("expectedOutput", rest)) => (sections.wrap("expected", expected.unwrap_or_default()), rest),
+                Some(("passages", rest)) => (sections.passages(subject)?, rest),
+                _ => ("{".to_owned(), piece),
+            };
+            prompt.extend([data.as_str(), rest]);
+        }
+        // A grader that never saw the answer must not be able to pass it.
+        if !self.prompt.contains("{actualOutput}") {
+            prompt.extend(["\n\n", answer.as_str()]);
+        }
+        let schema = self.schema();
+        let system = format!(
+            "You grade one answer. {}\n\nReply with one JSON object and nothing else, with these properties:\n{}",
+            sections.warning(),
+            schema["properties"]
+        );
+        Ok(Question { system, prompt, schema })
+    }
+
+    /// Every property is asked for, as providers' strict modes demand. Only the required ones are insisted on.
+    fn schema(&self) -> Value {
+        let described = |p: &Property| (p.property.clone(), json!({"type": p.kind, "description": p.description}));
+        let properties: Map<String, Value> = self.properties.iter().map(described).collect();
+        json!({"type": "object", "properties": properties, "required": self.names(), "additionalProperties": false})
+    }
+
+    fn names(&self) -> Vec<&str> {
+        self.properties.iter().map(|property| property.property.as_str()).collect()
+    }
+
+    /// Reads a reply, or says why it is no grade.
+    pub fn read(&self, reply: &str, answer: &str) -> Result<Score, String> {
+        let grade = verdict::find(reply, &self.names(), answer)?;
+        for Property { property, kind, required, .. } in &self.properties {
+            match (grade.get(property), kind) {
+                (None | Some(Value::Null), _) if *required => return Err(format!("it has no `{property}`")),
+                (None | Some(Value::Null), _)
+                | (Some(Value::String(_)), PropertyType::String)
+                | (Some(Value::Number(_)), PropertyType::Number)
+                | (Some(Value::Bool(_)), PropertyType::Boolean) => {}
+                _ => return Err(format!("its `{property}` has the wrong type")),
+            }
+        }
+        let numbers: Vec<f64> = grade.values().filter_map(Value::as_f64).collect();
+        let score = grade.get("score").and_then(Value::as_f64).or(sole(&numbers));
+        let passed = self.decide(&grade, score)?;
+        let reason = grade.iter().filter(|(key, _)| *key != "result").find_map(|(_, value)| value.as_str());
+        let message = reason.map_or_else(|| json!(grade).to_string(), str::to_owned);
+        Ok(Score { result: Outcome::of(passed), message: Some(message), score, ..Score::default() })
+    }
+
+    fn decide(&self, grade: &Map<String, Value>, score: Option<f64>) -> Result<bool, String> {
+        match grade.get("result").and_then(Value::as_str).map(|result| result.trim().to_lowercase()).as_deref() {
+            Some("pass") => return Ok(true),
+            Some("fail") => return Ok(false),
+            Some("error") => return Err("its `result` is Error".to_owned()),
+            _ => {}
+        }
+        let named: Vec<bool> =
+            ["pass", "passed", "correct"].iter().filter_map(|key| grade.get(*key)?.as_bool()).collect();
+        if let Some(first) = named.first() {
+            return if named.contains(&!first) {
+                Err("it both passes and fails the answer".into())
+            } else {
+                Ok(*first)
+            };
+        }
+        // Were the deciding boolean left out, another one would be the only one left and take its place.
+        let booleans = self.properties.iter().filter(|property| matches!(property.kind, PropertyType::Boolean));
+        let flags: Vec<Option<bool>> = booleans.map(|property| grade.get(&property.property)?.as_bool()).collect();
+        match (sole(&flags).flatten(), score, self.threshold) {
+            (Some(flag), ..) => Ok(flag),
+            (None, Some(score), Some(threshold)) => Ok(score >= threshold),
+            (None, Some(_), None) => {
+                Err("it is only a number; set `threshold`, or add a boolean named `pass`".to_owned())
+            }
+            (None, None, _) => {
+                Err("it says neither Pass nor Fail; add a boolean named `pass` to the schema".to_owned())
+            }
+        }
+    }
+}
+
+fn sole<T: Copy>(items: &[T]) -> Option<T> {
+    if let [only] = items { Some(*only) } else { None }
+}

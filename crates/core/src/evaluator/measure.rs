@@ -1,0 +1,83 @@
+//! The `numeric` evaluator: a figure of the execution against a number.
+
+use serde::{Deserialize, Serialize};
+
+use super::operand::Operand;
+use super::{Spec, Subject};
+use crate::score::Score;
+use crate::text;
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum Measure {
+    TotalTokens,
+    PromptTokens,
+    CompletionTokens,
+    ApiLatency,
+    Llm,
+    Chain,
+    ResponseLength,
+    CostUsd,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Comparison {
+    holds: fn(&f64, &f64) -> bool,
+    words: &'static str,
+}
+
+const COMPARISONS: &[(&str, Comparison)] = &[
+    ("equals", Comparison { holds: f64::eq, words: "exactly" }),
+    ("notEquals", Comparison { holds: f64::ne, words: "anything but" }),
+    ("greaterThan", Comparison { holds: f64::gt, words: "more than" }),
+    ("lessThan", Comparison { holds: f64::lt, words: "less than" }),
+    ("greaterThanOrEquals", Comparison { holds: f64::ge, words: "at least" }),
+    ("lessThanOrEquals", Comparison { holds: f64::le, words: "at most" }),
+];
+
+#[derive(Debug)]
+pub(super) struct MeasureRule {
+    measure: Measure,
+    comparison: Comparison,
+    value: Operand,
+}
+
+impl MeasureRule {
+    pub fn new(spec: &Spec) -> Result<Self, String> {
+        let value = spec.value_or_expected()?.single()?;
+        value.constants().map(|constant| number(&constant.concat())).transpose()?;
+        Ok(Self { measure: spec.need("measure", &spec.measure)?, comparison: spec.operator(COMPARISONS)?, value })
+    }
+
+    pub fn decide(&self, subject: &Subject<'_>) -> Result<Score, String> {
+        let bound = number(&self.value.render_one(subject.scope)?)?;
+        let (what, figure) = self.measure.read(subject);
+        let figure = figure.ok_or_else(|| format!("{what} is not known: no model reported it, or it has no price."))?;
+        let message = format!("{what} is {figure}; expected {} {bound}", self.comparison.words);
+        Ok(Score::decided((self.comparison.holds)(&figure, &bound), message))
+    }
+}
+
+impl Measure {
+    fn read(self, subject: &Subject<'_>) -> (&'static str, Option<f64>) {
+        let execution = subject.execution;
+        let usage = execution.measured_usage();
+        let model_times = execution.steps.iter().filter(|step| step.model.is_some()).map(|step| step.ms);
+        let (what, count) = match self {
+            Self::CostUsd => return ("The cost in USD", usage.cost_usd),
+            Self::TotalTokens => ("The total of tokens", usage.total_tokens()),
+            Self::PromptTokens => ("The number of prompt tokens", usage.input_tokens),
+            Self::CompletionTokens => ("The number of completion tokens", usage.output_tokens),
+            Self::ApiLatency => ("The latency in ms", Some(execution.latency_ms)),
+            Self::Chain => ("The flow's time in ms", Some(execution.steps.iter().map(|step| step.ms).sum())),
+            Self::Llm => ("The models' time in ms", model_times.reduce(|a, b| a + b)),
+            Self::ResponseLength => ("The length", Some(subject.answer.to_lowercase().trim().chars().count() as u64)),
+        };
+        (what, count.map(|count| count as f64))
+    }
+}
+
+fn number(value: &str) -> Result<f64, String> {
+    let number = value.trim().parse::<f64>().ok().filter(|number| number.is_finite());
+    number.ok_or_else(|| format!("`value` must be a number, not `{}`", text::one_line(value, 40)))
+}

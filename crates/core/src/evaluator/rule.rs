@@ -1,0 +1,190 @@
+//! The evaluators that need no call: each is a pure function of the answer and the case.
+
+use regex::{Regex, RegexBuilder};
+
+use super::json::JsonRule;
+use super::measure::MeasureRule;
+use super::number::NumberRule;
+use super::operand::Operand;
+use super::{Spec, Subject, Type};
+use crate::score::Score;
+use crate::template::Escape;
+use crate::text;
+
+#[derive(Debug)]
+pub struct Rule(Kind);
+
+#[derive(Debug)]
+enum Kind {
+    Exact { value: Operand, ignore_case: bool },
+    Contains { value: Operand, ignore_case: bool },
+    Regex { value: Operand, ignore_case: bool, compiled: Option<Vec<Regex>> },
+    Text { value: Operand, operator: TextOperator },
+    Route(Operand),
+    Source(Operand),
+    Number(NumberRule),
+    Json(JsonRule),
+    Measure(MeasureRule),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum TextOperator {
+    ContainsAny,
+    ContainsAll,
+    DoesNotContainAny,
+    DoesNotContainAll,
+    StartsWith,
+    NotStartsWith,
+}
+
+const TEXT_OPERATORS: &[(&str, TextOperator)] = &[
+    ("ContainsAny", TextOperator::ContainsAny),
+    ("ContainsAll", TextOperator::ContainsAll),
+    ("DoesNotContainAny", TextOperator::DoesNotContainAny),
+    ("DoesNotContainAll", TextOperator::DoesNotContainAll),
+    ("StartsWith", TextOperator::StartsWith),
+    ("NotStartsWith", TextOperator::NotStartsWith),
+];
+
+impl Rule {
+    pub(super) fn new(spec: &Spec) -> Result<Self, String> {
+        let ignore_case = spec.ignore_case.unwrap_or(false);
+        let value = spec.value_or_expected()?;
+        Ok(Self(match spec.kind {
+            Type::Exact => Kind::Exact { value, ignore_case },
+            Type::Contains => Kind::Contains { value, ignore_case },
+            Type::Regex => {
+                let compiled = value.constants().map(|patterns| compile(&patterns, ignore_case)).transpose()?;
+                Kind::Regex { value, ignore_case, compiled }
+            }
+            Type::Text => {
+                let operator = spec.operator(TEXT_OPERATORS)?;
+                value.constants().map(|values| operator.items(&values, value.is_list())).transpose()?;
+                Kind::Text { value, operator }
+            }
+            Type::Route => Kind::Route(value),
+            Type::Source => Kind::Source(value),
+            Type::Number => Kind::Number(NumberRule::new(spec)?),
+            Type::Numeric => Kind::Measure(MeasureRule::new(spec)?),
+            _ => Kind::Json(JsonRule::new(spec)?),
+        }))
+    }
+
+    pub fn score(&self, subject: &Subject<'_>) -> Score {
+        self.decide(subject).unwrap_or_else(Score::error)
+    }
+
+    fn decide(&self, subject: &Subject<'_>) -> Result<Score, String> {
+        let Subject { scope, answer, execution } = subject;
+        match &self.0 {
+            Kind::Exact { value, ignore_case } => {
+                let values = value.render(scope, Escape::None)?;
+                let answer = fold(answer.trim(), *ignore_case);
+                let equal = values.iter().any(|value| fold(value.trim(), *ignore_case) == answer);
+                Ok(Score::decided(
+                    equal,
+                    format!("The answer {} {}", if equal { "is" } else { "is not" }, quoted(&values)),
+                ))
+            }
+            Kind::Contains { value, ignore_case } => {
+                let answer = fold(answer, *ignore_case);
+                let found =
+                    Found::among(value.render(scope, Escape::None)?, |v| answer.contains(&fold(v, *ignore_case)));
+                Ok(found.all("The answer contains", "The answer does not contain"))
+            }
+            Kind::Regex { value, ignore_case, compiled } => {
+                let patterns = value.render(scope, Escape::Regex)?;
+                let regexes = if compiled.is_none() { &compile(&patterns, *ignore_case)? } else { &Vec::new() };
+                let mut regexes = compiled.iter().flatten().chain(regexes);
+                let found = Found::among(patterns, |_| regexes.next().is_some_and(|regex| regex.is_match(answer)));
+                Ok(found.all("The answer matches", "The answer does not match"))
+            }
+            Kind::Text { value, operator } => {
+                let items = operator.items(&value.render(scope, Escape::None)?, value.is_list())?;
+                Ok(operator.score(&fold(answer.trim(), true), items))
+            }
+            Kind::Source(value) => {
+                let sources: Vec<String> =
+                    execution.passages.iter().map(|passage| fold(&passage.source, true)).collect();
+                let cited = |value: &str| sources.iter().any(|source| source.contains(&fold(value, true)));
+                Ok(Found::among(value.render(scope, Escape::None)?, cited).all("A source has", "No source has"))
+            }
+            Kind::Route(value) => {
+                let expected = quoted(&value.render(scope, Escape::None)?);
+                Err(format!("The route {expected} is expected, but the flow has no routes."))
+            }
+            Kind::Number(rule) => rule.decide(subject),
+            Kind::Json(rule) => rule.decide(subject),
+            Kind::Measure(rule) => rule.decide(subject),
+        }
+    }
+}
+
+impl TextOperator {
+    fn looks_at_start(self) -> bool {
+        matches!(self, Self::StartsWith | Self::NotStartsWith)
+    }
+
+    /// The contain operators split a single value at its commas.
+    fn items(self, values: &[String], is_list: bool) -> Result<Vec<String>, String> {
+        let splits = !is_list && !self.looks_at_start();
+        let parts = values.iter().flat_map(|value| value.split(move |c| splits && c == ','));
+        let items: Vec<String> = parts.map(|item| fold(item.trim(), true)).filter(|item| !item.is_empty()).collect();
+        if items.is_empty() { Err("`value` has no text to look for; fill it in".to_owned()) } else { Ok(items) }
+    }
+
+    fn score(self, answer: &str, items: Vec<String>) -> Score {
+        let at_start = self.looks_at_start();
+        let found = Found::among(items, |item| if at_start { answer.starts_with(item) } else { answer.contains(item) });
+        let (has, lacks) = if at_start {
+            ("The answer starts with", "The answer does not start with")
+        } else {
+            ("The answer contains", "The answer does not contain")
+        };
+        let needs_all = matches!(self, Self::ContainsAll | Self::DoesNotContainAll);
+        let holds = if needs_all { found.missing.is_empty() } else { !found.present.is_empty() };
+        let wanted = matches!(self, Self::ContainsAny | Self::ContainsAll | Self::StartsWith);
+        Score::decided(holds == wanted, found.describe(holds, has, lacks))
+    }
+}
+
+struct Found {
+    present: Vec<String>,
+    missing: Vec<String>,
+}
+
+impl Found {
+    fn among(values: Vec<String>, mut is_present: impl FnMut(&str) -> bool) -> Self {
+        let (present, missing) = values.into_iter().partition(|value| is_present(value));
+        Self { present, missing }
+    }
+
+    fn all(&self, has: &str, lacks: &str) -> Score {
+        Score::decided(self.missing.is_empty(), self.describe(self.missing.is_empty(), has, lacks))
+    }
+
+    fn describe(&self, holds: bool, has: &str, lacks: &str) -> String {
+        if holds { format!("{has} {}", quoted(&self.present)) } else { format!("{lacks} {}", quoted(&self.missing)) }
+    }
+}
+
+/// Line endings depend on where a file was saved, so they never decide a comparison.
+fn fold(text: &str, ignore_case: bool) -> String {
+    let text = text.replace("\r\n", "\n");
+    if ignore_case { text.to_lowercase() } else { text }
+}
+
+fn quoted(values: &[String]) -> String {
+    values.iter().map(|value| format!("\"{}\"", text::clip(value, 120))).collect::<Vec<_>>().join(", ")
+}
+
+fn compile(patterns: &[String], ignore_case: bool) -> Result<Vec<Regex>, String> {
+    let build = |pattern: &String| {
+        RegexBuilder::new(pattern).case_insensitive(ignore_case).build().map_err(|error| {
+            let rendered = error.to_string();
+            let cause = rendered.rsplit("error: ").next().unwrap_or_default();
+            format!("`{}` is not a usable regular expression: {cause}", text::one_line(pattern, 80))
+        })
+    };
+    patterns.iter().map(build).collect()
+}

@@ -1,0 +1,122 @@
+//! An evaluator as it is written, in a file or over HTTP: one flat set of fields.
+
+use serde::{Deserialize, Serialize};
+
+use super::llm::Property;
+use super::measure::Measure;
+use super::operand::Operand;
+use crate::connection::ModelRef;
+use crate::flow::{CommandLine, JsonPath};
+use crate::schema::Schema;
+use crate::template::Template;
+use crate::text::{self, is_false};
+
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Spec {
+    #[serde(rename = "type")]
+    pub kind: Type,
+    pub name: Option<String>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub not: bool,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub required: bool,
+    pub(super) value: Option<Operand>,
+    pub(super) ignore_case: Option<bool>,
+    pub(super) tolerance: Option<f64>,
+    pub(super) path: Option<JsonPath>,
+    pub(super) operator: Option<String>,
+    pub(super) measure: Option<Measure>,
+    pub(super) schema: Option<Schema>,
+    pub(super) run: Option<CommandLine>,
+    pub(super) rubric: Option<Template>,
+    pub(super) prompt: Option<String>,
+    pub(super) output_schema: Option<Vec<Property>>,
+    pub(super) sample: Option<String>,
+    pub(super) model: Option<ModelRef>,
+    pub(super) threshold: Option<f64>,
+    pub(super) samples: Option<u32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Type {
+    Exact,
+    Contains,
+    Regex,
+    Number,
+    JsonPath,
+    JsonSchema,
+    Text,
+    Json,
+    Numeric,
+    Llm,
+    Judge,
+    Similar,
+    Route,
+    Source,
+    Command,
+}
+
+impl Type {
+    pub fn name(self) -> &'static str {
+        self.name_and_fields().0
+    }
+
+    fn name_and_fields(self) -> (&'static str, &'static [&'static str]) {
+        match self {
+            Self::Exact => ("exact", &["value", "ignoreCase"]),
+            Self::Contains => ("contains", &["value", "ignoreCase"]),
+            Self::Regex => ("regex", &["value", "ignoreCase"]),
+            Self::Number => ("number", &["value", "tolerance"]),
+            Self::JsonPath => ("jsonPath", &["path", "operator", "value"]),
+            Self::JsonSchema => ("jsonSchema", &["schema"]),
+            Self::Text => ("text", &["operator", "value"]),
+            Self::Json => ("json", &["operator"]),
+            Self::Numeric => ("numeric", &["measure", "operator", "value"]),
+            Self::Llm => ("llm", &["prompt", "outputSchema", "sample", "model", "threshold"]),
+            Self::Judge => ("judge", &["rubric", "threshold", "model", "samples"]),
+            Self::Similar => ("similar", &["value", "model", "threshold"]),
+            Self::Route => ("route", &["value"]),
+            Self::Source => ("source", &["value"]),
+            Self::Command => ("command", &["run"]),
+        }
+    }
+}
+
+impl Spec {
+    /// A field that its type would ignore is a check that the author believes in and does not have.
+    pub(super) fn refuse_foreign_fields(&self) -> Result<(), String> {
+        let (kind, own) = self.kind.name_and_fields();
+        let written = serde_json::json!(self);
+        let mut keys = written.as_object().into_iter().flat_map(|fields| fields.keys().map(String::as_str));
+        match keys.find(|key| !own.contains(key) && !["type", "name", "not", "required"].contains(key)) {
+            Some(key) => Err(format!("a `{kind}` evaluator has no `{key}`; its fields are {}", text::quoted_list(own))),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) fn need<T: Clone>(&self, name: &str, field: &Option<T>) -> Result<T, String> {
+        field.clone().ok_or_else(|| format!("a `{}` evaluator needs `{name}`; add it", self.kind.name()))
+    }
+
+    pub(super) fn value_or_expected(&self) -> Result<Operand, String> {
+        self.value.clone().map_or_else(Operand::expected, Ok)
+    }
+
+    pub(super) fn operator<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, String> {
+        let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
+        let written = self.operator.as_deref().ok_or_else(|| {
+            format!("a `{}` evaluator needs `operator`: one of {}", self.kind.name(), text::quoted_list(&names))
+        })?;
+        let chosen = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(written));
+        chosen.map(|(_, operator)| *operator).ok_or_else(|| text::unknown("operator", written, &names))
+    }
+
+    /// The threshold of a score that runs from 0 to 1.
+    pub(super) fn share_threshold(&self, default: f64) -> Result<f64, String> {
+        let threshold = self.threshold.unwrap_or(default);
+        if (0.0..=1.0).contains(&threshold) { Ok(threshold) } else { Err("`threshold` must be from 0 to 1".to_owned()) }
+    }
+}

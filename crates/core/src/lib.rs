@@ -1,0 +1,27 @@
+//! What Evalgate knows without any I/O: flows, datasets, evaluators, statistics and the gate rule.
+
+pub mod case;
+pub mod compare;
+pub mod connection;
+pub mod dataset;
+pub mod document;
+pub mod evaluator;
+pub mod execution;
+pub mod flow;
+pub mod gate;
+pub mod hash;
+pub mod knowledge;
+pub mod limits;
+pub mod redact;
+pub mod reducer;
+pub mod report;
+pub mod run;
+pub mod schema;
+pub mod score;
+pub mod stats;
+pub mod summary;
+pub mod template;
+pub mod text;
+pub mod usage;
+
+pub use document::Problem;

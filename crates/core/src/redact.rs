@@ -1,0 +1,53 @@
+//! Takes what looks like a credential out of text that is about to be stored.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+/// In each, whatever the one group captures is kept, and the rest of the match is replaced.
+const PATTERNS: &[&str] = &[
+    r"()-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY-----|\z)",
+    r#"()\b(?i:postgres(?:ql)?|mysql|mariadb|mongodb(?:\+srv)?|rediss?|amqps?|mssql|sqlserver)://[^\s"'<>]+"#,
+    r#"(://)[^\s/:@"]+:[^\s/"]+(?:@)"#,
+    r"(\b(?i:bearer) +)[A-Za-z0-9._~+/=-]{12,}",
+    r"(\b(?i:authorization: *basic) +)[A-Za-z0-9+/=]{8,}",
+    r#"((?i:api[_-]?key|(?:access|auth|refresh)[_-]?token|secret(?:[_-]?(?:access[_-]?)?key)?|password)"? ?(?:= ?"?|: ?"))[^\s"&]{6,}"#,
+    r"((?i:api[_ -]?key|token|secret|password): +)[A-Za-z_-]*[0-9][A-Za-z0-9._+/=-]{7,}",
+    r#"([?&](?i:key|token|sig|signature)=)[^\s"&]{6,}"#,
+    r"()\b(?:sk-|[sr]k_(?:live|test)_|gh[pousr]_|github_pat_|glpat-|xox[abeprs]-|hf_|gsk_|AIza|eg_)[A-Za-z0-9_-]{16,}",
+    r"()\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    r"()\beyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
+];
+
+static CREDENTIAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    // ASCII word boundaries keep the matcher on its fast path for text in any script.
+    Regex::new(&PATTERNS.join("|").replace(r"\b", r"(?-u:\b)")).ok()
+});
+
+pub fn secrets(text: &str) -> Cow<'_, str> {
+    let replacement = |found: &Captures<'_>| {
+        let kept = found.iter().skip(1).flatten().next().map_or("", |kept| kept.as_str());
+        format!("{kept}[redacted]{}", if kept == "://" { "@" } else { "" })
+    };
+    CREDENTIAL.as_ref().map_or(Cow::Borrowed("[redacted]"), |credential| credential.replace_all(text, replacement))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn replaces_credentials_and_nothing_else() {
+        for (text, expected) in [
+            ("my key is sk-proj-abcdefghij0123456789, ok?", "my key is [redacted], ok?"),
+            ("Authorization: Bearer abc.def-0123456789", "Authorization: Bearer [redacted]"),
+            ("use postgres://ann:pw@db/shop now", "use [redacted] now"),
+            ("http://ann:p@ss@host/a?token=abcdef12&q=1", "http://[redacted]@host/a?token=[redacted]&q=1"),
+            (r#"{"api_key":"abcdef123"}"#, r#"{"api_key":"[redacted]"}"#),
+            ("password: hunter2-hunter2", "password: [redacted]"),
+            ("The bearer of this task-management-for-everyone password: forgotten", ""),
+            ("http://127.0.0.1:8000/chat?email=a@b.example", ""),
+        ] {
+            assert_eq!(super::secrets(text), if expected.is_empty() { text } else { expected });
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The shape of a run's report, which every output format and the JSON contract are made from.
+
+use serde::{Deserialize, Serialize};
+
+use crate::case::Case;
+use crate::compare::Comparison;
+use crate::execution::{Execution, StepRecord};
+use crate::gate::{Gate, Verdict};
+use crate::reducer::{self, Reducer};
+use crate::score::{Counts, Outcome, Score};
+use crate::stats::Interval;
+use crate::text::is_false;
+use crate::usage::Usage;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Status {
+    Running,
+    Completed,
+    Cancelled,
+    Interrupted,
+    Failed,
+}
+
+impl Status {
+    pub const ALL: [Status; 5] = [Self::Running, Self::Completed, Self::Cancelled, Self::Interrupted, Self::Failed];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Completed => "completed",
+            Self::Cancelled => "cancelled",
+            Self::Interrupted => "interrupted",
+            Self::Failed => "failed",
+        }
+    }
+}
+
+/// A report without its results, which are too many to hold.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    pub id: String,
+    pub name: String,
+    pub created_date: String,
+    pub status: Status,
+    pub stop_reason: Option<String>,
+    pub verdict: Verdict,
+    pub gate: Gate,
+    pub repeats: u32,
+    pub case_threshold: f64,
+    /// What had to be inferred while reading the suite and the dataset.
+    pub notes: Vec<String>,
+    pub variants: Vec<VariantSummary>,
+}
+
+impl Summary {
+    pub fn reducer(&self) -> Reducer {
+        Reducer { repeats: self.repeats, case_threshold: self.case_threshold }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct VariantSummary {
+    pub name: String,
+    pub verdict: Verdict,
+    /// Why it did not pass.
+    pub reasons: Vec<String>,
+    pub cases: Counts,
+    pub scores: Counts,
+    pub interval: Option<Interval>,
+    pub flaky: u64,
+    /// Cases with no evaluator. They are among `cases.errored`.
+    pub unscored: u64,
+    /// Answers that stopped at `maxTokens`.
+    pub truncated: u64,
+    pub usage: Usage,
+    pub judge_usage: Usage,
+    /// The mean of the answers.
+    pub latency_ms: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Comparison>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub against_first: Option<Comparison>,
+}
+
+/// One case, with what each variant made of it.
+#[derive(Debug, Clone)]
+pub struct CaseResults {
+    pub position: u64,
+    pub case: Case,
+    /// For each variant, the repeats that finished, with their numbers.
+    pub variants: Vec<Vec<(u32, Execution)>>,
+}
+
+impl CaseResults {
+    pub fn outcomes(&self, variant: usize) -> Vec<Outcome> {
+        self.variants[variant].iter().map(|(_, execution)| execution.outcome()).collect()
+    }
+
+    /// The repeat that best shows why the case came out as it did.
+    pub fn telling(&self, variant: usize, reducer: &Reducer) -> Option<&Execution> {
+        let outcome = reducer.outcome(&self.outcomes(variant));
+        let mut executions = self.variants[variant].iter().map(|(_, execution)| execution);
+        executions.clone().find(|execution| Some(execution.outcome()) == outcome).or_else(|| executions.next())
+    }
+
+    pub fn rows<'a>(&'a self, summary: &'a Summary) -> impl Iterator<Item = ResultRow<'a>> {
+        self.variants.iter().zip(&summary.variants).enumerate().flat_map(move |(index, (repeats, variant))| {
+            let flaky = reducer::is_flaky(&self.outcomes(index));
+            repeats.iter().map(move |(repeat, execution)| ResultRow {
+                variant: &variant.name,
+                case_id: &self.case.id,
+                repeat: *repeat,
+                input: &self.case.input,
+                expected: self.case.expected.as_deref(),
+                vars: &self.case.vars,
+                tags: &self.case.tags,
+                output: execution.output.as_deref(),
+                result: execution.outcome(),
+                error: execution.failure.as_ref().map(|failure| failure.message.as_str()),
+                error_stage: execution.failure.as_ref().map(|failure| failure.stage.as_str()),
+                latency_ms: execution.latency_ms,
+                flaky,
+                cached: execution.is_cached(),
+                usage: execution.spent(),
+                scores: &execution.scores,
+                steps: &execution.steps,
+            })
+        })
+    }
+}
+
+/// One entry of a report's `results`.
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ResultRow<'a> {
+    pub variant: &'a str,
+    pub case_id: &'a str,
+    pub repeat: u32,
+    pub input: &'a str,
+    pub expected: Option<&'a str>,
+    #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
+    pub vars: &'a serde_json::Map<String, serde_json::Value>,
+    #[serde(skip_serializing_if = "<[String]>::is_empty")]
+    pub tags: &'a [String],
+    pub output: Option<&'a str>,
+    pub result: Outcome,
+    pub error: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error_stage: Option<&'a str>,
+    pub latency_ms: u64,
+    #[serde(skip_serializing_if = "is_false")]
+    pub flaky: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    pub cached: bool,
+    pub usage: Usage,
+    pub scores: &'a [Score],
+    pub steps: &'a [StepRecord],
+}

@@ -1,0 +1,82 @@
+//! What is fixed when a run starts.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::case::Case;
+use crate::gate::Gate;
+use crate::hash::Hasher;
+use crate::reducer::Reducer;
+
+pub const MAX_VARIANTS: usize = 16;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Settings {
+    pub variants: Vec<String>,
+    pub gate: Gate,
+    pub reducer: Reducer,
+    /// The cases are the turns of one conversation.
+    pub conversation: bool,
+    pub cases: u64,
+    /// For one repeat of one variant.
+    pub scores: u64,
+    pub notes: Vec<String>,
+    pub fingerprint: Fingerprint,
+}
+
+impl Settings {
+    pub fn executions(&self) -> u64 {
+        self.cases * self.executions_per_case()
+    }
+
+    pub fn executions_per_case(&self) -> u64 {
+        self.variants.len() as u64 * u64::from(self.reducer.repeats)
+    }
+}
+
+/// A hash for each part of what is tested, under the name by which users know it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fingerprint(pub BTreeMap<String, String>);
+
+impl Fingerprint {
+    pub fn set(&mut self, part: impl Into<String>, content: &impl Serialize) {
+        self.0.insert(part.into(), crate::hash::of(content));
+    }
+
+    pub fn changed_parts<'a>(&'a self, other: &'a Fingerprint) -> Vec<&'a str> {
+        let parts: BTreeSet<&String> = self.0.keys().chain(other.0.keys()).collect();
+        parts.into_iter().filter(|part| self.0.get(*part) != other.0.get(*part)).map(String::as_str).collect()
+    }
+}
+
+/// Counts and hashes the cases of a run as they stream past.
+#[derive(Default)]
+pub struct Census {
+    shared_evaluators: usize,
+    hasher: Hasher,
+    pub cases: u64,
+    pub scores: u64,
+    /// Cases with no evaluator at all.
+    pub unscored: u64,
+}
+
+impl Census {
+    pub fn new(shared_evaluators: usize) -> Self {
+        Self { shared_evaluators, ..Self::default() }
+    }
+
+    /// Returns the case's size, for callers that fill batches.
+    pub fn add(&mut self, case: &Case) -> usize {
+        let evaluators = self.shared_evaluators + case.evaluators.len();
+        self.cases += 1;
+        self.scores += evaluators.max(1) as u64;
+        self.unscored += u64::from(evaluators == 0);
+        self.hasher.add(case)
+    }
+
+    pub fn hash(&self) -> String {
+        self.hasher.clone().finish()
+    }
+}

@@ -1,0 +1,134 @@
+//! One evaluator's outcome on one answer, and counts of outcomes.
+
+use std::ops::AddAssign;
+
+use serde::{Deserialize, Serialize};
+
+use crate::stats;
+use crate::text::is_false;
+use crate::usage::Usage;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    Pass,
+    Fail,
+    #[default]
+    Error,
+    /// Of a case that has no evaluator. It counts as one Error.
+    Unscored,
+}
+
+impl Outcome {
+    pub fn of(passed: bool) -> Self {
+        if passed { Self::Pass } else { Self::Fail }
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pass => "Pass",
+            Self::Fail => "Fail",
+            Self::Error => "Error",
+            Self::Unscored => "Unscored",
+        }
+    }
+
+    pub fn is_decided(self) -> bool {
+        matches!(self, Self::Pass | Self::Fail)
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Score {
+    pub name: String,
+    pub result: Outcome,
+    pub message: Option<String>,
+    #[serde(skip_serializing_if = "is_false")]
+    pub required: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub score: Option<f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub samples: Vec<Sample>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub disagreed: Option<bool>,
+    /// A grader's reply that held no usable verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub raw: Option<String>,
+    /// What grading spent.
+    #[serde(skip_serializing_if = "Usage::is_empty")]
+    pub usage: Usage,
+}
+
+/// One of a judge's verdicts on an answer.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Sample {
+    pub result: Outcome,
+    pub score: Option<f64>,
+    /// The judge's reason, or the cause of an Error.
+    pub reason: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub raw: Option<String>,
+}
+
+impl Score {
+    pub fn decided(passed: bool, message: impl Into<String>) -> Self {
+        Self { result: Outcome::of(passed), message: Some(message.into()), ..Self::default() }
+    }
+
+    pub fn error(message: impl Into<String>) -> Self {
+        Self { result: Outcome::Error, message: Some(message.into()), ..Self::default() }
+    }
+
+    /// The chance that scoring the same answer again would pass it.
+    pub fn pass_chance(&self) -> f64 {
+        if !self.result.is_decided() || self.disagreed != Some(true) {
+            return f64::from(self.result == Outcome::Pass);
+        }
+        let total = self.samples.len() as u64;
+        let passing = self.samples.iter().filter(|sample| sample.result == Outcome::Pass).count() as u64;
+        let chance = stats::majority_chance(passing, total);
+        // Samples are kept as the judge gave them, so a result against their majority was swapped by `not`.
+        if (passing * 2 > total) == (self.result == Outcome::Pass) { chance } else { 1.0 - chance }
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    /// In a summary, all that the run planned, finished or not.
+    pub total: u64,
+    pub passed: u64,
+    pub failed: u64,
+    pub errored: u64,
+}
+
+impl Counts {
+    pub fn record(&mut self, outcome: Outcome) {
+        self.total += 1;
+        match outcome {
+            Outcome::Pass => self.passed += 1,
+            Outcome::Fail => self.failed += 1,
+            Outcome::Error | Outcome::Unscored => self.errored += 1,
+        }
+    }
+
+    pub fn pending(&self) -> u64 {
+        self.total.saturating_sub(self.passed + self.failed + self.errored)
+    }
+}
+
+impl FromIterator<Outcome> for Counts {
+    fn from_iter<I: IntoIterator<Item = Outcome>>(outcomes: I) -> Self {
+        let mut counts = Self::default();
+        outcomes.into_iter().for_each(|outcome| counts.record(outcome));
+        counts
+    }
+}
+
+impl AddAssign for Counts {
+    fn add_assign(&mut self, other: Counts) {
+        self.total += other.total;
+        self.passed += other.passed;
+        self.failed += other.failed;
+        self.errored += other.errored;
+    }
+}

@@ -1,0 +1,148 @@
+//! A variant's totals, folded from its stored executions one case at a time.
+
+use serde::{Deserialize, Serialize};
+
+use crate::compare::Comparison;
+use crate::execution::Execution;
+use crate::gate::{Evidence, Gate, Regression, Required, Verdict};
+use crate::reducer::{self, Reducer};
+use crate::report::VariantSummary;
+use crate::score::{Counts, Outcome};
+use crate::stats;
+use crate::text::is_false;
+use crate::usage::Usage;
+
+/// The little that totals need of an execution. It is stored beside it, so that summing never reads the answers.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Digest {
+    pub outcome: Outcome,
+    pub scores: Counts,
+    /// The `required` evaluators that did not pass.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub required: Vec<(String, Outcome)>,
+    pub pass_chance: f64,
+    /// Absent when the execution broke.
+    pub latency_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Usage::is_empty")]
+    pub usage: Usage,
+    #[serde(skip_serializing_if = "Usage::is_empty")]
+    pub judge_usage: Usage,
+    #[serde(skip_serializing_if = "is_false")]
+    pub truncated: bool,
+}
+
+impl From<&Execution> for Digest {
+    fn from(execution: &Execution) -> Self {
+        let outcome = execution.outcome();
+        let scores = &execution.scores;
+        let unmet = scores.iter().filter(|score| score.required && score.result != Outcome::Pass);
+        Self {
+            outcome,
+            scores: if scores.is_empty() {
+                [outcome].into_iter().collect()
+            } else {
+                scores.iter().map(|s| s.result).collect()
+            },
+            required: unmet.map(|score| (score.name.clone(), score.result)).collect(),
+            pass_chance: if scores.is_empty() { 0.0 } else { scores.iter().map(|score| score.pass_chance()).product() },
+            latency_ms: execution.failure.is_none().then_some(execution.latency_ms),
+            usage: execution.spent(),
+            judge_usage: execution.judge_usage(),
+            truncated: execution.steps.iter().any(|step| step.truncated),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Tally {
+    reducer: Reducer,
+    cases: Counts,
+    scores: Counts,
+    required: Required,
+    noise: f64,
+    flaky: u64,
+    unscored: u64,
+    truncated: u64,
+    pub usage: Usage,
+    pub judge_usage: Usage,
+    answers: u64,
+    latency_ms: u64,
+}
+
+impl Tally {
+    pub fn new(reducer: Reducer) -> Self {
+        Self { reducer, ..Self::default() }
+    }
+
+    /// Takes the finished repeats of one case, and gives its outcome if they settle it.
+    pub fn add(&mut self, case_id: &str, repeats: &[Digest]) -> Option<Outcome> {
+        for digest in repeats {
+            self.scores += digest.scores;
+            self.usage += digest.usage;
+            self.judge_usage += digest.judge_usage;
+            self.truncated += u64::from(digest.truncated);
+            self.answers += u64::from(digest.latency_ms.is_some());
+            self.latency_ms += digest.latency_ms.unwrap_or(0);
+            digest.required.iter().for_each(|(name, result)| self.add_required(name, *result, case_id));
+        }
+        let outcomes: Vec<Outcome> = repeats.iter().map(|digest| digest.outcome).collect();
+        let outcome = self.reducer.outcome(&outcomes)?;
+        self.cases.record(outcome);
+        self.flaky += u64::from(reducer::is_flaky(&outcomes));
+        self.unscored += u64::from(outcome == Outcome::Unscored);
+        let chance = self.reducer.pass_chance(repeats.iter().map(|digest| digest.pass_chance));
+        self.noise += chance * (1.0 - chance);
+        Some(outcome)
+    }
+
+    fn add_required(&mut self, name: &str, result: Outcome, case_id: &str) {
+        let required = &mut self.required;
+        let failed = result == Outcome::Fail;
+        if required.example.is_none() || (failed && required.failed == 0) {
+            required.example = Some((name.to_owned(), case_id.to_owned()));
+        }
+        *(if failed { &mut required.failed } else { &mut required.errored }) += 1;
+    }
+
+    pub fn mean_latency_ms(&self) -> Option<f64> {
+        (self.answers > 0).then(|| self.latency_ms as f64 / self.answers as f64)
+    }
+
+    /// `planned` is the number of cases and of scores that the run set out to get.
+    pub fn finish(
+        self,
+        name: String,
+        planned: (u64, u64),
+        gate: &Gate,
+        baseline: Option<Comparison>,
+    ) -> VariantSummary {
+        let latency_ms = self.mean_latency_ms();
+        let cases = Counts { total: planned.0, ..self.cases };
+        let scores = Counts { total: planned.1, ..self.scores };
+        let regression: Option<Regression> = baseline.as_ref().map(Comparison::regression);
+        let decision = gate.decide(&Evidence { cases, scores, required: self.required, regression });
+        VariantSummary {
+            name,
+            verdict: decision.verdict,
+            reasons: decision.reasons,
+            cases,
+            scores,
+            // The cases that an unfinished run reached are no random sample.
+            interval: (cases.pending() == 0).then(|| stats::interval(cases.passed, cases.total, self.noise)),
+            flaky: self.flaky,
+            unscored: self.unscored,
+            truncated: self.truncated,
+            usage: self.usage,
+            judge_usage: self.judge_usage,
+            latency_ms,
+            baseline,
+            against_first: None,
+        }
+    }
+}
+
+/// Every variant must pass on its own.
+pub fn verdict(variants: &[VariantSummary]) -> Verdict {
+    variants.iter().map(|variant| variant.verdict).max().unwrap_or(Verdict::Undecided)
+}

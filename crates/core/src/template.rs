@@ -1,0 +1,337 @@
+//! Jinja templates. Only the author's text is a template: a case's text is always a value.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, LazyLock};
+use std::{fmt, io};
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::{Object, Serde, ValueKind};
+use minijinja::{AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::{Deserialize, Serialize};
+
+use crate::case::Case;
+use crate::limits;
+
+/// Enough instructions for any real prompt, and few enough that a runaway loop ends at once.
+const FUEL: u64 = 500_000;
+const NAME: &str = "template";
+const RESERVED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+#[derive(Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Template {
+    source: String,
+    /// Absent for plain text.
+    compiled: Option<Arc<Environment<'static>>>,
+}
+
+/// How values are written into the surrounding text. `| safe` opts out.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Escape {
+    None,
+    Url,
+    Regex,
+}
+
+impl Template {
+    pub fn new(source: impl Into<String>) -> Result<Self, String> {
+        let source = source.into();
+        if !has_markup(&source) {
+            return Ok(Self { source, compiled: None });
+        }
+        let mut environment = ENVIRONMENT.clone();
+        environment
+            .add_template_owned(NAME, source.clone())
+            .map_err(|error| format!("the template is not valid: {}", cause(&error)))?;
+        Ok(Self { source, compiled: Some(Arc::new(environment)) })
+    }
+
+    /// The source of a template that renders as exactly `text`.
+    pub fn quote(text: &str) -> String {
+        if has_markup(text) { format!("{{{{ {} }}}}", serde_json::Value::from(text)) } else { text.to_owned() }
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// The text, if it is the same for every case.
+    pub fn constant(&self) -> Option<&str> {
+        self.compiled.is_none().then_some(&self.source)
+    }
+
+    /// The expression, if the template is one `{{ … }}` and nothing else.
+    pub fn sole_expression(&self) -> Option<&str> {
+        let inner = self.source.trim().strip_prefix("{{")?.strip_suffix("}}")?;
+        (!has_markup(inner) && !inner.contains("}}")).then(|| inner.trim_matches(['-', '+']))
+    }
+
+    /// The names that the template reads, with their attributes, such as `vars.city`.
+    pub fn names(&self) -> BTreeSet<String> {
+        let template = self.compiled.as_ref().and_then(|environment| environment.get_template(NAME).ok());
+        let names = template.map(|template| template.undeclared_variables(true)).unwrap_or_default();
+        names.into_iter().filter(|name| ENVIRONMENT.globals().all(|(global, _)| global != name)).collect()
+    }
+
+    pub fn uses(&self, name: &str) -> bool {
+        self.names().iter().any(|used| used.split('.').next() == Some(name))
+    }
+
+    /// The variables that it reads: `vars.city`, or a bare `city` that is not among the `built_in` names.
+    pub fn variables(&self, built_in: &[&str]) -> impl Iterator<Item = String> {
+        self.names().into_iter().filter_map(|name| {
+            let mut parts = name.split('.');
+            let root = parts.next()?;
+            if root == "vars" { parts.next() } else { Some(root).filter(|root| !built_in.contains(root)) }
+                .map(str::to_owned)
+        })
+    }
+
+    /// Refuses a template that reads a variable which no case has, as it could only ever fail.
+    pub fn check_names(&self, built_in: &[&str], variables: &BTreeSet<String>) -> Result<(), String> {
+        let missing = self.variables(built_in).find(|name| !variables.contains(name));
+        match missing.filter(|_| !self.expects_gaps()) {
+            None => Ok(()),
+            Some(name) if name == "expected" && !built_in.contains(&"expected") => {
+                Err("a flow cannot see `expected`; only evaluators can".to_owned())
+            }
+            Some(name) => {
+                let known: Vec<&str> = built_in.iter().copied().chain(variables.iter().map(String::as_str)).collect();
+                Err(format!("a template reads the {}", crate::text::unknown("name", &name, &known)))
+            }
+        }
+    }
+
+    /// Whether the author has allowed for a name being undefined.
+    pub fn expects_gaps(&self) -> bool {
+        let squeezed: String = self.source.split_whitespace().collect();
+        ["|default", "isdefined", "isnotdefined", "isundefined"].iter().any(|guard| squeezed.contains(guard))
+    }
+
+    pub fn render(&self, scope: &Scope) -> Result<String, String> {
+        self.render_escaped(scope, Escape::None)
+    }
+
+    pub fn render_escaped(&self, scope: &Scope, escape: Escape) -> Result<String, String> {
+        let Some(environment) = &self.compiled else { return Ok(self.source.clone()) };
+        let mut output = Capped(Vec::new());
+        environment
+            .get_template(NAME)
+            .and_then(|template| template.render_captured_to(scope.value(escape), &mut output).map(drop))
+            .map_err(|error| self.explain(&error))?;
+        String::from_utf8(output.0).map_err(|error| error.to_string())
+    }
+
+    /// Like `render`, but a sole expression keeps its type, so that `"{{ history }}"` is a list in a JSON body.
+    pub fn render_json(&self, scope: &Scope) -> Result<serde_json::Value, String> {
+        let value = self.sole_expression().and_then(|source| {
+            let value = ENVIRONMENT.compile_expression_owned(source.to_owned()).ok()?.eval(scope.value(Escape::None));
+            value.ok().filter(|value| !value.is_undefined() && value.kind() != ValueKind::Iterable)
+        });
+        match value {
+            Some(value) => serde_json::to_value(&value).map_err(|error| error.to_string()),
+            None => self.render(scope).map(Into::into),
+        }
+    }
+
+    fn explain(&self, error: &Error) -> String {
+        let culprit = error.range().and_then(|range| self.source.get(range)).unwrap_or(&self.source);
+        match error.kind() {
+            ErrorKind::UndefinedError => format!("`{}` is undefined in a template", crate::text::one_line(culprit, 80)),
+            ErrorKind::OutOfFuel => "a template ran for too long; look for a runaway loop".to_owned(),
+            ErrorKind::WriteFailure => limits::get().answer_bytes.refusal("a template's output"),
+            _ => format!("a template failed: {}", cause(error)),
+        }
+    }
+}
+
+fn has_markup(text: &str) -> bool {
+    ["{{", "{%", "{#"].iter().any(|marker| text.contains(marker))
+}
+
+fn cause(error: &Error) -> String {
+    error.detail().map_or_else(|| error.kind().to_string(), str::to_owned)
+}
+
+impl TryFrom<String> for Template {
+    type Error = String;
+
+    fn try_from(source: String) -> Result<Self, String> {
+        Self::new(source)
+    }
+}
+
+impl Serialize for Template {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.source)
+    }
+}
+
+impl fmt::Debug for Template {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.source.fmt(f)
+    }
+}
+
+/// The names that a template can see. A variable is both `vars.city` and, unless the name is taken, `city`.
+#[derive(Debug, Clone)]
+pub struct Scope {
+    case: Arc<Case>,
+    named: Vec<(&'static str, Value)>,
+}
+
+impl Scope {
+    pub const FLOW_NAMES: &[&str] = &["input", "vars", "history", "answer", "passages", "steps"];
+    pub const CASE_NAMES: &[&str] = &["input", "expected", "vars", "history", "id", "tags"];
+
+    /// What a flow sees, which is never the expected output.
+    pub fn for_flow(case: Arc<Case>) -> Self {
+        Self { case, named: Vec::new() }
+    }
+
+    pub fn for_evaluator(case: Arc<Case>) -> Self {
+        let named = vec![
+            ("expected", case.expected.as_deref().unwrap_or_default().into()),
+            ("id", case.id.as_str().into()),
+            ("tags", Serde(&case.tags).into()),
+        ];
+        Self { case, named }
+    }
+
+    pub fn case(&self) -> &Case {
+        &self.case
+    }
+
+    pub fn set(&mut self, name: &'static str, value: &impl Serialize) {
+        self.named.retain(|(known, _)| *known != name);
+        self.named.push((name, Serde(value).into()));
+    }
+
+    fn value(&self, escape: Escape) -> Value {
+        let mut scope = self.clone();
+        match escape {
+            Escape::None => {}
+            Escape::Url => scope.named.push((ESCAPE_URL, true.into())),
+            Escape::Regex => scope.named.push((ESCAPE_REGEX, true.into())),
+        }
+        Value::from_object(scope)
+    }
+}
+
+// The formatter reads these from the scope. No template can, as they are not valid names.
+const ESCAPE_URL: &str = "\0url";
+const ESCAPE_REGEX: &str = "\0regex";
+
+impl Object for Scope {
+    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
+        let name = key.as_str()?;
+        if let Some((_, value)) = self.named.iter().find(|(known, _)| *known == name) {
+            return Some(value.clone());
+        }
+        match name {
+            "input" => Some(self.case.input.as_str().into()),
+            "vars" => Some(Serde(&self.case.vars).into()),
+            "history" => Some(Serde(&self.case.history).into()),
+            _ => self.case.vars.get(name).map(|value| Serde(value).into()),
+        }
+    }
+}
+
+static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut environment = Environment::new();
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    environment.set_fuel(Some(FUEL));
+    environment.set_debug(true);
+    environment.set_auto_escape_callback(|_| AutoEscape::None);
+    environment.set_formatter(write_value);
+    if let Ok(syntax) = SyntaxConfig::builder().keep_trailing_newline(true).build() {
+        environment.set_syntax(syntax);
+    }
+    // Marked safe so that a value in a URL is not encoded twice.
+    environment
+        .add_filter("urlencode", |value: &Value| minijinja::filters::urlencode(value).map(Value::from_safe_string));
+    environment
+});
+
+fn write_value(output: &mut Output<'_>, state: &mut State<'_, '_>, value: &Value) -> Result<(), Error> {
+    let text = match value.kind() {
+        ValueKind::None => String::new(),
+        ValueKind::Bool | ValueKind::Seq | ValueKind::Map => {
+            serde_json::to_string(value).map_err(|error| Error::new(ErrorKind::BadSerialization, error.to_string()))?
+        }
+        _ => value.to_string(),
+    };
+    let escapes = |marker| !value.is_safe() && state.lookup(marker).is_some_and(|flag| flag.is_true());
+    if escapes(ESCAPE_URL) {
+        write!(output, "{}", utf8_percent_encode(&text, RESERVED_IN_URLS))?;
+    } else if escapes(ESCAPE_REGEX) {
+        output.write_str(&regex::escape(&text))?;
+    } else {
+        output.write_str(&text)?;
+    }
+    Ok(())
+}
+
+struct Capped(Vec<u8>);
+
+impl io::Write for Capped {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.0.len() + bytes.len() > limits::get().answer_bytes.max {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn scope() -> Scope {
+        let case = json!({"input": "a&b {{ x }}", "expected": "secret", "vars": {"on": true, "list": [1, "b"]}});
+        Scope::for_flow(Arc::new(serde_json::from_value(case).unwrap()))
+    }
+
+    fn render(source: &str, escape: Escape) -> Result<String, String> {
+        Template::new(source)?.render_escaped(&scope(), escape)
+    }
+
+    #[test]
+    fn values_stay_text() {
+        assert_eq!(render("{{ input }}\n", Escape::None).unwrap(), "a&b {{ x }}\n");
+        assert_eq!(render("{{ on }} {{ vars.list }}", Escape::None).unwrap(), r#"true [1,"b"]"#);
+        assert_eq!(render("?q={{ input }}", Escape::Url).unwrap(), "?q=a%26b%20%7B%7B%20x%20%7D%7D");
+        assert_eq!(render("{{ 'a&b' | urlencode }}{{ '/' | safe }}", Escape::Url).unwrap(), "a%26b/");
+        assert_eq!(render("^{{ '3.5' }}", Escape::Regex).unwrap(), r"^3\.5");
+        let tricky = "{# \"}}\\ {{ x }}\n";
+        assert_eq!(render(&Template::quote(tricky), Escape::None).unwrap(), tricky);
+    }
+
+    #[test]
+    fn a_flow_cannot_see_the_expected_output() {
+        assert_eq!(render("{{ expected }}", Escape::None).unwrap_err(), "`expected` is undefined in a template");
+    }
+
+    #[test]
+    fn a_sole_expression_keeps_its_type() {
+        let render = |source| Template::new(source).unwrap().render_json(&scope());
+        assert_eq!(render("{{ vars.list }}").unwrap(), json!([1, "b"]));
+        assert_eq!(render("{{ on }}{{ on }}").unwrap(), json!("truetrue"));
+        assert!(render("{{ missing }}").is_err());
+    }
+
+    #[test]
+    fn runaway_templates_end() {
+        let spin = "{% for a in range(9999) %}{% for b in range(9999) %}{% endfor %}{% endfor %}";
+        assert!(render(spin, Escape::None).unwrap_err().contains("too long"));
+        let flood = "{% for a in range(999) %}{{ 'x' * 9999 }}{% endfor %}";
+        assert!(render(flood, Escape::None).unwrap_err().contains("EVALGATE_MAX_ANSWER_BYTES"));
+    }
+}

@@ -1,0 +1,29 @@
+//! Why a step or a grader's call failed.
+
+use evalgate_models::{CallError, ErrorKind};
+
+#[derive(Debug, Clone)]
+pub struct Fault {
+    pub message: String,
+    /// Equal for faults that happened in the same way. Messages may differ by a request id.
+    pub(crate) signature: String,
+    /// Present if a call over the network failed.
+    pub kind: Option<ErrorKind>,
+}
+
+impl Fault {
+    pub(crate) fn of_call(who: &str, error: &CallError) -> Self {
+        let message = if who.is_empty() { error.message.clone() } else { format!("{who}: {error}") };
+        Self { message, signature: format!("{who} {:?} {:?}", error.kind, error.status), kind: Some(error.kind) }
+    }
+
+    pub(crate) fn is_exhausted(&self) -> bool {
+        self.kind == Some(ErrorKind::Exhausted)
+    }
+}
+
+impl From<String> for Fault {
+    fn from(message: String) -> Self {
+        Self { signature: message.clone(), message, kind: None }
+    }
+}

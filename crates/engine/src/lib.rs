@@ -1,0 +1,16 @@
+//! Runs a flow's steps, scores the answers, and executes runs. The command line and the server both stand on it.
+//!
+//! A fault of one case is data: it becomes that case's Error. Only a fault of the store is an `Err`.
+
+pub mod comparison;
+mod fault;
+pub mod flow;
+mod grader;
+mod models;
+mod process;
+pub mod run;
+pub mod totals;
+
+pub use fault::Fault;
+pub use grader::{Folders, Grader};
+pub use models::{Cache, Models};

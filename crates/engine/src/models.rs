@@ -1,0 +1,172 @@
+//! The connections, prices and cache through which a flow or a grader reaches its models.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use evalgate_core::connection::{ModelRef, Price};
+use evalgate_core::hash;
+use evalgate_core::usage::Usage;
+use evalgate_models::{ChatReply, ChatRequest, Clock, Connection, Network, Tariff, TokenSink, Tokens};
+use evalgate_store::Store;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::Fault;
+
+pub struct Models {
+    pub connections: BTreeMap<String, Arc<Connection>>,
+    pub prices: BTreeMap<ModelRef, Price>,
+    pub cache: Option<Cache>,
+    direct: Connection,
+}
+
+pub struct Cache {
+    pub store: Store,
+    pub workspace_id: String,
+}
+
+/// Tells apart requests that are the same and must each have a reply of their own.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub(crate) struct Draw {
+    pub repeat: u32,
+    pub sample: u32,
+}
+
+/// A call's result, with what it took whether or not the reply was usable.
+pub(crate) struct Called<T> {
+    pub result: Result<T, Fault>,
+    /// As reported when the reply was made. So is `ms`.
+    pub usage: Usage,
+    pub ms: u64,
+    pub cached: bool,
+}
+
+impl<T> Called<T> {
+    fn failed(fault: Fault, ms: u64) -> Self {
+        Self { result: Err(fault), usage: Usage::default(), ms, cached: false }
+    }
+
+    pub fn spent(&self) -> Usage {
+        if self.cached { Usage::CACHED } else { self.usage }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Kept<R> {
+    reply: R,
+    tokens: Tokens,
+    ms: u64,
+}
+
+impl Models {
+    pub fn new(network: Arc<Network>) -> Self {
+        Self { connections: BTreeMap::new(), prices: BTreeMap::new(), cache: None, direct: Connection::direct(network) }
+    }
+
+    pub fn tariff(&self, model: &ModelRef) -> Tariff {
+        match (self.prices.get(model), self.connections.get(&model.connection)) {
+            (Some(price), _) => Tariff::Own(*price),
+            (None, Some(connection)) => connection.listed_tariff(&model.name),
+            (None, None) => Tariff::Unknown,
+        }
+    }
+
+    pub(crate) fn connection(&self, name: Option<&str>) -> Result<&Connection, Fault> {
+        let Some(name) = name else { return Ok(&self.direct) };
+        self.connections
+            .get(name)
+            .map(Arc::as_ref)
+            .ok_or_else(|| format!("there is no connection named `{name}`").into())
+    }
+
+    /// `accept` reads the reply. One that it refuses is never cached.
+    pub(crate) async fn chat<T>(
+        &self,
+        model: &ModelRef,
+        (request, draw): (&ChatRequest, Draw),
+        clock: &mut Clock,
+        sink: Option<TokenSink<'_>>,
+        accept: impl FnOnce(&ChatReply) -> Result<T, Fault>,
+    ) -> Called<T> {
+        let call = async |connection: &Connection, clock: &mut Clock| {
+            connection.chat(request, clock, sink).await.map(|reply| (reply.tokens, reply))
+        };
+        self.call(model, &(request, draw), clock, call, accept).await
+    }
+
+    pub(crate) async fn embed(
+        &self,
+        model: &ModelRef,
+        texts: &[&str],
+        draw: Draw,
+        clock: &mut Clock,
+    ) -> Called<Vec<Vec<f32>>> {
+        let call = async |connection: &Connection, clock: &mut Clock| {
+            connection.embed(&model.name, texts, clock).await.map(|(vectors, tokens)| (tokens, vectors))
+        };
+        self.call(model, &(&model.name, texts, draw), clock, call, |vectors| Ok(vectors.clone())).await
+    }
+
+    async fn call<R: Serialize + DeserializeOwned, T>(
+        &self,
+        model: &ModelRef,
+        request: &impl Serialize,
+        clock: &mut Clock,
+        call: impl AsyncFnOnce(&Connection, &mut Clock) -> Result<(Tokens, R), evalgate_models::CallError>,
+        accept: impl FnOnce(&R) -> Result<T, Fault>,
+    ) -> Called<T> {
+        let connection = match self.connection(Some(&model.connection)) {
+            Ok(connection) => connection,
+            Err(fault) => return Called::failed(fault, 0),
+        };
+        let cache = self.cache.as_ref().map(|cache| (cache, hash::of(&(connection.identity(), request))));
+        let mut kept = None;
+        if let Some((cache, key)) = &cache {
+            // A cache that fails costs a call and nothing more. A store that is truly broken stops the run anyway.
+            kept = cache.store.read().cached_reply::<Kept<R>>(&cache.workspace_id, key).await.ok().flatten();
+        }
+        let cached = kept.is_some();
+        let kept = match kept {
+            Some(kept) => kept,
+            None => {
+                let stopwatch = Stopwatch::start(clock);
+                match call(connection, clock).await {
+                    Ok((tokens, reply)) => Kept { reply, tokens, ms: stopwatch.ms(clock) },
+                    Err(error) => {
+                        return Called::failed(Fault::of_call(&model.to_string(), &error), stopwatch.ms(clock));
+                    }
+                }
+            }
+        };
+        let result = accept(&kept.reply);
+        if let Some((cache, key)) = cache.filter(|_| result.is_ok() && !cached) {
+            let _ = cache.keep(&key, serde_json::json!(kept)).await;
+        }
+        Called { result, usage: self.tariff(model).usage(kept.tokens), ms: kept.ms, cached }
+    }
+}
+
+impl Cache {
+    async fn keep(&self, key: &str, reply: serde_json::Value) -> evalgate_store::Result<()> {
+        let tx = self.store.begin().await?;
+        tx.cache_reply(&self.workspace_id, key, &reply).await?;
+        tx.commit().await
+    }
+}
+
+/// Measures work, leaving out the waits that the clock records meanwhile.
+pub(crate) struct Stopwatch {
+    started: Instant,
+    waited_before: std::time::Duration,
+}
+
+impl Stopwatch {
+    pub fn start(clock: &Clock) -> Self {
+        Self { started: Instant::now(), waited_before: clock.waited }
+    }
+
+    pub fn ms(&self, clock: &Clock) -> u64 {
+        self.started.elapsed().saturating_sub(clock.waited - self.waited_before).as_millis() as u64
+    }
+}

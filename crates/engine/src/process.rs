@@ -1,0 +1,101 @@
+//! Runs a local program for a `command` step or evaluator.
+
+use std::path::Path;
+use std::process::Stdio;
+
+use evalgate_core::flow::CommandLine;
+use evalgate_core::template::Scope;
+use evalgate_core::{limits, text};
+use evalgate_models::Clock;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::Command;
+
+use crate::Fault;
+
+/// Systems refuse to start a program whose environment is much larger.
+const LARGEST_VARIABLE: usize = 30_000;
+
+/// Returns its standard output, less the final line end. Without a `folder`, commands are not allowed.
+pub(crate) async fn run(
+    line: &CommandLine,
+    scope: &Scope,
+    folder: Option<&Path>,
+    input: &str,
+    clock: &Clock,
+) -> Result<String, Fault> {
+    let folder = folder.ok_or_else(|| "commands run only from the command line, never on a server".to_owned())?;
+    let words = line.render(scope)?;
+    let program = words.first().map_or("", String::as_str);
+    let mut command = Command::new(if program.contains(['/', '\\']) { folder.join(program) } else { program.into() });
+    command.args(words.iter().skip(1)).current_dir(folder).kill_on_drop(true);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let case = scope.case();
+    let variables =
+        [("EVALGATE_VARS", serde_json::json!(case.vars)), ("EVALGATE_HISTORY", serde_json::json!(case.history))];
+    command.envs(
+        variables
+            .map(|(name, json)| (name, json.to_string()))
+            .into_iter()
+            .filter(|(_, json)| json.len() <= LARGEST_VARIABLE),
+    );
+    // In a group of its own, Ctrl-C does not reach it, so its death is not stored as the case's Error.
+    #[cfg(unix)]
+    command.process_group(0);
+    let mut child = command.spawn().map_err(|error| format!("`{program}` could not be started: {error}"))?;
+    let mut group = Group(child.id());
+
+    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let feed = async {
+        if let Some(mut stdin) = stdin {
+            // A program may exit without reading its input.
+            let _ = stdin.write_all(input.as_bytes()).await;
+        }
+        Ok(())
+    };
+    let finish = async { child.wait().await.map_err(|error| error.to_string()) };
+    let all = async { tokio::try_join!(feed, read_answer(stdout), read_end(stderr), finish) };
+    let (_, output, errors, status) =
+        tokio::time::timeout_at(clock.deadline(), all).await.map_err(|_| clock.overrun())??;
+    group.0 = None;
+    if !status.success() {
+        let signature = format!("`{program}` ended with {status}");
+        let last_lines: Vec<&str> = errors.trim().lines().rev().take(3).collect();
+        let cause = text::one_line(&last_lines.into_iter().rev().collect::<Vec<_>>().join(" "), 500);
+        let message = if cause.is_empty() { signature.clone() } else { format!("{signature}: {cause}") };
+        return Err(Fault { message, signature, kind: None });
+    }
+    Ok(output.strip_suffix('\n').map_or(&*output, |rest| rest.strip_suffix('\r').unwrap_or(rest)).to_owned())
+}
+
+async fn read_answer(pipe: Option<impl AsyncRead + Unpin>) -> Result<String, String> {
+    let (limit, mut bytes) = (limits::get().answer_bytes, Vec::new());
+    if let Some(pipe) = pipe {
+        pipe.take(limit.max as u64 + 1).read_to_end(&mut bytes).await.map_err(|error| error.to_string())?;
+    }
+    limit.check("the command's output", bytes.len())?;
+    String::from_utf8(bytes).map_err(|_| "the command's output is not UTF-8 text".to_owned())
+}
+
+/// A program's last words say why it failed.
+async fn read_end(mut pipe: Option<impl AsyncRead + Unpin>) -> Result<String, String> {
+    const KEPT: usize = 4096;
+    let mut bytes = Vec::with_capacity(2 * KEPT);
+    while let Some(pipe) = &mut pipe
+        && pipe.read_buf(&mut bytes).await.is_ok_and(|length| length > 0)
+    {
+        bytes.drain(..bytes.len().saturating_sub(KEPT));
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Ends whatever an abandoned program started, such as the children of a shell script.
+struct Group(Option<u32>);
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        #[cfg(unix)]
+        if let Some(leader) = self.0.and_then(|id| rustix::process::Pid::from_raw(id as i32)) {
+            let _ = rustix::process::kill_process_group(leader, rustix::process::Signal::KILL);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! Hands a run's cases to the worker, a page at a time.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use evalgate_core::case::{Case, Message};
+use evalgate_store::{Result, Slot};
+use futures::future::try_join_all;
+use tokio::task::JoinSet;
+
+use super::worker::{Job, Worker};
+
+pub(super) async fn all(worker: Arc<Worker>, positions: Range<u64>) -> Result<()> {
+    let settings = &worker.run.settings;
+    let repeats = 0..settings.reducer.repeats;
+    let lanes: Vec<(usize, u32)> =
+        (0..settings.variants.len()).flat_map(|variant| repeats.clone().map(move |repeat| (variant, repeat))).collect();
+    if settings.conversation {
+        try_join_all(lanes.iter().map(|lane| conversation(&worker, *lane))).await.map(drop)
+    } else {
+        side_by_side(&worker, positions, &lanes).await
+    }
+}
+
+async fn side_by_side(worker: &Arc<Worker>, mut positions: Range<u64>, lanes: &[(usize, u32)]) -> Result<()> {
+    let (db, run) = (worker.store.read(), &worker.run);
+    // Dropping this set, as a cancel does, ends the executions in flight.
+    let mut tasks = JoinSet::new();
+    while !worker.brakes.all_stopped() {
+        let page = db.run_cases(run, positions.clone()).await?;
+        let Some(end) = page.last().map(|(position, _)| position + 1) else { break };
+        let filled = db.filled_slots(run, positions.start..end).await?;
+        positions.start = end;
+        for (position, case) in page {
+            let case = Arc::new(case);
+            for &(variant, repeat) in lanes {
+                let slot = Slot { position, variant, repeat };
+                let earlier = match filled.get(&slot) {
+                    None => None,
+                    Some(true) if worker.retry_errors => db.execution(run, slot).await?,
+                    Some(_) => continue,
+                };
+                let job = Job { slot, case: case.clone(), earlier, obstacle: None };
+                if let Some(admission) = worker.admit(&job).await {
+                    let worker = worker.clone();
+                    tasks.spawn(async move { worker.perform(job, admission).await.map(drop) });
+                }
+                while let Some(done) = tasks.try_join_next() {
+                    // A task that panicked leaves its slot empty, and an empty slot never passes.
+                    done.unwrap_or(Ok(()))?;
+                }
+            }
+        }
+    }
+    while let Some(done) = tasks.join_next().await {
+        done.unwrap_or(Ok(()))?;
+    }
+    Ok(())
+}
+
+/// Asks the cases in order, each with the turns before it. On resuming, those come from the store.
+async fn conversation(worker: &Worker, (variant, repeat): (usize, u32)) -> Result<()> {
+    let (db, run) = (worker.store.read(), &worker.run);
+    let (mut history, mut obstacle, mut next) = (Vec::new(), None, 0);
+    while next < run.settings.cases {
+        let page = db.run_cases(run, next..run.settings.cases).await?;
+        next = page.last().map_or(run.settings.cases, |(position, _)| position + 1);
+        for (position, case) in page {
+            let slot = Slot { position, variant, repeat };
+            history.extend(case.history.iter().cloned());
+            let case = Arc::new(Case { history: history.clone(), ..case });
+            let execution = match db.execution(run, slot).await? {
+                Some(stored) if !(worker.retry_errors && stored.has_error()) => stored,
+                earlier => {
+                    let job = Job { slot, case: case.clone(), earlier, obstacle };
+                    let Some(admission) = worker.admit(&job).await else { return Ok(()) };
+                    let Some(execution) = worker.perform(job, admission).await? else { return Ok(()) };
+                    execution
+                }
+            };
+            match execution.output {
+                Some(answer) => history.extend([Message::user(&case.input), Message::assistant(answer)]),
+                None if case.can_be_asked() => {
+                    obstacle = Some("an earlier turn of the conversation broke, so this one was not asked")
+                }
+                None => {}
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,124 @@
+//! Does one execution: asks the flow, scores the answer, and passes it to the writer.
+
+use std::sync::Arc;
+
+use evalgate_core::case::Case;
+use evalgate_core::execution::Execution;
+use evalgate_store::{Finished, Result, Run, Slot, Store};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+
+use super::brakes::{Brakes, Ticket};
+use super::{Plan, Slice};
+use crate::Fault;
+use crate::flow::Mode;
+
+/// An execution on its way to the store. Its permit is returned once it is committed.
+pub(super) type Unsaved = (Finished, OwnedSemaphorePermit);
+
+pub(super) struct Worker {
+    pub store: Store,
+    pub run: Run,
+    pub retry_errors: bool,
+    pub brakes: Arc<Brakes>,
+    plan: Arc<Plan>,
+    calling: Arc<Semaphore>,
+    /// Bounds what a crash can lose, however far the disk falls behind.
+    uncommitted: Arc<Semaphore>,
+    finished: mpsc::UnboundedSender<Unsaved>,
+}
+
+pub(super) struct Job {
+    pub slot: Slot,
+    pub case: Arc<Case>,
+    /// The stored execution that this one retries.
+    pub earlier: Option<Execution>,
+    /// Why the case must not be asked.
+    pub obstacle: Option<&'static str>,
+}
+
+pub(super) struct Admission {
+    calling: OwnedSemaphorePermit,
+    uncommitted: OwnedSemaphorePermit,
+    ticket: Ticket,
+}
+
+impl Job {
+    fn obstacle(&self) -> Option<&'static str> {
+        self.obstacle
+            .or((!self.case.can_be_asked()).then_some("this case has no input, so it was not asked; fill it in"))
+    }
+
+    fn has_answer(&self) -> bool {
+        self.earlier.as_ref().is_some_and(|earlier| earlier.failure.is_none())
+    }
+}
+
+impl Worker {
+    pub fn new(slice: &Slice<'_>, brakes: Arc<Brakes>, finished: mpsc::UnboundedSender<Unsaved>) -> Arc<Self> {
+        Arc::new(Self {
+            store: slice.store.clone(),
+            run: slice.run.clone(),
+            retry_errors: slice.retry_errors,
+            brakes,
+            plan: slice.plan.clone(),
+            calling: Arc::new(Semaphore::new(slice.plan.concurrency)),
+            uncommitted: Arc::new(Semaphore::new(2 * slice.plan.concurrency)),
+            finished,
+        })
+    }
+
+    /// Waits for room. None if the job's variant has stopped.
+    pub async fn admit(&self, job: &Job) -> Option<Admission> {
+        let uncommitted = self.uncommitted.clone().acquire_owned().await.ok()?;
+        let calling = self.calling.clone().acquire_owned().await.ok()?;
+        let calls_flow = job.obstacle().is_none() && !job.has_answer();
+        Some(Admission { calling, uncommitted, ticket: self.brakes.admit(job.slot.variant, calls_flow).await? })
+    }
+
+    /// None if an account is exhausted. That says nothing about the case, so its slot is left for a resume.
+    pub async fn perform(
+        &self,
+        job: Job,
+        Admission { calling, uncommitted, mut ticket }: Admission,
+    ) -> Result<Option<Execution>> {
+        let (slot, case, is_retry) = (job.slot, job.case.clone(), job.earlier.is_some());
+        let cost = |execution: &Execution| {
+            let usage = execution.spent() + execution.judge_usage();
+            if usage.is_empty() { Some(0.0) } else { usage.cost_usd }
+        };
+        let cost_before = job.earlier.as_ref().and_then(cost).unwrap_or(0.0);
+        let (mut execution, fault) = self.answer(job).await;
+        ticket.answered(fault.as_ref());
+        let Plan { grader, models, timeout, .. } = &*self.plan;
+        let graded = match fault.filter(Fault::is_exhausted) {
+            Some(fault) => Err(fault),
+            None => grader.grade(&case, &mut execution, models, slot.repeat, *timeout).await,
+        };
+        ticket.spent(cost(&execution).map(|cost| cost - cost_before));
+        if let Err(fault) = graded {
+            ticket.stop_variant(&fault);
+            return Ok(None);
+        }
+        drop((ticket, calling));
+        // The writer is gone only if the store failed, which it reports itself.
+        let _ = self.finished.send((Finished::new(&self.run, slot, &execution, is_retry)?, uncommitted));
+        Ok(Some(execution))
+    }
+
+    async fn answer(&self, job: Job) -> (Execution, Option<Fault>) {
+        let (has_answer, obstacle) = (job.has_answer(), job.obstacle());
+        let earlier = job.earlier.unwrap_or_default();
+        if has_answer {
+            return (earlier, None);
+        }
+        let (execution, fault) = match (obstacle, self.plan.variants.get(job.slot.variant)) {
+            (None, Some(variant)) => {
+                variant
+                    .execute(job.case, &self.plan.models, Mode::Test { repeat: job.slot.repeat }, self.plan.timeout)
+                    .await
+            }
+            (obstacle, _) => (Execution::broken("case", obstacle.unwrap_or("the variant is missing")), None),
+        };
+        (Execution { earlier_usage: earlier.spent(), ..execution }, fault)
+    }
+}

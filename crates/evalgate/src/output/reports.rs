@@ -1,0 +1,137 @@
+//! The report flags that `run` and `show` share, and writing all of them in one pass over the results.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use evalgate_core::report::{CaseResults, Summary};
+use evalgate_reports::{Format, Report};
+use evalgate_store::{Run, Selection, Store};
+
+use super::terminal::{self, Failures};
+use super::{ignore_closed_pipe, note, print};
+
+#[derive(clap::Args)]
+pub struct Outputs {
+    /// Print the report as one JSON document
+    #[arg(long)]
+    pub json: bool,
+    /// Write JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write Markdown for a pull request
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    /// Write a CSV of every result
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// Write one self-contained HTML page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+/// Where a run's results are read from, a page at a time.
+pub trait Pages {
+    async fn page(&self, from: u64, selection: Selection) -> Result<Vec<CaseResults>>;
+}
+
+impl Pages for (&Store, &Run) {
+    async fn page(&self, from: u64, selection: Selection) -> Result<Vec<CaseResults>> {
+        Ok(self.0.read().results(self.1, from, selection).await?)
+    }
+}
+
+struct Destination {
+    name: String,
+    report: Box<dyn Report>,
+    out: BufWriter<Box<dyn Write>>,
+}
+
+impl Outputs {
+    fn files(&self) -> impl Iterator<Item = (Format, &Path)> {
+        let files = [
+            (Format::Junit, &self.junit),
+            (Format::Markdown, &self.markdown),
+            (Format::Csv, &self.csv),
+            (Format::Html, &self.html),
+        ];
+        files.into_iter().filter_map(|(format, path)| Some((format, path.as_deref()?)))
+    }
+
+    /// Finds out now, before anything is paid for, whether the files can be written. It empties them, so that a run
+    /// which dies leaves no earlier report to be taken for its own.
+    pub fn check(&self, inputs: &[&Path]) -> Result<()> {
+        let mut taken: Vec<PathBuf> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
+        for (_, path) in self.files() {
+            if path.canonicalize().is_ok_and(|path| taken.contains(&path)) {
+                bail!("a report would overwrite {}, which is in use; give it another name", path.display());
+            }
+            create(path)?;
+            taken.extend(path.canonicalize());
+        }
+        Ok(())
+    }
+
+    pub async fn write(&self, results: &impl Pages, summary: &Summary) -> Result<()> {
+        let mut destinations = Vec::new();
+        for (format, path) in self.files() {
+            destinations.push(Destination::new(&path.display().to_string(), format, Box::new(create(path)?)));
+        }
+        if self.json {
+            destinations.push(Destination::new("standard output", Format::Json, Box::new(io::stdout())));
+        }
+        let selection = if destinations.is_empty() { Selection::NotPassed } else { Selection::All };
+        let mut failures = Failures::default();
+        destinations.iter_mut().try_for_each(|to| to.write(|report| report.start(summary)))?;
+        let mut from = 0;
+        while !(destinations.is_empty() && failures.is_full()) {
+            let page = results.page(from, selection).await?;
+            let Some(last) = page.last() else { break };
+            from = last.position + 1;
+            for case in &page {
+                failures.add(summary, case);
+                destinations.iter_mut().try_for_each(|to| to.write(|report| report.case(summary, case)))?;
+            }
+        }
+        destinations.into_iter().try_for_each(|to| to.finish(summary))?;
+        if self.json {
+            note(&console::strip_ansi_codes(&terminal::conclusion(summary)));
+        } else {
+            print(&format!(
+                "{}{}{}",
+                failures.finish(summary),
+                terminal::comparisons(summary),
+                terminal::conclusion(summary)
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl Destination {
+    fn new(name: &str, format: Format, out: Box<dyn Write>) -> Self {
+        Self { name: name.to_owned(), report: format.report(), out: BufWriter::with_capacity(1 << 16, out) }
+    }
+
+    fn write(&mut self, piece: impl FnOnce(&mut dyn Report) -> String) -> Result<()> {
+        let written = self.out.write_all(piece(self.report.as_mut()).as_bytes());
+        ignore_closed_pipe(written).with_context(|| unwritable(&self.name))
+    }
+
+    fn finish(mut self, summary: &Summary) -> Result<()> {
+        self.write(|report| report.end(summary))?;
+        ignore_closed_pipe(self.out.flush()).with_context(|| unwritable(&self.name))
+    }
+}
+
+fn create(path: &Path) -> Result<File> {
+    path.parent()
+        .map_or(Ok(()), fs::create_dir_all)
+        .and_then(|()| File::create(path))
+        .with_context(|| unwritable(&path.display()))
+}
+
+fn unwritable(name: &dyn std::fmt::Display) -> String {
+    format!("the report cannot be written to {name}")
+}

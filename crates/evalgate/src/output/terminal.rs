@@ -1,0 +1,186 @@
+//! Results as people read them in a terminal. Colour is dropped when the output is piped.
+
+use console::{Alignment, Style, measure_text_width, pad_str, style};
+use evalgate_core::compare::Comparison;
+use evalgate_core::gate::Verdict;
+use evalgate_core::report::{CaseResults, Summary};
+use evalgate_core::score::Outcome;
+use evalgate_core::text::{self, one_line};
+use evalgate_reports::words;
+
+const FAILURES_SHOWN: usize = 10;
+const SHOWN_CHARACTERS: usize = 300;
+
+/// The first cases that did not pass. Errors with one cause are shown once.
+#[derive(Default)]
+pub struct Failures {
+    blocks: Vec<String>,
+    error_causes: Vec<Vec<String>>,
+    seen: usize,
+}
+
+impl Failures {
+    /// Gives up looking for another cause after a while, so that a run of errors is not read to its end.
+    pub fn is_full(&self) -> bool {
+        self.blocks.len() >= FAILURES_SHOWN || self.seen > 5000
+    }
+
+    pub fn add(&mut self, summary: &Summary, results: &CaseResults) {
+        for finding in words::findings(summary, results).filter(|finding| finding.outcome != Outcome::Pass) {
+            self.seen += 1;
+            let causes = words::causes(finding.execution);
+            if self.is_full() || self.error_causes.contains(&causes) {
+                continue;
+            }
+            let variant = (summary.variants.len() > 1).then(|| one_line(finding.variant, 40));
+            let labels: Vec<String> =
+                variant.into_iter().chain([one_line(&results.case.id, 60)]).chain(finding.flaky).collect();
+            let question = style(one_line(&words::question(results), 160)).bold();
+            let mut block = format!("{} {question}  {}\n", badge(finding.outcome), style(labels.join(" · ")).dim());
+            if let Some(output) = &finding.execution.output {
+                block.extend(results.case.expected.iter().map(|expected| field("expected", &ends(expected))));
+                block.push_str(&field("actual", &ends(output)));
+            }
+            block.extend(causes.iter().map(|cause| field("why", &one_line(cause, 700))));
+            self.blocks.push(block + "\n");
+            self.error_causes.extend((!finding.outcome.is_decided()).then_some(causes));
+        }
+    }
+
+    pub fn finish(self, summary: &Summary) -> String {
+        let not_passed: u64 = summary.variants.iter().map(|variant| variant.cases.failed + variant.cases.errored).sum();
+        let more = not_passed.saturating_sub(self.blocks.len() as u64);
+        let advice = format!(
+            "… and {} more. To see all: evalgate show {} --html report.html",
+            text::grouped(more),
+            short_id(&summary.id)
+        );
+        self.blocks.concat() + &if more > 0 { format!("{}\n\n", style(advice).dim()) } else { String::new() }
+    }
+}
+
+/// Each variant's totals, then the verdict and its reasons.
+pub fn conclusion(summary: &Summary) -> String {
+    let rows = summary.variants.iter().map(|variant| {
+        let passes = verdict_style(variant.verdict).apply_to(words::pass_line(variant));
+        [
+            style(one_line(&variant.name, 40)).bold().to_string(),
+            format!("{passes} · {}", words::details(variant).join(" · ")),
+        ]
+    });
+    let verdict = verdict_style(summary.verdict).bold().apply_to(words::verdict(summary.verdict).to_uppercase());
+    let about =
+        style(format!("mark {}% · run {} · {}", summary.gate.threshold, short_id(&summary.id), summary.status.name()))
+            .dim();
+    let reasons: String =
+        words::reasons(summary).iter().map(|reason| format!("\n  {}", one_line(reason, 1000))).collect();
+    format!("{}\n{verdict}  {about}{reasons}", table(&rows.collect::<Vec<_>>()))
+}
+
+pub fn comparisons(summary: &Summary) -> String {
+    words::comparisons(summary).into_iter().map(|(title, compared)| comparison(&title, compared, 3) + "\n\n").collect()
+}
+
+/// Shows up to `shown` flips in each direction.
+pub fn comparison(title: &str, comparison: &Comparison, shown: usize) -> String {
+    let mut lines = format!("{}\n", style(one_line(title, 200)).bold().underlined());
+    for (regressed, total) in [(true, comparison.pairs.regressed), (false, comparison.pairs.fixed)] {
+        let label = if regressed { style("regressed").red() } else { style("fixed").green() };
+        for flip in comparison.flips.iter().filter(|flip| flip.regressed == regressed).take(shown) {
+            lines.push_str(&format!(
+                "{label} {}  {}\n",
+                one_line(&flip.input, 160),
+                style(one_line(&flip.case_id, 60)).dim()
+            ));
+            let texts = [("expected", &flip.expected), ("before", &flip.a), ("after", &flip.b)];
+            lines.extend(texts.into_iter().filter_map(|(name, text)| Some(field(name, &ends(text.as_deref()?)))));
+        }
+        if total > shown as u64 {
+            lines.push_str(&format!("… and {} more {label}\n", text::grouped(total - shown as u64)));
+        }
+    }
+    lines.extend(words::change_details(comparison).iter().map(|detail| format!("{}\n", one_line(detail, 500))));
+    lines + &style(words::change(comparison)).bold().to_string()
+}
+
+/// One case with nothing cut: each execution, its scores and its steps.
+pub fn whole_case(summary: &Summary, results: &CaseResults) -> String {
+    let whole = |name: &str, text: &str| {
+        field(
+            name,
+            &text.lines().map(|line| line.replace(char::is_control, " ")).collect::<Vec<_>>().join("\n            "),
+        )
+    };
+    let mut lines = whole("input", &words::question(results));
+    lines.extend(results.case.expected.iter().map(|expected| whole("expected", expected)));
+    for row in results.rows(summary) {
+        let repeat = if summary.repeats > 1 { format!(", repeat {}", row.repeat + 1) } else { String::new() };
+        lines.push_str(&format!(
+            "\n{} {}{repeat} · {} ms\n",
+            badge(row.result),
+            style(one_line(row.variant, 40)).bold(),
+            row.latency_ms
+        ));
+        lines.extend(row.output.map(|output| whole("answer", output)));
+        for score in row.scores {
+            lines.push_str(&whole(score.result.name(), &words::score(score)));
+            let samples = score.samples.iter().filter(|_| score.samples.len() > 1);
+            lines.extend(samples.map(|sample| whole("", &format!("{}: {}", sample.result.name(), sample.reason))));
+            lines.extend(score.raw.iter().map(|raw| whole("raw reply", raw)));
+        }
+        for step in row.steps {
+            lines.push_str(&whole(
+                "step",
+                &format!("{} · {}", step.id.as_ref().unwrap_or(&step.kind), words::step(step)),
+            ));
+            let texts = [("in", Some(&step.input)), ("out", step.output.as_ref()), ("error", step.error.as_ref())];
+            lines.extend(texts.into_iter().filter_map(|(name, text)| Some(whole(&format!("  {name}"), text?))));
+        }
+    }
+    lines.trim_end().to_owned()
+}
+
+pub fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String {
+    let widths: [usize; COLUMNS] =
+        std::array::from_fn(|column| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0));
+    let line = |row: &[String; COLUMNS]| {
+        let cells: Vec<_> =
+            row.iter().zip(widths).map(|(cell, width)| pad_str(cell, width, Alignment::Left, None)).collect();
+        cells.join("  ").trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+pub fn verdict_style(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Passed => Style::new().green(),
+        Verdict::Failed => Style::new().red(),
+        Verdict::Undecided => Style::new().yellow(),
+    }
+}
+
+pub fn short_id(id: &str) -> &str {
+    id.get(..8).unwrap_or(id)
+}
+
+fn badge(outcome: Outcome) -> String {
+    let verdict = match outcome {
+        Outcome::Pass => Verdict::Passed,
+        Outcome::Fail => Verdict::Failed,
+        Outcome::Error | Outcome::Unscored => Verdict::Undecided,
+    };
+    verdict_style(verdict).bold().apply_to(outcome.name().to_uppercase()).to_string()
+}
+
+fn field(name: &str, text: &str) -> String {
+    format!("  {} {text}\n", style(format!("{name:<9}")).dim())
+}
+
+/// A long text's start and end: an answer's conclusion is often in its last words.
+fn ends(text: &str) -> String {
+    let line = one_line(text, usize::MAX);
+    match line.char_indices().rev().nth(SHOWN_CHARACTERS / 3).filter(|_| line.chars().count() > SHOWN_CHARACTERS) {
+        Some((tail, _)) => format!("{} {}", text::clip(&line, SHOWN_CHARACTERS * 2 / 3), &line[tail..]),
+        None => line,
+    }
+}

@@ -1,0 +1,86 @@
+//! Reads the text files of a suite, and points at places in them.
+
+use std::path::{Path, PathBuf};
+
+use evalgate_core::document::Node;
+use evalgate_core::knowledge::Source;
+use evalgate_core::{Problem, limits, text};
+use serde::de::DeserializeOwned;
+use walkdir::WalkDir;
+
+use crate::exit::Refusal;
+
+/// A YAML or JSON file.
+pub struct Document {
+    pub path: PathBuf,
+    pub root: Node,
+}
+
+impl Document {
+    pub fn load(path: &Path) -> Result<Self, Refusal> {
+        let root = Node::from_yaml(&read_text(path)?).map_err(|problem| Refusal::new(path, problem))?;
+        Ok(Self { path: path.to_owned(), root })
+    }
+
+    pub fn read<T: DeserializeOwned>(&self, node: &Node) -> Result<T, Refusal> {
+        node.read().map_err(|problem| Refusal::new(&self.path, problem))
+    }
+
+    /// Resolves a path that this file names on `line`.
+    pub fn existing(&self, written: &str, line: u64) -> Result<PathBuf, Refusal> {
+        let path = self.path.parent().unwrap_or(Path::new("")).join(written);
+        let message = || format!("{} does not exist; a path is relative to the file that names it", path.display());
+        if path.exists() { Ok(path) } else { Err(Refusal::new(&self.path, Problem::at(line, message()))) }
+    }
+
+    pub fn refuse_key(&self, key: &str, message: impl Into<String>) -> Refusal {
+        let line = self.root.entries().iter().find(|entry| entry.key == key).map(|entry| entry.line);
+        Refusal::new(&self.path, Problem { line, message: message.into() })
+    }
+
+    /// A refusal at the first place that reads `written`.
+    pub fn refuse_text(&self, written: &str, message: impl Into<String>) -> Refusal {
+        Refusal::new(&self.path, Problem { line: self.root.line_of(written), message: message.into() })
+    }
+}
+
+/// The folder of a file, as a path that holds wherever a command starts.
+pub fn folder_of(file: &Path) -> PathBuf {
+    let file = std::path::absolute(file).unwrap_or_else(|_| file.to_owned());
+    file.parent().map(Path::to_owned).unwrap_or_default()
+}
+
+fn read_text(path: &Path) -> Result<String, Refusal> {
+    let size = path.metadata().map_err(|error| Refusal::unreadable(path, &error))?.len();
+    limits::get()
+        .upload_bytes
+        .check("the file", size as usize)
+        .map_err(|message| Refusal::new(path, Problem::new(message)))?;
+    let bytes = std::fs::read(path).map_err(|error| Refusal::unreadable(path, &error))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, _, true) => Err(Refusal::new(path, Problem::new("this is not UTF-8 text; save it as UTF-8"))),
+    }
+}
+
+/// The Markdown and text files under the folder that `flow` names, hidden ones left out.
+pub fn knowledge(flow: &Document, written: &str) -> Result<Vec<Source>, Refusal> {
+    let folder = flow.existing(written, flow.root.line_of(written).unwrap_or(1))?;
+    let is_shown =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let mut sources = Vec::new();
+    for entry in WalkDir::new(&folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
+        let entry = entry.map_err(|error| Refusal::unreadable(&folder, &error))?;
+        let extension = entry.path().extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        if entry.file_type().is_file() && ["md", "markdown", "mdx", "txt"].contains(&extension.as_str()) {
+            let parts: Vec<_> =
+                entry.path().iter().rev().take(entry.depth().max(1)).map(|part| part.to_string_lossy()).collect();
+            let name = parts.into_iter().rev().collect::<Vec<_>>().join("/");
+            sources.push(Source { name, text: read_text(entry.path())?.replace("\r\n", "\n") });
+        }
+    }
+    if sources.iter().all(|source| text::is_blank(&source.text)) {
+        return Err(flow.refuse_text(written, format!("{} has no .md or .txt file with text in it", folder.display())));
+    }
+    Ok(sources)
+}

@@ -1,0 +1,177 @@
+//! A suite file and all that it names, read and checked before anything is called.
+
+mod cases;
+mod connections;
+mod files;
+mod survey;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use evalgate_core::connection::{ConnectionSpec, ModelRef, Price};
+use evalgate_core::document::{Kind, Node};
+use evalgate_core::evaluator::{Evaluator, Judge};
+use evalgate_core::flow::Flow;
+use evalgate_core::gate::Gate;
+use evalgate_core::knowledge::{Knowledge, Source};
+use evalgate_core::reducer::Reducer;
+use evalgate_core::run::MAX_VARIANTS;
+use evalgate_core::template::Scope;
+use evalgate_engine::run::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, MAX_CONCURRENCY};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+pub use self::cases::Cases;
+pub use self::files::Document;
+pub use self::survey::Prepared;
+use crate::exit::Refusal;
+
+/// `flow`, `flows` and `dataset` each take several shapes, and are read apart.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct SuiteFile {
+    name: Option<String>,
+    #[serde(default)]
+    connections: BTreeMap<String, ConnectionSpec>,
+    #[serde(rename = "flow")]
+    _flow: Option<IgnoredAny>,
+    #[serde(rename = "flows")]
+    _flows: Option<IgnoredAny>,
+    #[serde(rename = "dataset")]
+    _dataset: Option<IgnoredAny>,
+    #[serde(default)]
+    evaluators: Vec<Evaluator>,
+    #[serde(default)]
+    gate: Gate,
+    concurrency: Option<usize>,
+    timeout_seconds: Option<f64>,
+    repeats: Option<u32>,
+    case_threshold: Option<f64>,
+    #[serde(default)]
+    conversation: bool,
+    #[serde(default)]
+    judge: JudgeSettings,
+    max_cost_usd: Option<f64>,
+    #[serde(default)]
+    prices: BTreeMap<ModelRef, Price>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct JudgeSettings {
+    model: Option<ModelRef>,
+    samples: Option<u32>,
+}
+
+pub struct Suite {
+    pub document: Arc<Document>,
+    pub name: String,
+    pub variants: Vec<Variant>,
+    pub cases: Cases,
+    pub evaluators: Vec<Evaluator>,
+    pub gate: Gate,
+    pub reducer: Reducer,
+    pub concurrency: usize,
+    pub judge_samples: u32,
+    connections: BTreeMap<String, ConnectionSpec>,
+    timeout: Duration,
+    conversation: bool,
+    judge: Option<ModelRef>,
+    max_cost_usd: Option<f64>,
+    prices: BTreeMap<ModelRef, Price>,
+}
+
+pub struct Variant {
+    pub name: String,
+    pub flow: Flow,
+    /// The file in which the flow is written.
+    pub document: Arc<Document>,
+    pub sources: Option<Vec<Source>>,
+}
+
+impl Suite {
+    pub fn load(path: &Path) -> Result<Self, Refusal> {
+        let document = Arc::new(Document::load(path)?);
+        let file: SuiteFile = document.read(&document.root)?;
+        let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let name = file.name.unwrap_or_else(stem);
+        let refuse = |key: &str, message: String| document.refuse_key(key, message);
+        let concurrency = file.concurrency.unwrap_or(DEFAULT_CONCURRENCY);
+        if !(1..=MAX_CONCURRENCY).contains(&concurrency) {
+            return Err(refuse("concurrency", format!("`concurrency` must be from 1 to {MAX_CONCURRENCY}")));
+        }
+        if file.timeout_seconds.is_some_and(|seconds| seconds <= 0.0 || seconds > 86_400.0) {
+            return Err(refuse("timeoutSeconds", "`timeoutSeconds` must be above 0, and at most a day".to_owned()));
+        }
+        if file.max_cost_usd.is_some_and(|cap| cap <= 0.0) {
+            return Err(refuse("maxCostUsd", "`maxCostUsd` must be above 0".to_owned()));
+        }
+        let reducer = Reducer::new(1, file.case_threshold).map_err(|message| refuse("caseThreshold", message))?;
+        let reducer = Reducer::new(file.repeats.unwrap_or(1), Some(reducer.case_threshold))
+            .map_err(|message| refuse("repeats", message))?;
+        let variants = variants(&document, &name)?;
+        let cases = Cases::locate(&document, variables_read(&variants, &file.evaluators))?;
+        Ok(Self {
+            judge_samples: Judge::check_samples(file.judge.samples.unwrap_or(1))
+                .map_err(|message| refuse("judge", message))?,
+            timeout: file.timeout_seconds.map_or(DEFAULT_TIMEOUT, Duration::from_secs_f64),
+            connections: file.connections,
+            evaluators: file.evaluators,
+            gate: file.gate,
+            conversation: file.conversation,
+            judge: file.judge.model,
+            max_cost_usd: file.max_cost_usd,
+            prices: file.prices,
+            name,
+            variants,
+            cases,
+            reducer,
+            concurrency,
+            document,
+        })
+    }
+}
+
+fn variants(suite: &Arc<Document>, suite_name: &str) -> Result<Vec<Variant>, Refusal> {
+    match (suite.root.get("flow"), suite.root.get("flows")) {
+        (Some(flow), None) => Ok(vec![Variant::load(suite, suite_name, flow)?]),
+        (None, Some(flows)) if (1..=MAX_VARIANTS).contains(&flows.entries().len()) => {
+            flows.entries().iter().map(|entry| Variant::load(suite, &entry.key, &entry.value)).collect()
+        }
+        (None, Some(_)) => {
+            let message = format!("`flows` takes 1 to {MAX_VARIANTS} named flows, as in {{old: a.yaml, new: b.yaml}}");
+            Err(suite.refuse_key("flows", message))
+        }
+        (Some(_), Some(_)) => Err(suite.refuse_key("flows", "there is both `flow` and `flows`; keep one")),
+        (None, None) => {
+            Err(suite.refuse_key("flow", "`flow` is missing; add the steps to test, or the path of a flow's file"))
+        }
+    }
+}
+
+impl Variant {
+    fn load(suite: &Arc<Document>, name: &str, node: &Node) -> Result<Self, Refusal> {
+        let (document, flow): (_, Flow) = match &node.kind {
+            Kind::Text(path) => {
+                let document = Arc::new(Document::load(&suite.existing(path, node.line)?)?);
+                (document.clone(), document.read(&document.root)?)
+            }
+            _ => (suite.clone(), suite.read(node)?),
+        };
+        let sources = flow.knowledge.as_deref().map(|folder| files::knowledge(&document, folder)).transpose()?;
+        Ok(Self { name: name.to_owned(), flow, document, sources })
+    }
+
+    fn knowledge(&self) -> Option<Arc<Knowledge>> {
+        self.sources.clone().map(|sources| Arc::new(Knowledge::new(sources)))
+    }
+}
+
+fn variables_read(variants: &[Variant], evaluators: &[Evaluator]) -> BTreeSet<String> {
+    let of_flows =
+        variants.iter().flat_map(|variant| variant.flow.templates()).map(|template| (template, Scope::FLOW_NAMES));
+    let templates = of_flows.chain(evaluators.iter().flat_map(Evaluator::templates));
+    templates.flat_map(|(template, built_in)| template.variables(built_in)).filter(|name| name != "expected").collect()
+}

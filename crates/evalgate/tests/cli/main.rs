@@ -1,0 +1,15 @@
+//! The binary, run as a user runs it, against fakes on loopback.
+
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod cache_and_cost;
+mod compare;
+mod gate;
+mod judges;
+mod outside;
+mod project;
+mod providers;
+mod reports;
+mod resume;
+mod steps;
+mod suites;

@@ -1,0 +1,49 @@
+//! Report files, fed with text that would break each of them.
+
+use serde_json::json;
+
+use crate::project::*;
+
+const FLAGS: &str = "--junit out/r.xml --markdown r.md --csv r.csv --html r.html";
+const HOSTILE: &str = "=cmd|' <script>&\"]]> `x` [a](b) @all\n\u{1b}[2J";
+
+fn project() -> Project {
+    let cases =
+        json!([{"input": "ok", "expected": "ok"}, {"input": HOSTILE, "expected": "-other"}, {"input": "blank"}]);
+    Project::new(&[PARROT, &format!("dataset: {cases}"), CONTAINS])
+}
+
+#[test]
+fn text_stays_text_in_every_format() {
+    let project = project();
+    let ran = project.evalgate(&format!("run suite.yaml {FLAGS}")).exits(1);
+    let [xml, markdown, csv, html] = ["out/r.xml", "r.md", "r.csv", "r.html"].map(|name| project.read(name));
+    assert!(![&ran.stdout, &xml, &markdown].iter().any(|text| text.contains('\u{1b}')));
+    assert!(![&xml, &markdown, &html].iter().any(|text| text.contains("<script")));
+    assert!(xml.contains(r#"tests="3" failures="1" errors="1""#));
+    assert_eq!(["<testcase ", "<failure ", "<error "].map(|tag| xml.matches(tag).count()), [3, 1, 1]);
+    let row = markdown.lines().find(|line| line.starts_with("| Fail")).unwrap();
+    assert!(row.matches('|').count() == 6 && !row.contains(['`', '[', '@']), "{row}");
+    assert!(csv.contains("\"'=cmd|") && csv.contains("\"'-other\"") && !csv.contains("\"=cmd"));
+    assert!(!html.contains("src=") && !html.contains("href="));
+
+    project.evalgate(&format!("show latest {FLAGS}")).exits(0);
+    assert_eq!(["out/r.xml", "r.md", "r.csv", "r.html"].map(|name| project.read(name)), [xml, markdown, csv, html]);
+}
+
+#[test]
+fn markdown_fits_a_comment_however_many_cases_fail() {
+    let cases = format!("input,expected\n{}", format!("{},x\n", "*".repeat(500)).repeat(300));
+    let project = Project::new(&[PARROT, FROM_FILE, CONTAINS]).with_cases(&cases);
+    project.evalgate("run suite.yaml --markdown r.md").exits(1).says("and 290 more");
+    assert!(project.read("r.md").len() < 65_536 && project.read("r.md").contains("And 280 more."));
+}
+
+#[test]
+fn a_report_never_overwrites_an_input_and_its_path_is_checked_first() {
+    let project = Project::new(&[PARROT, FROM_FILE, CONTAINS]).with_cases(&numbered(1));
+    project.evalgate("run suite.yaml --csv ./cases.csv").exits(2).says("would overwrite");
+    project.evalgate("run suite.yaml --html cases.csv/r.html").exits(2).says("cannot be written");
+    assert_eq!(project.read("cases.csv"), numbered(1));
+    project.evalgate("runs").says("no runs");
+}

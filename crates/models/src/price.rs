@@ -1,0 +1,129 @@
+//! What a call costs.
+
+use evalgate_core::connection::{Price, Provider};
+use evalgate_core::usage::Usage;
+use genai_prices::{PriceRequest, UsageKey};
+use serde::{Deserialize, Serialize};
+
+use crate::Connection;
+
+/// As providers count them, put on one footing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tokens {
+    /// Cached tokens included.
+    pub input: Option<u64>,
+    pub cache_read: u64,
+    pub cache_write: u64,
+    /// Thinking included.
+    pub output: Option<u64>,
+}
+
+#[derive(Debug, Clone)]
+pub enum Tariff {
+    Own(Price),
+    /// From the bundled list, under a provider's id.
+    Listed {
+        provider: &'static str,
+        model: String,
+    },
+    Unknown,
+}
+
+/// Hosts whose model names are keys of the price list. Azure's are not: there a model is a deployment's name.
+const LISTED_HOSTS: &[(&str, &str)] = &[
+    ("api.openai.com", "openai"),
+    ("api.anthropic.com", "anthropic"),
+    ("generativelanguage.googleapis.com", "google"),
+    ("api.groq.com", "groq"),
+    ("api.mistral.ai", "mistral"),
+    ("api.deepseek.com", "deepseek"),
+    ("api.together.xyz", "together"),
+    ("api.x.ai", "x-ai"),
+    ("openrouter.ai", "openrouter"),
+];
+
+impl Connection {
+    /// A connection that bears its provider's own name is taken to lead there, even through a proxy.
+    pub fn listed_tariff(&self, model: &str) -> Tariff {
+        let host = self.base_url.as_ref().and_then(|url| url.host_str()).unwrap_or_default();
+        let by_host = LISTED_HOSTS.iter().find(|(listed, _)| *listed == host).map(|(_, provider)| *provider);
+        let by_name = match self.provider {
+            _ if self.name != self.provider.name() || host.ends_with(".azure.com") => None,
+            Provider::Openai | Provider::Anthropic => Some(self.provider.name()),
+            Provider::Gemini => Some("google"),
+            Provider::Ollama | Provider::Http => None,
+        };
+        by_host.or(by_name).map_or(Tariff::Unknown, |provider| Tariff::Listed { provider, model: model.to_owned() })
+    }
+}
+
+impl Tariff {
+    pub fn is_known(&self) -> bool {
+        self.cost(Tokens { input: Some(1), output: Some(1), ..Tokens::default() }).is_some()
+    }
+
+    pub fn usage(&self, tokens: Tokens) -> Usage {
+        Usage {
+            input_tokens: tokens.input,
+            output_tokens: tokens.output,
+            cost_usd: self.cost(tokens),
+            calls: 1,
+            cached_calls: 0,
+        }
+    }
+
+    fn cost(&self, tokens: Tokens) -> Option<f64> {
+        let (input, output) = (tokens.input? as f64, tokens.output? as f64);
+        let cached = (tokens.cache_read as f64).min(input);
+        match self {
+            Self::Own(price) => {
+                let of_input = (input - cached) * price.input + cached * price.cached_input.unwrap_or(price.input);
+                Some((of_input + output * price.output) / 1e6)
+            }
+            Self::Listed { provider, model } => {
+                let usage = genai_prices::Usage::from([
+                    (UsageKey::INPUT_TOKENS, input),
+                    (UsageKey::CACHE_READ_TOKENS, cached),
+                    (UsageKey::CACHE_WRITE_TOKENS, tokens.cache_write as f64),
+                    (UsageKey::OUTPUT_TOKENS, output),
+                ]);
+                let request = PriceRequest::new(model, &usage).with_provider_id(provider);
+                genai_prices::calculate(&request).ok().map(|price| price.total_price)
+            }
+            Self::Unknown => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use evalgate_core::connection::ConnectionSpec;
+
+    use super::*;
+
+    fn cost(name: &str, base_url: &str, model: &str) -> Option<f64> {
+        let spec = ConnectionSpec { base_url: Some(base_url.to_owned()), ..ConnectionSpec::new(Provider::Openai) };
+        let tokens = Tokens { input: Some(2_000_000), cache_read: 1_000_000, cache_write: 0, output: Some(1_000_000) };
+        Connection::new(name, &spec, None, Default::default()).unwrap().listed_tariff(model).cost(tokens)
+    }
+
+    #[test]
+    fn the_list_applies_only_where_the_name_means_that_model() {
+        let listed = cost("mine", "https://api.openai.com/v1", "gpt-4o-mini").unwrap();
+        assert!((listed - (0.15 + 0.075 + 0.6)).abs() < 1e-9, "{listed}");
+        assert_eq!(cost("openai", "http://proxy.test/v1", "gpt-4o-mini"), Some(listed));
+        assert_eq!(cost("local", "http://127.0.0.1/v1", "gpt-4o-mini"), None);
+        assert_eq!(cost("openai", "https://mine.openai.azure.com/openai/v1", "gpt-4o-mini"), None);
+        assert_eq!(cost("openai", "https://api.openai.com/v1", "no-such-model"), None);
+    }
+
+    #[test]
+    fn every_listed_host_is_a_provider_of_the_list() {
+        let usage = genai_prices::Usage::new();
+        for (_, provider) in LISTED_HOSTS {
+            let error =
+                genai_prices::calculate(&PriceRequest::new("?", &usage).with_provider_id(provider)).unwrap_err();
+            assert_eq!(error.kind(), genai_prices::ErrorKind::ModelNotFound, "{provider}");
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Keeps a connection's secrets out of what a service sends back.
+
+use secrecy::{ExposeSecret, SecretString};
+
+/// Anything shorter is a placeholder such as `none`, and replacing it would damage ordinary text.
+const SHORTEST_SECRET: usize = 8;
+
+#[derive(Default)]
+pub(crate) struct Secrets {
+    certain: Vec<SecretString>,
+    /// Values of headers with innocent names. Taking them out of an answer could change its score.
+    possible: Vec<SecretString>,
+}
+
+pub(crate) fn is_secret_header(name: &str) -> bool {
+    let name = name.to_lowercase();
+    ["auth", "key", "token", "secret", "cookie", "password", "signature"].iter().any(|word| name.contains(word))
+}
+
+impl Secrets {
+    pub fn add_header(&mut self, name: &str, value: &str) {
+        let list = if is_secret_header(name) { &mut self.certain } else { &mut self.possible };
+        let credential = ["Bearer ", "Basic "].iter().find_map(|scheme| value.strip_prefix(scheme)).unwrap_or(value);
+        let escaped = serde_json::Value::from(credential).to_string();
+        let forms = [credential, escaped.trim_matches('"')];
+        list.extend(forms.into_iter().filter(|form| form.len() >= SHORTEST_SECRET).map(SecretString::from));
+    }
+
+    pub fn scrub_answer(&self, text: String) -> String {
+        self.certain.iter().fold(text, redact)
+    }
+
+    /// The length of the longest end of `text` that could be the start of a secret, which a stream must hold back.
+    pub fn unfinished(&self, text: &str) -> usize {
+        let secrets = self.certain.iter().map(ExposeSecret::expose_secret);
+        let starts = secrets.flat_map(|secret| secret.char_indices().map(move |(end, _)| &secret[..end]));
+        starts.filter(|start| text.ends_with(start)).map(str::len).max().unwrap_or(0)
+    }
+
+    pub fn scrub_error(&self, text: String) -> String {
+        self.possible.iter().fold(self.scrub_answer(text), redact)
+    }
+}
+
+fn redact(text: String, secret: &SecretString) -> String {
+    if text.contains(secret.expose_secret()) { text.replace(secret.expose_secret(), "[redacted]") } else { text }
+}

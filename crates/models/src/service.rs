@@ -1,0 +1,78 @@
+//! The request of an `http` step.
+
+use evalgate_core::text;
+use reqwest::header::{CONTENT_TYPE, HeaderValue};
+use reqwest::{Method, Request, Url};
+use serde_json::Value;
+
+use crate::connection::header;
+use crate::transport::Whole;
+use crate::{CallError, Clock, Connection};
+
+pub struct ServiceRequest {
+    pub method: String,
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    pub body: Option<Value>,
+}
+
+impl Connection {
+    /// Returns the body of a 2xx reply.
+    pub async fn call(&self, request: &ServiceRequest, clock: &mut Clock) -> Result<String, CallError> {
+        let mut reply = Whole::for_json();
+        self.send(&self.build(request).map_err(CallError::rejected)?, clock, &mut reply).await?;
+        let text = String::from_utf8(reply.bytes).map_err(|_| CallError::unusable("the reply is not UTF-8 text"))?;
+        Ok(self.secrets.scrub_answer(text))
+    }
+
+    fn build(&self, step: &ServiceRequest) -> Result<Request, String> {
+        let method = Method::from_bytes(step.method.as_bytes()).map_err(|error| error.to_string())?;
+        let mut request = Request::new(method, self.resolve(&step.url)?);
+        for (name, value) in &step.headers {
+            let (name, value) = header(name, value)?;
+            if self.base_url.is_some() && name == reqwest::header::HOST {
+                return Err("a step with a `connection` cannot set the header `host`".to_owned());
+            }
+            request.headers_mut().insert(name, value);
+        }
+        request.headers_mut().extend(self.headers.clone());
+        if let Some(body) = &step.body {
+            let default = if body.is_string() { "text/plain; charset=utf-8" } else { "application/json" };
+            let media = request.headers_mut().entry(CONTENT_TYPE).or_insert(HeaderValue::from_static(default));
+            let encoded = encode(body, &media.to_str().unwrap_or_default().to_lowercase());
+            *request.body_mut() = Some(encoded.into());
+        }
+        Ok(request)
+    }
+
+    /// A connection's key goes only to addresses under its base.
+    fn resolve(&self, written: &str) -> Result<Url, String> {
+        let url = Url::options().base_url(self.base_url.as_ref()).parse(written.trim_start_matches('/'));
+        let url = url.ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or(
+            "`url` is not an http:// or https:// address; to use a value as the address itself, write {{ value | safe }}",
+        )?;
+        match &self.base_url {
+            Some(base) if url.origin() != base.origin() || !format!("{}/", url.path()).starts_with(base.path()) => {
+                Err(format!("`url` is not under the `baseUrl` of the connection `{}`", self.name))
+            }
+            _ => Ok(url),
+        }
+    }
+}
+
+fn encode(body: &Value, media_type: &str) -> String {
+    match body {
+        Value::Object(fields) if media_type.starts_with("application/x-www-form-urlencoded") => {
+            let pairs = fields.iter().map(|(name, value)| (name, text::of_json(value)));
+            url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+        }
+        Value::String(text) if !media_type.contains("json") => text.clone(),
+        // JSON that the author wrote out as text.
+        Value::String(text)
+            if text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<Value>(text).is_ok() =>
+        {
+            text.clone()
+        }
+        json => json.to_string(),
+    }
+}

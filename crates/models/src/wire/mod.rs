@@ -1,0 +1,74 @@
+//! Each provider's requests and replies, as pure functions.
+
+mod anthropic;
+mod gemini;
+mod openai;
+
+use evalgate_core::case::{Message, Role};
+use evalgate_core::connection::Provider;
+use serde_json::Value;
+
+use crate::{CallError, ChatReply, ChatRequest, Tokens};
+
+pub(crate) struct Call {
+    /// Segments under the base URL.
+    pub path: Vec<String>,
+    pub query: Option<(&'static str, &'static str)>,
+    pub body: Value,
+}
+
+impl Call {
+    fn new(path: &[&str], body: Value) -> Self {
+        Self { path: path.iter().map(ToString::to_string).collect(), query: None, body: without_nulls(body) }
+    }
+}
+
+pub(crate) trait Wire: Sync {
+    fn chat(&self, request: &ChatRequest, stream: bool) -> Call;
+
+    fn read(&self, body: &Value, reply: &mut ChatReply) -> Result<(), CallError>;
+
+    /// Adds one event of a stream to the reply.
+    fn read_event(&self, event: &Value, reply: &mut ChatReply) -> Result<(), CallError>;
+
+    fn embed(&self, _model: &str, _texts: &[&str]) -> Result<Call, CallError> {
+        Err(CallError::rejected("this provider has no embedding models; use another connection"))
+    }
+
+    fn read_embeddings(&self, _body: &Value) -> Option<(Vec<Vec<f32>>, Tokens)> {
+        None
+    }
+}
+
+pub(crate) fn of(provider: Provider) -> Result<&'static dyn Wire, CallError> {
+    match provider {
+        Provider::Openai => Ok(&openai::OpenAi { cap_field: "max_completion_tokens" }),
+        Provider::Ollama => Ok(&openai::OpenAi { cap_field: "max_tokens" }),
+        Provider::Anthropic => Ok(&anthropic::Anthropic),
+        Provider::Gemini => Ok(&gemini::Gemini),
+        Provider::Http => Err(CallError::rejected("an `http` connection has no models")),
+    }
+}
+
+/// Some models refuse a field even when it is null. Only the top level is touched: a schema may mean its nulls.
+fn without_nulls(mut object: Value) -> Value {
+    if let Some(fields) = object.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    object
+}
+
+/// For providers that take the system prompt apart from the turns.
+fn split_system(messages: &[Message]) -> (Option<String>, Vec<&Message>) {
+    let (system, turns): (Vec<_>, Vec<_>) = messages.iter().partition(|message| message.role == Role::System);
+    let system: Vec<&str> = system.iter().map(|message| message.content.as_str()).collect();
+    ((!system.is_empty()).then(|| system.join("\n\n")), turns)
+}
+
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
+
+fn vector(numbers: &Value) -> Option<Vec<f32>> {
+    numbers.as_array()?.iter().map(|number| number.as_f64().map(|number| number as f32)).collect()
+}

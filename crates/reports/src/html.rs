@@ -1,0 +1,154 @@
+//! One HTML file that needs nothing else, and runs no script.
+
+use evalgate_core::compare::Comparison;
+use evalgate_core::execution::Execution;
+use evalgate_core::report::{CaseResults, Summary, VariantSummary};
+use evalgate_core::score::{Outcome, Score};
+use evalgate_core::{reducer, text};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use crate::{Report, words};
+
+pub(crate) struct Html;
+
+const SHOWN_CHARACTERS: usize = 8000;
+const FILTERS: [(&str, &str); 5] =
+    [("all", "All"), ("Fail", "Failures"), ("Error", "Errors"), ("different", "Different"), ("flaky", "Flaky")];
+
+impl Report for Html {
+    fn start(&mut self, summary: &Summary) -> String {
+        let head = html! {
+            (DOCTYPE) (PreEscaped("<html lang=\"en\">"))
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { (words::verdict(summary.verdict)) ": " (summary.name) }
+                style { (PreEscaped(include_str!("report.css"))) }
+            }
+            (PreEscaped("<body>"))
+            header {
+                h1 { (summary.name) " " span.chip.(summary.verdict.name()) { (words::verdict(summary.verdict)) } }
+                p.quiet { "Run " (summary.id) " · " (summary.created_date) " · mark " (summary.gate.threshold) "%" }
+                @for reason in words::reasons(summary) { p { (reason) } }
+                @for note in &summary.notes { p.quiet { (note) } }
+            }
+            section.cards { @for variant in &summary.variants { (card(variant)) } }
+            @for (title, comparison) in words::comparisons(summary) { (compared(&title, comparison)) }
+            nav aria-label="Filter" {
+                @for (id, label) in FILTERS { label { input type="radio" name="filter" id=(id) checked[id == "all"]; (label) } }
+            }
+            (PreEscaped("<table id=\"results\">"))
+            thead { tr { th { "Input" } th { "Expected" } @for variant in &summary.variants { th { (variant.name) } } } }
+        };
+        head.into_string()
+    }
+
+    fn case(&mut self, summary: &Summary, results: &CaseResults) -> String {
+        let outcomes: Vec<Outcome> = words::findings(summary, results).map(|finding| finding.outcome).collect();
+        let has_error = results.variants.iter().flatten().any(|(_, execution)| execution.has_error());
+        let is_flaky = |variant| reducer::is_flaky(&results.outcomes(variant));
+        let row = html! {
+            tr.Fail[outcomes.contains(&Outcome::Fail)]
+                .Error[has_error || outcomes.contains(&Outcome::Unscored)]
+                .different[reducer::is_flaky(&outcomes)]
+                .flaky[(0..results.variants.len()).any(is_flaky)] {
+                td { (block(&words::question(results))) small.quiet { (results.case.id) } }
+                td { (block(results.case.expected.as_deref().unwrap_or_default())) }
+                @for (variant, repeats) in results.variants.iter().enumerate() {
+                    td {
+                        @if repeats.is_empty() { span.quiet { "Not run" } }
+                        @if is_flaky(variant) { span.chip.undecided { "Flaky" } }
+                        @for (_, execution) in repeats { (answer(execution)) }
+                    }
+                }
+            }
+        };
+        row.into_string() + "\n"
+    }
+
+    fn end(&mut self, _: &Summary) -> String {
+        "</table></body></html>\n".to_owned()
+    }
+}
+
+fn card(variant: &VariantSummary) -> Markup {
+    let share = |count: u64| format!("flex-grow: {count}");
+    html! {
+        div.card {
+            h2 { (variant.name) " " span.chip.(variant.verdict.name()) { (words::verdict(variant.verdict)) } }
+            p.figure { (words::pass_line(variant)) }
+            div.bar aria-hidden="true" {
+                span.Pass style=(share(variant.cases.passed)) {}
+                span.Fail style=(share(variant.cases.failed)) {}
+                span.Error style=(share(variant.cases.errored)) {}
+                span style=(share(variant.cases.pending())) {}
+            }
+            p.quiet { (words::details(variant).join(" · ")) }
+        }
+    }
+}
+
+fn compared(title: &str, comparison: &Comparison) -> Markup {
+    html! {
+        section.card {
+            h2 { (title) }
+            p { (words::change(comparison)) }
+            @for detail in words::change_details(comparison) { p.quiet { (detail) } }
+            @if !comparison.flips.is_empty() {
+                details open[comparison.flips.len() <= 5] {
+                    summary { "Flipped cases" }
+                    table {
+                        thead { tr { th { "Input" } th { "Before" } th { "After" } } }
+                        @for flip in &comparison.flips {
+                            tr {
+                                td { (block(&flip.input)) }
+                                @for (answer, passed) in [(&flip.a, flip.regressed), (&flip.b, !flip.regressed)] {
+                                    td { div.answer { (chip(Outcome::of(passed))) (block(answer.as_deref().unwrap_or_default())) } }
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn answer(execution: &Execution) -> Markup {
+    html! {
+        div.answer {
+            (chip(execution.outcome()))
+            div {
+                (block(execution.output.as_deref().unwrap_or_default()))
+                @if execution.outcome() != Outcome::Pass { @for cause in words::causes(execution) { p.cause { (cause) } } }
+                details {
+                    summary.quiet { (execution.latency_ms) " ms" @if execution.is_cached() { " · cached" } " · scores and steps" }
+                    @for one in &execution.scores { (score(one)) }
+                    @for step in &execution.steps {
+                        p { b { (step.id.as_ref().unwrap_or(&step.kind)) } " " span.quiet { (words::step(step)) } }
+                        (block(step.output.as_deref().unwrap_or_default()))
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn score(score: &Score) -> Markup {
+    html! {
+        p { (chip(score.result)) " " (words::score(score)) }
+        @if score.samples.len() > 1 {
+            ol { @for sample in &score.samples { li { (chip(sample.result)) " " @if let Some(score) = sample.score { (score) ": " } (sample.reason) } } }
+        }
+        @if let Some(raw) = &score.raw { p.quiet { "The grader's reply:" } (block(raw)) }
+    }
+}
+
+fn chip(outcome: Outcome) -> Markup {
+    html! { span.chip.(outcome.name()) { (outcome.name()) } }
+}
+
+fn block(text: &str) -> Markup {
+    html! { div.text { (text::clip(text, SHOWN_CHARACTERS)) } }
+}

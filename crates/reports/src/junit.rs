@@ -1,0 +1,98 @@
+//! JUnit XML: a test for each case and variant, with failures and errors apart.
+
+use evalgate_core::gate::Verdict;
+use evalgate_core::report::{CaseResults, Summary};
+use evalgate_core::score::{Counts, Outcome};
+use evalgate_core::text;
+
+use crate::{Report, words};
+
+pub(crate) struct Junit;
+
+/// CI systems refuse or choke on very large reports.
+const SHOWN_CHARACTERS: usize = 4000;
+
+impl Report for Junit {
+    fn start(&mut self, summary: &Summary) -> String {
+        let mut counts = settled(summary);
+        gate_outcome(summary).into_iter().for_each(|outcome| counts.record(outcome));
+        let Counts { passed, failed, errored, .. } = counts;
+        let tests = passed + failed + errored;
+        let totals = format!(r#"name="{}" tests="{tests}" failures="{failed}" errors="{errored}""#, xml(&summary.name));
+        format!(
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals} timestamp=\"{}\">\n",
+            summary.created_date
+        )
+    }
+
+    fn case(&mut self, summary: &Summary, results: &CaseResults) -> String {
+        let question = words::question(results);
+        let name = format!("{}: {}", results.case.id, text::one_line(&question, 80));
+        let tests = words::findings(summary, results).map(|finding| {
+            let causes: Vec<String> = words::causes(finding.execution).into_iter().chain(finding.flaky).collect();
+            let texts = [
+                ("Input", Some(&question)),
+                ("Expected", results.case.expected.as_ref()),
+                ("Actual", finding.execution.output.as_ref()),
+            ];
+            let texts = texts
+                .into_iter()
+                .filter_map(|(label, text)| Some(format!("{label}: {}\n", text::clip(text?, SHOWN_CHARACTERS))));
+            test(
+                finding.variant,
+                &name,
+                finding.execution.latency_ms,
+                finding.outcome,
+                &causes,
+                &texts.collect::<String>(),
+            )
+        });
+        tests.collect()
+    }
+
+    fn end(&mut self, summary: &Summary) -> String {
+        let gate =
+            gate_outcome(summary).map(|outcome| test(&summary.name, "gate", 0, outcome, &words::reasons(summary), ""));
+        format!("{}  </testsuite>\n</testsuites>\n", gate.unwrap_or_default())
+    }
+}
+
+fn settled(summary: &Summary) -> Counts {
+    let mut counts = Counts::default();
+    summary.variants.iter().for_each(|variant| counts += variant.cases);
+    counts
+}
+
+/// A test for the gate itself, where the cases alone would look better than the run was.
+fn gate_outcome(summary: &Summary) -> Option<Outcome> {
+    let counts = settled(summary);
+    let is_hidden = counts.pending() > 0 || counts.failed + counts.errored == 0;
+    match summary.verdict {
+        Verdict::Failed if is_hidden => Some(Outcome::Fail),
+        Verdict::Undecided if is_hidden => Some(Outcome::Error),
+        _ => None,
+    }
+}
+
+fn test(class: &str, name: &str, ms: u64, outcome: Outcome, causes: &[String], body: &str) -> String {
+    let head =
+        format!(r#"    <testcase classname="{}" name="{}" time="{:.3}""#, xml(class), xml(name), ms as f64 / 1000.0);
+    let tag = match outcome {
+        Outcome::Pass => return format!("{head}/>\n"),
+        Outcome::Fail => "failure",
+        Outcome::Error | Outcome::Unscored => "error",
+    };
+    let (message, causes) = (text::one_line(&causes.join("; "), 500), causes.join("\n"));
+    format!(
+        "{head}>\n      <{tag} message=\"{}\">{}{}</{tag}>\n    </testcase>\n",
+        xml(&message),
+        xml(body),
+        xml(&causes)
+    )
+}
+
+/// XML 1.0 cannot hold most control characters in any form.
+fn xml(text: &str) -> String {
+    let is_forbidden = |c: char| (c < ' ' && !matches!(c, '\t' | '\n' | '\r')) || matches!(c, '\u{fffe}' | '\u{ffff}');
+    maud::html!((text.replace(is_forbidden, "\u{fffd}"))).into_string()
+}

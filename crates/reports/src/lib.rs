@@ -1,0 +1,40 @@
+//! A run's report in each file format, written piece by piece so that no format needs all results at once.
+
+mod csv;
+mod html;
+mod json;
+mod junit;
+mod markdown;
+pub mod words;
+
+use evalgate_core::report::{CaseResults, Summary};
+
+/// Call `start`, then `case` for each case in order, then `end`, and write out what each returns.
+pub trait Report: Send {
+    fn start(&mut self, summary: &Summary) -> String;
+
+    fn case(&mut self, summary: &Summary, results: &CaseResults) -> String;
+
+    fn end(&mut self, summary: &Summary) -> String;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    Json,
+    Junit,
+    Markdown,
+    Csv,
+    Html,
+}
+
+impl Format {
+    pub fn report(self) -> Box<dyn Report> {
+        match self {
+            Self::Json => Box::new(json::Json::default()),
+            Self::Junit => Box::new(junit::Junit),
+            Self::Markdown => Box::new(markdown::Markdown::default()),
+            Self::Csv => Box::new(csv::Csv),
+            Self::Html => Box::new(html::Html),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! A summary that fits a pull request's comment.
+
+use evalgate_core::compare::Comparison;
+use evalgate_core::gate::Verdict;
+use evalgate_core::report::{CaseResults, Summary};
+use evalgate_core::score::Outcome;
+use evalgate_core::text;
+
+use crate::{Report, words};
+
+/// GitHub takes at most 65,536 characters in a comment.
+const ROOM: usize = 55_000;
+const ROWS_SHOWN: usize = 20;
+
+#[derive(Default)]
+pub(crate) struct Markdown {
+    written: usize,
+    rows: usize,
+    left_out: u64,
+}
+
+impl Report for Markdown {
+    fn start(&mut self, summary: &Summary) -> String {
+        let mark = match summary.verdict {
+            Verdict::Passed => "✅",
+            Verdict::Failed => "❌",
+            Verdict::Undecided => "⚠️",
+        };
+        let mut page = format!("## {mark} {}: {}\n\n", words::verdict(summary.verdict), plain(&summary.name));
+        page.extend(words::reasons(summary).iter().map(|reason| format!("{}\n\n", plain(reason))));
+        page.push_str("| Variant | Result | Details | Gate |\n|---|---|---|---|\n");
+        for variant in &summary.variants {
+            let details = words::details(variant).join(" · ").replace('$', "\\$");
+            page.push_str(&row(&[
+                plain(&variant.name),
+                words::pass_line(variant),
+                details,
+                variant.verdict.name().to_owned(),
+            ]));
+        }
+        for (title, comparison) in words::comparisons(summary) {
+            page.push_str(&format!("\n### {}\n\n{}\n\n", plain(&title), words::change(comparison)));
+            page.extend(words::change_details(comparison).iter().map(|detail| format!("- {}\n", plain(detail))));
+            page.extend(Some(flips(comparison)).filter(|table| page.len() + table.len() < ROOM / 2));
+        }
+        self.written = page.len();
+        page
+    }
+
+    fn case(&mut self, summary: &Summary, results: &CaseResults) -> String {
+        let mut table = String::new();
+        for finding in words::findings(summary, results).filter(|finding| finding.outcome != Outcome::Pass) {
+            if self.rows == ROWS_SHOWN || self.written + table.len() > ROOM {
+                self.left_out += 1;
+                continue;
+            }
+            if self.rows == 0 {
+                table.push_str(
+                    "\n### Not passed\n\n| Result | Input | Expected | Actual | Why |\n|---|---|---|---|---|\n",
+                );
+            }
+            self.rows += 1;
+            let variant =
+                if summary.variants.len() > 1 { format!(" ({})", plain(finding.variant)) } else { String::new() };
+            let why: Vec<String> = words::causes(finding.execution).into_iter().chain(finding.flaky).collect();
+            table.push_str(&row(&[
+                format!("{}{variant}", finding.outcome.name()),
+                code(Some(&words::question(results))),
+                code(results.case.expected.as_deref()),
+                code(finding.execution.output.as_deref()),
+                code(Some(&why.join("; "))),
+            ]));
+        }
+        self.written += table.len();
+        table
+    }
+
+    fn end(&mut self, summary: &Summary) -> String {
+        let more =
+            if self.left_out > 0 { format!("\nAnd {} more.\n", text::grouped(self.left_out)) } else { String::new() };
+        format!("{more}\nEvalgate run `{}`\n", summary.id)
+    }
+}
+
+fn flips(comparison: &Comparison) -> String {
+    let rows = comparison.flips.iter().take(ROWS_SHOWN / 2).map(|flip| {
+        let change = if flip.regressed { "Regressed" } else { "Fixed" };
+        row(&[change.to_owned(), code(Some(&flip.input)), code(flip.a.as_deref()), code(flip.b.as_deref())])
+    });
+    let rows: String = rows.collect();
+    if rows.is_empty() { rows } else { format!("\n| Change | Input | Before | After |\n|---|---|---|---|\n{rows}") }
+}
+
+fn row(cells: &[String]) -> String {
+    format!("| {} |\n", cells.join(" | "))
+}
+
+/// In a code element, an answer mentions no one and links nowhere.
+fn code(text: Option<&str>) -> String {
+    text.filter(|text| !text::is_blank(text))
+        .map(|text| format!("<code>{}</code>", escape(&text::one_line(text, 160))))
+        .unwrap_or_default()
+}
+
+fn plain(text: &str) -> String {
+    escape(&text::one_line(text, 400)).replace("&#64;", "&#64;&#8203;")
+}
+
+/// Character references stay text in Markdown, in its tables and in the HTML that it allows.
+fn escape(text: &str) -> String {
+    let escaped = |c: char| if "\\`*_[]<>|&~$#@!".contains(c) { format!("&#{};", u32::from(c)) } else { c.to_string() };
+    text.chars().map(escaped).collect()
+}

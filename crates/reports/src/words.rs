@@ -1,0 +1,183 @@
+//! The sentences that every report shares, so that a result reads the same everywhere.
+
+use evalgate_core::compare::Comparison;
+use evalgate_core::execution::{Execution, StepRecord};
+use evalgate_core::gate::Verdict;
+use evalgate_core::report::{CaseResults, Summary, VariantSummary};
+use evalgate_core::score::{Outcome, Score};
+use evalgate_core::stats::Change;
+use evalgate_core::text::{count, grouped};
+use evalgate_core::usage::Usage;
+
+/// `3/3 passed (95% CI 44–100%)`.
+pub fn pass_line(variant: &VariantSummary) -> String {
+    let interval = variant.interval.map(|interval| {
+        let noise = if interval.judge_noise { ", incl. judge noise" } else { "" };
+        format!(" (95% CI {:.0}–{:.0}%{noise})", interval.low * 100.0, interval.high * 100.0)
+    });
+    format!("{}/{} passed{}", variant.cases.passed, variant.cases.total, interval.unwrap_or_default())
+}
+
+/// What follows the pass line: failures, errors, tokens and cost.
+pub fn details(variant: &VariantSummary) -> Vec<String> {
+    let VariantSummary { cases, scores, .. } = variant;
+    let if_any = |number: u64, words: &str| (number > 0).then(|| format!("{} {words}", grouped(number)));
+    let parts = [
+        if_any(cases.failed, "failed"),
+        Some(count(cases.errored, "error")),
+        if_any(variant.unscored, "of them with no evaluator"),
+        if_any(cases.pending(), "not run"),
+        if_any(variant.flaky, "flaky"),
+        if_any(variant.truncated, "cut at maxTokens"),
+        (scores.total != cases.total).then(|| format!("{}/{} scores", scores.passed, scores.total)),
+        usage(&variant.usage),
+        usage(&variant.judge_usage).map(|usage| format!("judge: {usage}")),
+    ];
+    parts.into_iter().flatten().collect()
+}
+
+pub fn usage(usage: &Usage) -> Option<String> {
+    let tokens = usage.total_tokens().map_or_else(|| "tokens not reported".to_owned(), |tokens| count(tokens, "token"));
+    let cost = usage.cost_usd.map_or_else(|| "cost unknown".to_owned(), dollars);
+    let cached = if usage.cached_calls > 0 {
+        format!(", {} of {} cached", usage.cached_calls, count(usage.calls, "call"))
+    } else {
+        String::new()
+    };
+    (!usage.is_empty()).then(|| format!("{tokens}, {cost}{cached}"))
+}
+
+pub fn dollars(amount: f64) -> String {
+    match amount {
+        0.0 => "$0".to_owned(),
+        ..0.0001 => "under $0.0001".to_owned(),
+        ..1.0 => format!("${amount:.4}"),
+        _ => format!("${amount:.2}"),
+    }
+}
+
+pub fn verdict(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Passed => "Passed",
+        Verdict::Failed => "Failed",
+        Verdict::Undecided => "Undecided",
+    }
+}
+
+/// Why the gate did not open, naming the variant where there are several.
+pub fn reasons(summary: &Summary) -> Vec<String> {
+    let of_variants = summary.variants.iter().flat_map(|variant| {
+        let prefix = if summary.variants.len() > 1 { format!("{}: ", variant.name) } else { String::new() };
+        variant.reasons.iter().map(move |reason| format!("{prefix}{reason}"))
+    });
+    summary.stop_reason.iter().cloned().chain(of_variants).collect()
+}
+
+/// Each comparison in a run, with a title.
+pub fn comparisons(summary: &Summary) -> Vec<(String, &Comparison)> {
+    let of_variants = summary.variants.iter().flat_map(|variant| {
+        let name = &variant.name;
+        let baseline = variant.baseline.iter().map(move |it| (format!("{name} against the baseline"), it));
+        baseline.chain(variant.against_first.iter().map(move |it| (format!("{name} against {}", it.a.variant), it)))
+    });
+    of_variants.collect()
+}
+
+/// `Better: 209 fixed, 152 regressed of 1,319 paired cases (p = 0.00315). …`
+pub fn change(comparison: &Comparison) -> String {
+    let Comparison { pairs, difference, .. } = comparison;
+    if pairs.total() == 0 {
+        return "Undecided: no case has a Pass or a Fail on both sides.".to_owned();
+    }
+    let verdict = match comparison.verdict {
+        Change::Better => "Better",
+        Change::Worse => "Worse",
+        Change::Undecided => "Undecided",
+    };
+    let p_value = match comparison.p_value {
+        ..0.00001 => "p < 0.00001".to_owned(),
+        small @ ..0.01 => format!("p = {small:.5}"),
+        large => format!("p = {large:.3}"),
+    };
+    let [value, low, high] = [difference.value, difference.low, difference.high].map(|share| share * 100.0);
+    format!(
+        "{verdict}: {} regressed and {} fixed, of {} ({p_value}). The pass rate changed by {value:+.1} points (95% CI {low:+.1} to {high:+.1}).",
+        grouped(pairs.regressed),
+        grouped(pairs.fixed),
+        count(pairs.total(), "paired case"),
+    )
+}
+
+/// The cases that were left out of the test, and the change in cost and latency.
+pub fn change_details(comparison: &Comparison) -> Vec<String> {
+    let Comparison { a, b, added, removed, changed, errored, .. } = comparison;
+    let apart = [("Added", added), ("Removed", removed), ("Expected output changed", changed), ("Errored", errored)];
+    let apart = apart.into_iter().filter(|(_, ids)| !ids.is_empty()).map(|(what, ids)| {
+        let more = if ids.len() > 5 { ", …" } else { "" };
+        format!("{what} ({}): {}{more}", grouped(ids.len() as u64), ids[..ids.len().min(5)].join(", "))
+    });
+    let cost = a.cost_usd.zip(b.cost_usd).map(|(a, b)| format!("Cost: {} → {}", dollars(a), dollars(b)));
+    let latency = a.latency_ms.zip(b.latency_ms).map(|(a, b)| format!("Mean latency: {a:.0} ms → {b:.0} ms"));
+    apart.chain(cost).chain(latency).collect()
+}
+
+/// One variant's result on one case, its repeats reduced.
+pub struct Finding<'a> {
+    pub variant: &'a str,
+    pub outcome: Outcome,
+    /// `passed 2 of 3 repeats`, if they were mixed.
+    pub flaky: Option<String>,
+    pub execution: &'a Execution,
+}
+
+/// Leaves out the variants that have not settled the case.
+pub fn findings<'a>(summary: &'a Summary, results: &'a CaseResults) -> impl Iterator<Item = Finding<'a>> {
+    summary.variants.iter().enumerate().filter_map(|(index, variant)| {
+        let outcomes = results.outcomes(index);
+        let passes = outcomes.iter().filter(|outcome| **outcome == Outcome::Pass).count();
+        Some(Finding {
+            variant: &variant.name,
+            outcome: summary.reducer().outcome(&outcomes)?,
+            flaky: evalgate_core::reducer::is_flaky(&outcomes)
+                .then(|| format!("flaky: passed {passes} of {} repeats", outcomes.len())),
+            execution: results.telling(index, &summary.reducer())?,
+        })
+    })
+}
+
+/// Why an execution did not pass, a line for each cause.
+pub fn causes(execution: &Execution) -> Vec<String> {
+    match &execution.failure {
+        Some(failure) => vec![format!("{}: {}", failure.stage, failure.message)],
+        None if execution.scores.is_empty() => vec!["This case has no evaluator.".to_owned()],
+        None => execution.scores.iter().filter(|score| score.result != Outcome::Pass).map(score).collect(),
+    }
+}
+
+pub fn score(score: &Score) -> String {
+    let disagreed = if score.disagreed == Some(true) { " (judge disagreed)" } else { "" };
+    format!("{}: {}{disagreed}", score.name, score.message.as_deref().unwrap_or(score.result.name()))
+}
+
+/// The input or, for a case that has only variables, those.
+pub fn question(results: &CaseResults) -> String {
+    let case = &results.case;
+    if case.input.is_empty() && !case.vars.is_empty() {
+        serde_json::json!(case.vars).to_string()
+    } else {
+        case.input.clone()
+    }
+}
+
+/// What a step took: `local/model · 212 ms · 2 attempts · 165 tokens, $0.0003`.
+pub fn step(step: &StepRecord) -> String {
+    let parts = [
+        step.model.clone(),
+        Some(format!("{} ms", step.ms)),
+        (step.attempts > 1).then(|| count(step.attempts.into(), "attempt")),
+        if step.cached { Some("cached".to_owned()) } else { usage(&step.usage) },
+        step.truncated.then(|| "cut at maxTokens".to_owned()),
+        step.would_send.as_ref().map(|_| "stubbed, not sent".to_owned()),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}

@@ -1,0 +1,62 @@
+//! The schema, as a series of migrations. Never edit one that has been released: add another.
+
+mod m0001_runs;
+
+use sea_orm_migration::prelude::*;
+use sea_orm_migration::schema::{big_integer, text};
+
+use crate::{Error, Result, Store};
+
+struct Migrator;
+
+impl MigratorTrait for Migrator {
+    fn migrations() -> Vec<Box<dyn MigrationTrait>> {
+        vec![Box::new(m0001_runs::Migration)]
+    }
+}
+
+/// In one transaction, so that a crash leaves the old schema whole.
+pub(crate) async fn apply(store: &Store) -> Result<()> {
+    let tx = store.begin().await?;
+    let known = Migrator::migrations();
+    let applied = Migrator::get_migration_models(&tx.sql()).await?;
+    if applied.iter().any(|applied| known.iter().all(|known| known.name() != applied.version)) {
+        return Err(Error::Newer);
+    }
+    if applied.len() < known.len() {
+        Migrator::up(tx.sql(), None).await?;
+    }
+    tx.commit().await
+}
+
+/// A table of records that have an id and a date of creation.
+fn records(name: &'static str) -> TableCreateStatement {
+    Table::create().table(name).col(text("id").primary_key()).col(big_integer("created")).take()
+}
+
+/// Deleting the parent deletes the rows.
+fn part_of(column: &'static str, parent: &'static str, key: &'static str) -> ForeignKeyCreateStatement {
+    ForeignKey::create().from_col(column).to(parent, key).on_delete(ForeignKeyAction::Cascade).take()
+}
+
+fn key(columns: &[&'static str]) -> IndexCreateStatement {
+    columns.iter().fold(Index::create(), |mut index, column| index.col(*column).take())
+}
+
+fn index(table: &'static str, columns: &[&'static str]) -> IndexCreateStatement {
+    key(columns).name(format!("{table}_by_{}", columns.join("_"))).table(table).take()
+}
+
+async fn create(
+    manager: &SchemaManager<'_>,
+    tables: Vec<TableCreateStatement>,
+    indexes: Vec<IndexCreateStatement>,
+) -> std::result::Result<(), DbErr> {
+    for table in tables {
+        manager.create_table(table).await?;
+    }
+    for index in indexes {
+        manager.create_index(index).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,179 @@
+//! Runs, and the frozen copy of their cases.
+
+use std::ops::Range;
+
+use evalgate_core::case::Case;
+use evalgate_core::compare::expected_mark;
+use evalgate_core::report::{Status, Summary};
+use evalgate_core::run::Settings;
+use sea_orm::entity::prelude::*;
+use sea_orm::{IntoActiveModel, NotSet, QueryOrder, QuerySelect, Set};
+
+use crate::entities::{run, run_case};
+use crate::{Db, Result, Timestamp, Tx, new_id};
+
+/// Pages end at whichever of these comes first, so memory stays flat however large the rows are.
+pub(crate) const PAGE_ROWS: i64 = 256;
+const PAGE_BYTES: i64 = 2 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumIter, DeriveActiveEnum)]
+#[sea_orm(rs_type = "String", db_type = "Text", rename_all = "camelCase")]
+pub enum Purpose {
+    /// Made by the command line, which alone may continue it.
+    Suite,
+}
+
+#[derive(Debug, Clone)]
+pub struct Run {
+    /// Private, so that a run's rows can be reached only by first finding the run in its workspace.
+    pub(crate) key: i64,
+    pub id: String,
+    pub workspace_id: String,
+    pub name: String,
+    pub purpose: Purpose,
+    /// What successive runs have in common: a suite's path.
+    pub series: String,
+    pub status: Status,
+    pub stop_reason: Option<String>,
+    pub created: Timestamp,
+    pub settings: Settings,
+    /// The totals as they were computed from the executions when the run last stopped.
+    pub summary: Option<Summary>,
+}
+
+pub struct NewRun<'a> {
+    pub workspace_id: &'a str,
+    pub name: &'a str,
+    pub purpose: Purpose,
+    pub series: &'a str,
+    pub settings: &'a Settings,
+}
+
+impl TryFrom<run::Model> for Run {
+    type Error = crate::Error;
+
+    fn try_from(row: run::Model) -> Result<Self> {
+        Ok(Self {
+            status: serde_json::from_value(row.status.into())?,
+            settings: serde_json::from_str(&row.settings)?,
+            summary: row.summary.as_deref().map(serde_json::from_str).transpose()?,
+            key: row.key,
+            id: row.id,
+            workspace_id: row.workspace_id,
+            name: row.name,
+            purpose: row.purpose,
+            series: row.series,
+            stop_reason: row.stop_reason,
+            created: row.created,
+        })
+    }
+}
+
+pub(crate) fn newest_first(workspace: &str) -> Select<run::Entity> {
+    run::Entity::find().filter(run::Column::WorkspaceId.eq(workspace)).order_by_desc(run::Column::Key)
+}
+
+/// The positions of the first rows that fit a page, from rows of `position` and `bytes`.
+pub(crate) fn fill_page(sizes: &[QueryResult]) -> Result<Vec<i64>> {
+    let (mut positions, mut bytes) = (Vec::new(), 0);
+    for row in sizes {
+        positions.push(row.try_get("", "position")?);
+        bytes += row.try_get::<i64>("", "bytes")?;
+        if bytes > PAGE_BYTES {
+            break;
+        }
+    }
+    Ok(positions)
+}
+
+impl Db {
+    pub async fn runs(&self, workspace: &str, limit: u64) -> Result<Vec<Run>> {
+        self.load_runs(newest_first(workspace).limit(limit)).await
+    }
+
+    /// At most two, which is enough to know whether the start of an id is ambiguous.
+    pub async fn runs_by_prefix(&self, workspace: &str, prefix: &str) -> Result<Vec<Run>> {
+        if prefix.is_empty() || !prefix.chars().all(|c| c.is_ascii_hexdigit() || c == '-') {
+            return Ok(Vec::new());
+        }
+        self.load_runs(newest_first(workspace).filter(run::Column::Id.starts_with(prefix)).limit(2)).await
+    }
+
+    pub async fn latest_run(&self, workspace: &str, series: &str, unfinished_only: bool) -> Result<Option<Run>> {
+        let mut query = newest_first(workspace).filter(run::Column::Series.eq(series));
+        if unfinished_only {
+            query = query.filter(run::Column::Status.ne(Status::Completed.name()));
+        }
+        Ok(self.load_runs(query.limit(1)).await?.pop())
+    }
+
+    pub(crate) async fn load_runs(&self, query: Select<run::Entity>) -> Result<Vec<Run>> {
+        query.all(&self.sql()).await?.into_iter().map(Run::try_from).collect()
+    }
+
+    /// The first page of the cases in `range`, with their positions.
+    pub async fn run_cases(&self, run: &Run, range: Range<u64>) -> Result<Vec<(u64, Case)>> {
+        let sql = "SELECT position, CAST(octet_length(body) AS BIGINT) AS bytes FROM run_cases \
+            WHERE run = $1 AND position >= $2 AND position < $3 ORDER BY position LIMIT $4";
+        let values = [run.key, range.start as i64, range.end as i64, PAGE_ROWS].map(Value::from);
+        self.run_cases_at(run, &fill_page(&self.query(sql, values).await?)?).await
+    }
+
+    pub(crate) async fn run_cases_at(&self, run: &Run, positions: &[i64]) -> Result<Vec<(u64, Case)>> {
+        let query = run_case::Entity::find().filter(run_case::Column::Run.eq(run.key));
+        let query = query.filter(run_case::Column::Position.is_in(positions.iter().copied()));
+        let query = query.select_only().columns([run_case::Column::Position, run_case::Column::Body]);
+        let rows: Vec<(i64, String)> =
+            query.order_by_asc(run_case::Column::Position).into_tuple().all(&self.sql()).await?;
+        rows.into_iter().map(|(position, body)| Ok((position as u64, serde_json::from_str(&body)?))).collect()
+    }
+
+    pub async fn positions_of(&self, run: &Run, case_ids: &[&str]) -> Result<Vec<u64>> {
+        let query = run_case::Entity::find().filter(run_case::Column::Run.eq(run.key));
+        let query = query.filter(run_case::Column::CaseId.is_in(case_ids.iter().copied()));
+        let query = query.select_only().column(run_case::Column::Position).into_tuple::<i64>();
+        Ok(query.all(&self.sql()).await?.into_iter().map(|position| position as u64).collect())
+    }
+}
+
+impl Tx {
+    pub async fn create_run(&self, new: NewRun<'_>) -> Result<Run> {
+        let row = run::ActiveModel {
+            key: NotSet,
+            id: Set(new_id()),
+            workspace_id: Set(new.workspace_id.to_owned()),
+            name: Set(new.name.to_owned()),
+            purpose: Set(new.purpose),
+            series: Set(new.series.to_owned()),
+            status: Set(Status::Running.name().to_owned()),
+            stop_reason: Set(None),
+            created: Set(Timestamp::now()),
+            settings: Set(serde_json::to_string(new.settings)?),
+            summary: Set(None),
+        };
+        row.insert(&self.sql()).await?.try_into()
+    }
+
+    pub async fn add_run_cases(&self, run: &Run, first_position: u64, cases: &[Case]) -> Result<()> {
+        let rows = cases.iter().zip(first_position as i64..).map(|(case, position)| {
+            let (case_id, expected_mark) = (case.id.clone(), expected_mark(case.expected.as_deref()));
+            let body = serde_json::to_string(case)?;
+            Ok(run_case::Model { run: run.key, position, case_id, expected_mark, body }.into_active_model())
+        });
+        run_case::Entity::insert_many(rows.collect::<Result<Vec<_>>>()?).exec_without_returning(&self.sql()).await?;
+        Ok(())
+    }
+
+    /// Writes what can change about a run: its status, settings and summary.
+    pub async fn update_run(&self, run: &Run) -> Result<()> {
+        let row = run::ActiveModel {
+            status: Set(run.status.name().to_owned()),
+            stop_reason: Set(run.stop_reason.clone()),
+            settings: Set(serde_json::to_string(&run.settings)?),
+            summary: Set(run.summary.as_ref().map(serde_json::to_string).transpose()?),
+            ..Default::default()
+        };
+        run::Entity::update_many().set(row).filter(run::Column::Key.eq(run.key)).exec(&self.sql()).await?;
+        Ok(())
+    }
+}
