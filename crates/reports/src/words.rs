@@ -13,7 +13,11 @@ use evalgate_core::usage::Usage;
 pub fn pass_line(variant: &VariantSummary) -> String {
     let interval = variant.interval.map(|interval| {
         let noise = if interval.judge_noise { ", incl. judge noise" } else { "" };
-        format!(" (95% CI {:.0}–{:.0}%{noise})", interval.low * 100.0, interval.high * 100.0)
+        let bounds =
+            |decimals: usize| [interval.low, interval.high].map(|bound| format!("{:.decimals$}", bound * 100.0));
+        // `100–100%` would claim certainty.
+        let [low, high] = (0..4).map(bounds).find(|[low, high]| low != high).unwrap_or_else(|| bounds(4));
+        format!(" (95% CI {low}–{high}%{noise})")
     });
     format!("{}/{} passed{}", variant.cases.passed, variant.cases.total, interval.unwrap_or_default())
 }

@@ -30,8 +30,10 @@ pub(super) fn read(
         Some(other) => return Err(Problem::new(format!("`delimiter` must be one character or `tab`, not `{other}`"))),
         None => find_separator(&sample, format, options)?,
     };
+    let padded = is_padded(&sample, separator, options);
     let text = sample.as_slice().chain(text);
-    let checked = Quoting { text, separator, state: State::CellStart, line: 1, row: (1, 0), starts: VecDeque::new() };
+    let checked =
+        Quoting { text, separator, padded, state: State::CellStart, line: 1, row: (1, 0), starts: VecDeque::new() };
     let mut reader = reader(checked, separator);
     let mut record = csv::ByteRecord::new();
     let rows = std::iter::from_fn(|| match reader.read_byte_record(&mut record) {
@@ -55,17 +57,29 @@ fn explain(error: csv::Error) -> Problem {
     cause.and_then(|cause| cause.downcast_ref::<Problem>()).cloned().unwrap_or_else(|| unreadable(&error))
 }
 
+fn first_rows(sample: &[u8], separator: u8) -> Vec<Row> {
+    let lossy = |record: csv::ByteRecord| record.iter().map(|cell| String::from_utf8_lossy(cell).into()).collect();
+    let rows = reader(sample, separator).into_byte_records().flatten().map(|record| Row::new(0, lossy(record)));
+    rows.filter(|row| !row.cells.is_empty()).take(50).collect()
+}
+
+fn header<'a>(rows: &'a [Row], options: &Options) -> Option<&'a [String]> {
+    Some(&rows[table::find_header(&rows[..rows.len().min(HEADER_REACH)], options)?].cells)
+}
+
+/// A header typed as `input, expected` shows that the space belongs to the separator, and not to the cell.
+fn is_padded(sample: &[u8], separator: u8, options: &Options) -> bool {
+    let rows = first_rows(sample, separator);
+    header(&rows, options).is_some_and(|names| names.len() > 1 && names[1..].iter().all(|name| name.starts_with(' ')))
+}
+
 /// Prefers the separator under which a header appears, then one that gives every row the same width.
 fn find_separator(sample: &[u8], format: Format, options: &Options) -> Result<u8, Problem> {
-    let readings = SEPARATORS.map(|separator| {
-        let lossy = |record: csv::ByteRecord| record.iter().map(|cell| String::from_utf8_lossy(cell).into()).collect();
-        let rows = reader(sample, separator).into_byte_records().flatten().map(|record| Row::new(0, lossy(record)));
-        (separator, rows.filter(|row| !row.cells.is_empty()).take(50).collect::<Vec<_>>())
-    });
+    let readings = SEPARATORS.map(|separator| (separator, first_rows(sample, separator)));
     // A row of one cell may be a title, or a case with no expected output.
     let split_widths = |rows: &[Row]| rows.iter().map(|row| row.cells.len()).filter(|n| *n > 1).collect::<Vec<_>>();
     let by_header = readings.iter().rev().filter_map(|(separator, rows)| {
-        let header = &rows[table::find_header(&rows[..rows.len().min(HEADER_REACH)], options)?].cells;
+        let header = header(rows, options)?;
         let known = record::count_known(header, options);
         let fits = rows.iter().all(|row| row.cells.len() <= header.len());
         (known > 0).then_some(((known, header.len(), fits), *separator))
@@ -99,6 +113,7 @@ fn find_separator(sample: &[u8], format: Format, options: &Options) -> Result<u8
 struct Quoting<R> {
     text: R,
     separator: u8,
+    padded: bool,
     state: State,
     line: u64,
     /// The line on which the current row began, and its length so far.
@@ -110,6 +125,8 @@ struct Quoting<R> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
     CellStart,
+    /// After a separator, where its space may follow.
+    Padding,
     Bare,
     Quoted,
     AfterQuote,
@@ -124,11 +141,12 @@ impl<R> Quoting<R> {
         self.row.1 += 1;
         self.state = match (self.state, byte) {
             (State::Quoted, b'"') => State::AfterQuote,
-            (State::Quoted, _) | (State::CellStart | State::AfterQuote, b'"') => State::Quoted,
+            (State::Quoted, _) | (State::CellStart | State::Padding | State::AfterQuote, b'"') => State::Quoted,
             (_, b'\n' | b'\r') => {
                 self.row = (self.line, 0);
                 State::CellStart
             }
+            _ if byte == self.separator && self.padded => State::Padding,
             _ if byte == self.separator => State::CellStart,
             (State::AfterQuote, b' ') => State::AfterQuote,
             (State::AfterQuote, _) => return Err(self.bad_quote("has text after its closing quote")),
@@ -145,11 +163,25 @@ impl<R> Quoting<R> {
 
 impl<R: Read> Read for Quoting<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let length = self.text.read(buffer)?;
-        if length == 0 && self.state == State::Quoted {
-            return Err(io::Error::other(self.bad_quote("never closes it")));
+        loop {
+            let length = self.text.read(buffer)?;
+            if length == 0 && self.state == State::Quoted {
+                return Err(io::Error::other(self.bad_quote("never closes it")));
+            }
+            let mut kept = 0;
+            for index in 0..length {
+                if self.state == State::Padding && buffer[index] == b' ' {
+                    self.state = State::CellStart;
+                    continue;
+                }
+                self.step(buffer[index]).map_err(io::Error::other)?;
+                buffer[kept] = buffer[index];
+                kept += 1;
+            }
+            // Returning nothing would mean the end of the file.
+            if kept > 0 || length == 0 {
+                return Ok(kept);
+            }
         }
-        buffer[..length].iter().try_for_each(|byte| self.step(*byte)).map_err(io::Error::other)?;
-        Ok(length)
     }
 }

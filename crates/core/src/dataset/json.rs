@@ -21,6 +21,9 @@ pub(super) fn read_lines(mut file: impl BufRead, options: &Options, intake: &mut
             _ => {}
         }
         let written = str::from_utf8(&bytes).map_err(|_| not_utf8(line))?.trim();
+        if written.starts_with('[') {
+            return Err(Problem::at(line, "JSON Lines has one case on each line; for a list, end the name in .json"));
+        }
         if !text::is_blank(written) {
             accept(written, line, options, intake)?;
         }

@@ -45,6 +45,7 @@ fn tables_as_people_save_them() {
         "input,expected\nPrice of rye?,\"3,50 EUR\"\nCafé?,007",
         "\u{feff}input,expected\r\nPrice of rye?,\"3,50 EUR\"\r\nCafé?,007\r\n",
         "input;expected\nPrice of rye?;3,50 EUR\nCafé?;007\n",
+        "input, expected\nPrice of rye?, \"3,50 EUR\"\nCafé?, 007",
         "sep=;\ninput;expected\nPrice of rye?;3,50 EUR\nCafé?;007\n",
         "Question\tANSWER\rPrice of rye?\t3,50 EUR\rCafé?\t007\r",
         "\n,\ninput,expected\n\nPrice of rye?,\"3,50 EUR\"\n,\n , \nCafé?,007\n,\n",

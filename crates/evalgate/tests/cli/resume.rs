@@ -54,6 +54,7 @@ fn a_run_killed_at_full_speed_repeats_few_calls() {
     let report = project.report("--resume --concurrency 64", 0);
     assert_eq!((counts(&report), &report["variants"][0]["usage"]["inputTokens"]), ([1000, 1000, 0, 0], &json!(10_000)));
     assert_eq!(column(&report, "input"), (1..=1000).map(|number| format!("q{number}")).collect::<Vec<_>>());
+    project.evalgate("show latest").says("(95% CI 99.6–100.0%)");
     println!("repeated calls: {}", fake.calls() - 1000);
     assert!(fake.calls() <= 1000 + 2 * 8);
 }
