@@ -59,6 +59,8 @@ impl Verdict {
 pub struct Evidence {
     pub cases: Counts,
     pub scores: Counts,
+    /// Cases with no evaluator.
+    pub unscored: u64,
     pub required: Required,
     pub regression: Option<Regression>,
 }
@@ -185,6 +187,7 @@ fn required(required: &Required) -> Option<(Verdict, String)> {
 fn unfinished(evidence: &Evidence) -> Option<(Verdict, String)> {
     match (evidence.cases.total, evidence.cases.pending(), evidence.scores.pending()) {
         (0, ..) => Some("There are no cases.".to_owned()),
+        (total, ..) if total == evidence.unscored => Some("Nothing was scored.".to_owned()),
         (_, 0, 0) => None,
         (_, 0, _) => Some("Some repeats did not run.".to_owned()),
         (_, pending, _) => Some(format!("{} did not finish.", text::count(pending, "case"))),
@@ -219,6 +222,7 @@ mod tests {
             (50.0, evidence(10, 9, 0, 0), Undecided),
             (90.0, evidence(10, 0, 2, 0), Failed),
             (0.0, evidence(0, 0, 0, 0), Undecided),
+            (0.0, Evidence { unscored: 2, ..evidence(2, 0, 0, 2) }, Undecided),
         ] {
             assert_eq!(verdict(threshold, &evidence), expected, "{threshold} {evidence:?}");
         }

@@ -4,6 +4,9 @@ use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
+use serde_json::{Map, Value};
+
+use crate::case::Case;
 
 /// In each, whatever the one group captures is kept, and the rest of the match is replaced.
 const PATTERNS: &[&str] = &[
@@ -31,6 +34,45 @@ pub fn secrets(text: &str) -> Cow<'_, str> {
         format!("{kept}[redacted]{}", if kept == "://" { "@" } else { "" })
     };
     CREDENTIAL.as_ref().map_or(Cow::Borrowed("[redacted]"), |credential| credential.replace_all(text, replacement))
+}
+
+pub fn in_place(text: &mut String) {
+    if let Cow::Owned(redacted) = secrets(text) {
+        *text = redacted;
+    }
+}
+
+/// Whether a field or header of this name holds a credential.
+pub fn is_secret_name(name: &str) -> bool {
+    let name: String = name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect();
+    let endings =
+        ["apikey", "accesskey", "privatekey", "secretkey", "authorization", "cookie", "password", "secret", "token"];
+    endings.iter().any(|ending| name.ends_with(ending))
+}
+
+/// Every text of a case, but for its evaluators.
+pub fn case(case: &mut Case) {
+    let turns = case.history.iter_mut().map(|message| &mut message.content);
+    turns.chain([&mut case.input]).chain(&mut case.expected).for_each(in_place);
+    fields(&mut case.vars);
+}
+
+fn fields(fields: &mut Map<String, Value>) {
+    for (name, value) in fields {
+        if is_secret_name(name) && value.as_str().is_some_and(|text| text.len() >= 6) {
+            *value = "[redacted]".into();
+        }
+        json(value);
+    }
+}
+
+pub fn json(value: &mut Value) {
+    match value {
+        Value::String(text) => in_place(text),
+        Value::Array(items) => items.iter_mut().for_each(json),
+        Value::Object(inner) => fields(inner),
+        _ => {}
+    }
 }
 
 #[cfg(test)]

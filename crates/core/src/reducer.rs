@@ -21,15 +21,18 @@ impl Default for Reducer {
 impl Reducer {
     pub const MAX_REPEATS: u32 = 100;
 
-    /// A `case_threshold` above 1 is a percentage.
+    /// `case_threshold` is a share, or a percentage.
     pub fn new(repeats: u32, case_threshold: Option<f64>) -> Result<Self, String> {
         if !(1..=Self::MAX_REPEATS).contains(&repeats) {
             return Err(format!("`repeats` must be from 1 to {}", Self::MAX_REPEATS));
         }
         match case_threshold.unwrap_or(1.0) {
             share if share > 0.0 && share <= 1.0 => Ok(Self { repeats, case_threshold: share }),
-            percent if percent > 1.0 && percent <= 100.0 => Ok(Self { repeats, case_threshold: percent / 100.0 }),
-            _ => Err("`caseThreshold` must be a share above 0 and at most 1, such as 0.8".to_owned()),
+            // A small number is more likely a count of repeats, and as a percentage would pass nearly anything.
+            percent if percent > f64::from(repeats.max(10)) && percent <= 100.0 => {
+                Ok(Self { repeats, case_threshold: percent / 100.0 })
+            }
+            _ => Err("`caseThreshold` must be a share above 0 and at most 1, such as 0.6 for two of three".to_owned()),
         }
     }
 
@@ -95,6 +98,6 @@ mod tests {
         assert_eq!(Reducer::new(10, Some(0.7)).unwrap().passes_needed(), 7);
         assert_eq!(every.pass_chance([0.5, 0.5, 1.0]), 0.25);
         assert_eq!(most.pass_chance([0.5, 0.5, 1.0]), 0.75);
-        assert!(Reducer::new(3, Some(0.0)).is_err());
+        assert!(Reducer::new(3, Some(0.0)).is_err() && Reducer::new(3, Some(2.0)).is_err());
     }
 }

@@ -86,7 +86,7 @@ pub struct VariantSummary {
 }
 
 /// One case, with what each variant made of it.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct CaseResults {
     pub position: u64,
     pub case: Case,

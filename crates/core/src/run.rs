@@ -15,6 +15,8 @@ pub const MAX_VARIANTS: usize = 16;
 #[serde(default, rename_all = "camelCase")]
 pub struct Settings {
     pub variants: Vec<String>,
+    /// The first variant is there only to be compared with, and has no part in the verdict.
+    pub first_is_baseline: bool,
     pub gate: Gate,
     pub reducer: Reducer,
     /// The cases are the turns of one conversation.
@@ -29,6 +31,11 @@ pub struct Settings {
 impl Settings {
     pub fn executions(&self) -> u64 {
         self.cases * self.executions_per_case()
+    }
+
+    /// How many cases and scores each variant is to get.
+    pub fn planned(&self) -> (u64, u64) {
+        (self.cases, self.scores * u64::from(self.reducer.repeats))
     }
 
     pub fn executions_per_case(&self) -> u64 {

@@ -40,10 +40,55 @@ impl TryFrom<Value> for Schema {
         if !source.is_object() {
             return Err("`schema` must be a JSON Schema written in place, such as {type: object}".to_owned());
         }
+        refuse_misspelt_keywords(&source)?;
         let validator = jsonschema::options().should_validate_formats(true).build(&source);
         let validator = validator.map_err(|error| format!("`schema` is not a usable JSON Schema: {error}"))?;
         Ok(Self { source, validator: Arc::new(validator) })
     }
+}
+
+/// JSON Schema ignores a keyword that it does not know, so `requried` would check nothing.
+fn refuse_misspelt_keywords(schema: &Value) -> Result<(), String> {
+    const KEYWORDS: &[&str] = &[
+        "type",
+        "enum",
+        "const",
+        "items",
+        "required",
+        "properties",
+        "additionalProperties",
+        "pattern",
+        "format",
+        "minimum",
+        "maximum",
+        "minLength",
+        "maxLength",
+        "minItems",
+        "maxItems",
+        "uniqueItems",
+        "contains",
+        "allOf",
+        "anyOf",
+        "oneOf",
+    ];
+    for (key, value) in schema.as_object().into_iter().flatten() {
+        let is_near = |keyword: &&&str| strsim::osa_distance(&key.to_lowercase(), &keyword.to_lowercase()) <= 1;
+        match key.as_str() {
+            "properties" | "$defs" => {
+                value.as_object().into_iter().flat_map(|named| named.values()).try_for_each(refuse_misspelt_keywords)?
+            }
+            "allOf" | "anyOf" | "oneOf" => {
+                value.as_array().into_iter().flatten().try_for_each(refuse_misspelt_keywords)?
+            }
+            "items" | "additionalProperties" | "not" | "contains" => refuse_misspelt_keywords(value)?,
+            known if KEYWORDS.contains(&known) => {}
+            _ => KEYWORDS
+                .iter()
+                .find(is_near)
+                .map_or(Ok(()), |near| Err(format!("`schema` has `{key}`; did you mean `{near}`?")))?,
+        }
+    }
+    Ok(())
 }
 
 impl From<Schema> for Value {

@@ -8,9 +8,9 @@ use crate::gate::{Evidence, Gate, Regression, Required, Verdict};
 use crate::reducer::{self, Reducer};
 use crate::report::VariantSummary;
 use crate::score::{Counts, Outcome};
-use crate::stats;
 use crate::text::is_false;
 use crate::usage::Usage;
+use crate::{hash, stats, text};
 
 /// The little that totals need of an execution. It is stored beside it, so that summing never reads the answers.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -24,6 +24,8 @@ pub struct Digest {
     pub pass_chance: f64,
     /// Absent when the execution broke.
     pub latency_ms: Option<u64>,
+    /// Equal for answers that differ only in letter case and spacing.
+    pub answer_mark: Option<u64>,
     #[serde(skip_serializing_if = "Usage::is_empty")]
     pub usage: Usage,
     #[serde(skip_serializing_if = "Usage::is_empty")]
@@ -47,6 +49,10 @@ impl From<&Execution> for Digest {
             required: unmet.map(|score| (score.name.clone(), score.result)).collect(),
             pass_chance: if scores.is_empty() { 0.0 } else { scores.iter().map(|score| score.pass_chance()).product() },
             latency_ms: execution.failure.is_none().then_some(execution.latency_ms),
+            answer_mark: execution
+                .output
+                .as_ref()
+                .map(|answer| hash::short(&text::one_line(answer, usize::MAX).to_lowercase())),
             usage: execution.spent(),
             judge_usage: execution.judge_usage(),
             truncated: execution.steps.iter().any(|step| step.truncated),
@@ -121,7 +127,8 @@ impl Tally {
         let cases = Counts { total: planned.0, ..self.cases };
         let scores = Counts { total: planned.1, ..self.scores };
         let regression: Option<Regression> = baseline.as_ref().map(Comparison::regression);
-        let decision = gate.decide(&Evidence { cases, scores, required: self.required, regression });
+        let decision =
+            gate.decide(&Evidence { cases, scores, unscored: self.unscored, required: self.required, regression });
         VariantSummary {
             name,
             verdict: decision.verdict,

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::io::Read;
 
 use evalgate_core::compare::{About, Comparison, Side, SideCase, expected_mark};
-use evalgate_core::report::Summary;
+use evalgate_core::report::{Status, Summary};
 use evalgate_core::score::Outcome;
 use evalgate_core::{Problem, text};
 use evalgate_store::{Result, Run, Store};
@@ -17,6 +17,7 @@ const SHOWN_CHARACTERS: usize = 1000;
 /// The outcomes of a run's variants, and a way to the text behind them.
 pub struct Results {
     pub sides: Vec<Side>,
+    pub status: Status,
     texts: Texts,
 }
 
@@ -35,7 +36,7 @@ struct Shown {
 
 impl Results {
     pub(crate) fn stored(store: &Store, run: Run, sides: Vec<Side>) -> Self {
-        Self { sides, texts: Texts::Stored(store.clone(), Box::new(run)) }
+        Self { sides, status: run.status, texts: Texts::Stored(store.clone(), Box::new(run)) }
     }
 
     pub async fn of_run(store: &Store, run: Run) -> Result<Self> {
@@ -66,7 +67,7 @@ impl Results {
             sides.push(Side { about: About { run, variant: variant.name.clone(), cost_usd, latency_ms }, cases });
             texts.push(shown);
         }
-        Ok(Self { sides, texts: Texts::Kept(texts) })
+        Ok(Self { sides, status: report.summary.status, texts: Texts::Kept(texts) })
     }
 
     /// The variant that stands for `name`: the one of that name, or else the only one.

@@ -1,7 +1,7 @@
 //! Scores an answer with each evaluator, calling a model or a program where one is needed.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use evalgate_core::case::{Case, Message};
@@ -39,7 +39,7 @@ pub struct Folders {
 
 impl Grader {
     /// Fills in the execution's scores, keeping those that are already a Pass or a Fail.
-    /// Fails only if a grading model's account is exhausted.
+    /// Returns the fault if a grading model's account is exhausted.
     pub async fn grade(
         &self,
         case: &Arc<Case>,
@@ -47,10 +47,10 @@ impl Grader {
         models: &Models,
         repeat: u32,
         timeout: Duration,
-    ) -> Result<(), Fault> {
+    ) -> Option<Fault> {
         let scope = Scope::for_evaluator(case.clone());
         let mut earlier = std::mem::take(&mut execution.scores).into_iter();
-        let mut scores = Vec::new();
+        let (mut scores, exhausted) = (Vec::new(), OnceLock::new());
         for (index, evaluator) in self.evaluators.iter().chain(&case.evaluators).enumerate() {
             let earlier = earlier.next().unwrap_or_default();
             if earlier.result.is_decided() {
@@ -61,7 +61,9 @@ impl Grader {
                 Some(answer) => {
                     let subject = Subject { scope: &scope, answer, execution };
                     let model = evaluator.model().or(self.judge.as_ref());
-                    Grading { grader: self, models, subject, model, repeat, timeout }.score(evaluator, index).await?
+                    Grading { grader: self, models, subject, model, repeat, timeout, exhausted: &exhausted }
+                        .score(evaluator, index)
+                        .await
                 }
                 None => Score::error(execution.failure.as_ref().map_or("", |failure| &failure.message)),
             };
@@ -69,7 +71,7 @@ impl Grader {
             scores.push(evaluator.finish(score));
         }
         execution.scores = scores;
-        Ok(())
+        exhausted.into_inner()
     }
 }
 
@@ -80,6 +82,7 @@ struct Grading<'a> {
     model: Option<&'a ModelRef>,
     repeat: u32,
     timeout: Duration,
+    exhausted: &'a OnceLock<Fault>,
 }
 
 /// Why a grading model gave no verdict, with its reply if there was one.
@@ -89,22 +92,22 @@ struct NoVerdict {
 }
 
 impl Grading<'_> {
-    async fn score(&self, evaluator: &Evaluator, index: usize) -> Result<Score, Fault> {
+    async fn score(&self, evaluator: &Evaluator, index: usize) -> Score {
         match evaluator.check() {
-            Check::Rule(rule) => Ok(rule.score(&self.subject)),
-            Check::Command(command) => Ok(self.command(command, index).await),
+            Check::Rule(rule) => rule.score(&self.subject),
+            Check::Command(command) => self.command(command, index).await,
             Check::Judge(judge) => self.judge(judge).await,
             Check::Similar(similar) => self.similar(similar).await,
             Check::Llm(llm) => {
                 let question = match llm.question(&self.subject) {
                     Ok(question) => question,
-                    Err(cause) => return Ok(Score::error(cause)),
+                    Err(cause) => return Score::error(cause),
                 };
-                let (verdict, usage) = self.ask(&question, 0, |reply| llm.read(reply, self.subject.answer)).await?;
-                Ok(Score {
+                let (verdict, usage) = self.ask(&question, 0, |reply| llm.read(reply, self.subject.answer)).await;
+                Score {
                     usage,
                     ..verdict.unwrap_or_else(|NoVerdict { message, raw }| Score { raw, ..Score::error(message) })
-                })
+                }
             }
         }
     }
@@ -119,14 +122,14 @@ impl Grading<'_> {
     }
 
     /// Samples are asked one after another, so that `concurrency` bounds the calls in flight.
-    async fn judge(&self, judge: &Judge) -> Result<Score, Fault> {
+    async fn judge(&self, judge: &Judge) -> Score {
         let question = match judge.question(&self.subject) {
             Ok(question) => question,
-            Err(cause) => return Ok(Score::error(cause)),
+            Err(cause) => return Score::error(cause),
         };
         let (mut samples, mut spent) = (Vec::new(), Usage::default());
         for sample in 0..judge.samples.unwrap_or(self.grader.judge_samples) {
-            let (verdict, usage) = self.ask(&question, sample, |reply| judge.read(reply, self.subject.answer)).await?;
+            let (verdict, usage) = self.ask(&question, sample, |reply| judge.read(reply, self.subject.answer)).await;
             spent += usage;
             samples.push(verdict.unwrap_or_else(|NoVerdict { message, raw }| Sample {
                 result: Outcome::Error,
@@ -135,7 +138,7 @@ impl Grading<'_> {
                 raw,
             }));
         }
-        Ok(Score { usage: spent, ..Judge::combine(samples) })
+        Score { usage: spent, ..Judge::combine(samples) }
     }
 
     async fn ask<T>(
@@ -143,9 +146,9 @@ impl Grading<'_> {
         question: &Question,
         sample: u32,
         read: impl FnOnce(&str) -> Result<T, String>,
-    ) -> Result<(Result<T, NoVerdict>, Usage), Fault> {
+    ) -> (Result<T, NoVerdict>, Usage) {
         let Some(model) = self.startable_model() else {
-            return Ok((Err(NoVerdict { message: NOT_STARTED.to_owned(), raw: None }), Usage::default()));
+            return (Err(NoVerdict { message: NOT_STARTED.to_owned(), raw: None }), Usage::default());
         };
         let request = ChatRequest {
             model: model.name.clone(),
@@ -169,29 +172,33 @@ impl Grading<'_> {
         let draw = Draw { repeat: self.repeat, sample };
         let called = self.models.chat(model, (&request, draw), &mut Clock::new(self.timeout), None, accept).await;
         let usage = called.spent();
-        match called.result {
-            Ok(verdict) => Ok((Ok(verdict), usage)),
-            Err(fault) if fault.is_exhausted() => Err(fault),
-            Err(fault) => Ok((Err(NoVerdict { message: format!("The judge {}", fault.message), raw }), usage)),
+        match called.result.inspect_err(|fault| self.note(fault)) {
+            Ok(verdict) => (Ok(verdict), usage),
+            Err(fault) => (Err(NoVerdict { message: format!("The judge {}", fault.message), raw }), usage),
         }
     }
 
-    async fn similar(&self, similar: &Similar) -> Result<Score, Fault> {
+    async fn similar(&self, similar: &Similar) -> Score {
         let reference = match (similar.reference(&self.subject), self.startable_model()) {
-            (Err(cause), _) => return Ok(Score::error(cause)),
-            (_, None) => return Ok(Score::error(NOT_STARTED)),
+            (Err(cause), _) => return Score::error(cause),
+            (_, None) => return Score::error(NOT_STARTED),
             (Ok(_), _) if text::is_blank(self.subject.answer) => {
-                return Ok(Score::decided(false, "The answer is blank"));
+                return Score::decided(false, "The answer is blank");
             }
             (Ok(reference), _) => reference,
         };
         let (texts, draw) = ([self.subject.answer, &reference], Draw { repeat: self.repeat, sample: 0 });
         let called = self.models.embed(&similar.model, &texts, draw, &mut Clock::new(self.timeout)).await;
         let usage = called.spent();
-        match called.result {
-            Ok(vectors) => Ok(Score { usage, ..similar.score(&vectors[0], &vectors[1]) }),
-            Err(fault) if fault.is_exhausted() => Err(fault),
-            Err(fault) => Ok(Score::error(format!("The embedding model {}", fault.message))),
+        match called.result.inspect_err(|fault| self.note(fault)) {
+            Ok(vectors) => Score { usage, ..similar.score(&vectors[0], &vectors[1]) },
+            Err(fault) => Score::error(format!("The embedding model {}", fault.message)),
+        }
+    }
+
+    fn note(&self, fault: &Fault) {
+        if fault.is_exhausted() {
+            self.exhausted.get_or_init(|| fault.clone());
         }
     }
 

@@ -1,6 +1,7 @@
 //! A run's summary, computed from its stored executions.
 
-use evalgate_core::compare::{About, Side, SideCase};
+use evalgate_core::compare::{About, Comparison, Side, SideCase};
+use evalgate_core::gate::Gate;
 use evalgate_core::report::{Status, Summary, VariantSummary};
 use evalgate_core::summary::{self, Tally};
 use evalgate_store::{Result, Run, Store};
@@ -55,6 +56,20 @@ pub async fn summary(store: &Store, run: &Run) -> Result<Summary> {
     }
 }
 
+/// Holds one variant to a gate other than the run's own, with another variant as its baseline.
+pub async fn judge_variant(
+    store: &Store,
+    run: &Run,
+    variant: usize,
+    baseline: Option<usize>,
+    gate: &Gate,
+) -> Result<Option<VariantSummary>> {
+    let Totals { tallies, sides, .. } = Totals::load(store, run, baseline.is_some()).await?;
+    let Some((tally, side)) = tallies.into_iter().zip(&sides).nth(variant) else { return Ok(None) };
+    let comparison = baseline.and_then(|baseline| sides.get(baseline)).map(|baseline| Comparison::new(baseline, side));
+    Ok(Some(tally.finish(side.about.variant.clone(), run.settings.planned(), gate, comparison)))
+}
+
 /// How a run that has stopped is to be recorded if it turns out unfinished.
 pub struct Ending {
     pub status: Status,
@@ -74,18 +89,22 @@ async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>) -> Resu
     let settings = &run.settings;
     let totals = Totals::load(store, run, baseline.is_some() || settings.variants.len() > 1).await?;
     let own = Results::stored(store, run.clone(), totals.sides);
-    let planned = (settings.cases, settings.scores * u64::from(settings.reducer.repeats));
     let mut variants: Vec<VariantSummary> = Vec::new();
     for (index, (tally, name)) in totals.tallies.into_iter().zip(&settings.variants).enumerate() {
-        let mut against_baseline = None;
-        if let Some((baseline, side)) = baseline.and_then(|baseline| Some((baseline, baseline.counterpart(name)?))) {
-            against_baseline = Some(comparison::compare((baseline, side), (&own, index)).await?);
-        }
-        let mut variant = tally.finish(name.clone(), planned, &settings.gate, against_baseline);
+        let mut against_first = None;
         if index > 0 {
-            variant.against_first = Some(comparison::compare((&own, 0), (&own, index)).await?);
+            against_first = Some(comparison::compare((&own, 0), (&own, index)).await?);
         }
-        variants.push(variant);
+        let against_baseline = match baseline.and_then(|baseline| Some((baseline, baseline.counterpart(name)?))) {
+            Some(baseline) => Some(comparison::compare(baseline, (&own, index)).await?),
+            None => against_first.take_if(|_| settings.first_is_baseline),
+        };
+        let is_baseline = index == 0 && settings.first_is_baseline;
+        let gate = Gate { no_regression: settings.gate.no_regression.filter(|_| !is_baseline), ..settings.gate };
+        variants.push(VariantSummary {
+            against_first,
+            ..tally.finish(name.clone(), settings.planned(), &gate, against_baseline)
+        });
     }
     let summary = Summary {
         id: run.id.clone(),
@@ -93,7 +112,7 @@ async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>) -> Resu
         created_date: run.created.to_string(),
         status: run.status,
         stop_reason: run.stop_reason.clone(),
-        verdict: summary::verdict(&variants),
+        verdict: summary::verdict(variants.get(usize::from(settings.first_is_baseline)..).unwrap_or_default()),
         gate: settings.gate,
         repeats: settings.reducer.repeats,
         case_threshold: settings.reducer.case_threshold,

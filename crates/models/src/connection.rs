@@ -85,6 +85,10 @@ impl Connection {
         }
     }
 
+    pub fn base_url(&self) -> Option<&Url> {
+        self.base_url.as_ref()
+    }
+
     pub fn provider(&self) -> Provider {
         self.provider
     }

@@ -5,7 +5,7 @@ use secrecy::{ExposeSecret, SecretString};
 /// Anything shorter is a placeholder such as `none`, and replacing it would damage ordinary text.
 const SHORTEST_SECRET: usize = 8;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Secrets {
     certain: Vec<SecretString>,
     /// Values of headers with innocent names. Taking them out of an answer could change its score.
@@ -22,12 +22,20 @@ impl Secrets {
         let list = if is_secret_header(name) { &mut self.certain } else { &mut self.possible };
         let credential = ["Bearer ", "Basic "].iter().find_map(|scheme| value.strip_prefix(scheme)).unwrap_or(value);
         let escaped = serde_json::Value::from(credential).to_string();
-        let forms = [credential, escaped.trim_matches('"')];
+        let escaped = escaped.trim_matches('"');
+        let forms = [credential, escaped, &escaped.replace('/', "\\/")];
         list.extend(forms.into_iter().filter(|form| form.len() >= SHORTEST_SECRET).map(SecretString::from));
     }
 
     pub fn scrub_answer(&self, text: String) -> String {
-        self.certain.iter().fold(text, redact)
+        // JSON has several spellings for one text, such as PHP's `\/`.
+        let may_hide_one = !self.certain.is_empty() && text.contains('\\');
+        let plain = may_hide_one
+            .then(|| serde_json::from_str::<serde_json::Value>(&text).ok())
+            .flatten()
+            .map(|json| json.to_string());
+        let plain = plain.filter(|plain| self.certain.iter().any(|secret| plain.contains(secret.expose_secret())));
+        self.certain.iter().fold(plain.unwrap_or(text), redact)
     }
 
     /// The length of the longest end of `text` that could be the start of a secret, which a stream must hold back.

@@ -1,6 +1,6 @@
 //! The request of an `http` step.
 
-use evalgate_core::text;
+use evalgate_core::{redact, text};
 use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Method, Request, Url};
 use serde_json::Value;
@@ -19,10 +19,20 @@ pub struct ServiceRequest {
 impl Connection {
     /// Returns the body of a 2xx reply.
     pub async fn call(&self, request: &ServiceRequest, clock: &mut Clock) -> Result<String, CallError> {
+        let built = self.build(request).map_err(CallError::rejected)?;
+        // A step may carry keys of its own, in a header or in its query.
+        let mut secrets = self.secrets.clone();
+        let query = built.url().query_pairs().map(|(name, value)| (name.into_owned(), value.into_owned()));
+        for (name, value) in
+            request.headers.iter().cloned().chain(query).filter(|(name, _)| redact::is_secret_name(name))
+        {
+            secrets.add_header(&name, &value);
+        }
         let mut reply = Whole::for_json();
-        self.send(&self.build(request).map_err(CallError::rejected)?, clock, &mut reply).await?;
+        let sent = self.send(&built, clock, &mut reply).await;
+        sent.map_err(|error| CallError { message: secrets.scrub_error(error.message), ..error })?;
         let text = String::from_utf8(reply.bytes).map_err(|_| CallError::unusable("the reply is not UTF-8 text"))?;
-        Ok(self.secrets.scrub_answer(text))
+        Ok(secrets.scrub_answer(text))
     }
 
     fn build(&self, step: &ServiceRequest) -> Result<Request, String> {

@@ -9,7 +9,7 @@ use reqwest::{Request, Response, StatusCode};
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::network::root_cause;
+use crate::network::{is_refused_by_guard, root_cause};
 use crate::{CallError, Clock, Connection, ErrorKind};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
@@ -129,6 +129,9 @@ impl Connection {
     async fn attempt(&self, request: &Request, reader: &mut dyn Reader) -> Result<(), Setback> {
         let client = self.network.client(request.url())?;
         let broken = |error: reqwest::Error| {
+            if is_refused_by_guard(&error) {
+                return CallError::rejected(root_cause(&error)).into();
+            }
             let host = request.url().origin().ascii_serialization();
             let what = if error.is_connect() { "could not connect to" } else { "lost the connection to" };
             Setback {

@@ -28,6 +28,20 @@ pub enum Format {
 }
 
 impl Format {
+    /// Whether a file that starts so is a report in this format.
+    pub fn recognises(self, start: &[u8]) -> bool {
+        let opening = match self {
+            Self::Json => "{\n  \"id\": ",
+            Self::Junit => "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites ",
+            Self::Markdown => {
+                return ["## ✅", "## ❌", "## ⚠"].iter().any(|opening| start.starts_with(opening.as_bytes()));
+            }
+            Self::Csv => "\u{feff}\"variant\",\"caseId\",",
+            Self::Html => "<!DOCTYPE html><html lang=\"en\"><head>",
+        };
+        start.starts_with(opening.as_bytes())
+    }
+
     pub fn report(self) -> Box<dyn Report> {
         match self {
             Self::Json => Box::new(json::Json::default()),

@@ -81,7 +81,10 @@ pub fn reasons(summary: &Summary) -> Vec<String> {
 pub fn comparisons(summary: &Summary) -> Vec<(String, &Comparison)> {
     let of_variants = summary.variants.iter().flat_map(|variant| {
         let name = &variant.name;
-        let baseline = variant.baseline.iter().map(move |it| (format!("{name} against the baseline"), it));
+        let baseline = variant
+            .baseline
+            .iter()
+            .map(move |it| (format!("{name} against the baseline, {} of run {:.8}", it.a.variant, it.a.run), it));
         baseline.chain(variant.against_first.iter().map(move |it| (format!("{name} against {}", it.a.variant), it)))
     });
     of_variants.collect()

@@ -90,6 +90,14 @@ impl Db {
         Ok(run.settings.executions().saturating_sub(done))
     }
 
+    /// The variants that have shown that they can work.
+    pub async fn variants_without_error(&self, run: &Run) -> Result<Vec<usize>> {
+        let sound = Entity::find().filter(Column::Run.eq(run.key)).filter(Column::HasError.eq(false));
+        let variants =
+            sound.select_only().column(Column::Variant).distinct().into_tuple::<i32>().all(&self.sql()).await?;
+        Ok(variants.into_iter().map(|variant| variant as usize).collect())
+    }
+
     pub async fn execution(&self, run: &Run, slot: Slot) -> Result<Option<Execution>> {
         let key = (run.key, slot.position as i64, slot.variant as i32, slot.repeat as i32);
         let row = Entity::find_by_id(key).one(&self.sql()).await?;

@@ -5,18 +5,30 @@
 
 mod cache;
 mod database;
+mod datasets;
 mod entities;
 mod error;
 mod executions;
+mod flows;
+mod json;
+mod knowledge;
 mod migrations;
+mod records;
+mod run_history;
 mod runs;
+mod team;
 mod time;
+mod traffic;
 
 pub use database::{Db, Store, Tx};
+pub use entities::*;
 pub use error::{Error, Result};
 pub use executions::{CaseDigests, Finished, Selection, Slot};
+pub use json::Json;
+pub use records::{Owned, Page, Record};
 pub use runs::{NewRun, Purpose, Run};
 pub use time::Timestamp;
+pub use traffic::{MessageFilter, Period};
 
 /// The workspace that exists from the start, and holds the runs of the command line.
 pub const DEFAULT_WORKSPACE: &str = "00000000-0000-4000-8000-000000000000";

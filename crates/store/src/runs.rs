@@ -7,6 +7,7 @@ use evalgate_core::compare::expected_mark;
 use evalgate_core::report::{Status, Summary};
 use evalgate_core::run::Settings;
 use sea_orm::entity::prelude::*;
+use sea_orm::sea_query::ExprTrait;
 use sea_orm::{IntoActiveModel, NotSet, QueryOrder, QuerySelect, Set};
 
 use crate::entities::{run, run_case};
@@ -21,6 +22,9 @@ const PAGE_BYTES: i64 = 2 << 20;
 pub enum Purpose {
     /// Made by the command line, which alone may continue it.
     Suite,
+    Evaluation,
+    /// A Publish check.
+    Check,
 }
 
 #[derive(Debug, Clone)]
@@ -31,14 +35,18 @@ pub struct Run {
     pub workspace_id: String,
     pub name: String,
     pub purpose: Purpose,
-    /// What successive runs have in common: a suite's path.
+    /// What successive runs have in common: a suite's path, a flow's id, or the id of the first evaluation.
     pub series: String,
+    /// Its place in the series, from 1.
+    pub version: u32,
     pub status: Status,
     pub stop_reason: Option<String>,
     pub created: Timestamp,
     pub settings: Settings,
     /// The totals as they were computed from the executions when the run last stopped.
     pub summary: Option<Summary>,
+    /// What a server needs to execute it. A server's run has none while its cases are being copied, and is not listed.
+    pub recipe: Option<String>,
 }
 
 pub struct NewRun<'a> {
@@ -58,6 +66,8 @@ impl TryFrom<run::Model> for Run {
             settings: serde_json::from_str(&row.settings)?,
             summary: row.summary.as_deref().map(serde_json::from_str).transpose()?,
             key: row.key,
+            version: row.version as u32,
+            recipe: row.recipe,
             id: row.id,
             workspace_id: row.workspace_id,
             name: row.name,
@@ -70,7 +80,8 @@ impl TryFrom<run::Model> for Run {
 }
 
 pub(crate) fn newest_first(workspace: &str) -> Select<run::Entity> {
-    run::Entity::find().filter(run::Column::WorkspaceId.eq(workspace)).order_by_desc(run::Column::Key)
+    let is_whole = run::Column::Purpose.eq(Purpose::Suite).or(run::Column::Recipe.is_not_null());
+    run::Entity::find().filter(run::Column::WorkspaceId.eq(workspace)).filter(is_whole).order_by_desc(run::Column::Key)
 }
 
 /// The positions of the first rows that fit a page, from rows of `position` and `bytes`.
@@ -148,8 +159,11 @@ impl Tx {
             status: Set(Status::Running.name().to_owned()),
             stop_reason: Set(None),
             created: Set(Timestamp::now()),
+            updated: Set(Timestamp::now()),
             settings: Set(serde_json::to_string(new.settings)?),
             summary: Set(None),
+            version: Set(1),
+            recipe: Set(None),
         };
         row.insert(&self.sql()).await?.try_into()
     }
@@ -164,13 +178,16 @@ impl Tx {
         Ok(())
     }
 
-    /// Writes what can change about a run: its status, settings and summary.
+    /// Writes what can change about a run: its status, version, settings, summary and recipe.
     pub async fn update_run(&self, run: &Run) -> Result<()> {
         let row = run::ActiveModel {
             status: Set(run.status.name().to_owned()),
             stop_reason: Set(run.stop_reason.clone()),
             settings: Set(serde_json::to_string(&run.settings)?),
             summary: Set(run.summary.as_ref().map(serde_json::to_string).transpose()?),
+            updated: Set(Timestamp::now()),
+            version: Set(run.version as i32),
+            recipe: Set(run.recipe.clone()),
             ..Default::default()
         };
         run::Entity::update_many().set(row).filter(run::Column::Key.eq(run.key)).exec(&self.sql()).await?;

@@ -51,7 +51,8 @@ pub(super) fn read_document(file: impl BufRead, options: &Options, intake: &mut 
 const SHAPE: &str = "a list of cases, or {\"examples\": [...]}; if there is one case a line, end the name in .jsonl";
 
 fn accept(written: &str, line: u64, options: &Options, intake: &mut Intake<'_>) -> Result<(), Problem> {
-    intake.accept(record::from_object(&Node::from_json(written, line)?, options)?, line)
+    let case = record::from_object(&Node::from_json(written, line)?, options, &mut intake.notes)?;
+    intake.accept(case, line)
 }
 
 struct Progress {

@@ -85,7 +85,7 @@ pub fn read_inline(cases: &[Node], sink: Sink<'_>) -> Result<Vec<String>, Proble
 /// Reads one case whose every key must be a known one.
 pub fn read_case(node: &Node) -> Result<Case, Problem> {
     record::refuse_unknown_keys(node)?;
-    record::from_object(node, &Options::default())
+    record::from_object(node, &Options::default(), &mut Vec::new())
 }
 
 fn decode(file: impl Read, options: &Options) -> Result<BufReader<impl Read>, Problem> {

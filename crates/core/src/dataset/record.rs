@@ -8,7 +8,8 @@ use crate::document::{Kind, Node};
 use crate::{Problem, limits, text};
 
 const INPUT_NAMES: &[&str] = &["input", "question", "prompt", "query"];
-const EXPECTED_NAMES: &[&str] = &["expected", "output", "expectedoutput", "anticipatedoutput", "answer", "reference"];
+const EXPECTED_NAMES: &[&str] =
+    &["expected", "output", "expectedoutput", "anticipatedoutput", "answer", "reference", "expectedanswer"];
 const CASE_KEYS: &[&str] = &["id", "input", "expected", "vars", "history", "tags", "evaluators", "enabled"];
 
 /// The column in which an export lists the cells that it put behind an apostrophe.
@@ -82,6 +83,11 @@ pub(super) fn columns(names: &[impl AsRef<str>], options: &Options) -> Result<Ve
             columns[index] = column;
         }
     }
+    if columns.contains(&Column::Input)
+        && let Some(index) = columns.iter().position(|column| *column == Column::ExampleInputs)
+    {
+        columns[index] = by_name(names[index].as_ref().trim(), "", options);
+    }
     if !columns.iter().any(|column| matches!(column, Column::Input | Column::ExampleInputs | Column::Vars)) {
         use_first_two(&mut columns, options);
     }
@@ -125,6 +131,21 @@ fn use_first_two(columns: &mut [Column], options: &Options) {
     }
 }
 
+/// Says which columns were taken for the input and the expected output.
+pub(super) fn describe(names: &[&str], columns: &[Column]) -> Option<String> {
+    let input = columns.iter().position(|column| matches!(column, Column::Input | Column::InputAndVariable(_)))?;
+    let expected =
+        columns.iter().position(|column| *column == Column::Expected).map(|at| text::one_line(names[at], 60));
+    let expected =
+        expected.map_or_else(|| "no expected output".to_owned(), |name| format!("`{name}` as the expected output"));
+    Some(format!("`{}` as the input, and {expected}", text::one_line(names[input], 60)))
+}
+
+pub(super) fn is_input_guessed(names: &[&str], columns: &[Column], options: &Options) -> bool {
+    let is_unnamed = options.input.is_none() && !names.iter().any(|name| is_input_name(name));
+    is_unnamed && columns.iter().any(|column| matches!(column, Column::InputAndVariable(_)))
+}
+
 pub(super) fn refuse_unknown_keys(node: &Node) -> Result<(), Problem> {
     for entry in node.entries() {
         let name = normal(&entry.key);
@@ -137,12 +158,19 @@ pub(super) fn refuse_unknown_keys(node: &Node) -> Result<(), Problem> {
     Ok(())
 }
 
-pub(super) fn from_object(node: &Node, options: &Options) -> Result<Case, Problem> {
+pub(super) fn from_object(node: &Node, options: &Options, notes: &mut Vec<String>) -> Result<Case, Problem> {
     let Kind::Map(entries) = &node.kind else {
         return Err(Problem::at(node.line, "a case must have keys and values, such as `input` and `expected`"));
     };
     let names: Vec<&str> = entries.iter().map(|entry| entry.key.as_str()).collect();
     let columns = columns(&names, options).map_err(|message| Problem::at(node.line, message))?;
+    if notes.is_empty() && is_input_guessed(&names, &columns, options) {
+        let reading = describe(&names, &columns).unwrap_or_default();
+        notes.push(format!(
+            "Line {} has no key with a known name for the input, and was read with {reading}.",
+            node.line
+        ));
+    }
     from_cells(columns.iter().zip(entries.iter().map(|entry| &entry.value)))
 }
 

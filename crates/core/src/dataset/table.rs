@@ -74,7 +74,8 @@ pub(super) fn find_header(rows: &[Row], options: &Options) -> Option<usize> {
         |index: usize| widest == 1 && index < 3 && rows[index].cells.iter().any(|c| record::is_input_name(c));
     let indexes = || 0..rows.len();
     let one_name = indexes().find(|i| known[*i] == 1 && !is_lone_title(*i) && (under_title(*i) || is_only_column(*i)));
-    let two_names = indexes().find(|i| known[*i] >= 2);
+    let has_id = |index: usize| rows[index].cells.iter().any(|cell| record::normal(cell) == "id");
+    let two_names = indexes().find(|i| known[*i] >= 2 + usize::from(has_id(*i) && !under_title(*i)));
     let named = one_name.into_iter().chain(two_names).min().or(indexes().next().filter(|first| known[*first] == 1));
     named.or_else(|| indexes().find(|i| !is_lone_title(*i)).filter(|_| options.header == Some(true)))
 }
@@ -93,17 +94,11 @@ impl Layout {
             return Err(Problem::at(header.line, format!("two columns are named `{name}`; rename one")));
         }
         let columns = record::columns(&names, options).map_err(|message| Problem::at(header.line, message))?;
-        let is_guessed = options.input.is_none() && !names.iter().any(|name| record::is_input_name(name));
-        if is_guessed
-            && let Some(input) = columns.iter().position(|column| matches!(column, Column::InputAndVariable(_)))
-        {
-            let expected = columns.iter().position(|column| *column == Column::Expected);
-            let expected =
-                expected.map(|at| format!(", and `{}` as the expected output", names[at])).unwrap_or_default();
-            notes.push(format!(
-                "Line {} was read as a header, with `{}` as the input{expected}.",
-                header.line, names[input]
-            ));
+        // One known name could be a coincidence in a row of data.
+        let is_doubtful = names.len() > 1 && record::count_known(&header.cells, options) < 2;
+        if is_doubtful || record::is_input_guessed(&names, &columns, options) {
+            let reading = record::describe(&names, &columns);
+            notes.extend(reading.map(|reading| format!("Line {} was read as a header, with {reading}.", header.line)));
         }
         let mut columns = columns.into_iter();
         let columns =

@@ -60,6 +60,7 @@ impl Llm {
         if text::is_blank(&prompt) {
             return Err("`prompt` is blank; say how to grade {actualOutput}".to_owned());
         }
+        refuse_unknown_placeholders(&prompt)?;
         let is_sample = samples::ALL.iter().any(|sample| sample.prompt == prompt.trim());
         let needs_expected = !is_sample || prompt.contains("{expectedOutput}");
         Ok(Self { prompt, properties, threshold: spec.threshold, needs_expected })
@@ -159,6 +160,22 @@ impl Llm {
                 Err("it says neither Pass nor Fail; add a boolean named `pass` to the schema".to_owned())
             }
         }
+    }
+}
+
+/// Sent as it stands, a mistyped placeholder would leave the grader without its data.
+fn refuse_unknown_placeholders(prompt: &str) -> Result<(), String> {
+    const PLACEHOLDERS: &[&str] = &["question", "actualOutput", "expectedOutput", "passages"];
+    let names = prompt.split('{').skip(1).filter_map(|piece| Some(piece.split_once('}')?.0));
+    let is_name = |name: &&str| {
+        !text::is_blank(name) && name.trim().chars().all(|c| c.is_ascii_alphabetic() || matches!(c, '_' | '.'))
+    };
+    match names.filter(is_name).find(|name| !PLACEHOLDERS.contains(name)) {
+        Some(name) => Err(format!(
+            "{}, each in single braces with no spaces",
+            text::unknown("placeholder", name.trim(), PLACEHOLDERS)
+        )),
+        None => Ok(()),
     }
 }
 

@@ -78,6 +78,18 @@ impl Evaluator {
         matches!(self.spec.kind, Type::Judge | Type::Llm) && self.spec.model.is_none()
     }
 
+    /// Whether it can give nothing but an Error for a case with no expected output.
+    pub fn needs_expected(&self) -> bool {
+        use Type::{Contains, Exact, Number, Regex, Similar, Text};
+        let by_default =
+            matches!(self.spec.kind, Exact | Contains | Regex | Number | Text | Similar) && self.spec.value.is_none();
+        by_default || self.templates().iter().any(|(template, _)| template.uses("expected") && !template.expects_gaps())
+    }
+
+    pub fn runs_a_command(&self) -> bool {
+        self.spec.kind == Type::Command
+    }
+
     /// The templates that the author wrote, each with the names that it can see.
     pub fn templates(&self) -> Vec<(&Template, &'static [&'static str])> {
         let values = self.spec.value.iter().flat_map(|value| value.templates());

@@ -44,13 +44,20 @@ impl NumberRule {
     }
 }
 
-static DIGITS: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"\.?[0-9]+(?:[.,\u{a0}\u{202f}][0-9]+)*(?:[eE][-+]?[0-9]{1,3}\b)?").ok());
+static DIGITS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"\.?(?:[0-9]{1,3}(?: [0-9]{3}\b)+|[0-9]+)(?:[.,\u{a0}\u{202f}][0-9]+)*(?:[eE][-+]?[0-9]{1,3}\b)?").ok()
+});
 
 /// The last number in `text`, in its shortest plain spelling.
 fn last_number(text: &str) -> Option<String> {
     let found = DIGITS.as_ref()?.find_iter(text).last()?;
     let (mut before, mut written) = (&text[..found.start()], found.as_str());
+    // A fraction is one number. A date such as 1/2/2025 is not.
+    if let Some(rest) = before.strip_suffix('/').filter(|rest| rest.ends_with(|c: char| c.is_ascii_digit()))
+        && !rest.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == ',').ends_with('/')
+    {
+        return Some(format!("{}/{written}", last_number(rest)?));
+    }
     // In `No.5` and `...5` the point ends what came before.
     if written.starts_with('.') && before.ends_with(|c: char| c.is_alphanumeric() || matches!(c, '.' | ')')) {
         (before, written) = ("", &written[1..]);
@@ -120,6 +127,10 @@ mod tests {
             ("1\u{202f}200", "1200"),
             ("1,23,456", "123456"),
             ("1,2,3", "3"),
+            ("25 000 EUR", "25000"),
+            ("in 2020 100 came", "100"),
+            ("-3/2", "-3/2"),
+            ("1/2/2025", "2025"),
             ("-1.5,2.5", "2.5"),
             ("on 1.2.2025", "2025"),
             ("it is -$5", "-5"),

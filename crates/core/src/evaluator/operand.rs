@@ -62,6 +62,22 @@ impl Operand {
         self.items.iter().map(render).collect()
     }
 
+    /// Like `render`, but a value that is itself a JSON list, as a variable or a cell may be, stands for its items.
+    /// Taken as one text it would occur in no answer, and a list of banned words would ban nothing.
+    pub fn render_items(&self, scope: &Scope) -> Result<(Vec<String>, bool), String> {
+        let values = self.render(scope, Escape::None)?;
+        let list = match values.as_slice() {
+            [only] if self.items[0].constant().is_none() => serde_json::from_str::<Vec<serde_json::Value>>(only).ok(),
+            _ => None,
+        };
+        let Some(list) = list else { return Ok((values, self.is_list)) };
+        let items: Vec<String> = list.iter().map(text::of_json).collect();
+        if items.is_empty() || items.iter().any(|item| text::is_blank(item)) {
+            return Err("The list of values is empty, or has a blank one.".to_owned());
+        }
+        Ok((items, true))
+    }
+
     /// Refuses a list, for the types that compare with a single value.
     pub fn single(self) -> Result<Self, String> {
         if self.is_list { Err("`value` must be one value here, not a list".to_owned()) } else { Ok(self) }

@@ -88,8 +88,7 @@ impl Rule {
             }
             Kind::Contains { value, ignore_case } => {
                 let answer = fold(answer, *ignore_case);
-                let found =
-                    Found::among(value.render(scope, Escape::None)?, |v| answer.contains(&fold(v, *ignore_case)));
+                let found = Found::among(value.render_items(scope)?.0, |v| answer.contains(&fold(v, *ignore_case)));
                 Ok(found.all("The answer contains", "The answer does not contain"))
             }
             Kind::Regex { value, ignore_case, compiled } => {
@@ -100,14 +99,15 @@ impl Rule {
                 Ok(found.all("The answer matches", "The answer does not match"))
             }
             Kind::Text { value, operator } => {
-                let items = operator.items(&value.render(scope, Escape::None)?, value.is_list())?;
+                let (values, is_list) = value.render_items(scope)?;
+                let items = operator.items(&values, is_list)?;
                 Ok(operator.score(&fold(answer.trim(), true), items))
             }
             Kind::Source(value) => {
                 let sources: Vec<String> =
                     execution.passages.iter().map(|passage| fold(&passage.source, true)).collect();
                 let cited = |value: &str| sources.iter().any(|source| source.contains(&fold(value, true)));
-                Ok(Found::among(value.render(scope, Escape::None)?, cited).all("A source has", "No source has"))
+                Ok(Found::among(value.render_items(scope)?.0, cited).all("A source has", "No source has"))
             }
             Kind::Route(value) => {
                 let expected = quoted(&value.render(scope, Escape::None)?);

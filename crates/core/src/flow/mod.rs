@@ -1,6 +1,7 @@
 //! The definition of a flow: a start, ordered steps, and optional post-processing.
 
 mod command_line;
+pub mod diff;
 mod http;
 mod step;
 
@@ -20,6 +21,9 @@ use crate::template::Template;
 pub struct Flow {
     #[serde(default)]
     pub start: Start,
+    /// When a flow with a `schedule` start runs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Schedule>,
     pub steps: Vec<Step>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub post_process: Option<Template>,
@@ -38,6 +42,15 @@ pub enum Start {
     Form,
     Webhook,
     Schedule,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Schedule {
+    pub cron: String,
+    pub timezone: Option<String>,
+    #[serde(default)]
+    pub input: String,
 }
 
 impl Flow {
@@ -70,6 +83,11 @@ impl Flow {
 
     fn check(&self) -> Result<(), String> {
         limits::get().steps.check("the flow", self.steps.len())?;
+        if (self.start == Start::Schedule) != self.schedule.is_some() {
+            return Err(
+                "`start: schedule` and `schedule: {cron, timezone}` go together; give both or neither".to_owned()
+            );
+        }
         let retrieves = |step: &Step| matches!(step, Step::Retrieve(_));
         if self.steps.iter().all(retrieves) {
             return Err("the flow has no step that answers; add `generate`, `reply`, `http` or `command`".to_owned());

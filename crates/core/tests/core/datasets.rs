@@ -236,3 +236,19 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_guess_about_columns_is_always_noted() {
+    let note = |format, text: &str| read(format, text, &Options::default()).unwrap().1.concat();
+    assert!(
+        note("csv", "Where is my order,question\nIt broke,complaint")
+            .contains("as a header, with `question` as the input")
+    );
+    assert!(note("jsonl", r#"{"category": "billing", "text": "Refund me"}"#).contains("`category` as the input"));
+    assert_eq!(cases("csv", "Bonjour,fr\nHallo,de\nquery,id\nHola,es").len(), 4);
+    check(
+        "csv",
+        "question,inputs,Expected Answer\na,b,c",
+        json!([{"input": "a", "expected": "c", "vars": {"inputs": "b"}}]),
+    );
+}

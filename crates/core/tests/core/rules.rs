@@ -32,6 +32,9 @@ fn exact_contains_and_regex() {
             ("type: contains", "{{ input }}", "Rye?", Fail),
             ("type: contains, value: '{{ city }}'", "", "In St. Ives", Pass),
             ("type: contains, value: [a, 007]", "", "a 7", Fail),
+            ("type: text, operator: DoesNotContainAny", r#"["pin", "a, b"]"#, "the pin", Fail),
+            ("type: contains, not: true", r#"["pin"]"#, "the pin", Fail),
+            ("type: contains, not: true", "[]", "the pin", Error),
             ("type: contains, not: true", "rye", "wheat", Pass),
             ("type: regex", r"^\d+ AM$", "8 AM", Pass),
             ("type: regex, value: '^{{ city }}$'", "", "Sto Ives", Fail),
@@ -175,6 +178,11 @@ fn a_wrong_evaluator_is_refused() {
         ("{type: judge, rubric: a, samples: 6}", "from 1 to 5"),
         ("{type: judge, rubric: a, threshold: 70}", "from 0 to 1"),
         ("{type: llm, prompt: a}", "needs `outputSchema`"),
+        ("{type: jsonSchema, schema: {items: {requried: [b]}}}", "did you mean `required`?"),
+        (
+            "{type: llm, prompt: 'Like {{ expected }}?', outputSchema: [{property: a, type: string}]}",
+            "did you mean `expectedOutput`?",
+        ),
         ("{type: similar}", "needs `model`"),
     ] {
         let refusal = evaluator(yaml).unwrap_err();

@@ -2,7 +2,7 @@
 
 use evalgate_core::execution::StepRecord;
 use evalgate_core::flow::Http;
-use evalgate_core::text;
+use evalgate_core::{redact, text};
 use evalgate_models::ServiceRequest;
 use serde_json::{Value, json};
 
@@ -19,13 +19,15 @@ impl Walk<'_> {
             body: step.body.as_ref().map(|body| body.render(&self.scope)).transpose()?,
         };
         // Headers are never recorded, and the rest only without what looks like a key.
-        let url = evalgate_core::redact::secrets(&request.url);
+        let url = redact::secrets(&request.url);
         let body = request.body.as_ref().map(|body| format!("\n{}", text::of_json(body))).unwrap_or_default();
-        record.input = format!("{} {url}{}", request.method, evalgate_core::redact::secrets(&body));
+        record.input = format!("{} {url}{}", request.method, redact::secrets(&body));
         let is_test = matches!(self.mode, Mode::Test { .. });
         let reply = match &step.stub {
             Some(stub) if is_test => {
-                record.would_send = Some(json!({"method": request.method, "url": url, "body": request.body}));
+                redact::json(
+                    record.would_send.insert(json!({"method": request.method, "url": url, "body": request.body})),
+                );
                 text::of_json(stub)
             }
             None if is_test && step.is_unsent_in_tests() => return Err(unsent_effect(step).into()),

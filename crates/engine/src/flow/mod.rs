@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use evalgate_core::case::Case;
 use evalgate_core::execution::{Execution, Failure, StepRecord};
-use evalgate_core::flow::{Flow, Step};
+use evalgate_core::flow::{Flow, Http, Step};
 use evalgate_core::knowledge::Knowledge;
 use evalgate_core::template::Scope;
 use evalgate_core::{limits, text};
@@ -114,6 +114,16 @@ impl Walk<'_> {
                 (record.ms, record.attempts) = (stopwatch.ms(&self.clock), self.clock.attempts.max(1));
             }
             self.conclude(record, output)?;
+        }
+        // Silence would pass every check for what an answer must not hold.
+        if let (Mode::Test { .. }, Some(last @ (Step::Command(_) | Step::Http(Http { answer: None, .. })))) =
+            (self.mode, flow.steps.last())
+            && text::is_blank(&self.answer)
+        {
+            return Err((
+                last.id().unwrap_or(last.kind()).to_owned(),
+                "it gave no output, so there is no answer".to_owned().into(),
+            ));
         }
         if let Some(template) = &flow.post_process {
             let record = StepRecord {

@@ -54,10 +54,13 @@ enum Answer {
 }
 
 impl Brakes {
-    pub fn new(variants: &[String], cap: Option<f64>, spent: f64) -> Self {
-        let variant =
-            |name: &String| Variant { name: name.clone(), probation: Some(Probation::default()), stopped: None };
-        let variants = variants.iter().map(variant).collect();
+    pub fn new(variants: &[String], proven: &[usize], cap: Option<f64>, spent: f64) -> Self {
+        let variant = |(index, name): (usize, &String)| Variant {
+            name: name.clone(),
+            probation: (!proven.contains(&index)).then(Probation::default),
+            stopped: None,
+        };
+        let variants = variants.iter().enumerate().map(variant).collect();
         let state = State { variants, cap, spent, lost_count: false, in_flight: 0, dearest: None, reasons: Vec::new() };
         Self(watch::Sender::new(state))
     }

@@ -55,7 +55,10 @@ impl Slice<'_> {
             Some(_) => totals::spent_usd(self.store, self.run).await?,
             None => 0.0,
         };
-        let brakes = Arc::new(Brakes::new(&self.run.settings.variants, self.plan.max_cost_usd, spent));
+        // Errors that are being retried were picked for failing, so failing alike says nothing about the set-up.
+        let proven =
+            if self.retry_errors { self.store.read().variants_without_error(self.run).await? } else { Vec::new() };
+        let brakes = Arc::new(Brakes::new(&self.run.settings.variants, &proven, self.plan.max_cost_usd, spent));
         let (finished, unsaved) = mpsc::unbounded_channel();
         let worker = Worker::new(&self, brakes.clone(), finished);
         let feed = async {

@@ -75,7 +75,7 @@ impl Worker {
         Some(Admission { calling, uncommitted, ticket: self.brakes.admit(job.slot.variant, calls_flow).await? })
     }
 
-    /// None if an account is exhausted. That says nothing about the case, so its slot is left for a resume.
+    /// None if the flow's account is exhausted. That says nothing about the case, so its slot is left for a resume.
     pub async fn perform(
         &self,
         job: Job,
@@ -90,15 +90,15 @@ impl Worker {
         let (mut execution, fault) = self.answer(job).await;
         ticket.answered(fault.as_ref());
         let Plan { grader, models, timeout, .. } = &*self.plan;
-        let graded = match fault.filter(Fault::is_exhausted) {
-            Some(fault) => Err(fault),
-            None => grader.grade(&case, &mut execution, models, slot.repeat, *timeout).await,
-        };
-        ticket.spent(cost(&execution).map(|cost| cost - cost_before));
-        if let Err(fault) = graded {
+        if let Some(fault) = fault.filter(Fault::is_exhausted) {
             ticket.stop_variant(&fault);
             return Ok(None);
         }
+        // The answer has been paid for, so it is stored even if the judge's account is exhausted.
+        if let Some(fault) = grader.grade(&case, &mut execution, models, slot.repeat, *timeout).await {
+            ticket.stop_variant(&fault);
+        }
+        ticket.spent(cost(&execution).map(|cost| cost - cost_before));
         drop((ticket, calling));
         // The writer is gone only if the store failed, which it reports itself.
         let _ = self.finished.send((Finished::new(&self.run, slot, &execution, is_retry)?, uncommitted));

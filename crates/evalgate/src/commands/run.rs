@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail};
+use evalgate_core::gate::Verdict;
 use evalgate_core::report::{Status, Summary};
 use evalgate_core::run::Census;
 use evalgate_core::{Problem, text};
@@ -11,7 +12,7 @@ use evalgate_engine::Cache;
 use evalgate_engine::comparison::Results;
 use evalgate_engine::run::{MAX_CONCURRENCY, Plan, Slice};
 use evalgate_engine::totals::{self, Ending};
-use evalgate_store::{DEFAULT_WORKSPACE, NewRun, Purpose, Run, Store};
+use evalgate_store::{DEFAULT_WORKSPACE, NewRun, Page, Purpose, Run, Store};
 use tokio_util::sync::CancellationToken;
 
 use crate::data::{DataDir, RunLock};
@@ -34,7 +35,7 @@ pub struct Args {
     /// Continue this suite's latest run, and try its Errors again
     #[arg(long)]
     retry_errors: bool,
-    /// Compare with a stored run (its id, or `latest`), or with a JSON report
+    /// Compare with a stored run (its id, or `latest` of this suite), or with a JSON report
     #[arg(long, value_name = "RUN_OR_REPORT")]
     baseline: Option<String>,
     /// Reuse models' replies to the same requests
@@ -45,6 +46,7 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args, data: &DataDir) -> Result<Exit> {
+    args.outputs.discard_stale();
     let mut suite = Suite::load(&args.suite)?;
     suite.concurrency = args.concurrency.map_or(suite.concurrency, usize::from);
     suite.reducer.repeats = args.repeats.unwrap_or(suite.reducer.repeats);
@@ -52,12 +54,12 @@ pub async fn execute(args: Args, data: &DataDir) -> Result<Exit> {
     if let Some(refusal) = prepared.missing_keys.pop() {
         return Err(refusal.into());
     }
-    let baseline = baseline(&args, &suite, data).await?;
+    let series = args.suite.canonicalize().context("the suite's path cannot be resolved")?.display().to_string();
+    let baseline = baseline(&args, &suite, &series, data).await?;
     let inputs = suite.variants.iter().map(|variant| &*variant.document.path).chain([&*args.suite, &suite.cases.path]);
     args.outputs.check(&inputs.collect::<Vec<_>>())?;
 
     let store = data.store().await?;
-    let series = args.suite.canonicalize().context("the suite's path cannot be resolved")?.display().to_string();
     let (mut run, _lock) = if args.resume || args.retry_errors {
         reopen(&args, &series, &prepared, baseline.as_ref(), data).await?
     } else {
@@ -78,7 +80,7 @@ pub async fn execute(args: Args, data: &DataDir) -> Result<Exit> {
     finish.await.map_err(|error| Broke(error).into())
 }
 
-async fn baseline(args: &Args, suite: &Suite, data: &DataDir) -> Result<Option<Results>> {
+async fn baseline(args: &Args, suite: &Suite, series: &str, data: &DataDir) -> Result<Option<Results>> {
     let Some(name) = &args.baseline else {
         if suite.gate.no_regression.is_some() {
             let message = "`noRegression` needs something to compare with; add --baseline RUN_OR_REPORT";
@@ -86,13 +88,37 @@ async fn baseline(args: &Args, suite: &Suite, data: &DataDir) -> Result<Option<R
         }
         return Ok(None);
     };
-    let baseline = data.results(name).await?;
+    let is_gated = suite.gate.no_regression.is_some();
+    let baseline =
+        if name == "latest" { latest_baseline(series, is_gated, data).await? } else { data.results(name).await? };
+    if is_gated && baseline.status != Status::Completed {
+        bail!(
+            "the baseline `{name}` is unfinished, so it could hide regressions; finish it with --resume, or name another"
+        );
+    }
     match suite.variants.iter().find(|variant| baseline.counterpart(&variant.name).is_none()) {
         Some(variant) => {
             bail!("the baseline has an {}", text::unknown("variant", &variant.name, &baseline.variant_names()))
         }
         None => Ok(Some(baseline)),
     }
+}
+
+/// Under `noRegression` a failed run is no baseline: repeating the command would otherwise open the gate.
+async fn latest_baseline(series: &str, is_gated: bool, data: &DataDir) -> Result<Results> {
+    let store = data.store().await?;
+    let (runs, _) =
+        store.read().evaluations(DEFAULT_WORKSPACE, Some(series), Some(Page { offset: 0, limit: 200 })).await?;
+    let let_in_regressions =
+        |summary: &Summary| summary.gate.no_regression.is_some() && summary.verdict != Verdict::Passed;
+    let is_fit = |run: &Run| {
+        run.status == Status::Completed && !(is_gated && run.summary.as_ref().is_some_and(let_in_regressions))
+    };
+    let run = runs
+        .into_iter()
+        .find(is_fit)
+        .context("this suite has no finished run to serve as the baseline; name one by its id")?;
+    Ok(Results::of_run(store, run).await?)
 }
 
 /// Stores the run with a copy of its cases, all or nothing.

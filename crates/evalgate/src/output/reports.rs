@@ -1,7 +1,7 @@
 //! The report flags that `run` and `show` share, and writing all of them in one pass over the results.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
+use std::io::{self, BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -59,13 +59,21 @@ impl Outputs {
         files.into_iter().filter_map(|(format, path)| Some((format, path.as_deref()?)))
     }
 
-    /// Finds out now, before anything is paid for, whether the files can be written. It empties them, so that a run
-    /// which dies leaves no earlier report to be taken for its own.
+    /// Empties earlier reports, so that a run which is refused or dies leaves none to be taken for its own.
+    pub fn discard_stale(&self) {
+        self.files()
+            .filter(|(format, path)| format.recognises(&start_of(path)))
+            .for_each(|(_, path)| drop(create(path)));
+    }
+
+    /// Finds out now, before anything is paid for, whether the files can be written.
     pub fn check(&self, inputs: &[&Path]) -> Result<()> {
         let mut taken: Vec<PathBuf> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
-        for (_, path) in self.files() {
-            if path.canonicalize().is_ok_and(|path| taken.contains(&path)) {
-                bail!("a report would overwrite {}, which is in use; give it another name", path.display());
+        for (format, path) in self.files() {
+            let start = start_of(path);
+            let may_be_a_dataset = format == Format::Csv && !start.is_empty() && !format.recognises(&start);
+            if may_be_a_dataset || path.canonicalize().is_ok_and(|path| taken.contains(&path)) {
+                bail!("a report would overwrite {}, which is not one; give it another name", path.display());
             }
             create(path)?;
             taken.extend(path.canonicalize());
@@ -123,6 +131,14 @@ impl Destination {
         self.write(|report| report.end(summary))?;
         ignore_closed_pipe(self.out.flush()).with_context(|| unwritable(&self.name))
     }
+}
+
+fn start_of(path: &Path) -> Vec<u8> {
+    let mut start = Vec::new();
+    if path.is_file() {
+        let _ = File::open(path).and_then(|file| file.take(64).read_to_end(&mut start));
+    }
+    start
 }
 
 fn create(path: &Path) -> Result<File> {

@@ -77,9 +77,9 @@ pub struct Suite {
     pub judge_samples: u32,
     connections: BTreeMap<String, ConnectionSpec>,
     timeout: Duration,
-    conversation: bool,
-    judge: Option<ModelRef>,
-    max_cost_usd: Option<f64>,
+    pub conversation: bool,
+    pub judge: Option<ModelRef>,
+    pub max_cost_usd: Option<f64>,
     prices: BTreeMap<ModelRef, Price>,
 }
 
@@ -108,9 +108,17 @@ impl Suite {
         if file.max_cost_usd.is_some_and(|cap| cap <= 0.0) {
             return Err(refuse("maxCostUsd", "`maxCostUsd` must be above 0".to_owned()));
         }
-        let reducer = Reducer::new(1, file.case_threshold).map_err(|message| refuse("caseThreshold", message))?;
-        let reducer = Reducer::new(file.repeats.unwrap_or(1), Some(reducer.case_threshold))
-            .map_err(|message| refuse("repeats", message))?;
+        if document
+            .root
+            .get("gate")
+            .and_then(|gate| gate.get("threshold")?.spelling())
+            .is_some_and(|mark| mark.starts_with("1.0"))
+        {
+            return Err(refuse("gate", "the gate's `threshold` is a percentage: write 100, not 1.0".to_owned()));
+        }
+        let repeats =
+            Reducer::new(file.repeats.unwrap_or(1), None).map_err(|message| refuse("repeats", message))?.repeats;
+        let reducer = Reducer::new(repeats, file.case_threshold).map_err(|message| refuse("caseThreshold", message))?;
         let variants = variants(&document, &name)?;
         let cases = Cases::locate(&document, variables_read(&variants, &file.evaluators))?;
         Ok(Self {

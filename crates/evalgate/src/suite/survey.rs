@@ -32,6 +32,8 @@ struct Survey {
     /// Those that the evaluators name.
     models: BTreeSet<ModelRef>,
     needs_judge: bool,
+    disabled: u64,
+    has_expected: bool,
     notes: Vec<String>,
 }
 
@@ -89,6 +91,7 @@ impl Suite {
         survey.notes.extend(effects.map(|step| format!("Every case will be an Error: {}.", unsent_effect(step))));
         let settings = Settings {
             variants: self.variants.iter().map(|variant| variant.name.clone()).collect(),
+            first_is_baseline: false,
             gate: self.gate,
             reducer: self.reducer,
             conversation: self.conversation,
@@ -119,7 +122,9 @@ impl Suite {
             survey.add_evaluator(self, evaluator).map_err(|message| self.document.refuse_text(&model, message))?;
         }
         survey.notes = self.cases.each(|case| {
+            survey.disabled += u64::from(!case.enabled);
             if case.enabled {
+                survey.has_expected |= case.expectation().is_some();
                 survey.census.add(&case);
                 case.evaluators
                     .iter()
@@ -137,6 +142,17 @@ impl Suite {
             return Err(self
                 .document
                 .refuse_key("evaluators", "nothing would be checked; add `evaluators`, such as [{type: contains}]"));
+        }
+        if survey.disabled > 0 {
+            survey.notes.push(format!("{} left out, as disabled.", text::count(survey.disabled, "case")));
+        }
+        if let Some(evaluator) =
+            self.evaluators.iter().find(|evaluator| !survey.has_expected && evaluator.needs_expected())
+        {
+            let advice = "Name the column `expected`, or set `dataset: {file, expected}`.";
+            survey
+                .notes
+                .push(format!("No case has an expected output, so `{}` will give Errors. {advice}", evaluator.name()));
         }
         if unscored > 0 {
             survey.notes.push(format!("{} with no evaluator will count as errored.", text::count(unscored, "case")));

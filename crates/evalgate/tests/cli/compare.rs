@@ -71,3 +71,21 @@ fn a_run_with_several_variants_is_compared_by_name() {
     project.evalgate("compare latest latest").exits(2).says("`old`, `new`");
     assert_eq!(project.evalgate("compare latest:new latest:old --json").json()["verdict"], "better");
 }
+
+#[test]
+fn neither_a_failed_nor_an_unfinished_run_is_a_baseline_for_the_gate() {
+    let project = Project::new(&[SAY, FROM_FILE, CONTAINS]).with_cases(&cases(&["a,yes,yes", "b,no,yes"]));
+    let mut first = project.report("", 1);
+    project
+        .suite(&[SAY, FROM_FILE, CONTAINS, "gate: {threshold: 0, noRegression: any}"])
+        .write("cases.csv", &cases(&["a,no,yes", "b,no,yes"]));
+    for _ in 0..2 {
+        assert_eq!(project.report("--baseline latest", 1)["variants"][0]["baseline"]["a"]["run"], first["id"]);
+    }
+    first["status"] = "interrupted".into();
+    project
+        .write("part.json", &first.to_string())
+        .evalgate("run suite.yaml --baseline part.json")
+        .exits(2)
+        .says("unfinished");
+}

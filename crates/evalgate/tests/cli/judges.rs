@@ -127,3 +127,10 @@ fn similar_compares_embeddings() {
         (&json!(0.8), "/v1/embeddings")
     );
 }
+
+#[test]
+fn a_judge_out_of_credit_stops_the_run_and_the_answer_is_kept() {
+    let fake = Fake::start(|_| Reply::error(429, "insufficient_quota"));
+    let report = project(&fake, 5, &[JUDGE, "judge: {model: fake/j}"]).report("", 3);
+    assert_eq!((counts(&report), &report["results"][0]["output"], fake.calls()), ([5, 0, 0, 1], &json!("q1"), 1));
+}

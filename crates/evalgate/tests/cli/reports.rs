@@ -47,3 +47,12 @@ fn a_report_never_overwrites_an_input_and_its_path_is_checked_first() {
     assert_eq!(project.read("cases.csv"), numbered(1));
     project.evalgate("runs").says("no runs");
 }
+
+#[test]
+fn a_refused_run_leaves_no_earlier_report_and_show_spares_a_dataset() {
+    let project = Project::new(&[PARROT, FROM_FILE, CONTAINS]).with_cases(&numbered(1));
+    project.report(FLAGS, 0);
+    project.evalgate("show latest --csv cases.csv").exits(2).says("would overwrite");
+    project.suite(&["evalutors: []"]).report(FLAGS, 2);
+    assert_eq!(["out/r.xml", "r.md", "r.csv", "r.html"].map(|name| project.read(name)).concat(), "");
+}

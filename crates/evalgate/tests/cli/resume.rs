@@ -172,3 +172,15 @@ fn large_answers_come_back_whole_across_many_pages() {
     let outputs = column(&project(&fake, 60).report("", 0), "output");
     assert_eq!(outputs, (1..=60).map(|number| format!("q{number} {}", "x".repeat(100_000))).collect::<Vec<_>>());
 }
+
+#[test]
+fn errors_that_never_mend_do_not_keep_others_from_being_retried() {
+    let fake = Fake::start(|request| match request.prompt()[1..].parse().unwrap() {
+        2..=13 => Reply::error(400, "too long"),
+        14 if request.number < 14 => Reply::error(404, "not yet"),
+        _ => Reply::chat(request.prompt()),
+    });
+    let project = project(&fake, 14);
+    assert_eq!(counts(&project.report("--concurrency 1", 3)), [14, 1, 0, 13]);
+    assert_eq!(counts(&project.report("--concurrency 1 --retry-errors", 3)), [14, 2, 0, 12]);
+}

@@ -178,3 +178,32 @@ fn a_conversation_carries_its_turns_and_stops_at_a_broken_one() {
         .collect::<Vec<_>>();
     assert_eq!(turns, ["q1", "q1!", "q2", "q2!", "q3"]);
 }
+
+#[test]
+fn a_sign_in_page_or_silence_is_no_answer() {
+    let fake = Fake::start(|request| match request.uri.as_str() {
+        "/q1" => Reply::text(302, "").header("location", "/login"),
+        "/q2" => Reply::text(204, ""),
+        _ => Reply::text(200, "Please sign in"),
+    });
+    let lines = [
+        &http(&fake, "url: 'URL/{{ input }}', method: post, safeInTests: true"),
+        FROM_FILE,
+        "evaluators: [{type: contains, not: true}]",
+    ];
+    assert_eq!(counts(&Project::new(&lines).with_cases(&numbered(2)).report("", 3)), [2, 0, 0, 2]);
+}
+
+#[test]
+fn a_steps_own_keys_stay_out_of_results_in_any_spelling() {
+    let fake = Fake::start(|request| {
+        let echo = json!({"answer": format!("{} {}", request.header("x-api-key").unwrap(), request.uri)});
+        Reply::text(if request.uri.contains("q1") { 200 } else { 401 }, echo.to_string().replace('/', "\\/"))
+    });
+    let flow = http(
+        &fake,
+        "url: 'URL/{{ input }}?api_key=topsecret1', headers: {x-api-key: abc/topsecret2}, answer: $.answer",
+    );
+    let report = Project::new(&[&flow, FROM_FILE, CONTAINS]).with_cases(&numbered(2)).report("", 3);
+    assert!(!report.to_string().contains("topsecret"), "{report}");
+}

@@ -1,4 +1,4 @@
-//! The tables of runs. `settings`, `summary`, `digest` and `body` hold JSON.
+//! The tables of runs. `settings`, `summary`, `recipe`, `digest` and `body` hold JSON.
 
 table!(run, "runs" {
     #[sea_orm(primary_key)]
@@ -8,11 +8,14 @@ table!(run, "runs" {
     pub name: String,
     pub purpose: crate::Purpose,
     pub series: String,
+    pub version: i32,
     pub status: String,
     pub stop_reason: Option<String>,
     pub created: crate::Timestamp,
+    pub updated: crate::Timestamp,
     pub settings: String,
     pub summary: Option<String>,
+    pub recipe: Option<String>,
 });
 
 table!(run_case, "run_cases" {

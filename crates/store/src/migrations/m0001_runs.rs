@@ -13,7 +13,7 @@ pub struct Migration;
 impl MigrationTrait for Migration {
     async fn up(&self, manager: &SchemaManager) -> Result<(), DbErr> {
         let tables = vec![
-            records("workspaces").col(text_uniq("name")).take(),
+            records("workspaces").col(text_uniq("name")).col(text_null("default_judge")).take(),
             Table::create()
                 .table("runs")
                 .col(big_pk_auto("key"))
@@ -22,11 +22,14 @@ impl MigrationTrait for Migration {
                 .col(text("name"))
                 .col(text("purpose"))
                 .col(text("series"))
+                .col(integer("version"))
                 .col(text("status"))
                 .col(text_null("stop_reason"))
                 .col(big_integer("created"))
+                .col(big_integer("updated"))
                 .col(text("settings"))
                 .col(text_null("summary"))
+                .col(text_null("recipe"))
                 .foreign_key(&mut part_of("workspace_id", "workspaces", "id"))
                 .take(),
             Table::create()

@@ -1,6 +1,8 @@
 //! The schema, as a series of migrations. Never edit one that has been released: add another.
 
 mod m0001_runs;
+mod m0002_team;
+mod m0003_flows;
 
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::{big_integer, text};
@@ -11,7 +13,7 @@ struct Migrator;
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(m0001_runs::Migration)]
+        vec![Box::new(m0001_runs::Migration), Box::new(m0002_team::Migration), Box::new(m0003_flows::Migration)]
     }
 }
 
@@ -34,6 +36,11 @@ fn records(name: &'static str) -> TableCreateStatement {
     Table::create().table(name).col(text("id").primary_key()).col(big_integer("created")).take()
 }
 
+/// A table of records that belong to a workspace.
+fn owned(name: &'static str) -> TableCreateStatement {
+    records(name).col(text("workspace_id")).foreign_key(&mut part_of("workspace_id", "workspaces", "id")).take()
+}
+
 /// Deleting the parent deletes the rows.
 fn part_of(column: &'static str, parent: &'static str, key: &'static str) -> ForeignKeyCreateStatement {
     ForeignKey::create().from_col(column).to(parent, key).on_delete(ForeignKeyAction::Cascade).take()
@@ -45,6 +52,10 @@ fn key(columns: &[&'static str]) -> IndexCreateStatement {
 
 fn index(table: &'static str, columns: &[&'static str]) -> IndexCreateStatement {
     key(columns).name(format!("{table}_by_{}", columns.join("_"))).table(table).take()
+}
+
+fn unique(table: &'static str, columns: &[&'static str]) -> IndexCreateStatement {
+    index(table, columns).unique().take()
 }
 
 async fn create(

@@ -1,0 +1,103 @@
+//! What differs between two flow definitions, by step and field.
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+#[derive(Debug, PartialEq, Serialize)]
+pub struct Difference {
+    /// A step's id, or its kind with its rank among those that have none. Absent for a field of the flow itself.
+    pub step: Option<String>,
+    pub field: Option<String>,
+    /// `added`, `removed`, `changed` or `moved`.
+    pub change: &'static str,
+    pub before: Value,
+    pub after: Value,
+}
+
+/// Takes definitions as `Flow` serializes them.
+pub fn between(before: &Value, after: &Value) -> Vec<Difference> {
+    let (old, new) = (steps(before), steps(after));
+    let mut differences = fields(None, before, after);
+    differences.retain(|difference| difference.field.as_deref() != Some("steps"));
+    let shared = |of: &Map<String, Value>, with: &Map<String, Value>| -> Vec<String> {
+        of.keys().filter(|name| with.contains_key(*name)).cloned().collect()
+    };
+    let (old_order, new_order) = (shared(&old, &new), shared(&new, &old));
+    for name in union(&new, &old) {
+        let (then, now) = (old.get(name).unwrap_or(&Value::Null), new.get(name).unwrap_or(&Value::Null));
+        let whole = |change, before, after| Difference { step: Some(name.clone()), field: None, change, before, after };
+        match (kind_and_fields(then), kind_and_fields(now)) {
+            (Some(then), Some(now)) if then.0 == now.0 => differences.extend(fields(Some(name), then.1, now.1)),
+            _ => differences.push(whole(change(then, now), then.clone(), now.clone())),
+        }
+        let place = |order: &[String]| order.iter().position(|other| other == name).map(|index| index + 1);
+        if place(&old_order) != place(&new_order) {
+            differences.push(whole("moved", place(&old_order).into(), place(&new_order).into()));
+        }
+    }
+    differences
+}
+
+fn steps(flow: &Value) -> Map<String, Value> {
+    let mut named = Map::new();
+    for step in flow["steps"].as_array().into_iter().flatten() {
+        let Some((kind, fields)) = kind_and_fields(step) else { continue };
+        let stem = fields["id"].as_str().unwrap_or(kind);
+        let names = (1..).map(|rank| if rank == 1 { stem.to_owned() } else { format!("{stem} {rank}") });
+        let name = names.into_iter().find(|name| !named.contains_key(name)).unwrap_or_default();
+        named.insert(name, step.clone());
+    }
+    named
+}
+
+fn kind_and_fields(step: &Value) -> Option<(&str, &Value)> {
+    step.as_object()?.iter().next().map(|(kind, fields)| (kind.as_str(), fields))
+}
+
+fn fields(step: Option<&String>, before: &Value, after: &Value) -> Vec<Difference> {
+    let none = Map::new();
+    let names = union(after.as_object().unwrap_or(&none), before.as_object().unwrap_or(&none));
+    let differing = names.filter(|name| before[name] != after[name]).map(|name| Difference {
+        step: step.cloned(),
+        field: Some(name.clone()),
+        change: change(&before[name], &after[name]),
+        before: before[name].clone(),
+        after: after[name].clone(),
+    });
+    differing.collect()
+}
+
+fn union<'a>(first: &'a Map<String, Value>, second: &'a Map<String, Value>) -> impl Iterator<Item = &'a String> {
+    first.keys().chain(second.keys().filter(|name| !first.contains_key(*name)))
+}
+
+fn change(before: &Value, after: &Value) -> &'static str {
+    match (before, after) {
+        (Value::Null, _) => "added",
+        (_, Value::Null) => "removed",
+        _ => "changed",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    #[test]
+    fn names_the_step_and_the_field() {
+        let before =
+            json!({"steps": [{"retrieve": {"top": 3}}, {"reply": {"id": "a", "text": "x"}}, {"reply": {"text": "y"}}]});
+        let after =
+            json!({"postProcess": "p", "steps": [{"reply": {"text": "y"}}, {"reply": {"id": "a", "text": "z"}}]});
+        let found = super::between(&before, &after).into_iter().map(|it| json!([it.step, it.field, it.change]));
+        let expected = json!([
+            [null, "postProcess", "added"],
+            ["reply", null, "moved"],
+            ["a", "text", "changed"],
+            ["a", null, "moved"],
+            ["retrieve", null, "removed"]
+        ]);
+        assert_eq!(found.collect::<serde_json::Value>(), expected);
+        assert_eq!(super::between(&before, &before), []);
+    }
+}

@@ -1,0 +1,67 @@
+//! Queries about a served flow's versions, gate attempts and schedules.
+
+use sea_orm::QueryOrder;
+use sea_orm::entity::prelude::*;
+
+use crate::entities::{attempt, delivery, flow, schedule, version};
+use crate::records::{newest, of};
+use crate::{Attempt, Db, Delivery, Page, Result, Run, Schedule, ServedFlow, Timestamp, Version};
+
+fn versions_of(flow: &ServedFlow) -> Select<version::Entity> {
+    version::Entity::find().filter(version::Column::FlowId.eq(&flow.id)).order_by_desc(version::Column::Number)
+}
+
+fn attempts_of(flow: &ServedFlow) -> Select<attempt::Entity> {
+    attempt::Entity::find().filter(attempt::Column::FlowId.eq(&flow.id)).order_by_desc(attempt::Column::Number)
+}
+
+impl Db {
+    /// The one way to a flow without its workspace, for callers who have no key.
+    pub async fn public_flow(&self, id: &str) -> Result<Option<ServedFlow>> {
+        self.one(flow::Entity::find_by_id(id).filter(flow::Column::IsPublic.eq(true))).await
+    }
+
+    pub async fn live(&self, flow: &ServedFlow) -> Result<Option<Version>> {
+        self.one(versions_of(flow)).await
+    }
+
+    /// The newest first.
+    pub async fn versions(&self, flow: &ServedFlow, page: Option<Page>) -> Result<(Vec<Version>, u64)> {
+        self.page(versions_of(flow), page).await
+    }
+
+    /// Each time that this content became Live, the newest first.
+    pub async fn versions_with_sha(&self, flow: &ServedFlow, sha: &str) -> Result<Vec<Version>> {
+        self.all(versions_of(flow).filter(version::Column::Sha.eq(sha))).await
+    }
+
+    pub async fn version_before(&self, flow: &ServedFlow, version: &Version) -> Result<Option<Version>> {
+        self.one(versions_of(flow).filter(version::Column::Number.lt(version.number))).await
+    }
+
+    pub async fn latest_attempt(&self, flow: &ServedFlow) -> Result<Option<Attempt>> {
+        self.one(attempts_of(flow)).await
+    }
+
+    /// The newest first.
+    pub async fn attempts(&self, flow: &ServedFlow) -> Result<Vec<Attempt>> {
+        self.all(attempts_of(flow)).await
+    }
+
+    pub async fn attempts_by(&self, run: &Run) -> Result<Vec<Attempt>> {
+        self.all(of::<Attempt>(&run.workspace_id).filter(attempt::Column::RunId.eq(&run.id))).await
+    }
+
+    pub async fn schedules(&self, flow: &ServedFlow) -> Result<Vec<Schedule>> {
+        self.all(newest::<Schedule>(schedule::Entity::find().filter(schedule::Column::FlowId.eq(&flow.id)))).await
+    }
+
+    /// Of every workspace, for the server's own clock. So is `due_deliveries`.
+    pub async fn due_schedules(&self, now: Timestamp) -> Result<Vec<Schedule>> {
+        self.all(schedule::Entity::find().filter(schedule::Column::Due.lte(now))).await
+    }
+
+    pub async fn due_deliveries(&self, now: Timestamp) -> Result<Vec<Delivery>> {
+        self.all(delivery::Entity::find().filter(delivery::Column::Due.lte(now))).await
+    }
+}

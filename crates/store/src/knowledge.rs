@@ -1,0 +1,38 @@
+//! Queries about knowledge snapshots.
+
+use evalgate_core::hash;
+use evalgate_core::knowledge::Source;
+use sea_orm::entity::prelude::*;
+
+use crate::entities::snapshot;
+use crate::records::{newest, of};
+use crate::{Db, KnowledgeBase, Result, Snapshot, SourceText, Timestamp, Tx};
+
+impl Db {
+    /// The newest first.
+    pub async fn snapshots(&self, base: &KnowledgeBase) -> Result<Vec<Snapshot>> {
+        self.all(newest::<Snapshot>(of::<Snapshot>(&base.workspace_id).filter(snapshot::Column::BaseId.eq(&base.id))))
+            .await
+    }
+
+    pub async fn sources(&self, snapshot: &Snapshot) -> Result<Vec<Source>> {
+        let mut sources = Vec::new();
+        for (name, text_id) in snapshot.sources.iter() {
+            let stored = self.find::<SourceText>(&snapshot.workspace_id, text_id).await?;
+            let text = stored.ok_or_else(|| DbErr::RecordNotFound(format!("the text of {name}")))?.text;
+            sources.push(Source { name: name.clone(), text });
+        }
+        Ok(sources)
+    }
+}
+
+impl Tx {
+    /// Returns the text's id, storing it unless the workspace has it already.
+    pub async fn keep_source_text(&self, workspace: &str, text: String, now: Timestamp) -> Result<String> {
+        let id = hash::of(&(workspace, &text));
+        if self.find::<SourceText>(workspace, &id).await?.is_none() {
+            self.insert(&SourceText { id: id.clone(), created: now, workspace_id: workspace.to_owned(), text }).await?;
+        }
+        Ok(id)
+    }
+}

@@ -1,0 +1,179 @@
+//! Queries about a flow's messages, ratings and recorded executions.
+
+use sea_orm::entity::prelude::*;
+use sea_orm::sea_query::{ExprTrait, Func, Query};
+use sea_orm::{Order, QueryOrder, QuerySelect, QueryTrait};
+
+use crate::entities::{feedback, message, recording};
+use crate::records::newest;
+use crate::{ChatMessage, Db, Feedback, Page, Record, Recording, Result, ServedFlow, Timestamp, Tx};
+
+/// A span of time, and a place in it from which to go on.
+#[derive(Debug, Clone, Default)]
+pub struct Period {
+    pub from: Option<Timestamp>,
+    pub to: Option<Timestamp>,
+    /// Only records older than the one with this time and id, whether or not it is still there.
+    pub before: Option<(Timestamp, String)>,
+}
+
+impl Period {
+    fn apply<R: Record>(&self, query: Select<R::Table>) -> Select<R::Table> {
+        let older = |(time, id): &(Timestamp, String)| R::CREATED.lt(*time).or(R::CREATED.eq(*time).and(R::ID.lt(id)));
+        let conditions = [
+            self.from.map(|from| R::CREATED.gte(from)),
+            self.to.map(|to| R::CREATED.lte(to)),
+            self.before.as_ref().map(older),
+        ];
+        conditions.into_iter().flatten().fold(query, QueryFilter::filter)
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct MessageFilter {
+    pub chat_id: Option<String>,
+    pub session_id: Option<String>,
+    pub role: Option<&'static str>,
+    pub period: Period,
+    /// Only answers with one of these ratings, and their questions.
+    pub ratings: Vec<String>,
+    pub newest_first: bool,
+}
+
+fn messages_of(flow: &ServedFlow, filter: &MessageFilter) -> Select<message::Entity> {
+    use message::Column;
+    let mut query = filter
+        .period
+        .apply::<ChatMessage>(message::Entity::find().filter(Column::FlowId.eq(&flow.id)))
+        .apply_if(filter.chat_id.as_ref(), |query, chat| query.filter(Column::ChatId.eq(chat)))
+        .apply_if(filter.session_id.as_ref(), |query, session| query.filter(Column::SessionId.eq(session)))
+        .apply_if(filter.role, |query, role| query.filter(Column::Role.eq(role)));
+    if !filter.ratings.is_empty() {
+        let rated = ratings_of(flow, &filter.ratings).select_only().column(feedback::Column::MessageId).into_query();
+        let mut turns = Query::select();
+        turns.column(Column::RecordingId).from(message::Entity).and_where(Column::Id.in_subquery(rated.clone()));
+        query = query.filter(Column::Id.in_subquery(rated).or(Column::RecordingId.in_subquery(turns)));
+    }
+    query
+}
+
+fn ratings_of(flow: &ServedFlow, ratings: &[String]) -> Select<feedback::Entity> {
+    let query = feedback::Entity::find().filter(feedback::Column::FlowId.eq(&flow.id));
+    if ratings.is_empty() { query } else { query.filter(feedback::Column::Rating.is_in(ratings)) }
+}
+
+fn in_order(query: Select<message::Entity>, filter: &MessageFilter) -> Select<message::Entity> {
+    query.order_by(message::Column::Number, if filter.newest_first { Order::Desc } else { Order::Asc })
+}
+
+impl Db {
+    pub async fn messages(
+        &self,
+        flow: &ServedFlow,
+        filter: &MessageFilter,
+        page: Option<Page>,
+    ) -> Result<(Vec<ChatMessage>, u64)> {
+        self.page(in_order(messages_of(flow, filter), filter), page).await
+    }
+
+    /// Like `messages`, without counting them all.
+    pub async fn first_messages(
+        &self,
+        flow: &ServedFlow,
+        filter: &MessageFilter,
+        limit: u64,
+    ) -> Result<Vec<ChatMessage>> {
+        self.all(in_order(messages_of(flow, filter), filter).limit(limit)).await
+    }
+
+    /// The newest first by time and id, which is the order that a `Period` continues.
+    pub async fn messages_by_time(
+        &self,
+        flow: &ServedFlow,
+        filter: &MessageFilter,
+        limit: u64,
+    ) -> Result<Vec<ChatMessage>> {
+        self.all(newest::<ChatMessage>(messages_of(flow, filter)).limit(limit)).await
+    }
+
+    pub async fn next_message_number(&self, flow: &ServedFlow) -> Result<i64> {
+        let last = messages_of(flow, &MessageFilter::default())
+            .select_only()
+            .expr(Func::max(Expr::col(message::Column::Number)));
+        Ok(last.into_tuple::<Option<i64>>().one(&self.sql()).await?.flatten().map_or(0, |last| last + 1))
+    }
+
+    /// The message just before this one in its chat, session and memory. A null matches only a null.
+    pub async fn message_before(&self, later: &ChatMessage) -> Result<Option<ChatMessage>> {
+        use message::Column;
+        let same = |column: Column, value: &Option<String>| {
+            value.as_ref().map_or_else(|| column.is_null(), |value| column.eq(value))
+        };
+        let query = message::Entity::find()
+            .filter(
+                Column::FlowId
+                    .eq(&later.flow_id)
+                    .and(Column::ChatId.eq(&later.chat_id))
+                    .and(Column::Number.lt(later.number)),
+            )
+            .filter(same(Column::SessionId, &later.session_id).and(same(Column::MemoryType, &later.memory_type)));
+        self.one(query.order_by_desc(Column::Number)).await
+    }
+
+    /// The flow of a message or a rating, if that flow is public. For callers who have no key.
+    pub async fn public_flow_of(&self, message_or_feedback_id: &str) -> Result<Option<ServedFlow>> {
+        let flow_id = match self.one(message::Entity::find_by_id(message_or_feedback_id)).await? {
+            Some(message) => Some(message.flow_id),
+            None => {
+                self.one(feedback::Entity::find_by_id(message_or_feedback_id)).await?.map(|feedback| feedback.flow_id)
+            }
+        };
+        match flow_id {
+            Some(flow_id) => self.public_flow(&flow_id).await,
+            None => Ok(None),
+        }
+    }
+
+    /// The newest first. With no `ratings`, all of them.
+    pub async fn feedback(
+        &self,
+        flow: &ServedFlow,
+        ratings: &[String],
+        period: &Period,
+        page: Option<Page>,
+    ) -> Result<(Vec<Feedback>, u64)> {
+        self.page(newest::<Feedback>(period.apply::<Feedback>(ratings_of(flow, ratings))), page).await
+    }
+
+    pub async fn feedback_on(&self, messages: &[ChatMessage]) -> Result<Vec<Feedback>> {
+        let mut found = Vec::new();
+        for batch in messages.chunks(1000) {
+            let ids = batch.iter().map(|message| message.id.as_str());
+            found.extend(self.all(feedback::Entity::find().filter(feedback::Column::MessageId.is_in(ids))).await?);
+        }
+        Ok(found)
+    }
+
+    /// The newest first.
+    pub async fn recordings(
+        &self,
+        flow: &ServedFlow,
+        start: Option<&str>,
+        period: &Period,
+        page: Option<Page>,
+    ) -> Result<(Vec<Recording>, u64)> {
+        let query = recording::Entity::find().filter(recording::Column::FlowId.eq(&flow.id));
+        let query = query.apply_if(start, |query, start| query.filter(recording::Column::Start.eq(start)));
+        self.page(newest::<Recording>(period.apply::<Recording>(query)), page).await
+    }
+}
+
+impl Tx {
+    /// Their recorded executions hold the same text, so they go too.
+    pub async fn delete_messages(&self, flow: &ServedFlow, filter: &MessageFilter) -> Result<u64> {
+        let chosen = |column| messages_of(flow, filter).select_only().column(column).into_query();
+        self.delete_where::<recording::Entity>(recording::Column::Id.in_subquery(chosen(message::Column::RecordingId)))
+            .await?;
+        self.delete_where::<message::Entity>(message::Column::Id.in_subquery(chosen(message::Column::Id))).await
+    }
+}
