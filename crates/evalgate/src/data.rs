@@ -1,13 +1,13 @@
-//! The data folder: its store, its runs by name, and the locks that say which runs are alive.
+//! The data folder: its store, and its runs by name.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::File;
 use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use evalgate_core::report::Status;
 use evalgate_engine::comparison::Results;
-use evalgate_store::{DEFAULT_WORKSPACE, Purpose, Run, Store};
+pub use evalgate_store::RunLock;
+use evalgate_store::{DEFAULT_WORKSPACE, Run, Store};
 use tokio::sync::OnceCell;
 
 use crate::exit::Refusal;
@@ -15,18 +15,6 @@ use crate::exit::Refusal;
 pub struct DataDir {
     pub path: PathBuf,
     store: OnceCell<Store>,
-}
-
-/// Held while a run is executed. The system releases it however the process ends.
-pub struct RunLock {
-    _file: File,
-    path: PathBuf,
-}
-
-impl Drop for RunLock {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(&self.path);
-    }
 }
 
 impl DataDir {
@@ -51,7 +39,7 @@ impl DataDir {
             return Ok(Vec::new());
         }
         let runs = self.store().await?.read().runs(DEFAULT_WORKSPACE, limit).await?;
-        Ok(runs.into_iter().map(|run| self.with_true_status(run)).collect())
+        Ok(runs.into_iter().map(|run| run.with_true_status(&self.path)).collect())
     }
 
     /// Finds `latest`, or a run by the start of its id.
@@ -61,7 +49,7 @@ impl DataDir {
             found = self.store().await?.read().runs_by_prefix(DEFAULT_WORKSPACE, &name.to_lowercase()).await?;
         }
         match (found.pop(), found.is_empty()) {
-            (Some(run), true) => Ok(self.with_true_status(run)),
+            (Some(run), true) => Ok(run.with_true_status(&self.path)),
             (Some(_), false) => bail!("several runs start with `{name}`; give more of the id"),
             (None, _) => bail!("there is no run `{name}` in {}; `evalgate runs` lists them", self.path.display()),
         }
@@ -81,24 +69,7 @@ impl DataDir {
     }
 
     pub fn lock(&self, run: &Run) -> Result<RunLock> {
-        let path = self.lock_path(run);
-        let file = File::create(&path).with_context(|| format!("{} cannot be written", path.display()))?;
-        if let Err(TryLockError::WouldBlock) = file.try_lock() {
-            bail!("run {} is going on in another process; wait for it, or stop it", run.id);
-        }
-        Ok(RunLock { _file: file, path })
-    }
-
-    /// A process that was killed could not record that its run had stopped.
-    fn with_true_status(&self, mut run: Run) -> Run {
-        let is_held = || File::open(self.lock_path(&run)).is_ok_and(|file| file.try_lock_shared().is_err());
-        if run.purpose == Purpose::Suite && run.status == Status::Running && !is_held() {
-            run.status = Status::Interrupted;
-        }
-        run
-    }
-
-    fn lock_path(&self, run: &Run) -> PathBuf {
-        self.path.join(format!("{}.lock", run.id))
+        let lock = run.lock(&self.path).with_context(|| format!("{} cannot be written", self.path.display()))?;
+        lock.with_context(|| format!("run {} is going on in another process; wait for it, or stop it", run.id))
     }
 }

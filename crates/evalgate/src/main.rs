@@ -1,9 +1,10 @@
-//! The command line: suite files, terminal output and report files.
+//! The command line: suite files, terminal output, report files, and the client for a server.
 
 mod commands;
 mod data;
 mod exit;
 mod output;
+mod remote;
 mod suite;
 
 use std::path::PathBuf;
@@ -18,7 +19,7 @@ use crate::data::DataDir;
 #[derive(Parser)]
 #[command(version, after_help = "Exit codes: 0 passed, 1 failed, 2 bad usage or input, 3 undecided.")]
 struct Cli {
-    /// Where runs are stored
+    /// Where runs, and a server's data, are stored
     #[arg(long, global = true, env = "EVALGATE_DATA_DIR", default_value = ".evalgate", value_name = "DIR")]
     data_dir: PathBuf,
     #[command(subcommand)]

@@ -140,7 +140,12 @@ impl Db {
     }
 
     pub async fn result(&self, run: &Run, position: u64) -> Result<Option<CaseResults>> {
-        Ok(self.results_in(run, &[position as i64]).await?.pop())
+        Ok(self.results_at(run, &[position]).await?.pop())
+    }
+
+    /// The cases at these positions, finished or not.
+    pub async fn results_at(&self, run: &Run, positions: &[u64]) -> Result<Vec<CaseResults>> {
+        self.results_in(run, &positions.iter().map(|position| *position as i64).collect::<Vec<_>>()).await
     }
 
     async fn results_in(&self, run: &Run, positions: &[i64]) -> Result<Vec<CaseResults>> {

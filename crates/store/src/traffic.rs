@@ -120,18 +120,12 @@ impl Db {
         self.one(query.order_by_desc(Column::Number)).await
     }
 
-    /// The flow of a message or a rating, if that flow is public. For callers who have no key.
-    pub async fn public_flow_of(&self, message_or_feedback_id: &str) -> Result<Option<ServedFlow>> {
-        let flow_id = match self.one(message::Entity::find_by_id(message_or_feedback_id)).await? {
+    /// The id of the flow of a message or a rating, by which a caller who has no key may be let in.
+    pub async fn flow_id_of(&self, message_or_feedback_id: &str) -> Result<Option<String>> {
+        Ok(match self.one(message::Entity::find_by_id(message_or_feedback_id)).await? {
             Some(message) => Some(message.flow_id),
-            None => {
-                self.one(feedback::Entity::find_by_id(message_or_feedback_id)).await?.map(|feedback| feedback.flow_id)
-            }
-        };
-        match flow_id {
-            Some(flow_id) => self.public_flow(&flow_id).await,
-            None => Ok(None),
-        }
+            None => self.one(feedback::Entity::find_by_id(message_or_feedback_id)).await?.map(|it| it.flow_id),
+        })
     }
 
     /// The newest first. With no `ratings`, all of them.

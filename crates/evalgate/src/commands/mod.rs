@@ -1,10 +1,15 @@
 //! The commands, a file for each.
 
+mod admin;
 mod cases;
+mod check;
 mod compare;
 mod init;
+mod push;
+mod release;
 mod run;
 mod runs;
+mod serve;
 mod show;
 mod validate;
 
@@ -30,6 +35,19 @@ pub enum Command {
     Compare(compare::Args),
     /// Print a dataset's cases as they are read, in any format
     Cases(cases::Args),
+    /// Start the team server
+    Serve(serve::Args),
+    /// Manage a server's users and keys, straight in its data folder
+    #[command(subcommand)]
+    Admin(admin::Command),
+    /// Send a suite to a server: its flow as the draft, and the rest as that flow's gate
+    Push(push::Args),
+    /// Run a server's test set on the draft, and exit with its verdict
+    Check(check::Args),
+    /// Make the draft Live, if its gate allows
+    Publish(release::PublishArgs),
+    /// Go back to a version that was Live
+    Rollback(release::RollbackArgs),
 }
 
 impl Command {
@@ -40,11 +58,18 @@ impl Command {
             Self::Runs(args) => args.json,
             Self::Show(args) => args.outputs.json,
             Self::Compare(args) => args.json,
-            Self::Init(_) | Self::Cases(_) => false,
+            Self::Push(args) => args.json,
+            Self::Check(args) => args.outputs.json,
+            Self::Publish(args) => args.json,
+            Self::Rollback(args) => args.json,
+            Self::Init(_) | Self::Cases(_) | Self::Serve(_) | Self::Admin(_) => false,
         }
     }
 
-    pub async fn execute(self, data: DataDir) -> Result<Exit> {
+    pub async fn execute(self, mut data: DataDir) -> Result<Exit> {
+        if let Self::Serve(args) = &self {
+            data.path = args.folder()?.unwrap_or(data.path);
+        }
         let done = |result: Result<()>| result.map(|()| Exit::Success);
         let exit = match self {
             Self::Init(args) => done(init::execute(&args)),
@@ -54,6 +79,12 @@ impl Command {
             Self::Runs(args) => done(runs::execute(&args, &data).await),
             Self::Show(args) => done(show::execute(args, &data).await),
             Self::Compare(args) => done(compare::execute(&args, &data).await),
+            Self::Serve(args) => done(serve::execute(&args, &data).await),
+            Self::Admin(command) => done(admin::execute(command, &data).await),
+            Self::Push(args) => done(push::execute(&args).await),
+            Self::Check(args) => check::execute(&args).await,
+            Self::Publish(args) => release::publish(&args).await,
+            Self::Rollback(args) => release::rollback(&args).await,
         };
         // Everything is committed by now. Closing only tidies the folder.
         let _ = data.close().await;

@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use console::style;
 
 pub use self::progress::Progress;
-pub use self::reports::Outputs;
+pub use self::reports::{Outputs, Pages};
 
 /// A line on standard output. A reader that has gone away, such as `head`, must not change the exit code.
 pub fn print(line: &str) {

@@ -46,6 +46,16 @@ impl Progress {
         }
     }
 
+    /// For a run elsewhere, of which only the count is known.
+    pub fn reach(&self, done: u64) {
+        let (_, shown) = &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+        self.bar.set_position(done);
+        if self.bar.is_hidden() && shown.elapsed() >= LOG_INTERVAL {
+            *shown = Instant::now();
+            note(&format!("{done}/{}", self.bar.length().unwrap_or(0)));
+        }
+    }
+
     pub fn clear(&self) {
         self.bar.finish_and_clear();
     }

@@ -34,6 +34,11 @@ pub struct Outputs {
 /// Where a run's results are read from, a page at a time.
 pub trait Pages {
     async fn page(&self, from: u64, selection: Selection) -> Result<Vec<CaseResults>>;
+
+    /// How to see the failures that a terminal has no room for.
+    fn advice(&self, summary: &Summary) -> String {
+        format!("To see all: evalgate show {} --html report.html", terminal::short_id(&summary.id))
+    }
 }
 
 impl Pages for (&Store, &Run) {
@@ -108,7 +113,7 @@ impl Outputs {
         } else {
             print(&format!(
                 "{}{}{}",
-                failures.finish(summary),
+                failures.finish(summary, &results.advice(summary)),
                 terminal::comparisons(summary),
                 terminal::conclusion(summary)
             ));

@@ -47,14 +47,10 @@ impl Failures {
         }
     }
 
-    pub fn finish(self, summary: &Summary) -> String {
+    pub fn finish(self, summary: &Summary, advice: &str) -> String {
         let not_passed: u64 = summary.variants.iter().map(|variant| variant.cases.failed + variant.cases.errored).sum();
         let more = not_passed.saturating_sub(self.blocks.len() as u64);
-        let advice = format!(
-            "… and {} more. To see all: evalgate show {} --html report.html",
-            text::grouped(more),
-            short_id(&summary.id)
-        );
+        let advice = format!("… and {} more. {advice}", text::grouped(more));
         self.blocks.concat() + &if more > 0 { format!("{}\n\n", style(advice).dim()) } else { String::new() }
     }
 }

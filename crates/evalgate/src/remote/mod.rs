@@ -1,0 +1,120 @@
+//! The client for a team server.
+
+pub mod pushed;
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use evalgate_core::text;
+use reqwest::{Method, Url, redirect};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::exit::Broke;
+use crate::setting;
+use crate::suite::Suite;
+
+#[derive(clap::Args)]
+pub struct Target {
+    /// The server's address. The key is read from EVALGATE_API_KEY
+    #[arg(long, env = "EVALGATE_SERVER", value_name = "URL")]
+    server: String,
+    /// The flow's name or id on the server (default: the suite's name)
+    #[arg(long, value_name = "NAME")]
+    pub flow: Option<String>,
+}
+
+pub struct Remote {
+    client: reqwest::Client,
+    base: String,
+    key: String,
+}
+
+/// The server's answer to a request that it would not carry out.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Refused {
+    pub code: String,
+    pub message: String,
+}
+
+/// The suite that a command names, if it names a suite's file and not a flow, and the name of the flow.
+pub fn subject(written: &str, target: &Target) -> Result<(Option<Suite>, String)> {
+    let is_file = Path::new(written).is_file() || [".yaml", ".yml", ".json"].iter().any(|end| written.ends_with(end));
+    let suite = is_file.then(|| Suite::load(Path::new(written))).transpose()?;
+    if suite.as_ref().is_some_and(|suite| suite.variants.len() > 1) {
+        bail!("{written} has several `flows`, and a server's flow is one; use a suite with one `flow`");
+    }
+    let name =
+        target.flow.clone().or(suite.as_ref().map(|suite| suite.name.clone())).unwrap_or_else(|| written.to_owned());
+    Ok((suite, name))
+}
+
+pub fn id_of(record: &Value) -> &str {
+    record["id"].as_str().unwrap_or_default()
+}
+
+impl Remote {
+    pub fn new(target: &Target) -> Result<Self> {
+        let url = Url::parse(&target.server).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.context("--server must start with http:// or https://")?;
+        let client =
+            reqwest::Client::builder().redirect(redirect::Policy::none()).connect_timeout(Duration::from_secs(10));
+        let client = if url.scheme() == "http" { client.tls_certs_only([]) } else { client };
+        Ok(Self {
+            client: client.read_timeout(Duration::from_secs(600)).build()?,
+            base: format!("{}/api/v1", url.as_str().trim_end_matches('/').trim_end_matches("/api/v1")),
+            key: setting("EVALGATE_API_KEY").context("set EVALGATE_API_KEY; `evalgate admin add-key` makes a key")?,
+        })
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.send(Method::GET, path, None).await
+    }
+
+    pub async fn post(&self, path: &str, body: Value) -> Result<Value> {
+        self.send(Method::POST, path, Some(body)).await
+    }
+
+    pub async fn put(&self, path: &str, body: Value) -> Result<Value> {
+        self.send(Method::PUT, path, Some(body)).await
+    }
+
+    /// A server that cannot be reached, or that fails, leaves the outcome undecided. One that refuses was given bad input.
+    pub async fn send<T: DeserializeOwned>(&self, method: Method, path: &str, body: Option<Value>) -> Result<T> {
+        let request = self.client.request(method, format!("{}{path}", self.base)).bearer_auth(self.key.trim());
+        let exchange = async {
+            let response = body.iter().fold(request, |request, body| request.json(body)).send().await?;
+            reqwest::Result::Ok((response.status(), response.bytes().await?))
+        };
+        let unreachable = |error: reqwest::Error| {
+            let cause = anyhow::Error::from(error).root_cause().to_string();
+            Broke(anyhow::anyhow!("{} cannot be reached: {cause}", self.base))
+        };
+        let (status, bytes) = exchange.await.map_err(unreachable)?;
+        let foreign = || format!("{} answered {status}, and not as Evalgate does; check --server", self.base);
+        if status.is_success() {
+            return serde_json::from_slice(&bytes).with_context(foreign);
+        }
+        let refusal: Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        let message = refusal["message"].as_str().map_or_else(foreign, |message| text::one_line(message, 2000));
+        let refused = Refused { code: text::of_json(&refusal["code"]), message };
+        Err(if status.is_server_error() { Broke(refused.into()).into() } else { refused.into() })
+    }
+
+    /// The record of a list that has this name, or this id.
+    pub async fn named(&self, list: &str, name: &str) -> Result<Option<Value>> {
+        let mut records: Vec<Value> = self.get(list).await?;
+        records.retain(|record| record["name"] == name || record["id"] == name);
+        if records.len() > 1 {
+            bail!("several of the server's {} are named `{name}`; rename all but one", &list[1..]);
+        }
+        Ok(records.pop())
+    }
+
+    pub async fn flow(&self, name: &str) -> Result<Value> {
+        let flow = self.named("/chatflows", name).await?;
+        flow.with_context(|| format!("the server has no flow `{name}`; `evalgate push` makes one"))
+    }
+}

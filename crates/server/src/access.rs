@@ -1,0 +1,115 @@
+//! Who is asking, in which workspace, and what they may do there.
+
+use evalgate_store::{Db, User};
+
+use crate::permissions::{self, Permissions};
+use crate::services::team::roles;
+use crate::{Error, Result, vault};
+
+#[derive(Clone)]
+pub struct Actor {
+    pub workspace: String,
+    pub identity: Identity,
+    pub permissions: Permissions,
+}
+
+#[derive(Clone)]
+pub enum Identity {
+    /// `session` is the hash of their cookie.
+    User {
+        user: User,
+        session: String,
+    },
+    Key {
+        id: String,
+        name: String,
+    },
+    /// The server's own clock, or its operator at the command line. It is not the owner.
+    System(&'static str),
+}
+
+/// Someone who may have no key, as public flows allow.
+pub struct Caller {
+    /// The refusal is theirs if they turn out to need one.
+    pub actor: Result<Actor>,
+    pub address: String,
+}
+
+impl Actor {
+    pub async fn of_key(db: &Db, secret: &str) -> Result<Self> {
+        let key = db.key_by_hash(&vault::digest(secret)).await?;
+        let key = key.ok_or_else(|| Error::unauthenticated("This API key is not valid."))?;
+        let identity = Identity::Key { id: key.id, name: key.name };
+        Ok(Self { workspace: key.workspace_id, identity, permissions: key.permissions.0.into_iter().collect() })
+    }
+
+    /// None unless they belong to the workspace. The owner belongs to all.
+    pub async fn of_user(db: &Db, user: User, session: String, workspace: &str) -> Result<Option<Self>> {
+        let permissions = match db.member(workspace, &user.id).await? {
+            _ if user.is_owner && db.workspace(workspace).await?.is_some() => permissions::ALL.clone(),
+            Some(member) => roles::find(db, workspace, &member.role_id).await?.permissions,
+            None => return Ok(None),
+        };
+        Ok(Some(Self { workspace: workspace.to_owned(), identity: Identity::User { user, session }, permissions }))
+    }
+
+    pub fn system(name: &'static str, workspace: &str) -> Self {
+        Self {
+            workspace: workspace.to_owned(),
+            identity: Identity::System(name),
+            permissions: permissions::ALL.clone(),
+        }
+    }
+
+    /// The same person with their rights in a workspace. A key has only its own.
+    pub async fn moved_to(&self, db: &Db, workspace: &str) -> Result<Self> {
+        let moved = match &self.identity {
+            _ if workspace == self.workspace => Some(self.clone()),
+            Identity::User { user, session } => Self::of_user(db, user.clone(), session.clone(), workspace).await?,
+            Identity::Key { .. } | Identity::System(_) => None,
+        };
+        moved.ok_or_else(|| Error::not_found("Workspace"))
+    }
+
+    /// As history and the audit log name them.
+    pub fn label(&self) -> String {
+        match &self.identity {
+            Identity::User { user, .. } => user.email.clone(),
+            Identity::Key { name, .. } => format!("API key {name}"),
+            Identity::System(name) => (*name).to_owned(),
+        }
+    }
+
+    pub fn is_owner(&self) -> bool {
+        matches!(&self.identity, Identity::User { user, .. } if user.is_owner)
+    }
+
+    pub fn can(&self, key: &str) -> bool {
+        debug_assert!(permissions::ALL.contains(key), "{key} is no permission");
+        self.permissions.contains(key)
+    }
+
+    pub fn need(&self, key: &str) -> Result<()> {
+        self.need_any(&[key])
+    }
+
+    pub fn need_any(&self, keys: &[&str]) -> Result<()> {
+        if keys.iter().any(|key| self.can(key)) {
+            return Ok(());
+        }
+        Err(Error::forbidden(format!("This needs the permission {}.", keys.join(" or "))))
+    }
+
+    /// `deed` ends the refusal, as in "override the gate".
+    pub fn need_owner(&self, deed: &str) -> Result<()> {
+        if self.is_owner() { Ok(()) } else { Err(Error::forbidden(format!("Only the owner can {deed}."))) }
+    }
+
+    /// Nobody hands out, or takes away, more than they have.
+    pub fn need_all(&self, keys: &Permissions) -> Result<()> {
+        match keys.difference(&self.permissions).next() {
+            Some(key) => Err(Error::forbidden(format!("This involves {key}, which you do not have yourself."))),
+            None => Ok(()),
+        }
+    }
+}

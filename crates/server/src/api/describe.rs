@@ -1,0 +1,158 @@
+//! Adds a route to the router and to the OpenAPI document at once, describing it from its handler's types.
+
+use axum::handler::Handler;
+use axum::http::StatusCode;
+use axum::routing::{MethodFilter, on};
+use axum::{Json, Router};
+use utoipa::openapi::path::{HttpMethod, Operation, ParameterBuilder, ParameterIn};
+use utoipa::openapi::request_body::RequestBodyBuilder;
+use utoipa::openapi::security::{ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
+use utoipa::openapi::{Components, Content, Info, OpenApi, Paths, Ref, RefOr, Required, ResponseBuilder, Schema};
+use utoipa::{IntoParams, PartialSchema, ToSchema};
+
+use super::extract::{Body, COOKIE, Id, Params, Part};
+use super::reply::ErrorBody;
+use crate::access::{Actor, Caller};
+use crate::app::App;
+
+const PREFIX: &str = "/api/v1";
+
+pub type Schemas = Vec<(String, RefOr<Schema>)>;
+
+/// What a handler takes or returns.
+pub trait Describe {
+    fn describe(_: &mut Operation, _: &mut Schemas) {}
+}
+
+pub trait Signature<Arguments> {
+    fn describe(operation: &mut Operation, schemas: &mut Schemas);
+}
+
+macro_rules! signatures {
+    ($(($($argument:ident)*))*) => {$(
+        impl<H, F, $($argument: Describe),*> Signature<($($argument,)*)> for H
+        where
+            H: Fn($($argument),*) -> F,
+            F: Future<Output: Describe>,
+        {
+            fn describe(operation: &mut Operation, schemas: &mut Schemas) {
+                $($argument::describe(operation, schemas);)*
+                F::Output::describe(operation, schemas);
+            }
+        }
+    )*};
+}
+
+signatures!(() (A) (A B) (A B C) (A B C D) (A B C D E) (A B C D E G));
+
+#[derive(Default)]
+pub struct Api {
+    router: Router<App>,
+    paths: Paths,
+    schemas: Schemas,
+    pub tag: &'static str,
+}
+
+impl Api {
+    /// `path` is under `/api/v1`, unless it starts with `/v1`.
+    pub fn add<H, T: 'static, A>(&mut self, method: HttpMethod, path: &str, summary: &str, handler: H)
+    where
+        H: Handler<T, App> + Signature<A>,
+    {
+        let path = if path.starts_with("/v1/") { path.to_owned() } else { format!("{PREFIX}{path}") };
+        let mut operation = Operation::new();
+        (operation.summary, operation.tags) = (Some(summary.to_owned()), Some(vec![self.tag.to_owned()]));
+        for name in path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}')) {
+            let parameter = ParameterBuilder::new().name(name).parameter_in(ParameterIn::Path).required(Required::True);
+            operation.parameters.get_or_insert_default().push(parameter.schema(Some(String::schema())).build().into());
+        }
+        H::describe(&mut operation, &mut self.schemas);
+        respond(&mut operation, "default", "application/json", Ref::from_schema_name("Error").into());
+        let filter = match method {
+            HttpMethod::Post => MethodFilter::POST,
+            HttpMethod::Put => MethodFilter::PUT,
+            HttpMethod::Patch => MethodFilter::PATCH,
+            HttpMethod::Delete => MethodFilter::DELETE,
+            _ => MethodFilter::GET,
+        };
+        self.router = std::mem::take(&mut self.router).route(&path, on(filter, handler));
+        self.paths.add_path_operation(&path, vec![method], operation);
+    }
+
+    pub fn finish(self) -> (Router<App>, OpenApi) {
+        let mut components = Components::new();
+        components.schemas.extend(self.schemas.into_iter().chain([("Error".to_owned(), ErrorBody::schema())]));
+        components.add_security_scheme("key", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+        components.add_security_scheme("cookie", SecurityScheme::ApiKey(ApiKey::Cookie(ApiKeyValue::new(COOKIE))));
+        let mut document = OpenApi::new(Info::new("Evalgate", env!("CARGO_PKG_VERSION")), self.paths);
+        document.components = Some(components);
+        (self.router, document)
+    }
+}
+
+pub fn respond(operation: &mut Operation, status: &str, media_type: &str, schema: RefOr<Schema>) {
+    let reason = status.parse::<StatusCode>().ok().and_then(|status| status.canonical_reason());
+    let response = ResponseBuilder::new()
+        .description(reason.unwrap_or("An error"))
+        .content(media_type, Content::new(Some(schema)));
+    operation.responses.responses.insert(status.to_owned(), response.build().into());
+}
+
+pub fn accept(operation: &mut Operation, media_types: &[&str], schema: &RefOr<Schema>) {
+    let add =
+        |body: RequestBodyBuilder, media_type: &&str| body.content(*media_type, Content::new(Some(schema.clone())));
+    operation.request_body = Some(media_types.iter().fold(RequestBodyBuilder::new(), add).build().into());
+}
+
+pub fn schema_of<T: ToSchema>(schemas: &mut Schemas) -> RefOr<Schema> {
+    T::schemas(schemas);
+    T::schema()
+}
+
+impl Describe for App {}
+impl Describe for Id {}
+impl Describe for Part {}
+
+impl Describe for Actor {
+    fn describe(operation: &mut Operation, _: &mut Schemas) {
+        operation.security = Some(["key", "cookie"].map(|name| SecurityRequirement::new(name, [""; 0])).into());
+    }
+}
+
+impl Describe for Caller {
+    fn describe(operation: &mut Operation, schemas: &mut Schemas) {
+        Actor::describe(operation, schemas);
+        operation.security.get_or_insert_default().push(SecurityRequirement::default());
+    }
+}
+
+impl<T: IntoParams> Describe for Params<T> {
+    fn describe(operation: &mut Operation, _: &mut Schemas) {
+        let parameters = T::into_params(|| Some(ParameterIn::Query));
+        operation.parameters.get_or_insert_default().extend(parameters.into_iter().map(Into::into));
+    }
+}
+
+impl<T: ToSchema> Describe for Body<T> {
+    fn describe(operation: &mut Operation, schemas: &mut Schemas) {
+        accept(operation, &["application/json"], &schema_of::<T>(schemas));
+    }
+}
+
+impl<T: ToSchema> Describe for Json<T> {
+    fn describe(operation: &mut Operation, schemas: &mut Schemas) {
+        respond(operation, "200", "application/json", schema_of::<T>(schemas));
+    }
+}
+
+impl<T: Describe> Describe for crate::Result<T> {
+    fn describe(operation: &mut Operation, schemas: &mut Schemas) {
+        T::describe(operation, schemas);
+    }
+}
+
+impl Describe for &'static str {
+    fn describe(operation: &mut Operation, _: &mut Schemas) {
+        respond(operation, "200", "text/plain", String::schema());
+    }
+}

@@ -1,0 +1,130 @@
+//! Asking a flow, as Flowise's clients do it, and by webhook.
+
+use axum::Json;
+use axum::extract::Request;
+use evalgate_core::knowledge::Passage;
+use futures::channel::mpsc;
+use futures::stream::BoxStream;
+use futures::{StreamExt, stream};
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use utoipa::openapi::path::Operation;
+use utoipa::{PartialSchema, ToSchema};
+
+use super::describe::{Describe, Schemas, accept};
+use super::extract::{self, Body, Id};
+use super::reply::{Events, WholeOrStreamed};
+use crate::Result;
+use crate::access::Caller;
+use crate::app::App;
+use crate::services::traffic::prediction::{self, Prediction};
+use crate::services::traffic::{Answer, Chat, Turn};
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Predicted {
+    text: String,
+    question: String,
+    chat_id: Option<String>,
+    chat_message_id: Option<String>,
+    session_id: Option<String>,
+    execution_id: String,
+    /// Each is `{pageContent, metadata}`.
+    source_documents: Vec<Value>,
+}
+
+impl Predicted {
+    fn new(question: String, chat: Option<Chat>, answer: Answer) -> Self {
+        let document = |passage: Passage| {
+            let mut metadata = json!(passage);
+            json!({"pageContent": metadata.as_object_mut().and_then(|fields| fields.shift_remove("text")), "metadata": metadata})
+        };
+        let (chat_id, session_id) = chat.map(|chat| (chat.id, chat.session_id)).unzip();
+        Self {
+            text: answer.text,
+            question,
+            chat_message_id: chat_id.is_some().then_some(answer.message_id),
+            chat_id,
+            session_id,
+            execution_id: answer.execution_id,
+            source_documents: answer.execution.passages.into_iter().map(document).collect(),
+        }
+    }
+}
+
+pub(super) enum Piece {
+    Token(String),
+    End(Box<Result<Answer>>),
+}
+
+/// The turn is finished and recorded even if its caller has gone.
+pub(super) fn pieces(app: &App, turn: Turn) -> BoxStream<'static, Piece> {
+    let ((sender, pieces), task_app) = (mpsc::unbounded(), app.clone());
+    app.tasks.spawn(async move {
+        let answer =
+            turn.run(&task_app, Some(&|token| drop(sender.unbounded_send(Piece::Token(token.to_owned()))))).await;
+        drop(sender.unbounded_send(Piece::End(Box::new(answer))));
+    });
+    pieces.boxed()
+}
+
+pub(super) async fn predict(
+    app: App,
+    caller: Caller,
+    id: Id,
+    Body(request): Body<Prediction>,
+) -> Result<WholeOrStreamed<Predicted>> {
+    let is_streamed = request.streaming == Some(true);
+    let turn = prediction::ask(&app, caller, &id.0, request).await?;
+    let (question, chat) = (turn.case.input.clone(), turn.chat.clone());
+    if !is_streamed {
+        return Ok(WholeOrStreamed::Whole(Predicted::new(question, chat, turn.run(&app, None).await?)));
+    }
+    let events = pieces(&app, turn).flat_map(move |piece| {
+        stream::iter(match piece {
+            Piece::Token(token) => vec![event("token", json!(token))],
+            Piece::End(answer) => match *answer {
+                Ok(answer) => ending(Predicted::new(question.clone(), chat.clone(), answer)),
+                Err(error) => vec![event("error", json!(error.told()))],
+            },
+        })
+    });
+    Ok(WholeOrStreamed::Streamed(Events(stream::iter([event("start", json!(""))]).chain(events).boxed())))
+}
+
+fn ending(predicted: Predicted) -> Vec<String> {
+    let Predicted { question, chat_id, chat_message_id, session_id, execution_id, source_documents, .. } = predicted;
+    let metadata = json!({
+        "chatId": chat_id, "chatMessageId": chat_message_id, "question": question, "sessionId": session_id,
+        "executionId": execution_id,
+    });
+    let sources = (!source_documents.is_empty()).then(|| event("sourceDocuments", json!(source_documents)));
+    sources.into_iter().chain([event("metadata", metadata), event("end", json!("[DONE]"))]).collect()
+}
+
+/// Flowise's Python client deletes every `data:` in a line, so none may be left in the JSON.
+fn event(name: &str, data: Value) -> String {
+    json!({"event": name, "data": data}).to_string().replace("data:", "data\\u003a")
+}
+
+/// Clients ask this with no key. Every flow streams, so the answer gives away nothing about any.
+pub(super) async fn is_streaming(_: Id) -> Json<Value> {
+    Json(json!({"isStreaming": true}))
+}
+
+pub(super) async fn webhook(app: App, caller: Caller, id: Id, request: Request) -> Result<Json<Predicted>> {
+    let headers =
+        request.headers().iter().filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.into())));
+    let query = url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
+    let parts: [Map<String, Value>; 2] =
+        [headers.collect(), query.map(|(name, value)| (name.into_owned(), value.into())).collect()];
+    let body = extract::text(&extract::small_body(request).await?)?.to_owned();
+    let turn = prediction::call_webhook(&app, caller, &id.0, parts, body).await?;
+    Ok(Json(Predicted::new(turn.case.input.clone(), None, turn.run(&app, None).await?)))
+}
+
+impl Describe for Request {
+    fn describe(operation: &mut Operation, _: &mut Schemas) {
+        accept(operation, &["*/*"], &String::schema());
+    }
+}

@@ -1,0 +1,130 @@
+//! Replies other than plain JSON.
+
+use std::convert::Infallible;
+
+use axum::Json;
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::response::sse::{Event, KeepAlive};
+use axum::response::{AppendHeaders, IntoResponse, Response, Sse};
+use futures::StreamExt;
+use futures::stream::BoxStream;
+use serde::Serialize;
+use serde_json::{Value, json};
+use utoipa::openapi::path::Operation;
+use utoipa::openapi::{Content, RefOr};
+use utoipa::{PartialSchema, ToSchema};
+
+use super::describe::{Describe, Schemas, respond, schema_of};
+use crate::Error;
+use crate::services::Download;
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ErrorBody {
+    status_code: u16,
+    success: bool,
+    message: String,
+    stack: Value,
+    /// Stable, for programs.
+    code: &'static str,
+    /// Only under `/v1`, where OpenAI's clients look for it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Value>,
+}
+
+impl Error {
+    pub(super) fn for_openai(&self) -> Value {
+        let kind = if self.status.is_server_error() { "server_error" } else { "invalid_request_error" };
+        json!({"message": self.told(), "type": kind, "param": null, "code": self.code})
+    }
+
+    pub(super) fn reply(self, error: Option<Value>) -> Response {
+        let (status_code, message) = (self.status.as_u16(), self.told().to_owned());
+        let body = ErrorBody { status_code, success: false, message, stack: json!({}), code: self.code, error };
+        let challenge = (self.status == StatusCode::UNAUTHORIZED).then(|| (WWW_AUTHENTICATE, "Bearer".to_owned()));
+        let headers = self.retry_after.map(|seconds| (RETRY_AFTER, seconds.to_string())).into_iter().chain(challenge);
+        (self.status, AppendHeaders(headers), Json(body)).into_response()
+    }
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        self.reply(None)
+    }
+}
+
+pub struct Accepted<T>(pub T);
+
+impl<T: Serialize> IntoResponse for Accepted<T> {
+    fn into_response(self) -> Response {
+        (StatusCode::ACCEPTED, Json(self.0)).into_response()
+    }
+}
+
+impl<T: ToSchema> Describe for Accepted<T> {
+    fn describe(operation: &mut Operation, schemas: &mut Schemas) {
+        respond(operation, "202", "application/json", schema_of::<T>(schemas));
+    }
+}
+
+/// Server-sent events, each with one line of data.
+pub struct Events(pub BoxStream<'static, String>);
+
+impl IntoResponse for Events {
+    fn into_response(self) -> Response {
+        let events = self.0.map(|data| Ok::<_, Infallible>(Event::default().data(data)));
+        // Without this header nginx holds the events back.
+        ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default())).into_response()
+    }
+}
+
+impl Describe for Events {
+    fn describe(operation: &mut Operation, _: &mut Schemas) {
+        respond(operation, "200", "text/event-stream", String::schema());
+    }
+}
+
+pub enum WholeOrStreamed<T> {
+    Whole(T),
+    Streamed(Events),
+}
+
+impl<T: Serialize> IntoResponse for WholeOrStreamed<T> {
+    fn into_response(self) -> Response {
+        match self {
+            Self::Whole(whole) => Json(whole).into_response(),
+            Self::Streamed(events) => events.into_response(),
+        }
+    }
+}
+
+impl<T: ToSchema> Describe for WholeOrStreamed<T> {
+    fn describe(operation: &mut Operation, schemas: &mut Schemas) {
+        Json::<T>::describe(operation, schemas);
+        if let Some(RefOr::T(response)) = operation.responses.responses.get_mut("200") {
+            response.content.insert("text/event-stream".to_owned(), Content::new(Some(String::schema())).into());
+        }
+    }
+}
+
+impl IntoResponse for Download {
+    fn into_response(self) -> Response {
+        let plain = |text: &str| text.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
+        let media_type = match self.extension.as_str() {
+            "csv" => "text/csv; charset=utf-8",
+            "json" => "application/json",
+            // Never as a page of this origin.
+            _ => "text/plain; charset=utf-8",
+        };
+        let disposition = format!("attachment; filename=\"{}.{}\"", plain(&self.name), plain(&self.extension));
+        ([(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)], axum::body::Body::from_stream(self.pieces))
+            .into_response()
+    }
+}
+
+impl Describe for Download {
+    fn describe(operation: &mut Operation, _: &mut Schemas) {
+        respond(operation, "200", "*/*", String::schema());
+    }
+}

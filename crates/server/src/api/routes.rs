@@ -1,0 +1,241 @@
+//! Every route, with the service that it calls.
+
+use axum::Json;
+use utoipa::openapi::path::HttpMethod::{Delete, Get, Patch, Post, Put};
+
+use super::describe::Api;
+use super::extract::{Body, Id, Params, Part};
+use super::reply::Accepted;
+use super::uploads::{self, Large};
+use super::{auth, openai, prediction};
+use crate::access::{Actor, Caller};
+use crate::app::App;
+use crate::services::datasets::{self, from_ratings, from_traffic, rows};
+use crate::services::evaluations::{self, results, start};
+use crate::services::flows::{self, drafts, versions};
+use crate::services::team::{accounts, keys, links, members, roles, workspaces};
+use crate::services::traffic::{self, feedback, history};
+use crate::services::{audit, checks, connections, evaluators, gate, knowledge, schedules};
+
+/// A line is `METHOD "path" "summary" => service(what it takes after the app and the actor)`. The reply is JSON, unless
+/// `as` names another wrapper.
+macro_rules! services {
+    ($api:ident: $($method:ident $path:literal $summary:literal => $($service:ident)::+($($taken:ident),*) $(as $wrapper:expr)?;)*) => {$(
+        let handler = |app: App, who: Actor, $($taken: extractor!($taken)),*| async move {
+            $($service)::+(&app, &who, $(argument!($taken $taken)),*).await.map(wrapper!($($wrapper)?))
+        };
+        $api.add($method, $path, $summary, handler);
+    )*};
+}
+
+macro_rules! extractor {
+    (id) => { Id };
+    (part) => { Part };
+    (query) => { Params<_> };
+    (paging) => { Params<_> };
+    (body) => { Body<_> };
+    (large) => { Large<_> };
+}
+
+macro_rules! argument {
+    (id $value:ident) => {
+        &$value.0
+    };
+    (part $value:ident) => {
+        &$value.0
+    };
+    ($other:ident $value:ident) => {
+        $value.0
+    };
+}
+
+macro_rules! wrapper {
+    () => {
+        Json
+    };
+    ($wrapper:expr) => {
+        $wrapper
+    };
+}
+
+pub fn all() -> Api {
+    let mut api = Api::default();
+    let groups: [(&str, fn(&mut Api)); 8] = [
+        ("Server", server),
+        ("Team", team),
+        ("Connections and knowledge", resources),
+        ("Flows", served_flows),
+        ("Releases", releases),
+        ("Traffic", live_traffic),
+        ("Test sets", test_sets),
+        ("Evaluations", runs),
+    ];
+    for (tag, add) in groups {
+        api.tag = tag;
+        add(&mut api);
+    }
+    api
+}
+
+fn server(api: &mut Api) {
+    api.add(Get, "/ping", "Answers `pong`", || async { "pong" });
+    api.add(Get, "/health", "Whether the server can reach its database", super::health);
+    api.add(Get, "/openapi.json", "This document", super::openapi);
+}
+
+fn team(api: &mut Api) {
+    api.add(Post, "/auth/login", "Sign in", auth::sign_in);
+    api.add(Post, "/auth/accept", "Use the set-up link or an invitation", auth::accept);
+    api.add(Post, "/auth/logout", "Sign out", auth::sign_out);
+    api.add(Put, "/auth/password", "Change your password", auth::change_password);
+    services! { api:
+        Get "/auth/me" "Who you are, and what you may do" => accounts::me();
+        Put "/auth/workspace" "Switch to another workspace" => accounts::switch(body);
+        Get "/workspaces" "List your workspaces" => workspaces::list(paging);
+        Post "/workspaces" "Create a workspace" => workspaces::create(body);
+        Put "/workspaces/{id}" "Rename a workspace, or set its judge" => workspaces::update(id, body);
+        Delete "/workspaces/{id}" "Delete a workspace" => workspaces::delete(id);
+        Get "/members" "List members" => members::list(paging);
+        Put "/members/{id}" "Give a member another role" => members::update(id, body);
+        Delete "/members/{id}" "Remove a member" => members::remove(id);
+        Get "/invitations" "List open invitations" => links::list(paging);
+        Post "/invitations" "Invite someone" => links::invite(body);
+        Delete "/invitations/{id}" "Revoke an invitation" => links::revoke(id);
+        Get "/roles" "List roles" => roles::list(paging);
+        Post "/roles" "Create a role" => roles::create(body);
+        Put "/roles/{id}" "Change a role" => roles::update(id, body);
+        Delete "/roles/{id}" "Delete a role" => roles::delete(id);
+        Get "/apikey" "List API keys" => keys::list(paging);
+        Post "/apikey" "Create an API key" => keys::create(body);
+        Put "/apikey/{id}" "Change an API key" => keys::update(id, body);
+        Delete "/apikey/{id}" "Delete an API key" => keys::delete(id);
+        Get "/audit" "Read the audit log" => audit::list(paging);
+    }
+}
+
+fn resources(api: &mut Api) {
+    services! { api:
+        Get "/credentials" "List connections" => connections::list(paging);
+        Post "/credentials" "Create a connection" => connections::create(body);
+        Get "/credentials/{id}" "Read a connection" => connections::read(id);
+        Put "/credentials/{id}" "Change a connection" => connections::update(id, body);
+        Delete "/credentials/{id}" "Delete a connection" => connections::delete(id);
+        Put "/credentials/{id}/shares" "Share a connection" => connections::sharing::share(id, body);
+        Get "/knowledge" "List knowledge bases" => knowledge::list(paging);
+        Post "/knowledge" "Create a knowledge base" => knowledge::create(large);
+        Get "/knowledge/{id}" "Read a knowledge base" => knowledge::read(id);
+        Put "/knowledge/{id}" "Change its sources" => knowledge::update(id, large);
+        Delete "/knowledge/{id}" "Delete a knowledge base" => knowledge::delete(id);
+        Get "/knowledge/{id}/snapshots" "List its snapshots" => knowledge::snapshots(id, paging);
+        Get "/knowledge/{id}/source" "Read one of its sources" => knowledge::source(id, query);
+        Get "/knowledge/{id}/search" "Search it" => knowledge::search(id, query);
+    }
+}
+
+fn served_flows(api: &mut Api) {
+    services! { api:
+        Get "/chatflows" "List flows" => flows::list(query, paging);
+        Post "/chatflows" "Create a flow" => flows::create(body);
+        Get "/chatflows/{id}" "Read a flow" => flows::read(id);
+        Put "/chatflows/{id}" "Change a flow" => flows::update(id, body);
+        Delete "/chatflows/{id}" "Delete a flow" => flows::delete(id);
+        Get "/flow-suites/{id}/runs" "List the runs of a flow's suite" => evaluations::list_suite_runs(id, paging);
+        Post "/flow-suites/{id}/runs" "Run a flow's suite on a version" => start::run_suite(id, body);
+        Get "/flow-schedules/{id}" "List a flow's schedules" => schedules::list(id, paging);
+        Post "/flow-schedules/{id}" "Schedule a flow's suite" => schedules::create(id, body);
+        Put "/flow-schedules/{id}/{scheduleId}" "Change a schedule" => schedules::update(id, part, body);
+        Delete "/flow-schedules/{id}/{scheduleId}" "Delete a schedule" => schedules::delete(id, part);
+    }
+}
+
+fn releases(api: &mut Api) {
+    services! { api:
+        Get "/flow-drafts/{id}" "Read the draft and the gate" => drafts::read(id);
+        Put "/flow-drafts/{id}" "Save the draft" => drafts::save(id, body);
+        Delete "/flow-drafts/{id}" "Discard the draft" => drafts::discard(id);
+        Put "/flow-drafts/{id}/settings" "Change the suite, the gate or Publish instantly" => gate::settings::update(id, body);
+        Post "/flow-drafts/{id}/chat" "Try the draft" => traffic::prediction::try_draft(id, body);
+        Post "/flow-drafts/{id}/publish" "Publish the draft" => drafts::publish(id, body);
+        Post "/flow-drafts/{id}/rollback" "Go back to a version that was Live" => versions::rollback(id, body);
+        Get "/flow-drafts/{id}/attempts" "List the attempts on the gate" => gate::attempts::list(id, paging);
+        Get "/flow-drafts/{id}/check" "What a check would ask, and the latest one" => checks::overview(id);
+        Post "/flow-drafts/{id}/check" "Start a check" => checks::start(id, body) as Accepted;
+        Get "/flow-drafts/{id}/check/history" "List questions to pick from" => checks::questions::history(id, query);
+        Get "/flow-drafts/{id}/check/{checkId}" "Read a check" => checks::read(id, part, paging);
+        Delete "/flow-drafts/{id}/check/{checkId}" "Stop a check" => checks::stop(id, part);
+        Get "/flow-drafts/{id}/check/{checkId}/report" "Read a check's report in pieces" => checks::report(id, part, query);
+        Get "/flow-versions/{id}" "List versions" => versions::list(id, paging);
+        Get "/flow-versions/{id}/{sha}" "Read a version" => versions::read(id, part);
+        Get "/flow-versions/{id}/{sha}/diff" "What a version, or `draft`, changed" => versions::diff(id, part, query);
+        Post "/flow-versions/{id}/{sha}/restore" "Open a version as the draft" => versions::restore(id, part, body);
+        Post "/flow-versions/{id}/{sha}/promote" "Copy a version to another flow" => versions::promote(id, part, body);
+    }
+}
+
+fn live_traffic(api: &mut Api) {
+    api.add(Post, "/prediction/{id}", "Ask a flow", prediction::predict);
+    api.add(Get, "/chatflows-streaming/{id}", "Whether a flow streams", prediction::is_streaming);
+    api.add(Post, "/webhook/{id}", "Start a flow by its webhook", prediction::webhook);
+    api.add(Post, "/v1/chat/completions", "Ask a flow as if it were a model of OpenAI's", openai::complete);
+    api.add(Get, "/v1/models", "List flows as models", openai::models);
+    let rate =
+        |app: App, caller: Caller, body: Body<_>| async move { feedback::create(&app, caller, body.0).await.map(Json) };
+    api.add(Post, "/feedback", "Rate an answer", rate);
+    let change = |app: App, caller: Caller, id: Id, body: Body<_>| async move {
+        feedback::update(&app, caller, &id.0, body.0).await.map(Json)
+    };
+    api.add(Put, "/feedback/{id}", "Change the rating with this id", change);
+    services! { api:
+        Get "/feedback/{id}" "List the ratings of the flow with this id" => feedback::list(id, query, paging);
+        Get "/chatmessage/{id}" "List a flow's messages" => history::messages(id, query, paging);
+        Delete "/chatmessage/{id}" "Delete a flow's messages" => history::delete_messages(id, query);
+        Get "/executions/{id}" "List a flow's executions" => history::executions(id, query, paging);
+        Get "/executions/{id}/{executionId}" "Read an execution" => history::execution(id, part);
+    }
+}
+
+fn test_sets(api: &mut Api) {
+    api.add(Post, "/datasets/set", "Create a dataset, perhaps from a file", uploads::create_dataset);
+    api.add(Post, "/datasets/rows", "Add a row, or a file's rows", uploads::add_rows);
+    api.add(Put, "/datasets/set/{id}/rows", "Replace all rows with a file's", uploads::replace_rows);
+    services! { api:
+        Get "/datasets" "List datasets" => datasets::list(paging);
+        Get "/datasets/set/{id}" "Read a dataset and its rows" => datasets::read(id, paging);
+        Put "/datasets/set/{id}" "Change a dataset" => datasets::update(id, body);
+        Delete "/datasets/set/{id}" "Delete a dataset" => datasets::delete(id);
+        Get "/datasets/set/{id}/export" "Export a dataset" => datasets::export(id, query) as std::convert::identity;
+        Put "/datasets/rows/{id}" "Change a row" => rows::update(id, body);
+        Delete "/datasets/rows/{id}" "Delete a row" => rows::delete(id);
+        Patch "/datasets/rows" "Delete rows" => rows::delete_many(body);
+        Post "/datasets/reorder" "Reorder rows" => rows::reorder(body);
+        Post "/datasets/from-questions" "Save picked questions as a dataset" => from_traffic::from_questions(body);
+        Post "/datasets/rows/from-message" "Save an answer as a row" => from_traffic::from_message(body);
+        Post "/datasets/rows/from-execution" "Save an execution as a row" => from_traffic::from_execution(body);
+        Post "/datasets/rows/from-ratings" "Count rated answers, or save them as rows" => from_ratings::from_ratings(body);
+        Get "/evaluators" "List evaluators" => evaluators::list(paging);
+        Post "/evaluators" "Create an evaluator" => evaluators::create(body);
+        Get "/evaluators/samples" "List the ready-made model evaluators" => evaluators::list_samples();
+        Get "/evaluators/{id}" "Read an evaluator" => evaluators::read(id);
+        Put "/evaluators/{id}" "Change an evaluator" => evaluators::update(id, body);
+        Delete "/evaluators/{id}" "Delete an evaluator" => evaluators::delete(id);
+    }
+}
+
+fn runs(api: &mut Api) {
+    api.add(Get, "/evaluations/events/{id}", "Follow an evaluation's progress", super::follow_evaluation);
+    services! { api:
+        Get "/evaluations" "List evaluations" => evaluations::list(paging);
+        Post "/evaluations" "Start an evaluation" => start::create(body);
+        Patch "/evaluations" "Delete evaluations" => evaluations::delete_many(body);
+        Get "/evaluations/compare" "Compare evaluation B with A" => results::compare(query);
+        Get "/evaluations/{id}" "Read an evaluation and its results" => results::read(id, query, paging);
+        Delete "/evaluations/{id}" "Delete an evaluation" => evaluations::delete(id);
+        Post "/evaluations/cancel/{id}" "Cancel an evaluation" => evaluations::cancel(id);
+        Post "/evaluations/resume/{id}" "Finish an evaluation, and try its Errors again" => start::resume(id);
+        Post "/evaluations/run-again/{id}" "Run it again, as a new version" => start::run_again(id);
+        Get "/evaluations/versions/{id}" "List its versions" => evaluations::list_versions(id);
+        Get "/evaluations/is-outdated/{id}" "What has changed since it ran" => evaluations::is_outdated(id);
+        Get "/evaluations/report/{id}" "Read its report in pieces" => results::report(id, query);
+        Get "/evaluations/export/{id}" "Export its report" => results::export(id, query) as std::convert::identity;
+    }
+}

@@ -1,0 +1,66 @@
+//! What an operator can set.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use evalgate_engine::run::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, MAX_CONCURRENCY};
+use evalgate_models::Guard;
+use evalgate_store::Timestamp;
+
+pub struct Config {
+    pub(crate) data_dir: PathBuf,
+    pub(crate) secret_key: Option<String>,
+    pub(crate) guard: Guard,
+    pub(crate) public_url: Option<String>,
+    pub(crate) trust_proxy: bool,
+    pub(crate) drafts: bool,
+    pub(crate) check_count_max: usize,
+    pub(crate) check_keep_minutes: usize,
+    pub(crate) public_requests_per_minute: usize,
+    pub(crate) run_concurrency: usize,
+    pub(crate) runs_at_once: usize,
+    pub(crate) timeout: Duration,
+    /// The source of the time, and how often what is due is looked for.
+    pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
+    pub tick: Duration,
+}
+
+impl Config {
+    /// `setting` looks up an environment variable.
+    pub fn new(data_dir: PathBuf, setting: impl Fn(&str) -> Option<String>) -> Result<Self, String> {
+        let number = |name: &str, default: usize, max: usize| match setting(name) {
+            None => Ok(default),
+            Some(text) => (text.trim().parse().ok().filter(|number| (1..=max).contains(number)))
+                .ok_or_else(|| format!("{name} must be a whole number from 1 to {max}, not `{text}`")),
+        };
+        let switch = |name: &str, default: bool| match setting(name).map(|text| text.trim().to_lowercase()).as_deref() {
+            None => Ok(default),
+            Some("true" | "on" | "yes" | "1") => Ok(true),
+            Some("false" | "off" | "no" | "0") => Ok(false),
+            Some(other) => Err(format!("{name} must be true or false, not `{other}`")),
+        };
+        let public_url = setting("EVALGATE_PUBLIC_URL").map(|url| url.trim().trim_end_matches('/').to_owned());
+        if public_url.as_ref().is_some_and(|url| !url.starts_with("http://") && !url.starts_with("https://")) {
+            return Err("EVALGATE_PUBLIC_URL must start with http:// or https://".to_owned());
+        }
+        let timeout = number("EVALGATE_TIMEOUT_SECONDS", DEFAULT_TIMEOUT.as_secs() as usize, 86_400)?;
+        Ok(Self {
+            data_dir,
+            public_url,
+            secret_key: setting("EVALGATE_SECRET_KEY"),
+            guard: Guard::new(&setting("EVALGATE_ALLOW_HOSTS").unwrap_or_default())
+                .map_err(|message| format!("EVALGATE_ALLOW_HOSTS: {message}"))?,
+            trust_proxy: switch("EVALGATE_TRUST_PROXY", false)?,
+            drafts: switch("EVALGATE_DRAFTS", true)?,
+            check_count_max: number("EVALGATE_CHECK_COUNT_MAX", 100, 10_000)?,
+            check_keep_minutes: number("EVALGATE_CHECK_KEEP_MINUTES", 30, 1_000_000)?,
+            public_requests_per_minute: number("EVALGATE_PUBLIC_REQUESTS_PER_MINUTE", 60, 1_000_000)?,
+            run_concurrency: number("EVALGATE_RUN_CONCURRENCY", DEFAULT_CONCURRENCY, MAX_CONCURRENCY)?,
+            runs_at_once: number("EVALGATE_RUNS_AT_ONCE", 4, 1000)?,
+            timeout: Duration::from_secs(timeout as u64),
+            clock: Arc::new(Timestamp::now),
+            tick: Duration::from_secs(1),
+        })
+    }
+}

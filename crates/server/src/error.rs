@@ -1,0 +1,104 @@
+//! Why a request was not carried out.
+
+use axum::http::StatusCode;
+use evalgate_core::Problem;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub(crate) status: StatusCode,
+    /// Stable, for programs.
+    pub(crate) code: &'static str,
+    pub(crate) message: String,
+    pub(crate) retry_after: Option<i64>,
+}
+
+impl Error {
+    pub(crate) fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
+        Self { status, code, message: message.into(), retry_after: None }
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, "INVALID", message)
+    }
+
+    pub(crate) fn unauthenticated(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, "UNAUTHENTICATED", message)
+    }
+
+    pub(crate) fn forbidden(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, "FORBIDDEN", message)
+    }
+
+    pub(crate) fn not_found(what: &str) -> Self {
+        Self::new(StatusCode::NOT_FOUND, "NOT_FOUND", format!("{what} not found."))
+    }
+
+    pub(crate) fn conflict(code: &'static str, message: impl Into<String>) -> Self {
+        Self::new(StatusCode::CONFLICT, code, message)
+    }
+
+    pub(crate) fn too_large(message: impl Into<String>) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "TOO_LARGE", message)
+    }
+
+    pub(crate) fn too_many(seconds: i64) -> Self {
+        let message = format!("Too many requests. Try again in {seconds} seconds.");
+        Self { retry_after: Some(seconds), ..Self::new(StatusCode::TOO_MANY_REQUESTS, "TOO_MANY_REQUESTS", message) }
+    }
+
+    pub(crate) fn internal<E: std::fmt::Display>(cause: E) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "INTERNAL", cause.to_string())
+    }
+
+    pub(crate) fn is_internal(&self) -> bool {
+        self.status == StatusCode::INTERNAL_SERVER_ERROR
+    }
+
+    /// What a caller may be told. The cause of a fault of the server's own goes only to its log.
+    pub(crate) fn told(&self) -> &str {
+        if self.is_internal() {
+            tracing::error!(cause = self.message, "failed");
+            return "The server failed. Its log has the cause.";
+        }
+        &self.message
+    }
+
+    /// Says where in a request the problem is.
+    pub(crate) fn within(self, place: &str) -> Self {
+        Self { message: format!("{place}: {}", self.message), ..self }
+    }
+}
+
+impl From<Problem> for Error {
+    fn from(problem: Problem) -> Self {
+        let limits = evalgate_core::limits::get();
+        let sizes = [limits.cases, limits.cell_bytes, limits.upload_bytes, limits.workbook_bytes];
+        if sizes.iter().any(|limit| problem.message.contains(limit.setting)) {
+            Self::too_large(problem.to_string())
+        } else {
+            Self::invalid(problem.to_string())
+        }
+    }
+}
+
+impl From<evalgate_store::Error> for Error {
+    fn from(cause: evalgate_store::Error) -> Self {
+        Self::internal(cause)
+    }
+}
+
+/// What callers send is read through `input`, so JSON that fails here is the server's own.
+impl From<serde_json::Error> for Error {
+    fn from(cause: serde_json::Error) -> Self {
+        Self::internal(cause)
+    }
+}
+
+impl From<tokio::task::JoinError> for Error {
+    fn from(cause: tokio::task::JoinError) -> Self {
+        Self::internal(cause)
+    }
+}

@@ -1,0 +1,202 @@
+//! The Publish check: the same questions to Live and to the draft.
+
+pub mod questions;
+mod view;
+
+use evalgate_core::flow::Start;
+use evalgate_core::gate::Gate;
+use evalgate_core::reducer::Reducer;
+use evalgate_store::{Purpose, Run, ServedFlow};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use self::questions::{LONGEST_QUESTION, Question};
+use self::view::{CheckView, view};
+use super::flows::versions::DRAFT;
+use super::flows::{self, Kind, content, drafts};
+use super::runs::report::{self, ReportPage, ReportQuery};
+use super::runs::{self, Order};
+use crate::access::Actor;
+use crate::app::App;
+use crate::paging::Paging;
+use crate::{Error, Result, input};
+
+const DEFAULT_COUNT: usize = 4;
+
+/// At most one of `count`, `questionIds`, `datasetId` and `suite`.
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct NewCheck {
+    /// How many recent questions: 4 by default.
+    count: Option<usize>,
+    #[serde(deserialize_with = "input::given_list")]
+    question_ids: Option<Vec<String>>,
+    dataset_id: Option<String>,
+    /// Run the test set: the flow's own dataset, evaluators and mark.
+    suite: bool,
+    /// Typed ones, which come on top of the recent or picked ones.
+    #[serde(deserialize_with = "input::list")]
+    questions: Vec<String>,
+    #[serde(deserialize_with = "input::list")]
+    evaluator_ids: Vec<String>,
+    threshold: Option<f64>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Overview {
+    /// Why no check can be started.
+    unavailable: Option<String>,
+    /// The recent ones that a check would ask.
+    questions: Vec<Question>,
+    risky_steps: Vec<RiskyStep>,
+    limits: Limits,
+    live_empty: bool,
+    /// The latest.
+    check: Option<CheckView>,
+}
+
+/// A step of the draft that has an outside effect.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RiskyStep {
+    step: String,
+    /// `sent`, `stubbed` or `error`.
+    in_tests: &'static str,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Limits {
+    default_count: usize,
+    max_count: usize,
+    max_question_length: usize,
+}
+
+pub async fn overview(app: &App, who: &Actor, id: &str) -> Result<Overview> {
+    let db = app.db();
+    let flow = flows::open(&db, who, id, "view").await?;
+    let live = db.live(&flow).await?;
+    let next = flow.draft.as_ref().map(|draft| &draft.content).or(live.as_ref().map(|live| &live.content.0));
+    let next = next.map(content::flow).transpose()?;
+    let effects = next.iter().flat_map(|next| next.http_steps()).filter(|step| step.method() != "GET");
+    let risky_steps = effects.map(|step| RiskyStep {
+        step: step.id.clone().unwrap_or_else(|| "http".to_owned()),
+        in_tests: match step.stub {
+            Some(_) => "stubbed",
+            None if step.is_unsent_in_tests() => "error",
+            None => "sent",
+        },
+    });
+    let (risky_steps, max_count) = (risky_steps.collect(), app.config.check_count_max);
+    let default_count = DEFAULT_COUNT.min(max_count);
+    Ok(Overview {
+        unavailable: start_of_draft(&flow).err().map(|refusal| refusal.message),
+        questions: questions::recent(&db, &flow, next.map_or(Start::Chat, |next| next.start), default_count).await?,
+        risky_steps,
+        limits: Limits { default_count, max_count, max_question_length: LONGEST_QUESTION },
+        live_empty: live.is_none(),
+        check: match db.last_in_series(&who.workspace, Purpose::Check, id).await? {
+            Some(run) => Some(view(app, who, &flow, &runs::as_it_is(app, &db, run).await?, Paging::default()).await?),
+            None => None,
+        },
+    })
+}
+
+fn start_of_draft(flow: &ServedFlow) -> Result<Start> {
+    Kind::of(flow)?.refuse_questions()?;
+    Ok(content::flow(&drafts::required(flow)?.content)?.start)
+}
+
+pub async fn start(app: &App, who: &Actor, id: &str, request: NewCheck) -> Result<CheckView> {
+    let flow = flows::open(&app.db(), who, id, "update").await?;
+    let order = order(&flow, &request)?;
+    for (key, is_needed) in
+        [("datasets:view", order.dataset_id.is_some()), ("evaluators:view", !order.evaluator_ids.is_empty())]
+    {
+        if is_needed {
+            who.need(key)?;
+        }
+    }
+    let (start, mut cases) = (start_of_draft(&flow)?, Vec::new());
+    match order.dataset_id {
+        Some(_) => content::refuse_dataset(start)?,
+        None => {
+            cases = gather(app, &flow, start, request).await?.into_iter().filter_map(|question| question.case).collect()
+        }
+    }
+    view(app, who, &flow, &runs::start(app, who, Purpose::Check, &order, &cases, None).await?, Paging::default()).await
+}
+
+fn order(flow: &ServedFlow, request: &NewCheck) -> Result<Order> {
+    let has_dataset = request.dataset_id.is_some() || request.suite;
+    let sources =
+        [request.count.is_some(), request.question_ids.is_some(), request.dataset_id.is_some(), request.suite];
+    if sources.into_iter().filter(|is_given| *is_given).count() > 1 || (has_dataset && !request.questions.is_empty()) {
+        return Err(Error::invalid(
+            "Send one of `count`, `questionIds`, `datasetId` and `suite`. Typed `questions` go only with the first two.",
+        ));
+    }
+    let suite = Order { series: flow.id.clone(), beside_live: true, ..Order::of_suite(flow, DRAFT)? };
+    if request.suite {
+        return match suite.dataset_id {
+            _ if request.threshold.is_some() || !request.evaluator_ids.is_empty() => {
+                Err(Error::invalid("`suite` brings its own evaluators and mark. To use others, send `datasetId`."))
+            }
+            Some(_) => Ok(suite),
+            None => Err(Error::conflict("NO_SUITE", "This flow has no suite yet. Give it a dataset in its settings.")),
+        };
+    }
+    let is_its_dataset = has_dataset && request.dataset_id == suite.dataset_id;
+    let threshold = input::mark(request.threshold.unwrap_or(100.0))?.into();
+    Ok(Order {
+        gate: Gate { threshold, no_regression: suite.gate.no_regression.filter(|_| is_its_dataset), ..suite.gate },
+        reducer: if is_its_dataset { suite.reducer } else { Reducer::default() },
+        dataset_id: request.dataset_id.clone(),
+        evaluator_ids: input::distinct(request.evaluator_ids.clone()),
+        ..suite
+    })
+}
+
+async fn gather(app: &App, flow: &ServedFlow, start: Start, request: NewCheck) -> Result<Vec<Question>> {
+    let (db, most) = (app.db(), app.config.check_count_max);
+    let default_count = DEFAULT_COUNT.min(most.saturating_sub(request.questions.len()));
+    let count = request.question_ids.as_ref().map(Vec::len).or(request.count).unwrap_or(default_count);
+    if count.saturating_add(request.questions.len()) > most {
+        return Err(Error::invalid(format!("A check asks at most {most} questions. For more, use a dataset.")));
+    }
+    let mut questions = match request.question_ids {
+        Some(ids) => questions::picked(&db, flow, ids).await?,
+        None => questions::recent(&db, flow, start, count).await?,
+    };
+    for typed in &request.questions {
+        questions.push(Question::typed(typed)?);
+    }
+    if questions.is_empty() {
+        return Err(Error::invalid("There are no questions to ask yet. Type some, or choose a dataset."));
+    }
+    Ok(questions)
+}
+
+async fn find(app: &App, flow: &ServedFlow, check_id: &str) -> Result<Run> {
+    let run = app.db().run(&flow.workspace_id, check_id).await?;
+    let run = run.filter(|run| run.purpose == Purpose::Check && run.series == flow.id);
+    runs::as_it_is(app, &app.db(), run.ok_or_else(|| Error::not_found("Check"))?).await
+}
+
+pub async fn read(app: &App, who: &Actor, id: &str, check_id: &str, paging: Paging) -> Result<CheckView> {
+    let flow = flows::open(&app.db(), who, id, "view").await?;
+    view(app, who, &flow, &find(app, &flow, check_id).await?, paging).await
+}
+
+pub async fn report(app: &App, who: &Actor, id: &str, check_id: &str, query: ReportQuery) -> Result<ReportPage> {
+    let flow = flows::open(&app.db(), who, id, "view").await?;
+    who.need("datasets:view").and(who.need("evaluators:view"))?;
+    report::page(app, &find(app, &flow, check_id).await?, query).await
+}
+
+pub async fn stop(app: &App, who: &Actor, id: &str, check_id: &str) -> Result<CheckView> {
+    let flow = flows::open(&app.db(), who, id, "update").await?;
+    app.running.stop(&find(app, &flow, check_id).await?.id).await;
+    view(app, who, &flow, &find(app, &flow, check_id).await?, Paging::default()).await
+}

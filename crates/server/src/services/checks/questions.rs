@@ -1,0 +1,190 @@
+//! The questions that a flow has really been asked, as a check would ask them again.
+
+use std::collections::HashSet;
+
+use evalgate_core::case::Case;
+use evalgate_core::flow::Start;
+use evalgate_core::{hash, redact, text};
+use evalgate_store::{ChatMessage, Db, MessageFilter, Page, Period, Recording, ServedFlow, Timestamp};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::access::Actor;
+use crate::app::App;
+use crate::services::flows::{self, content};
+use crate::services::traffic::USER;
+use crate::{Error, Result, input};
+
+pub const LONGEST_QUESTION: usize = 2000;
+const SOURCES: [&str; 4] = ["chat", "form", "webhook", "schedule"];
+const PAGE: u64 = 100;
+/// How far back one request looks for distinct or matching questions.
+const PAGES_SEARCHED: usize = 50;
+
+#[derive(Serialize, ToSchema)]
+pub struct Question {
+    /// `chat:MESSAGE_ID`, or `run:EXECUTION_ID`.
+    pub id: String,
+    text: String,
+    date: String,
+    source: String,
+    replayable: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+    #[serde(skip)]
+    pub case: Option<Case>,
+    /// Its time, and the id of its message or execution.
+    #[serde(skip)]
+    pub place: Option<(Timestamp, String)>,
+}
+
+#[derive(Deserialize, IntoParams)]
+pub struct HistoryQuery {
+    /// 50 by default, and at most 200.
+    limit: Option<usize>,
+    /// Text to look for, in any letter case.
+    q: Option<String>,
+    /// `chat`, `form`, `webhook` or `schedule`. By default, how the flow starts.
+    source: Option<String>,
+    from: Option<String>,
+    to: Option<String>,
+    cursor: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct History {
+    items: Vec<Question>,
+    next_cursor: Option<String>,
+}
+
+impl Question {
+    fn new(prefix: &str, source: String, place: Option<(Timestamp, String)>, mut case: Case) -> Self {
+        redact::case(&mut case);
+        let reason = if !case.can_be_asked() {
+            Some("It is empty.".to_owned())
+        } else {
+            let is_long = source == "chat" && case.input.chars().count() > LONGEST_QUESTION;
+            is_long.then(|| format!("It is longer than {} characters.", text::grouped(LONGEST_QUESTION as u64)))
+        };
+        let (date, id) =
+            place.as_ref().map(|(time, id)| (time.to_string(), format!("{prefix}:{id}"))).unwrap_or_default();
+        let (text, replayable) = (text::clip(&case.input, LONGEST_QUESTION).into_owned(), reason.is_none());
+        Self { id, text, date, source, replayable, reason, case: replayable.then_some(case), place }
+    }
+
+    fn of_message(message: ChatMessage) -> Self {
+        Self::new(
+            "chat",
+            "chat".into(),
+            Some((message.created, message.id)),
+            Case { input: message.content, ..Case::default() },
+        )
+    }
+
+    fn of_recording(recording: Recording) -> Self {
+        let case = Case { history: Vec::new(), ..recording.asked.0 };
+        Self::new("run", recording.start, Some((recording.created, recording.id)), case)
+    }
+
+    pub fn typed(text: &str) -> Result<Self> {
+        Self::new("", "chat".into(), None, Case { input: text.to_owned(), ..Case::default() }).askable()
+    }
+
+    fn askable(self) -> Result<Self> {
+        match &self.reason {
+            Some(reason) => Err(Error::invalid(format!(
+                "The question \"{}\" cannot be asked. {reason}",
+                text::one_line(&self.text, 40)
+            ))),
+            None => Ok(self),
+        }
+    }
+}
+
+pub async fn picked(db: &Db, flow: &ServedFlow, ids: Vec<String>) -> Result<Vec<Question>> {
+    let (workspace, mut questions) = (&flow.workspace_id, Vec::new());
+    for id in input::distinct(ids) {
+        let found = match id.split_once(':') {
+            Some(("chat", id)) => (db.find::<ChatMessage>(workspace, id).await?)
+                .filter(|message| message.flow_id == flow.id && message.role == USER)
+                .map(Question::of_message),
+            Some(("run", id)) => db
+                .find::<Recording>(workspace, id)
+                .await?
+                .filter(|it| it.flow_id == flow.id)
+                .map(Question::of_recording),
+            _ => return Err(Error::invalid("A question's id is chat:MESSAGE_ID or run:EXECUTION_ID.")),
+        };
+        questions.push(found.ok_or_else(|| Error::not_found("Question"))?.askable()?);
+    }
+    Ok(questions)
+}
+
+/// The newest that are distinct, whatever their letter case and spacing.
+pub async fn recent(db: &Db, flow: &ServedFlow, start: Start, count: usize) -> Result<Vec<Question>> {
+    let mut seen = HashSet::new();
+    let is_new = |question: &Question| {
+        let mark = |case: &Case| hash::of(&(text::one_line(&case.input, usize::MAX).to_lowercase(), &case.vars));
+        question.case.as_ref().is_some_and(|case| seen.insert(mark(case)))
+    };
+    Ok(search(db, flow, content::start_name(start), Period::default(), count, is_new).await?.0)
+}
+
+pub async fn history(app: &App, who: &Actor, id: &str, query: HistoryQuery) -> Result<History> {
+    let db = app.db();
+    let flow = flows::open(&db, who, id, "view").await?;
+    let live = db.live(&flow).await?;
+    let next = flow.draft.as_ref().map(|draft| &draft.content).or(live.as_ref().map(|live| &live.content.0));
+    let start = next.map(content::flow).transpose()?.map_or(Start::Chat, |next| next.start);
+    let source = query.source.as_deref().unwrap_or(content::start_name(start));
+    if !SOURCES.contains(&source) {
+        return Err(Error::invalid(text::unknown("source", source, &SOURCES)));
+    }
+    let limit = Some(query.limit.unwrap_or(50)).filter(|limit| (1..=200).contains(limit));
+    let limit = limit.ok_or_else(|| Error::invalid("`limit` must be from 1 to 200."))?;
+    let place = |cursor: String| {
+        cursor.split_once('_').and_then(|(time, id)| Some((Timestamp(time.parse().ok()?), id.to_owned())))
+    };
+    let before =
+        query.cursor.map(|cursor| place(cursor).ok_or_else(|| Error::invalid("Send `cursor` as it was given.")));
+    let (from, to) = input::span(query.from.as_deref(), query.to.as_deref())?;
+    let (period, sought) =
+        (Period { from, to, before: before.transpose()? }, query.q.unwrap_or_default().to_lowercase());
+    let (items, rest) =
+        search(&db, &flow, source, period, limit, |it| it.text.to_lowercase().contains(&sought)).await?;
+    Ok(History { items, next_cursor: rest.map(|(time, id)| format!("{}_{id}", time.0)) })
+}
+
+/// The newest first, with the place to go on from if there may be more.
+async fn search(
+    db: &Db,
+    flow: &ServedFlow,
+    source: &str,
+    mut period: Period,
+    count: usize,
+    mut is_wanted: impl FnMut(&Question) -> bool,
+) -> Result<(Vec<Question>, Option<(Timestamp, String)>)> {
+    let mut found = Vec::new();
+    for _ in 0..PAGES_SEARCHED.max(count) {
+        let page: Vec<Question> = if source == "chat" {
+            let filter = MessageFilter { role: Some(USER), period: period.clone(), ..MessageFilter::default() };
+            db.messages_by_time(flow, &filter, PAGE).await?.into_iter().map(Question::of_message).collect()
+        } else {
+            let (recordings, _) =
+                db.recordings(flow, Some(source), &period, Some(Page { offset: 0, limit: PAGE })).await?;
+            recordings.into_iter().map(Question::of_recording).collect()
+        };
+        if page.is_empty() {
+            return Ok((found, None));
+        }
+        for question in page {
+            if found.len() == count {
+                return Ok((found, period.before));
+            }
+            period.before.clone_from(&question.place);
+            found.extend(Some(question).filter(&mut is_wanted));
+        }
+    }
+    Ok((found, period.before))
+}

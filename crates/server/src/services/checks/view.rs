@@ -1,0 +1,253 @@
+//! A check as a caller may see it: Live beside the draft.
+
+use evalgate_core::report::{CaseResults, Status, Summary, VariantSummary};
+use evalgate_core::score::Counts;
+use evalgate_core::stats::{Change, Difference, Interval};
+use evalgate_core::summary::Digest;
+use evalgate_engine::totals;
+use evalgate_store::{Db, Run, ServedFlow};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::access::Actor;
+use crate::app::App;
+use crate::paging::Paging;
+use crate::services::gate::Outcome;
+use crate::services::runs::Recipe;
+use crate::{Error, Result};
+
+const SHOWN_CHARACTERS: usize = 4000;
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckView {
+    id: String,
+    /// `running`, `done`, `stopped` or `failed`.
+    status: &'static str,
+    stop_reason: Option<String>,
+    error: Option<String>,
+    /// Questions, as is `completed`.
+    total: u64,
+    completed: u64,
+    draft_hash: String,
+    draft_changed: bool,
+    matches_publish_gate: bool,
+    dataset_id: Option<String>,
+    /// The first 200, unless `page` and `limit` say otherwise.
+    cases: Vec<CheckCase>,
+    summary: CheckSummary,
+    /// Null unless a dataset check is done.
+    verdict: Option<CheckVerdict>,
+    /// The draft against Live, case by case, once it is done.
+    comparison: Option<Paired>,
+    created_date: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct CheckVerdict {
+    /// `passed` or `failed`.
+    result: &'static str,
+    #[serde(flatten)]
+    outcome: Outcome,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Paired {
+    /// `better`, `worse` or `undecided`.
+    #[schema(value_type = String)]
+    verdict: Change,
+    p_value: f64,
+    #[schema(value_type = Object)]
+    difference: Difference,
+    regressed: u64,
+    fixed: u64,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct CheckCase {
+    question: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expected: Option<String>,
+    live: Option<Side>,
+    draft: Option<Side>,
+    /// Ignoring letter case and spacing.
+    same: Option<bool>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Side {
+    text: String,
+    error: Option<String>,
+    tokens: Option<u64>,
+    ms: u64,
+    estimated_cost_usd: Option<f64>,
+    scores: Vec<SideScore>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct SideScore {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<String>,
+    result: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<String>,
+}
+
+#[derive(Default, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CheckSummary {
+    ran: u64,
+    same: u64,
+    changed: u64,
+    errors: u64,
+    live_tokens: Option<u64>,
+    draft_tokens: Option<u64>,
+    live_median_ms: Option<u64>,
+    draft_median_ms: Option<u64>,
+    scores: BothScores,
+}
+
+#[derive(Default, Serialize, ToSchema)]
+pub struct BothScores {
+    live: Option<SideScores>,
+    draft: Option<SideScores>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SideScores {
+    passed: u64,
+    failed: u64,
+    errored: u64,
+    /// Null while nothing is scored.
+    pass_rate: Option<f64>,
+    /// The same by cases, which is what the interval is over.
+    #[schema(value_type = Object)]
+    cases: Counts,
+    #[schema(value_type = Option<Object>)]
+    interval: Option<Interval>,
+}
+
+impl From<&VariantSummary> for SideScores {
+    fn from(variant: &VariantSummary) -> Self {
+        let is_scored = variant.unscored < variant.cases.total - variant.cases.pending();
+        let scores = if is_scored { variant.scores } else { Counts::default() };
+        let Counts { passed, failed, errored, .. } = scores;
+        let (pass_rate, interval) = (is_scored.then(|| Outcome::rate(scores)), variant.interval.filter(|_| is_scored));
+        Self { passed, failed, errored, pass_rate, cases: variant.cases, interval }
+    }
+}
+
+pub(super) async fn view(app: &App, who: &Actor, flow: &ServedFlow, run: &Run, paging: Paging) -> Result<CheckView> {
+    let (db, page, totals) = (app.db(), paging.page_or_first(200)?, totals::summary(&app.store, run).await?);
+    let recipe = Recipe::of(run)?.ok_or_else(|| Error::not_found("Check"))?;
+    let (draft, tested) =
+        totals.variants.last().zip(recipe.variants.last()).ok_or_else(|| Error::not_found("Check"))?;
+    let outcome = Outcome::of(run, draft, &run.settings.gate).filter(|_| run.summary.is_some());
+    let status = match run.status {
+        Status::Running => "running",
+        _ if outcome.is_some() => "done",
+        Status::Cancelled => "stopped",
+        _ => "failed",
+    };
+    let summary = summarize(&db, run, &totals).await?;
+    let shown = db.results_at(run, &(page.offset..page.offset + page.limit).collect::<Vec<_>>()).await?;
+    let paired = draft.baseline.as_ref().filter(|paired| outcome.is_some() && paired.pairs.total() > 0);
+    Ok(CheckView {
+        id: run.id.clone(),
+        status,
+        stop_reason: run.stop_reason.clone().filter(|_| status != "failed"),
+        error: run.stop_reason.clone().filter(|_| status == "failed"),
+        total: run.settings.cases,
+        completed: summary.ran,
+        draft_hash: tested.content.sha.clone(),
+        draft_changed: flow.draft.as_ref().is_none_or(|draft| draft.content.sha != tested.content.sha),
+        matches_publish_gate: !db.attempts_by(run).await?.is_empty(),
+        dataset_id: recipe.order.dataset_id.clone(),
+        cases: shown.iter().map(|results| case(who, run, &recipe, results)).collect(),
+        summary,
+        comparison: paired.map(|it| Paired {
+            verdict: it.verdict,
+            p_value: it.p_value,
+            difference: it.difference,
+            regressed: it.pairs.regressed,
+            fixed: it.pairs.fixed,
+        }),
+        verdict: (outcome.filter(|_| recipe.order.dataset_id.is_some()))
+            .map(|outcome| CheckVerdict { result: outcome.word(), outcome: outcome.shown_to(who) }),
+        created_date: run.created.to_string(),
+    })
+}
+
+fn case(who: &Actor, run: &Run, recipe: &Recipe, results: &CaseResults) -> CheckCase {
+    let (sees_case, sees_evaluators) =
+        (recipe.order.dataset_id.is_none() || who.can("datasets:view"), who.can("evaluators:view"));
+    let start = |text: &str| text.chars().take(SHOWN_CHARACTERS).collect::<String>();
+    let telling = |variant: usize| results.telling(variant, &run.settings.reducer);
+    let (draft, live) =
+        (telling(results.variants.len() - 1), run.settings.first_is_baseline.then(|| telling(0)).flatten());
+    let [live_mark, draft_mark] = [live, draft].map(|side| side.and_then(|side| Digest::from(side).answer_mark));
+    let [live, draft] = [live, draft].map(|side| {
+        let execution = side?;
+        let scores = execution.scores.iter().enumerate().map(|(index, score)| SideScore {
+            id: recipe.evaluators.get(index).map(|picked| picked.id.clone()).filter(|_| sees_evaluators),
+            name: sees_evaluators.then(|| score.name.clone()),
+            result: score.result.name(),
+            // A message quotes what was looked for, which is often the expected answer.
+            message: score.message.clone().filter(|_| sees_evaluators && sees_case),
+        });
+        Some(Side {
+            text: execution.output.as_deref().map(start).unwrap_or_default(),
+            error: execution.failure.as_ref().map(|failure| failure.message.clone()),
+            tokens: execution.spent().total_tokens(),
+            ms: execution.latency_ms,
+            estimated_cost_usd: execution.spent().cost_usd,
+            scores: scores.collect(),
+        })
+    });
+    CheckCase {
+        question: if sees_case { start(&results.case.input) } else { String::new() },
+        expected: results.case.expected.as_deref().filter(|_| sees_case).map(start),
+        same: (live.is_some() && draft.is_some()).then_some(live_mark.is_some() && live_mark == draft_mark),
+        live,
+        draft,
+    }
+}
+
+async fn summarize(db: &Db, run: &Run, totals: &Summary) -> Result<CheckSummary> {
+    let (mut summary, mut position) = (CheckSummary::default(), 0);
+    let mut latencies = vec![Vec::new(); totals.variants.len()];
+    while position < run.settings.cases {
+        let page = db.digests(run, position).await?;
+        position = if page.is_empty() { run.settings.cases } else { position + page.len() as u64 };
+        for case in page.iter().filter(|case| case.variants.iter().all(|side| side.len() as u32 == totals.repeats)) {
+            for (latencies, repeats) in latencies.iter_mut().zip(&case.variants) {
+                latencies.extend(repeats.iter().filter_map(|digest| digest.latency_ms));
+            }
+            let marks: Vec<Option<u64>> = case.variants.iter().flatten().map(|digest| digest.answer_mark).collect();
+            let is_same = case.variants.len() > 1 && marks.iter().all(|mark| *mark == marks[0]);
+            summary.ran += 1;
+            *match (marks.contains(&None), is_same) {
+                (true, _) => &mut summary.errors,
+                (false, true) => &mut summary.same,
+                (false, false) => &mut summary.changed,
+            } += 1;
+        }
+    }
+    let mut sides =
+        totals.variants.iter().zip(latencies).rev().map(|(variant, latencies)| {
+            (variant.usage.total_tokens(), median(latencies), Some(SideScores::from(variant)))
+        });
+    (summary.draft_tokens, summary.draft_median_ms, summary.scores.draft) = sides.next().unwrap_or_default();
+    (summary.live_tokens, summary.live_median_ms, summary.scores.live) = sides.next().unwrap_or_default();
+    Ok(summary)
+}
+
+fn median(mut values: Vec<u64>) -> Option<u64> {
+    values.sort_unstable();
+    Some(values.get(values.len() / 2)?.midpoint(values[(values.len() - 1) / 2]))
+}

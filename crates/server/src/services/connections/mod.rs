@@ -1,0 +1,220 @@
+//! A workspace's ways to providers and services. Their keys go in, and never come out.
+
+pub mod sharing;
+mod usable;
+
+use std::collections::BTreeMap;
+
+use evalgate_core::connection::{ConnectionSpec, Price, Provider};
+use evalgate_store::{Credential, Db, Json, ServedFlow, Tx, new_id};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+
+use self::usable::Sealed;
+pub use self::usable::{Opened, Usable};
+use super::flows::content;
+use super::gate::Suite;
+use super::{Deleted, audit, find};
+use crate::access::Actor;
+use crate::app::App;
+use crate::paging::{Listing, Paging};
+use crate::{Error, Result, input};
+
+/// In a change, what is absent stays as it is.
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ConnectionChange {
+    /// By which flows name it. It never changes.
+    name: Option<String>,
+    #[schema(value_type = Option<String>)]
+    provider: Option<Provider>,
+    base_url: Option<String>,
+    /// Empty for none.
+    api_key: Option<String>,
+    /// Always refused: a server does not read its environment for a user.
+    api_key_env: Option<String>,
+    api_key_header: Option<String>,
+    headers: Option<BTreeMap<String, String>>,
+    retries: Option<u32>,
+    #[serde(default, deserialize_with = "input::present")]
+    requests_per_minute: Option<Option<f64>>,
+    /// By the model's name, in US dollars for a million tokens.
+    #[schema(value_type = Option<Object>)]
+    prices: Option<BTreeMap<String, Price>>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ConnectionView {
+    id: String,
+    name: String,
+    provider: &'static str,
+    /// Without its query, which may hold a key.
+    base_url: Option<String>,
+    has_key: bool,
+    api_key_header: Option<String>,
+    header_names: Vec<String>,
+    retries: Option<u32>,
+    requests_per_minute: Option<f64>,
+    #[schema(value_type = Object)]
+    prices: BTreeMap<String, Price>,
+    /// It belongs to another workspace.
+    shared: bool,
+    shared_with: Vec<String>,
+    created_date: String,
+    updated_date: String,
+}
+
+pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<Listing<ConnectionView>> {
+    who.need("credentials:view")?;
+    let (db, mut views) = (app.db(), Vec::new());
+    for credential in db.usable_credentials(&who.workspace).await? {
+        views.push(view(app, &db, who, credential).await?);
+    }
+    paging.slice(views)
+}
+
+pub async fn read(app: &App, who: &Actor, id: &str) -> Result<ConnectionView> {
+    who.need("credentials:view")?;
+    view(app, &app.db(), who, usable(&app.db(), who, id).await?).await
+}
+
+pub async fn usable(db: &Db, who: &Actor, id: &str) -> Result<Credential> {
+    let found = db.usable_credentials(&who.workspace).await?.into_iter().find(|credential| credential.id == id);
+    found.ok_or_else(|| Error::not_found("Connection"))
+}
+
+pub async fn create(app: &App, who: &Actor, mut request: ConnectionChange) -> Result<ConnectionView> {
+    who.need("credentials:create")?;
+    let name = input::name(request.name.as_deref(), "Connection")?;
+    if name.contains('/') {
+        return Err(Error::invalid("A connection's name cannot hold a slash: flows write models as connection/model."));
+    }
+    let provider = request.provider.or(Provider::WITH_MODELS.into_iter().find(|provider| provider.name() == name));
+    let provider = provider.ok_or_else(|| Error::invalid("A connection needs a `provider`, such as openai."))?;
+    let (id, now, prices) = (new_id(), app.now(), Json(request.prices.take().unwrap_or_default()));
+    let opened = apply(app, &name, Sealed { spec: ConnectionSpec::new(provider), key: None }, request)?;
+    let (sealed, workspace_id) = (app.vault.seal(&id, &opened.sealed)?, who.workspace.clone());
+    let credential = Credential { id, created: now, updated: now, workspace_id, name, prices, sealed };
+    let tx = app.begin().await?;
+    refuse_taken(&tx, &who.workspace, &credential.name).await?;
+    protect_gated(app, &tx, who, &who.workspace, &credential.name).await?;
+    tx.insert(&credential).await?;
+    conclude(app, tx, who, "connection.created", credential).await
+}
+
+pub async fn update(app: &App, who: &Actor, id: &str, mut request: ConnectionChange) -> Result<ConnectionView> {
+    who.need("credentials:update")?;
+    let tx = app.begin().await?;
+    let mut credential: Credential = find(&tx, who, "Connection", id).await?;
+    if request.name.as_ref().is_some_and(|name| *name != credential.name) {
+        return Err(Error::invalid("A connection cannot be renamed, as flows name it. Add another."));
+    }
+    let before = Opened::of(app, &credential).await?;
+    let keeps_secrets = (request.api_key.is_none() && before.sealed.key.is_some())
+        || (request.headers.is_none() && !before.sealed.spec.headers.is_empty());
+    credential.prices = request.prices.take().map_or(credential.prices, Json);
+    let after = apply(app, &credential.name, before.sealed.clone(), request)?;
+    let is_repointed = after.connection.identity() != before.connection.identity();
+    if is_repointed {
+        protect_users(app, &tx, who, &credential).await?;
+    }
+    // Or whoever may edit a connection could have its key sent to a host of their own.
+    if keeps_secrets && after.connection.base_url() != before.connection.base_url() {
+        return Err(Error::invalid("A new address needs `apiKey` again, and `headers` if the connection has any."));
+    }
+    (credential.sealed, credential.updated) = (app.vault.seal(id, &after.sealed)?, app.now());
+    tx.update(&credential).await?;
+    conclude(app, tx, who, if is_repointed { "connection.repointed" } else { "connection.changed" }, credential).await
+}
+
+pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
+    who.need("credentials:delete")?;
+    let tx = app.begin().await?;
+    let credential: Credential = find(&tx, who, "Connection", id).await?;
+    protect_users(app, &tx, who, &credential).await?;
+    tx.delete(&credential).await?;
+    conclude(app, tx, who, "connection.deleted", credential).await.map(|_| Deleted::ONE)
+}
+
+fn apply(app: &App, name: &str, Sealed { spec, key }: Sealed, request: ConnectionChange) -> Result<Opened> {
+    if request.api_key_env.is_some() {
+        return Err(Error::invalid("A server does not read `apiKeyEnv`. Send the key itself as `apiKey`."));
+    }
+    let spec = ConnectionSpec {
+        provider: request.provider.unwrap_or(spec.provider),
+        base_url: input::filled(request.base_url.or(spec.base_url)),
+        api_key_header: input::filled(request.api_key_header.or(spec.api_key_header)),
+        retries: request.retries.or(spec.retries),
+        requests_per_minute: request.requests_per_minute.unwrap_or(spec.requests_per_minute),
+        headers: request.headers.unwrap_or(spec.headers),
+        ..spec
+    };
+    spec.check().map_err(Error::invalid)?;
+    let opened = Opened::new(app, name, Sealed { spec, key: input::filled(request.api_key.or(key)) })?;
+    opened.connection.base_url().map_or(Ok(()), |url| app.network.check(url)).map_err(Error::invalid)?;
+    Ok(opened)
+}
+
+async fn conclude(app: &App, tx: Tx, who: &Actor, action: &str, credential: Credential) -> Result<ConnectionView> {
+    let view = view(app, &tx, who, credential).await?;
+    let details = json!({"name": view.name, "provider": view.provider, "baseUrl": view.base_url});
+    audit::record(&tx, who, app.now(), action, &view.id, details).await?;
+    tx.commit().await?;
+    Ok(view)
+}
+
+async fn refuse_taken(db: &Db, workspace: &str, name: &str) -> Result<()> {
+    if db.usable_credentials(workspace).await?.iter().any(|other| other.name == name) {
+        return Err(Error::conflict("NAME_TAKEN", format!("That workspace has a connection named {name} already.")));
+    }
+    Ok(())
+}
+
+async fn protect_users(app: &App, tx: &Tx, who: &Actor, credential: &Credential) -> Result<()> {
+    let shares = tx.shares(credential).await?;
+    for workspace in
+        shares.iter().map(|share| &share.workspace_id).chain([&credential.workspace_id]).collect::<Vec<_>>()
+    {
+        protect_gated(app, tx, who, workspace, &credential.name).await?;
+    }
+    Ok(())
+}
+
+/// Changing what a name leads to changes a Live flow without a test, so behind a gate only the owner may.
+async fn protect_gated(app: &App, tx: &Tx, who: &Actor, workspace: &str, name: &str) -> Result<()> {
+    for flow in tx.every::<ServedFlow>(workspace).await? {
+        if Suite::of(&flow)?.enabled
+            && let Some(live) = tx.live(&flow).await?
+            && content::connections(&content::flow(&live.content)?).contains(name)
+        {
+            who.need_owner("repoint or remove a connection that a gated Live flow uses")?;
+            let (there, details) = (who.moved_to(tx, workspace).await?, json!({"flow": flow.name, "connection": name}));
+            audit::record(tx, &there, app.now(), "gate.connectionChanged", &flow.id, details).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn view(app: &App, db: &Db, who: &Actor, credential: Credential) -> Result<ConnectionView> {
+    let (opened, shared) = (Opened::of(app, &credential).await?, credential.workspace_id != who.workspace);
+    let shares = if shared { Vec::new() } else { db.shares(&credential).await? };
+    let Sealed { spec, key } = &opened.sealed;
+    Ok(ConnectionView {
+        id: credential.id,
+        name: credential.name,
+        provider: spec.provider.name(),
+        base_url: spec.base_url.as_ref().and_then(|url| url.split(['?', '#']).next()).map(str::to_owned),
+        has_key: key.is_some(),
+        api_key_header: spec.api_key_header.clone(),
+        header_names: spec.headers.keys().cloned().collect(),
+        retries: spec.retries,
+        requests_per_minute: spec.requests_per_minute,
+        prices: credential.prices.0,
+        shared,
+        shared_with: shares.into_iter().map(|share| share.workspace_id).collect(),
+        created_date: credential.created.to_string(),
+        updated_date: credential.updated.to_string(),
+    })
+}

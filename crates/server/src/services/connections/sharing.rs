@@ -1,0 +1,53 @@
+//! Lets another workspace use a connection, without seeing or changing it.
+
+use evalgate_store::{Credential, Share, new_id};
+use serde::Deserialize;
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::{ConnectionView, protect_gated, refuse_taken, view};
+use crate::access::Actor;
+use crate::app::App;
+use crate::services::{audit, find};
+use crate::{Error, Result, input};
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Sharing {
+    /// All that are to have it. The others lose it.
+    #[serde(deserialize_with = "input::list")]
+    workspace_ids: Vec<String>,
+}
+
+pub async fn share(app: &App, who: &Actor, id: &str, request: Sharing) -> Result<ConnectionView> {
+    who.need("credentials:update")?;
+    let (tx, wanted) = (app.begin().await?, input::distinct(request.workspace_ids));
+    let credential: Credential = find(&tx, who, "Connection", id).await?;
+    if wanted.contains(&who.workspace) {
+        return Err(Error::invalid("A connection cannot be shared into its own workspace."));
+    }
+    let shares = tx.shares(&credential).await?;
+    for share in shares.iter().filter(|share| !wanted.contains(&share.workspace_id)) {
+        protect_gated(app, &tx, who, &share.workspace_id, &credential.name).await?;
+        tx.delete(share).await?;
+    }
+    for workspace in wanted.iter().filter(|workspace| shares.iter().all(|share| share.workspace_id != **workspace)) {
+        who.moved_to(&tx, workspace).await?.need("credentials:create")?;
+        refuse_taken(&tx, workspace, &credential.name).await?;
+        protect_gated(app, &tx, who, workspace, &credential.name).await?;
+        let (workspace_id, credential_id) = (workspace.clone(), id.to_owned());
+        tx.insert(&Share { id: new_id(), created: app.now(), workspace_id, credential_id }).await?;
+    }
+    audit::record(
+        &tx,
+        who,
+        app.now(),
+        "connection.shared",
+        id,
+        json!({"name": credential.name, "workspaceIds": wanted}),
+    )
+    .await?;
+    let view = view(app, &tx, who, credential).await?;
+    tx.commit().await?;
+    Ok(view)
+}

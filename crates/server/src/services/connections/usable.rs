@@ -1,0 +1,75 @@
+//! The connections that a workspace's flows and judges can reach, by name.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use evalgate_core::connection::{ConnectionSpec, ModelRef, Provider};
+use evalgate_core::text;
+use evalgate_engine::Models;
+use evalgate_models::Connection;
+use evalgate_store::{Credential, Db};
+use serde::{Deserialize, Serialize};
+
+use crate::app::App;
+use crate::{Error, Result};
+
+/// What a credential keeps encrypted. Its address and headers are here too, as either may hold a key.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Sealed {
+    pub spec: ConnectionSpec,
+    pub key: Option<String>,
+}
+
+pub struct Opened {
+    pub(super) sealed: Sealed,
+    pub(super) connection: Arc<Connection>,
+}
+
+impl Opened {
+    pub(super) fn new(app: &App, name: &str, sealed: Sealed) -> Result<Self> {
+        let connection = Connection::new(name, &sealed.spec, sealed.key.as_deref(), app.network.clone());
+        Ok(Self { connection: Arc::new(connection.map_err(Error::invalid)?), sealed })
+    }
+
+    pub(super) async fn of(app: &App, credential: &Credential) -> Result<Arc<Self>> {
+        let open = async { Self::new(app, &credential.name, app.vault.unseal(&credential.id, &credential.sealed)?) };
+        app.connections.get(&credential.sealed, open).await
+    }
+}
+
+pub struct Usable {
+    pub models: Models,
+}
+
+impl Usable {
+    pub async fn of(app: &App, db: &Db, workspace: &str) -> Result<Self> {
+        let mut models = Models::new(app.network.clone());
+        for credential in db.usable_credentials(workspace).await? {
+            let connection = Opened::of(app, &credential).await?.connection.clone();
+            let model = |name| ModelRef { connection: credential.name.clone(), name };
+            models.prices.extend(credential.prices.0.clone().into_iter().map(|(name, price)| (model(name), price)));
+            models.connections.insert(credential.name, connection);
+        }
+        Ok(Self { models })
+    }
+
+    pub fn check(&self, name: &str) -> Result<&Connection> {
+        self.models.connections.get(name).map(Arc::as_ref).ok_or_else(|| {
+            let refusal = text::unknown("connection", name, &self.models.connections.keys().collect::<Vec<_>>());
+            Error::invalid(format!("{refusal}. Add it to this workspace's connections."))
+        })
+    }
+
+    pub fn check_models<'a>(&self, models: impl IntoIterator<Item = &'a ModelRef>) -> Result<()> {
+        models.into_iter().try_for_each(|model| match self.check(&model.connection)?.provider() {
+            Provider::Http => Err(Error::invalid(format!("The connection `{}` has no models.", model.connection))),
+            _ => Ok(()),
+        })
+    }
+
+    /// What each name leads to now. A key is no part of that.
+    pub fn identities<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> BTreeMap<String, Option<String>> {
+        let identity = |name: &str| self.models.connections.get(name).map(|found| found.identity().to_owned());
+        names.into_iter().map(|name| (name.to_owned(), identity(name))).collect()
+    }
+}

@@ -1,0 +1,94 @@
+//! The one way by which rows enter a dataset.
+
+use evalgate_core::case::Case;
+use evalgate_core::{limits, redact, text};
+use evalgate_store::{Dataset, DatasetRow, Db, Json, Timestamp, Tx, new_id};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+
+use crate::services::evaluators;
+use crate::{Error, Result};
+
+/// Where a row came from, if not from a file or a person's hand.
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Origin {
+    /// `chat_message`, `chat_rating`, `chat_question` or `execution`.
+    pub source_type: Option<String>,
+    pub source_message_id: Option<String>,
+    pub source_execution_id: Option<String>,
+    pub source_flow_id: Option<String>,
+    pub source_date: Option<String>,
+    pub source_feedback_id: Option<String>,
+    pub source_rating: Option<String>,
+    pub source_feedback_text: Option<String>,
+    pub source_rejected_answer: Option<String>,
+}
+
+pub(super) struct Appender<'a> {
+    tx: &'a Tx,
+    dataset: &'a Dataset,
+    now: Timestamp,
+    sequence: i64,
+    count: usize,
+}
+
+impl<'a> Appender<'a> {
+    pub async fn new(tx: &'a Tx, dataset: &'a mut Dataset, now: Timestamp) -> Result<Self> {
+        tx.touch_dataset(dataset, now).await?;
+        Ok(Self {
+            sequence: tx.next_sequence(dataset).await?,
+            count: tx.row_count(dataset).await? as usize,
+            tx,
+            dataset,
+            now,
+        })
+    }
+
+    /// The cases' own ids must differ from each other.
+    pub async fn add(&mut self, cases: Vec<(Case, Option<Origin>)>) -> Result<Vec<DatasetRow>> {
+        self.count += cases.len();
+        limits::get().cases.check("the dataset", self.count).map_err(Error::too_large)?;
+        let mut rows = Vec::new();
+        for (mut case, mut origin) in cases {
+            admit(&mut case)?;
+            let texts = origin.iter_mut().flat_map(|it| [&mut it.source_feedback_text, &mut it.source_rejected_answer]);
+            texts.flatten().for_each(redact::in_place);
+            rows.push(DatasetRow {
+                id: new_id(),
+                created: self.now,
+                updated: self.now,
+                dataset_id: self.dataset.id.clone(),
+                sequence: self.sequence + rows.len() as i64,
+                case_id: Some(case.id.clone()).filter(|id| !id.is_empty()),
+                source_id: origin
+                    .as_ref()
+                    .and_then(|it| it.source_message_id.clone().or(it.source_execution_id.clone())),
+                origin: origin.map(|origin| Json(json!(origin))),
+                body: Json(case),
+            });
+        }
+        refuse_taken(self.tx, self.dataset, rows.iter().filter_map(|row| row.case_id.as_deref()).collect()).await?;
+        self.sequence += rows.len() as i64;
+        self.tx.insert_all(&rows).await?;
+        Ok(rows)
+    }
+
+    pub async fn add_one(mut self, case: Case, origin: Option<Origin>) -> Result<DatasetRow> {
+        self.add(vec![(case, origin)]).await?.pop().ok_or_else(|| Error::not_found("Row"))
+    }
+}
+
+/// Makes a case fit to be stored.
+pub(super) fn admit(case: &mut Case) -> Result<()> {
+    evaluators::refuse_commands(&case.evaluators).map_err(Error::invalid)?;
+    redact::case(case);
+    Ok(())
+}
+
+pub(super) async fn refuse_taken(db: &Db, dataset: &Dataset, case_ids: Vec<&str>) -> Result<()> {
+    let Some(row) = db.row_with_case_id(dataset, case_ids).await? else { return Ok(()) };
+    let message = format!("This dataset has a case with the id `{}` already.", text::one_line(&row.body.id, 60));
+    Err(Error::conflict("ID_TAKEN", message))
+}

@@ -1,0 +1,187 @@
+//! Rows from rated answers. A dry run scans and lists the ratings; a write takes exactly that list.
+
+use chrono::{NaiveDateTime, Timelike};
+use evalgate_core::case::Case;
+use evalgate_core::redact;
+use evalgate_store::{ChatMessage, Dataset, Db, Feedback, Page, Period, ServedFlow, Timestamp};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::appender::{Appender, Origin};
+use super::find;
+use super::from_traffic::{need_to_add, question_of};
+use crate::access::Actor;
+use crate::app::App;
+use crate::services::flows;
+use crate::services::traffic::feedback::Rating;
+use crate::{Error, Result, input};
+
+const MOST_ROWS: usize = 500;
+const MOST_SCANNED: usize = 1000;
+const PREVIEWED: usize = 5;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FromRatings {
+    dataset_id: String,
+    flow_id: String,
+    rating: Rating,
+    /// How far to look back, from 1 to 90.
+    days: i64,
+    /// At most 500, which is the default.
+    limit: Option<usize>,
+    dry_run: Option<bool>,
+    cursor: Option<Cursor>,
+    /// For a write: those of the dry run.
+    #[serde(default, deserialize_with = "input::given_list")]
+    feedback_ids: Option<Vec<String>>,
+}
+
+/// The last rating that a scan read.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Cursor {
+    /// `YYYY-MM-DD HH:MM:SS.ffffff`
+    created_date: String,
+    id: String,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Rated {
+    dry_run: bool,
+    count: usize,
+    /// Those that the dataset has already.
+    skipped: usize,
+    preview: Vec<Preview>,
+    /// The window has older ratings, which `cursor` leads to.
+    truncated: bool,
+    cursor: Option<Cursor>,
+    feedback_ids: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Preview {
+    input: String,
+    output: String,
+    needs_expected_answer: bool,
+}
+
+impl Cursor {
+    fn of(feedback: &Feedback) -> Self {
+        Self {
+            created_date: feedback.created.utc().format("%Y-%m-%d %H:%M:%S%.6f").to_string(),
+            id: feedback.id.clone(),
+        }
+    }
+
+    /// It is taken at its word, so it holds even if its rating is gone.
+    fn place(&self) -> Result<(Timestamp, String)> {
+        const SHAPE: &str = "0000-00-00 00:00:00.000000";
+        let shape: String = self.created_date.chars().map(|c| if c.is_ascii_digit() { '0' } else { c }).collect();
+        let has_shape = SHAPE.starts_with(&shape) && shape.len() >= 19 && !shape.ends_with('.');
+        let time = NaiveDateTime::parse_from_str(&self.created_date, "%Y-%m-%d %H:%M:%S%.f").ok();
+        // chrono reads second 60 as a leap second.
+        let time = time.filter(|time| has_shape && time.nanosecond() < 1_000_000_000);
+        let id = uuid::Uuid::try_parse(&self.id).ok().filter(|_| self.id.len() == 36);
+        let place = time.zip(id).map(|(time, id)| (time.and_utc().into(), id.to_string()));
+        place.ok_or_else(|| Error::invalid("The cursor is not valid. Send it as the last scan returned it."))
+    }
+}
+
+#[derive(Default)]
+struct Harvest {
+    rows: Vec<(Case, Option<Origin>)>,
+    feedback_ids: Vec<String>,
+    skipped: usize,
+}
+
+impl Harvest {
+    async fn add(&mut self, db: &Db, dataset: &Dataset, feedback: &Feedback) -> Result<()> {
+        let Some(answer) = db.find::<ChatMessage>(&feedback.workspace_id, &feedback.message_id).await? else {
+            return Ok(());
+        };
+        if db.row_from_source(dataset, &answer.id).await?.is_some() {
+            self.skipped += 1;
+            return Ok(());
+        }
+        let Some(question) = question_of(db, &answer).await? else { return Ok(()) };
+        let is_good = feedback.rating == Rating::ThumbsUp.name();
+        let (expected, rejected) = if is_good { (Some(answer.content), None) } else { (None, Some(answer.content)) };
+        let origin = Origin {
+            source_type: Some("chat_rating".into()),
+            source_message_id: Some(answer.id),
+            source_execution_id: None,
+            source_flow_id: Some(answer.flow_id),
+            source_date: Some(feedback.created.to_string()),
+            source_feedback_id: Some(feedback.id.clone()),
+            source_rating: Some(feedback.rating.clone()),
+            source_feedback_text: feedback.content.clone(),
+            source_rejected_answer: rejected,
+        };
+        self.rows.push((Case { expected, ..question }, Some(origin)));
+        self.feedback_ids.push(feedback.id.clone());
+        Ok(())
+    }
+
+    fn report(&self, dry_run: bool, cursor: Option<Cursor>) -> Rated {
+        let preview = self.rows.iter().take(PREVIEWED).map(|(case, _)| Preview {
+            input: redact::secrets(&case.input).into_owned(),
+            output: redact::secrets(case.expected.as_deref().unwrap_or_default()).into_owned(),
+            needs_expected_answer: case.expectation().is_none(),
+        });
+        let (count, skipped, feedback_ids) = (self.rows.len(), self.skipped, self.feedback_ids.clone());
+        Rated { dry_run, count, skipped, preview: preview.collect(), truncated: cursor.is_some(), cursor, feedback_ids }
+    }
+}
+
+pub async fn from_ratings(app: &App, who: &Actor, request: FromRatings) -> Result<Rated> {
+    need_to_add(who)?;
+    let flow = flows::open(&app.db(), who, &request.flow_id, "view").await?;
+    let dataset = find(&app.db(), who, &request.dataset_id).await?;
+    let (limit, before) = (request.limit.unwrap_or(MOST_ROWS), request.cursor.as_ref().map(Cursor::place).transpose()?);
+    if !(1..=90).contains(&request.days) || !(1..=MOST_ROWS).contains(&limit) {
+        return Err(Error::invalid(format!("`days` must be from 1 to 90, and `limit` from 1 to {MOST_ROWS}.")));
+    }
+    if request.dry_run == Some(true) {
+        let period = Period { from: Some(app.now().plus_seconds(-86_400 * request.days)), to: None, before };
+        return scan(&app.db(), &flow, &dataset, request.rating, &period, limit).await;
+    }
+    let ids = request.feedback_ids.filter(|ids| (1..=limit).contains(&ids.len())).ok_or_else(|| {
+        Error::invalid(format!(
+            "Adding needs the `feedbackIds` of a dry run: at least one, and at most the limit of {limit}."
+        ))
+    })?;
+    let (tx, mut harvest) = (app.begin().await?, Harvest::default());
+    let mut dataset = find(&tx, who, &dataset.id).await?;
+    for id in input::distinct(ids) {
+        let is_as_previewed = |it: &Feedback| it.flow_id == flow.id && it.rating == request.rating.name();
+        if let Some(feedback) = tx.find(&who.workspace, &id).await?.filter(is_as_previewed) {
+            harvest.add(&tx, &dataset, &feedback).await?;
+        }
+    }
+    let report = harvest.report(false, None);
+    Appender::new(&tx, &mut dataset, app.now()).await?.add(harvest.rows).await?;
+    tx.commit().await?;
+    Ok(report)
+}
+
+async fn scan(
+    db: &Db,
+    flow: &ServedFlow,
+    dataset: &Dataset,
+    rating: Rating,
+    period: &Period,
+    limit: usize,
+) -> Result<Rated> {
+    // One more than is read, to learn whether anything older is left.
+    let page = Page { offset: 0, limit: MOST_SCANNED as u64 + 1 };
+    let (ratings, _) = db.feedback(flow, &[rating.name().to_owned()], period, Some(page)).await?;
+    let (mut harvest, mut read) = (Harvest::default(), 0);
+    while read < ratings.len().min(MOST_SCANNED) && harvest.rows.len() < limit {
+        harvest.add(db, dataset, &ratings[read]).await?;
+        read += 1;
+    }
+    Ok(harvest.report(true, ratings[..read].last().filter(|_| read < ratings.len()).map(Cursor::of)))
+}

@@ -1,0 +1,200 @@
+//! Rows by hand: adding, editing, ordering and deleting them.
+
+use std::collections::HashMap;
+
+use evalgate_core::case::{Case, Message};
+use evalgate_core::evaluator::Evaluator;
+use evalgate_store::{Dataset, DatasetRow, Db, Json};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use utoipa::ToSchema;
+
+use super::appender::{self, Appender, Origin};
+use super::{DatasetView, EDITORS, conclude, find};
+use crate::access::Actor;
+use crate::app::App;
+use crate::services::Deleted;
+use crate::{Error, Result, input};
+
+/// In a change, what is absent stays as it is.
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RowChange {
+    /// For a new row.
+    pub dataset_id: Option<String>,
+    input: Option<String>,
+    /// The expected answer.
+    #[serde(alias = "expected")]
+    output: Option<String>,
+    case_id: Option<String>,
+    #[schema(value_type = Option<Object>)]
+    vars: Option<Map<String, Value>>,
+    #[schema(value_type = Option<Vec<Object>>)]
+    history: Option<Vec<Message>>,
+    tags: Option<Vec<String>>,
+    #[schema(value_type = Option<Vec<Object>>)]
+    evaluators: Option<Vec<Evaluator>>,
+    enabled: Option<bool>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RowView {
+    id: String,
+    dataset_id: String,
+    input: String,
+    output: String,
+    sequence_no: i64,
+    needs_expected_answer: bool,
+    case_id: Option<String>,
+    #[schema(value_type = Object)]
+    vars: Map<String, Value>,
+    #[schema(value_type = Vec<Object>)]
+    history: Vec<Message>,
+    tags: Vec<String>,
+    #[schema(value_type = Vec<Object>)]
+    evaluators: Vec<Evaluator>,
+    enabled: bool,
+    #[serde(flatten)]
+    origin: Origin,
+    created_date: String,
+    updated_date: String,
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct RowIds {
+    #[serde(deserialize_with = "input::list")]
+    ids: Vec<String>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Reorder {
+    dataset_id: String,
+    /// Those that move. If a number is taken, all rows are numbered anew from 0.
+    #[serde(deserialize_with = "input::list")]
+    rows: Vec<RowPlace>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RowPlace {
+    id: String,
+    sequence_no: u32,
+}
+
+impl From<DatasetRow> for RowView {
+    fn from(row: DatasetRow) -> Self {
+        let case = row.body.0;
+        Self {
+            id: row.id,
+            dataset_id: row.dataset_id,
+            sequence_no: row.sequence,
+            needs_expected_answer: case.expectation().is_none() && case.evaluators.is_empty(),
+            input: case.input,
+            output: case.expected.unwrap_or_default(),
+            case_id: row.case_id,
+            vars: case.vars,
+            history: case.history,
+            tags: case.tags,
+            evaluators: case.evaluators,
+            enabled: case.enabled,
+            origin: row.origin.and_then(|origin| serde_json::from_value(origin.0).ok()).unwrap_or_default(),
+            created_date: row.created.to_string(),
+            updated_date: row.updated.to_string(),
+        }
+    }
+}
+
+impl RowChange {
+    fn onto(self, case: Case) -> Result<Case> {
+        let case = Case {
+            id: self.case_id.map_or(case.id, |id| id.trim().to_owned()),
+            input: self.input.unwrap_or(case.input),
+            expected: self.output.or(case.expected).filter(|output| !output.is_empty()),
+            vars: self.vars.unwrap_or(case.vars),
+            history: self.history.unwrap_or(case.history),
+            tags: self.tags.unwrap_or(case.tags),
+            evaluators: self.evaluators.unwrap_or(case.evaluators),
+            enabled: self.enabled.unwrap_or(case.enabled),
+        };
+        input::cell("input", &case.input)?;
+        input::cell("output", case.expected.as_deref().unwrap_or_default())?;
+        for (name, cell) in [("caseId", json!(case.id)), ("vars", json!(case.vars)), ("history", json!(case.history))] {
+            input::cell(name, &cell.to_string())?;
+        }
+        Ok(case)
+    }
+}
+
+pub async fn add(app: &App, who: &Actor, dataset_id: &str, request: RowChange) -> Result<RowView> {
+    who.need("datasets:create")?;
+    let tx = app.begin().await?;
+    let mut dataset = find(&tx, who, dataset_id).await?;
+    if request.input.is_none() && request.vars.is_none() {
+        return Err(Error::invalid("A row needs an `input`. To add rows from a file, send `csvFile`."));
+    }
+    let row = Appender::new(&tx, &mut dataset, app.now()).await?.add_one(request.onto(Case::default())?, None).await?;
+    tx.commit().await?;
+    Ok(row.into())
+}
+
+pub async fn update(app: &App, who: &Actor, id: &str, request: RowChange) -> Result<RowView> {
+    who.need_any(EDITORS)?;
+    let tx = app.begin().await?;
+    let (mut dataset, row) = find_row(&tx, who, id).await?;
+    let mut case = request.onto(row.body.0)?;
+    appender::admit(&mut case)?;
+    let case_id = Some(case.id.clone()).filter(|id| !id.is_empty());
+    appender::refuse_taken(&tx, &dataset, case_id.as_deref().filter(|_| case_id != row.case_id).into_iter().collect())
+        .await?;
+    let row = DatasetRow { case_id, body: Json(case), updated: app.now(), ..row };
+    tx.update(&row).await?;
+    tx.touch_dataset(&mut dataset, app.now()).await?;
+    tx.commit().await?;
+    Ok(row.into())
+}
+
+pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
+    delete_many(app, who, RowIds { ids: vec![id.to_owned()] }).await
+}
+
+pub async fn delete_many(app: &App, who: &Actor, request: RowIds) -> Result<Deleted> {
+    who.need("datasets:delete")?;
+    let (tx, ids) = (app.begin().await?, input::distinct(request.ids));
+    for id in &ids {
+        let (mut dataset, row) = find_row(&tx, who, id).await?;
+        tx.delete(&row).await?;
+        tx.touch_dataset(&mut dataset, app.now()).await?;
+    }
+    tx.commit().await?;
+    Ok(Deleted { affected: ids.len() as u64 })
+}
+
+pub async fn reorder(app: &App, who: &Actor, request: Reorder) -> Result<DatasetView> {
+    who.need_any(EDITORS)?;
+    let tx = app.begin().await?;
+    let mut dataset = find(&tx, who, &request.dataset_id).await?;
+    let mut moves: HashMap<String, i64> =
+        request.rows.into_iter().map(|row| (row.id, row.sequence_no.into())).collect();
+    let place = |(id, old): (String, i64)| (moves.remove(&id).unwrap_or(old), old, id);
+    let mut rows: Vec<(i64, i64, String)> = tx.row_order(&dataset).await?.into_iter().map(place).collect();
+    if !moves.is_empty() {
+        return Err(Error::not_found("Row"));
+    }
+    // A row that moves up goes before the one whose number it takes, and one that moves down goes after.
+    rows.sort_by_key(|(new, old, _)| (*new, new.cmp(old), *old));
+    let has_ties = rows.windows(2).any(|pair| pair[0].0 == pair[1].0);
+    for (rank, (new, old, id)) in (0..).zip(rows) {
+        let sequence = if has_ties { rank } else { new };
+        if sequence != old {
+            tx.move_row(&dataset, &id, sequence).await?;
+        }
+    }
+    tx.touch_dataset(&mut dataset, app.now()).await?;
+    conclude(tx, dataset).await
+}
+
+async fn find_row(db: &Db, who: &Actor, id: &str) -> Result<(Dataset, DatasetRow)> {
+    db.row(&who.workspace, id).await?.ok_or_else(|| Error::not_found("Row"))
+}

@@ -1,0 +1,115 @@
+//! Rows from a file, in any format that the command line reads. An upload is stored whole or not at all.
+
+use std::io::Cursor;
+
+use base64::prelude::*;
+use evalgate_core::case::Case;
+use evalgate_core::dataset::{self, Format, Ids, Options};
+use evalgate_core::{Problem, limits, text};
+use evalgate_store::{Dataset, Tx};
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::appender::Appender;
+use super::{DatasetView, conclude, find};
+use crate::access::Actor;
+use crate::app::App;
+use crate::services::evaluators;
+use crate::{Error, Result, input};
+
+const BATCH: usize = 256;
+
+/// These may also be the fields of a multipart form, beside a file.
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct FileFields {
+    /// `data:MIME;base64,DATA,filename:NAME`, of any format.
+    csv_file: Option<String>,
+    /// Without it, row one is a header only if it has known names.
+    first_row_headers: Option<bool>,
+    input_column: Option<String>,
+    expected_column: Option<String>,
+    id_column: Option<String>,
+    sheet: Option<String>,
+    delimiter: Option<String>,
+    encoding: Option<String>,
+}
+
+pub struct Upload {
+    name: String,
+    bytes: Vec<u8>,
+    options: Options,
+}
+
+impl FileFields {
+    /// `attached` is a multipart form's file, with its name.
+    pub fn upload(self, attached: Option<(String, Vec<u8>)>) -> Result<Option<Upload>> {
+        let inline = input::filled(self.csv_file).as_deref().map(decode).transpose()?;
+        let Some((name, bytes)) = attached.or(inline) else { return Ok(None) };
+        limits::get().upload_bytes.check("the file", bytes.len()).map_err(Error::too_large)?;
+        let options = Options {
+            input: self.input_column,
+            expected: self.expected_column,
+            id: self.id_column,
+            sheet: self.sheet,
+            // Clients send false unless it is switched on, and a row of known names is still no case.
+            header: self.first_row_headers.filter(|is_on| *is_on),
+            delimiter: self.delimiter,
+            encoding: self.encoding,
+            ..Options::default()
+        };
+        Ok(Some(Upload { name, bytes, options }))
+    }
+}
+
+fn decode(uri: &str) -> Result<(String, Vec<u8>)> {
+    let refusal = || Error::invalid("`csvFile` must be data:MIME;base64,DATA,filename:NAME.");
+    let (_, rest) = uri.split_once(";base64,").ok_or_else(refusal)?;
+    let (data, name) = rest.split_once(",filename:").unwrap_or((rest, "upload.csv"));
+    Ok((name.to_owned(), BASE64_STANDARD.decode(data.replace(['\r', '\n'], "")).map_err(|_| refusal())?))
+}
+
+impl Upload {
+    /// Returns notes on what was inferred.
+    pub(super) async fn append(self, app: &App, tx: &Tx, dataset: &mut Dataset) -> Result<Vec<String>> {
+        let (name, mut appender) = (text::one_line(&self.name, 100), Appender::new(tx, dataset, app.now()).await?);
+        let (cases, mut incoming) = tokio::sync::mpsc::channel(BATCH);
+        let reader = tokio::task::spawn_blocking(move || {
+            let mut ids = Ids::default();
+            let mut sink = |mut case: Case| {
+                evaluators::refuse_commands(&case.evaluators).map_err(Problem::new)?;
+                if !case.id.is_empty() {
+                    ids.claim(&mut case)?;
+                }
+                cases.blocking_send((case, None)).map_err(|_| Problem::new("the upload was given up"))
+            };
+            dataset::read(Cursor::new(self.bytes), Format::of_file(&self.name)?, &self.options, &mut sink)
+        });
+        let mut batch = Vec::new();
+        while incoming.recv_many(&mut batch, BATCH).await > 0 {
+            appender.add(std::mem::take(&mut batch)).await?;
+        }
+        let notes = reader.await?.map_err(|problem| Error::from(problem).within(&name))?;
+        Ok(notes.into_iter().map(|note| note.replace("`header: true`", "`firstRowHeaders`")).collect())
+    }
+}
+
+pub async fn add_rows(app: &App, who: &Actor, id: &str, upload: Upload) -> Result<DatasetView> {
+    who.need("datasets:create")?;
+    import(app, who, id, upload, false).await
+}
+
+pub async fn replace_rows(app: &App, who: &Actor, id: &str, upload: Option<Upload>) -> Result<DatasetView> {
+    who.need("datasets:create").and(who.need("datasets:delete"))?;
+    import(app, who, id, upload.ok_or_else(|| Error::invalid("Send a file, or `csvFile`."))?, true).await
+}
+
+async fn import(app: &App, who: &Actor, id: &str, upload: Upload, replaces: bool) -> Result<DatasetView> {
+    let tx = app.begin().await?;
+    let mut dataset = find(&tx, who, id).await?;
+    if replaces {
+        tx.clear_rows(&dataset).await?;
+    }
+    let notes = upload.append(app, &tx, &mut dataset).await?;
+    Ok(DatasetView { notes, ..conclude(tx, dataset).await? })
+}

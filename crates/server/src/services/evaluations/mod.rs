@@ -1,0 +1,244 @@
+//! Evaluations: a dataset against one or more flows. The command line's runs in the same folder are listed too.
+
+pub mod results;
+pub mod start;
+
+use evalgate_core::gate::Verdict;
+use evalgate_core::report::{Status, Summary};
+use evalgate_core::score::Counts;
+use evalgate_store::{Dataset, Db, Purpose, Run, ServedFlow};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::connections::Usable;
+use super::datasets::Survey;
+use super::flows::{self, versions};
+use super::runs::{self, Order, Recipe};
+use super::{Deleted, evaluators};
+use crate::access::Actor;
+use crate::app::App;
+use crate::paging::{Listing, Paging};
+use crate::{Error, Result, input};
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EvaluationView {
+    id: String,
+    name: String,
+    version: u32,
+    /// `pending`, `completed`, `error` or `cancelled`.
+    pub status: &'static str,
+    stop_reason: Option<String>,
+    /// `passed`, `failed` or `undecided`, once it has ended.
+    verdict: Option<&'static str>,
+    /// Of all its scores, from 0 to 100 with two decimals, once it has ended.
+    pass_rate: Option<f64>,
+    /// Executions, as is `completed`.
+    total: u64,
+    pub completed: u64,
+    dataset_id: Option<String>,
+    dataset_name: Option<String>,
+    /// One for each variant, as are `chatflowName` and `chatflowSha`.
+    chatflow_id: Vec<String>,
+    chatflow_name: Vec<String>,
+    chatflow_sha: Vec<String>,
+    evaluator_ids: Vec<String>,
+    judge: Option<String>,
+    /// Null for a run of the command line.
+    author: Option<String>,
+    run_date: String,
+    created_date: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Versions {
+    /// The oldest first.
+    versions: Vec<EvaluationVersion>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EvaluationVersion {
+    id: String,
+    run_date: String,
+    version: u32,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Outdated {
+    is_outdated: bool,
+    /// Any of `dataset`, `evaluators`, `flows` and `connections`.
+    changed: Vec<&'static str>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Deletion {
+    #[serde(deserialize_with = "input::list")]
+    ids: Vec<String>,
+    is_delete_all_version: Option<bool>,
+}
+
+async fn find(app: &App, db: &Db, who: &Actor, id: &str) -> Result<Run> {
+    let run = db.run(&who.workspace, id).await?.filter(|run| run.purpose != Purpose::Check);
+    runs::as_it_is(app, db, run.ok_or_else(|| Error::not_found("Evaluation"))?).await
+}
+
+async fn viewable(app: &App, who: &Actor, id: &str) -> Result<Run> {
+    who.need("evaluations:view")?;
+    find(app, &app.db(), who, id).await
+}
+
+fn own_recipe(run: &Run) -> Result<Recipe> {
+    Recipe::of(run)?
+        .ok_or_else(|| Error::conflict("LOCAL_RUN", "The command line made this run, and only it can do that."))
+}
+
+pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<Listing<EvaluationView>> {
+    listing(app, who, None, paging).await
+}
+
+pub async fn list_suite_runs(app: &App, who: &Actor, flow_id: &str, paging: Paging) -> Result<Listing<EvaluationView>> {
+    flows::open(&app.db(), who, flow_id, "view").await?;
+    listing(app, who, Some(&Order::suite_series(flow_id)), paging).await
+}
+
+async fn listing(app: &App, who: &Actor, series: Option<&str>, paging: Paging) -> Result<Listing<EvaluationView>> {
+    who.need("evaluations:view")?;
+    let (db, mut views) = (app.db(), Vec::new());
+    let (found, total) = db.evaluations(&who.workspace, series, paging.page()?).await?;
+    for run in found {
+        views.push(view(app, &runs::as_it_is(app, &db, run).await?).await?);
+    }
+    Ok(paging.listing(views, total))
+}
+
+/// Without its results.
+pub async fn glance(app: &App, who: &Actor, id: &str) -> Result<EvaluationView> {
+    view(app, &viewable(app, who, id).await?).await
+}
+
+pub async fn list_versions(app: &App, who: &Actor, id: &str) -> Result<Versions> {
+    let (found, _) = app.db().evaluations(&who.workspace, Some(&viewable(app, who, id).await?.series), None).await?;
+    let version = |run: Run| EvaluationVersion { run_date: run.created.to_string(), version: run.version, id: run.id };
+    Ok(Versions { versions: found.into_iter().rev().map(version).collect() })
+}
+
+pub async fn is_outdated(app: &App, who: &Actor, id: &str) -> Result<Outdated> {
+    let (db, recipe, workspace) = (app.db(), own_recipe(&viewable(app, who, id).await?)?, &who.workspace);
+    let dataset = db.find::<Dataset>(workspace, recipe.order.dataset_id.as_deref().unwrap_or_default()).await?;
+    let has_same_cases = match dataset.zip(recipe.survey) {
+        Some((dataset, then)) => then.describes(&dataset) || Survey::of(&db, dataset).await?.hash == then.hash,
+        None => false,
+    };
+    let mut has_same_flows = true;
+    for tested in &recipe.variants {
+        has_same_flows &= match db.find::<ServedFlow>(workspace, &tested.flow_id).await? {
+            Some(flow) if flow.draft.is_none() && tested.version == versions::DRAFT => {
+                db.live(&flow).await?.is_some_and(|live| live.sha == tested.content.sha)
+            }
+            Some(flow) => versions::content_at(&db, &flow, &tested.version).await?.sha == tested.content.sha,
+            None => false,
+        };
+    }
+    let picked = evaluators::remaining(&db, workspace, &recipe.order.evaluator_ids).await?;
+    let connections = Usable::of(app, &db, workspace).await?.identities(recipe.connections.keys().map(String::as_str));
+    let parts = [
+        ("dataset", has_same_cases),
+        ("evaluators", picked.iter().map(|it| it.substance()).eq(recipe.evaluators.iter().map(|it| it.substance()))),
+        ("flows", has_same_flows),
+        ("connections", connections == recipe.connections),
+    ];
+    let changed: Vec<_> = parts.into_iter().filter_map(|(part, is_same)| (!is_same).then_some(part)).collect();
+    Ok(Outdated { is_outdated: !changed.is_empty(), changed })
+}
+
+pub async fn cancel(app: &App, who: &Actor, id: &str) -> Result<EvaluationView> {
+    who.need_any(&["evaluations:run", "evaluations:create"])?;
+    own_recipe(&find(app, &app.db(), who, id).await?)?;
+    app.running.stop(id).await;
+    view(app, &find(app, &app.db(), who, id).await?).await
+}
+
+pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
+    delete_many(app, who, Deletion { ids: vec![id.to_owned()], is_delete_all_version: None }).await
+}
+
+pub async fn delete_many(app: &App, who: &Actor, request: Deletion) -> Result<Deleted> {
+    who.need("evaluations:delete")?;
+    for run in deletable(app, &app.db(), who, &request).await? {
+        app.running.stop(&run.id).await;
+    }
+    let tx = app.begin().await?;
+    let runs = deletable(app, &tx, who, &request).await?;
+    for run in &runs {
+        tx.delete_run(run).await?;
+    }
+    tx.commit().await?;
+    Ok(Deleted { affected: runs.len() as u64 })
+}
+
+async fn deletable(app: &App, db: &Db, who: &Actor, request: &Deletion) -> Result<Vec<Run>> {
+    let mut chosen = std::collections::BTreeMap::new();
+    for id in &request.ids {
+        let run = find(app, db, who, id).await?;
+        let versions = match request.is_delete_all_version {
+            Some(true) => db.evaluations(&who.workspace, Some(&run.series), None).await?.0,
+            _ => vec![run],
+        };
+        chosen.extend(versions.into_iter().map(|run| (run.id.clone(), run.with_true_status(&app.config.data_dir))));
+    }
+    for run in chosen.values() {
+        if !db.attempts_by(run).await?.is_empty() {
+            let message =
+                format!("Version {} of {} was an attempt on a gate, and is kept as evidence.", run.version, run.name);
+            return Err(Error::conflict("EVIDENCE", message));
+        }
+        if run.purpose == Purpose::Suite && run.status == Status::Running {
+            return Err(Error::conflict("RUNNING", "The command line is still running this. Stop it there first."));
+        }
+    }
+    Ok(chosen.into_values().collect())
+}
+
+async fn view(app: &App, run: &Run) -> Result<EvaluationView> {
+    let (recipe, (total, completed)) = (Recipe::of(run)?, runs::report::progress(app, run).await?);
+    let variants = || recipe.iter().flat_map(|recipe| &recipe.variants);
+    let pass_rate = |summary: &Summary| {
+        let mut scores = Counts::default();
+        summary
+            .variants
+            .iter()
+            .skip(run.settings.first_is_baseline.into())
+            .for_each(|variant| scores += variant.scores);
+        let is_scored = summary.variants.iter().any(|variant| variant.unscored < variant.cases.total);
+        is_scored.then(|| (10_000.0 * scores.passed as f64 / scores.total as f64).round() / 100.0)
+    };
+    Ok(EvaluationView {
+        id: run.id.clone(),
+        name: run.name.clone(),
+        version: run.version,
+        status: match run.status {
+            Status::Running => "pending",
+            Status::Completed => "completed",
+            Status::Cancelled => "cancelled",
+            Status::Interrupted | Status::Failed => "error",
+        },
+        stop_reason: run.stop_reason.clone(),
+        verdict: run.summary.as_ref().map(|summary| summary.verdict).map(Verdict::name),
+        pass_rate: run.summary.as_ref().and_then(pass_rate),
+        total,
+        completed,
+        dataset_id: recipe.as_ref().and_then(|recipe| recipe.order.dataset_id.clone()),
+        dataset_name: recipe.as_ref().and_then(|recipe| recipe.dataset_name.clone()),
+        chatflow_id: variants().map(|tested| tested.flow_id.clone()).collect(),
+        chatflow_name: variants().map(|tested| tested.flow_name.clone()).collect(),
+        chatflow_sha: variants().map(|tested| tested.content.sha.clone()).collect(),
+        evaluator_ids: recipe.iter().flat_map(|recipe| recipe.order.evaluator_ids.clone()).collect(),
+        judge: recipe.as_ref().and_then(|recipe| recipe.judge.clone()).map(String::from),
+        author: recipe.as_ref().map(|recipe| recipe.author.clone()),
+        run_date: run.created.to_string(),
+        created_date: run.created.to_string(),
+    })
+}

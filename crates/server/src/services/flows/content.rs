@@ -1,0 +1,101 @@
+//! What a version is made of: a definition, and the snapshot of knowledge that goes with it.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use evalgate_core::document::Node;
+use evalgate_core::flow::{Flow, Start, Step};
+use evalgate_core::hash;
+use evalgate_engine::flow::Runnable;
+use evalgate_store::{Content, Db, Pinned};
+use serde_json::{Value, json};
+
+use super::Kind;
+use crate::app::App;
+use crate::services::connections::Usable;
+use crate::services::knowledge;
+use crate::services::schedules::Timetable;
+use crate::{Error, Result, input};
+
+/// Takes the definition itself, or its JSON or YAML in a string.
+pub fn parse(flow_data: &Value) -> Result<Flow> {
+    let written = evalgate_core::text::of_json(flow_data);
+    input::cell("flowData", &written)?;
+    let refuse = |problem| {
+        if flow_data.is_string() { Error::from(problem) } else { input::without_line(problem) }.within("flowData")
+    };
+    let node = Node::from_json(&written, 1).or_else(|_| Node::from_yaml(&written)).map_err(refuse)?;
+    if node.get("nodes").or(node.get("edges")).is_some() {
+        return Err(Error::invalid(
+            "This is a Flowise canvas, which Evalgate does not run. Keep it where it runs, and call it with an `http` step.",
+        ));
+    }
+    node.read().map_err(refuse)
+}
+
+/// Checks that the workspace can run the flow, and pins its knowledge as that is now.
+pub async fn build(app: &App, db: &Db, workspace: &str, kind: Kind, flow: &Flow) -> Result<Content> {
+    if flow.steps.iter().any(|step| matches!(step, Step::Command(_))) {
+        return Err(Error::invalid("A `command` step runs only from the command line, never on a server."));
+    }
+    if flow.start != Start::Chat && kind != Kind::Agentflow {
+        return Err(Error::invalid(format!("Only an AGENTFLOW can start with a {}.", start_name(flow.start))));
+    }
+    if let Some(schedule) = &flow.schedule {
+        Timetable::new(&schedule.cron, schedule.timezone.as_deref())?.after(app.now())?;
+    }
+    let usable = Usable::of(app, db, workspace).await?;
+    usable.check_models(flow.models().chain(flow.reserves()))?;
+    flow.connections().try_for_each(|name| usable.check(name).map(drop))?;
+    let knowledge = match &flow.knowledge {
+        Some(name) => Some(knowledge::pin(db, workspace, name).await?),
+        None => None,
+    };
+    Ok(of(json!(flow), knowledge))
+}
+
+pub fn of(definition: Value, knowledge: Option<Pinned>) -> Content {
+    let sha = hash::of(&(&definition, knowledge.as_ref().map(|pinned| &pinned.hash)));
+    Content { sha, definition, knowledge }
+}
+
+pub fn flow(content: &Content) -> Result<Flow> {
+    Ok(Flow::deserialize(&content.definition)?)
+}
+
+pub async fn runnable(app: &App, workspace: &str, content: &Content) -> Result<Runnable> {
+    let knowledge = match &content.knowledge {
+        Some(pinned) => Some(knowledge::index(app, workspace, &pinned.snapshot_id).await?),
+        None => None,
+    };
+    Ok(Runnable { flow: flow(content)?, knowledge, folder: None })
+}
+
+/// Spares live traffic the compiling of templates.
+pub async fn shared_runnable(app: &App, workspace: &str, content: &Content) -> Result<Arc<Runnable>> {
+    app.runnables.get(&format!("{workspace} {}", content.sha), runnable(app, workspace, content)).await
+}
+
+/// Those that live traffic can reach, reserves included.
+pub fn connections(flow: &Flow) -> BTreeSet<&str> {
+    flow.connections().chain(flow.reserves().map(|model| model.connection.as_str())).collect()
+}
+
+pub fn start_name(start: Start) -> &'static str {
+    match start {
+        Start::Chat => "chat",
+        Start::Form => "form",
+        Start::Webhook => "webhook",
+        Start::Schedule => "schedule",
+    }
+}
+
+pub fn refuse_dataset(start: Start) -> Result<()> {
+    if start == Start::Chat {
+        return Ok(());
+    }
+    Err(Error::invalid(format!(
+        "A dataset check asks each row as a chat message. This flow starts with a {}, so it cannot use a dataset.",
+        start_name(start)
+    )))
+}

@@ -1,0 +1,181 @@
+//! The flows that a workspace serves.
+
+pub mod content;
+pub mod drafts;
+mod kind;
+pub mod release;
+pub mod versions;
+
+use evalgate_store::{ApiKey, Db, Json, ServedFlow, Tx, new_id};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::{IntoParams, ToSchema};
+
+pub use self::kind::Kind;
+use self::release::Way;
+use super::gate::Suite;
+use super::{Deleted, audit, find};
+use crate::access::Actor;
+use crate::app::App;
+use crate::paging::{Listing, Paging};
+use crate::{Error, Result, input};
+
+/// In a change, what is absent stays as it is.
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FlowChange {
+    name: Option<String>,
+    /// CHATFLOW (the default), AGENTFLOW, ASSISTANT, HARNESS or ETL. It never changes.
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    /// The definition, as an object or as JSON or YAML in a string. It goes Live, if the gate allows.
+    flow_data: Option<Value>,
+    /// The only key that may ask this flow.
+    #[serde(default, deserialize_with = "input::present")]
+    apikeyid: Option<Option<String>>,
+    is_public: Option<bool>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FlowView {
+    id: String,
+    name: String,
+    #[serde(rename = "type")]
+    kind: String,
+    /// What is Live.
+    flow_data: Option<Value>,
+    live_sha: Option<String>,
+    has_draft: bool,
+    is_gated: bool,
+    apikeyid: Option<String>,
+    is_public: bool,
+    created_date: String,
+    updated_date: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+pub struct FlowFilter {
+    #[serde(rename = "type")]
+    kind: Option<String>,
+}
+
+/// The flow, if the caller may `verb` flows of its kind.
+pub async fn open(db: &Db, who: &Actor, id: &str, verb: &str) -> Result<ServedFlow> {
+    let flow = find(db, who, "Flow", id).await?;
+    who.need(&Kind::of(&flow)?.permission(verb))?;
+    Ok(flow)
+}
+
+/// Those of the kinds that the caller may view.
+pub async fn list(app: &App, who: &Actor, filter: FlowFilter, paging: Paging) -> Result<Listing<FlowView>> {
+    who.need_any(&["chatflows:view", "agentflows:view", "assistants:view"])?;
+    let (db, wanted, mut views) = (app.db(), filter.kind.as_deref().map(Kind::parse).transpose()?, Vec::new());
+    for flow in db.every::<ServedFlow>(&who.workspace).await? {
+        let kind = Kind::of(&flow)?;
+        if who.can(&kind.permission("view")) && wanted.is_none_or(|wanted| wanted == kind) {
+            views.push(view(&db, &flow).await?);
+        }
+    }
+    paging.slice(views)
+}
+
+pub async fn read(app: &App, who: &Actor, id: &str) -> Result<FlowView> {
+    view(&app.db(), &open(&app.db(), who, id, "view").await?).await
+}
+
+pub async fn create(app: &App, who: &Actor, request: FlowChange) -> Result<FlowView> {
+    let (kind, tx) = (request.kind.as_deref().map_or(Ok(Kind::Chatflow), Kind::parse)?, app.begin().await?);
+    let flow = add(app, &tx, who, request.name.as_deref(), kind).await?;
+    save(app, tx, who, flow, request, Way::Create).await
+}
+
+/// A flow with nothing Live.
+async fn add(app: &App, tx: &Tx, who: &Actor, name: Option<&str>, kind: Kind) -> Result<ServedFlow> {
+    who.need(&kind.permission("create"))?;
+    let flow = ServedFlow {
+        id: new_id(),
+        created: app.now(),
+        updated: app.now(),
+        workspace_id: who.workspace.clone(),
+        name: input::name(name, "Flow")?,
+        kind: kind.name().to_owned(),
+        is_public: false,
+        api_key_id: None,
+        publish_instantly: false,
+        draft: None,
+        suite: Json(json!(Suite::default())),
+    };
+    tx.insert(&flow).await?;
+    Ok(flow)
+}
+
+pub async fn update(app: &App, who: &Actor, id: &str, request: FlowChange) -> Result<FlowView> {
+    let tx = app.begin().await?;
+    let flow = open(&tx, who, id, "update").await?;
+    if request.kind.as_ref().is_some_and(|kind| !kind.eq_ignore_ascii_case(&flow.kind)) {
+        return Err(Error::invalid("A flow's type never changes. Create another flow."));
+    }
+    save(app, tx, who, flow, request, Way::Update).await
+}
+
+async fn save(
+    app: &App,
+    tx: Tx,
+    who: &Actor,
+    mut flow: ServedFlow,
+    request: FlowChange,
+    way: Way<'_>,
+) -> Result<FlowView> {
+    let access =
+        (request.is_public.unwrap_or(flow.is_public), request.apikeyid.map_or(flow.api_key_id.clone(), input::filled));
+    if let Some(key) = access.1.as_ref().filter(|_| access.1 != flow.api_key_id) {
+        find::<ApiKey>(&tx, who, "API key", key).await?;
+    }
+    if access != (flow.is_public, flow.api_key_id.clone()) {
+        let details = json!({"flow": flow.name, "isPublic": access.0, "apikeyid": access.1});
+        audit::record(&tx, who, app.now(), "flow.access", &flow.id, details).await?;
+    }
+    (flow.is_public, flow.api_key_id) = access;
+    (flow.name, flow.updated) = (input::name(request.name.as_deref().or(Some(&flow.name)), "Flow")?, app.now());
+    tx.update(&flow).await?;
+    if let Some(definition) = request.flow_data.as_ref().map(content::parse).transpose()?
+        // Clients send the whole record back to rename it.
+        && tx.live(&flow).await?.is_none_or(|live| live.content.definition != json!(definition))
+    {
+        let content = content::build(app, &tx, &who.workspace, Kind::of(&flow)?, &definition).await?;
+        release::go_live(app, &tx, who, &mut flow, content, way).await?;
+    }
+    let view = view(&tx, &flow).await?;
+    tx.commit().await?;
+    Ok(view)
+}
+
+pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
+    let tx = app.begin().await?;
+    let flow = open(&tx, who, id, "delete").await?;
+    if Suite::of(&flow)?.locked {
+        who.need_owner("delete a flow whose test set is locked")?;
+    }
+    tx.delete(&flow).await?;
+    audit::record(&tx, who, app.now(), "flow.deleted", id, json!({"flow": flow.name})).await?;
+    tx.commit().await?;
+    Ok(Deleted::ONE)
+}
+
+async fn view(db: &Db, flow: &ServedFlow) -> Result<FlowView> {
+    let (live_sha, flow_data) = db.live(flow).await?.map(|live| (live.sha, live.content.0.definition)).unzip();
+    Ok(FlowView {
+        id: flow.id.clone(),
+        name: flow.name.clone(),
+        kind: flow.kind.clone(),
+        flow_data,
+        live_sha,
+        has_draft: flow.draft.is_some(),
+        is_gated: Suite::of(flow)?.enabled,
+        apikeyid: flow.api_key_id.clone(),
+        is_public: flow.is_public,
+        created_date: flow.created.to_string(),
+        updated_date: flow.updated.to_string(),
+    })
+}

@@ -1,0 +1,157 @@
+//! Changing a flow's suite, its gate, and Publish instantly.
+
+use evalgate_core::connection::ModelRef;
+use evalgate_core::evaluator::Judge;
+use evalgate_core::gate::{Count, NoRegression};
+use evalgate_core::reducer::Reducer;
+use evalgate_store::{Dataset, Db, Json, ServedFlow};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::Suite;
+use crate::access::Actor;
+use crate::app::App;
+use crate::services::connections::Usable;
+use crate::services::datasets::Survey;
+use crate::services::flows::drafts::{self, Status};
+use crate::services::flows::{self, Kind, content};
+use crate::services::{audit, evaluators, find};
+use crate::{Error, Result, input};
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct SettingsChange {
+    publish_instantly: Option<bool>,
+    publish_gate: Option<SuiteChange>,
+}
+
+/// What is absent stays as it is.
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct SuiteChange {
+    enabled: Option<bool>,
+    #[serde(deserialize_with = "input::present")]
+    dataset_id: Option<Option<String>>,
+    #[serde(deserialize_with = "input::given_list")]
+    evaluator_ids: Option<Vec<String>>,
+    threshold: Option<f64>,
+    #[schema(value_type = Option<String>)]
+    count: Option<Count>,
+    #[serde(deserialize_with = "input::present")]
+    #[schema(value_type = Option<String>)]
+    no_regression: Option<Option<NoRegression>>,
+    #[serde(deserialize_with = "input::present")]
+    #[schema(value_type = Option<String>)]
+    judge_model: Option<Option<ModelRef>>,
+    judge_samples: Option<u32>,
+    repeats: Option<u32>,
+    case_threshold: Option<f64>,
+    locked: Option<bool>,
+    /// Ignored, like `result`, so that what was read can be sent back.
+    #[serde(rename = "block")]
+    _block: Option<Value>,
+    #[serde(rename = "result")]
+    _result: Option<Value>,
+}
+
+impl SuiteChange {
+    fn onto(self, suite: Suite) -> Result<Suite> {
+        let reducer =
+            Reducer::new(self.repeats.unwrap_or(suite.repeats), self.case_threshold.or(Some(suite.case_threshold)));
+        let Reducer { repeats, case_threshold } = reducer.map_err(Error::invalid)?;
+        Ok(Suite {
+            enabled: self.enabled.unwrap_or(suite.enabled),
+            dataset_id: self.dataset_id.map_or(suite.dataset_id, input::filled),
+            evaluator_ids: self.evaluator_ids.map_or(suite.evaluator_ids, input::distinct),
+            threshold: self.threshold.map_or(Ok(suite.threshold), input::mark)?,
+            count: self.count.unwrap_or(suite.count),
+            no_regression: self.no_regression.unwrap_or(suite.no_regression),
+            judge_model: self.judge_model.unwrap_or(suite.judge_model),
+            judge_samples: Judge::check_samples(self.judge_samples.unwrap_or(suite.judge_samples))
+                .map_err(Error::invalid)?,
+            repeats,
+            case_threshold,
+            locked: self.locked.unwrap_or(suite.locked),
+        })
+    }
+}
+
+pub async fn update(app: &App, who: &Actor, id: &str, request: SettingsChange) -> Result<Status> {
+    let tx = app.begin().await?;
+    let mut flow = flows::open(&tx, who, id, "update").await?;
+    let (before, was_instant) = (Suite::of(&flow)?, flow.publish_instantly);
+    let after = request.publish_gate.unwrap_or_default().onto(before.clone())?;
+    flow.publish_instantly = request.publish_instantly.unwrap_or(was_instant);
+    if before.enabled && after.enabled && flow.publish_instantly {
+        return Err(Error::invalid("Turn off the passing test set before turning on Publish instantly."));
+    }
+    if after != before {
+        if before.locked || after.locked {
+            who.need_owner("lock a test set, or change one that is locked")?;
+        }
+        check_new_parts(app, &tx, who, &before, &after).await?;
+        if after.enabled && after != (Suite { locked: after.locked, ..before.clone() }) {
+            check_gate(app, &tx, who, &flow, &after).await?;
+        }
+        let action = match (before.enabled, after.enabled) {
+            (false, true) => "gate.on",
+            (true, false) => "gate.off",
+            (true, true) if after.is_lower_than(&before) => "gate.lowered",
+            _ => "gate.changed",
+        };
+        audit::record(&tx, who, app.now(), action, id, json!({"flow": flow.name, "before": before, "after": after}))
+            .await?;
+    }
+    if flow.publish_instantly != was_instant {
+        let details = json!({"flow": flow.name, "publishInstantly": flow.publish_instantly});
+        audit::record(&tx, who, app.now(), "flow.publishInstantly", id, details).await?;
+    }
+    flow.suite = Json(json!(after));
+    tx.update(&flow).await?;
+    drafts::conclude(app, tx, who, &flow).await
+}
+
+/// Only what is new is looked up, so that a gate can be turned off whatever has been deleted, and by whoever may.
+async fn check_new_parts(app: &App, db: &Db, who: &Actor, before: &Suite, after: &Suite) -> Result<()> {
+    let added: Vec<String> =
+        after.evaluator_set().difference(&before.evaluator_set()).map(|id| id.to_string()).collect();
+    let dataset_id = after.dataset_id.as_ref().filter(|_| after.dataset_id != before.dataset_id);
+    let is_gated = after.enabled;
+    for (key, is_needed) in [("datasets:view", dataset_id.is_some()), ("evaluators:view", !added.is_empty())] {
+        if is_needed || is_gated {
+            who.need(key)?;
+        }
+    }
+    if let Some(id) = dataset_id {
+        find::<Dataset>(db, who, "Dataset", id).await?;
+    }
+    evaluators::pick(db, &who.workspace, &added).await?;
+    Usable::of(app, db, &who.workspace)
+        .await?
+        .check_models(after.judge_model.iter().filter(|_| after.judge_model != before.judge_model))
+}
+
+async fn check_gate(app: &App, db: &Db, who: &Actor, flow: &ServedFlow, suite: &Suite) -> Result<()> {
+    Kind::of(flow)?.refuse_gate()?;
+    if !app.config.drafts {
+        return Err(Error::invalid("Drafts are off on this server."));
+    }
+    if flow.publish_instantly {
+        return Err(Error::invalid("Turn off Publish instantly before requiring a passing test set."));
+    }
+    let live = db.live(flow).await?;
+    if let Some(next) = flow.draft.as_ref().map(|draft| &draft.content).or(live.as_ref().map(|live| &live.content.0)) {
+        content::refuse_dataset(content::flow(next)?.start)?;
+    }
+    let dataset_id =
+        suite.dataset_id.as_ref().ok_or_else(|| Error::invalid("Choose a dataset for the passing test set."))?;
+    let dataset = find(db, who, "Dataset", dataset_id).await?;
+    let picked = evaluators::pick(db, &who.workspace, &suite.evaluator_ids).await?;
+    let survey = Survey::of(db, dataset).await?;
+    survey.refuse_empty()?;
+    if picked.is_empty() && survey.own_evaluators == 0 {
+        return Err(Error::invalid("Choose at least one evaluator for the passing test set."));
+    }
+    Ok(())
+}

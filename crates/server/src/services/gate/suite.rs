@@ -1,0 +1,83 @@
+//! A flow's suite: the test set that it keeps, which is its gate when `enabled`.
+
+use std::collections::BTreeSet;
+
+use evalgate_core::connection::ModelRef;
+use evalgate_core::gate::{Count, Gate, NoRegression};
+use evalgate_core::reducer::Reducer;
+use evalgate_store::ServedFlow;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::Result;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Suite {
+    pub enabled: bool,
+    pub dataset_id: Option<String>,
+    pub evaluator_ids: Vec<String>,
+    pub threshold: u8,
+    /// `scores` or `cases`.
+    #[schema(value_type = String)]
+    pub count: Count,
+    /// `significant` or `any`: what the draft may not lose against Live.
+    #[schema(value_type = Option<String>)]
+    pub no_regression: Option<NoRegression>,
+    #[schema(value_type = Option<String>)]
+    pub judge_model: Option<ModelRef>,
+    pub judge_samples: u32,
+    pub repeats: u32,
+    pub case_threshold: f64,
+    /// Only the owner can change any of this.
+    pub locked: bool,
+}
+
+impl Default for Suite {
+    fn default() -> Self {
+        Self {
+            enabled: false,
+            dataset_id: None,
+            evaluator_ids: Vec::new(),
+            threshold: 100,
+            count: Count::Scores,
+            no_regression: None,
+            judge_model: None,
+            judge_samples: 1,
+            repeats: 1,
+            case_threshold: 1.0,
+            locked: false,
+        }
+    }
+}
+
+impl Suite {
+    pub fn of(flow: &ServedFlow) -> Result<Self> {
+        Ok(Self::deserialize(&*flow.suite)?)
+    }
+
+    pub fn gate(&self) -> Gate {
+        Gate { threshold: self.threshold.into(), count: self.count, no_regression: self.no_regression }
+    }
+
+    pub fn reducer(&self) -> Reducer {
+        Reducer { repeats: self.repeats, case_threshold: self.case_threshold }
+    }
+
+    pub fn evaluator_set(&self) -> BTreeSet<&String> {
+        self.evaluator_ids.iter().collect()
+    }
+
+    /// Whether something might pass this that would not pass `earlier`.
+    pub fn is_lower_than(&self, earlier: &Suite) -> bool {
+        let strictness = |suite: &Suite| suite.no_regression.map(|rule| rule == NoRegression::Any);
+        self.threshold < earlier.threshold
+            || (&self.dataset_id, self.count, &self.judge_model)
+                != (&earlier.dataset_id, earlier.count, &earlier.judge_model)
+            || !self.evaluator_set().is_superset(&earlier.evaluator_set())
+            || strictness(self) < strictness(earlier)
+            || self.repeats < earlier.repeats
+            || self.judge_samples < earlier.judge_samples
+            || self.case_threshold < earlier.case_threshold
+    }
+}

@@ -1,0 +1,240 @@
+//! Knowledge bases. Every change makes a new snapshot, and no snapshot ever changes.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use evalgate_core::knowledge::{Knowledge, Passage};
+use evalgate_core::{hash, text};
+use evalgate_store::{Db, Json, KnowledgeBase, Pinned, ServedFlow, Snapshot, SourceText, Tx, new_id};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::{IntoParams, ToSchema};
+
+use super::flows::release;
+use super::{Deleted, audit, find};
+use crate::access::Actor;
+use crate::app::App;
+use crate::paging::{Listing, Paging};
+use crate::{Error, Result, input};
+
+const BASE: &str = "Knowledge base";
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct BaseChange {
+    /// By which flows name it. It never changes.
+    name: Option<String>,
+    /// Replaces them all.
+    sources: Option<Vec<SourceView>>,
+    /// Each replaces the source of its name, if there is one.
+    #[serde(default)]
+    add: Vec<SourceView>,
+    #[serde(default)]
+    remove: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SourceView {
+    name: String,
+    /// Markdown, or plain text.
+    text: String,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BaseView {
+    id: String,
+    name: String,
+    snapshot: SnapshotView,
+    created_date: String,
+    updated_date: String,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SnapshotView {
+    id: String,
+    hash: String,
+    sources: Vec<String>,
+    created_date: String,
+}
+
+impl From<Snapshot> for SnapshotView {
+    fn from(Snapshot { id, created, hash, sources, .. }: Snapshot) -> Self {
+        Self { id, hash, sources: sources.0.into_keys().collect(), created_date: created.to_string() }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+pub struct SourceName {
+    name: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+pub struct Search {
+    q: String,
+    top: Option<u8>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Found {
+    #[schema(value_type = Vec<Object>)]
+    passages: Vec<Passage>,
+}
+
+pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<Listing<BaseView>> {
+    who.need("knowledge:view")?;
+    let (db, mut views) = (app.db(), Vec::new());
+    let (bases, total) = db.list::<KnowledgeBase>(&who.workspace, paging.page()?).await?;
+    for base in bases {
+        views.push(view(&db, base).await?);
+    }
+    Ok(paging.listing(views, total))
+}
+
+async fn viewable(app: &App, who: &Actor, id: &str) -> Result<KnowledgeBase> {
+    who.need("knowledge:view")?;
+    find(&app.db(), who, BASE, id).await
+}
+
+pub async fn read(app: &App, who: &Actor, id: &str) -> Result<BaseView> {
+    view(&app.db(), viewable(app, who, id).await?).await
+}
+
+pub async fn snapshots(app: &App, who: &Actor, id: &str, paging: Paging) -> Result<Listing<SnapshotView>> {
+    paging.slice(app.db().snapshots(&viewable(app, who, id).await?).await?.into_iter().map(Into::into).collect())
+}
+
+pub async fn source(app: &App, who: &Actor, id: &str, SourceName { name }: SourceName) -> Result<SourceView> {
+    let snapshot = current(&app.db(), &viewable(app, who, id).await?).await?;
+    let text_id = snapshot.sources.get(&name).ok_or_else(|| Error::not_found("Source"))?;
+    Ok(SourceView { text: find::<SourceText>(&app.db(), who, "Source", text_id).await?.text, name })
+}
+
+pub async fn search(app: &App, who: &Actor, id: &str, query: Search) -> Result<Found> {
+    let index = index(app, &who.workspace, &viewable(app, who, id).await?.snapshot_id).await?;
+    Ok(Found { passages: index.search(&query.q, query.top.unwrap_or(20).into()) })
+}
+
+pub async fn create(app: &App, who: &Actor, request: BaseChange) -> Result<BaseView> {
+    who.need("knowledge:create")?;
+    let (name, now, tx) = (input::name(request.name.as_deref(), BASE)?, app.now(), app.begin().await?);
+    if tx.every::<KnowledgeBase>(&who.workspace).await?.iter().any(|other| other.name == name) {
+        return Err(Error::conflict("NAME_TAKEN", format!("There is a knowledge base named {name} already.")));
+    }
+    let (workspace_id, snapshot_id) = (who.workspace.clone(), String::new());
+    let base = KnowledgeBase { id: new_id(), created: now, updated: now, workspace_id, name, snapshot_id };
+    tx.insert(&base).await?;
+    save(app, tx, who, base, None, request).await
+}
+
+pub async fn update(app: &App, who: &Actor, id: &str, request: BaseChange) -> Result<BaseView> {
+    who.need("knowledge:update")?;
+    let tx = app.begin().await?;
+    let base: KnowledgeBase = find(&tx, who, BASE, id).await?;
+    if request.name.as_ref().is_some_and(|name| *name != base.name) {
+        return Err(Error::invalid("A knowledge base cannot be renamed, as flows name it. Add another."));
+    }
+    let before = current(&tx, &base).await?;
+    save(app, tx, who, base, Some(before), request).await
+}
+
+async fn save(
+    app: &App,
+    tx: Tx,
+    who: &Actor,
+    mut base: KnowledgeBase,
+    before: Option<Snapshot>,
+    request: BaseChange,
+) -> Result<BaseView> {
+    let kept = before.as_ref().filter(|_| request.sources.is_none());
+    let (mut sources, now) = (kept.map(|kept| kept.sources.0.clone()).unwrap_or_default(), app.now());
+    for name in &request.remove {
+        sources.remove(name).ok_or_else(|| Error::not_found(&format!("Source `{}`", text::one_line(name, 60))))?;
+    }
+    let mut added = BTreeMap::new();
+    for source in request.sources.into_iter().flatten().chain(request.add) {
+        let name = input::name(Some(&source.name), "Source")?;
+        let text = source.text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        if added.insert(name.clone(), tx.keep_source_text(&who.workspace, text, now).await?).is_some() {
+            return Err(Error::invalid(format!("Two sources are named `{name}`. Give each its own name.")));
+        }
+    }
+    sources.extend(added);
+    let hash = hash::of(&sources);
+    if before.is_none_or(|before| before.hash != hash) {
+        let (workspace_id, base_id) = (who.workspace.clone(), base.id.clone());
+        let snapshot = Snapshot { id: new_id(), created: now, workspace_id, base_id, hash, sources: Json(sources) };
+        (base.snapshot_id, base.updated) = (snapshot.id.clone(), now);
+        tx.insert(&snapshot).await?;
+        tx.update(&base).await?;
+        audit::record(
+            &tx,
+            who,
+            now,
+            "knowledge.changed",
+            &base.id,
+            json!({"name": base.name, "snapshotId": snapshot.id}),
+        )
+        .await?;
+        release::follow_knowledge(app, &tx, who, &pinned(snapshot)).await?;
+    }
+    let view = view(&tx, base).await?;
+    tx.commit().await?;
+    Ok(view)
+}
+
+/// Its snapshots stay, as earlier versions and runs name them.
+pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
+    who.need("knowledge:delete")?;
+    let tx = app.begin().await?;
+    let base: KnowledgeBase = find(&tx, who, BASE, id).await?;
+    for flow in tx.every::<ServedFlow>(&who.workspace).await? {
+        let (live, draft) = (tx.live(&flow).await?.map(|live| live.content.0), flow.draft.map(|draft| draft.0.content));
+        if live.into_iter().chain(draft).filter_map(|content| content.knowledge).any(|pinned| pinned.base_id == id) {
+            return Err(Error::conflict("IN_USE", format!("The flow {} uses this knowledge base.", flow.name)));
+        }
+    }
+    tx.delete(&base).await?;
+    audit::record(&tx, who, app.now(), "knowledge.deleted", id, json!({"name": base.name})).await?;
+    tx.commit().await?;
+    Ok(Deleted::ONE)
+}
+
+/// The current snapshot of the base that a flow names.
+pub async fn pin(db: &Db, workspace: &str, name: &str) -> Result<Pinned> {
+    let bases = db.every::<KnowledgeBase>(workspace).await?;
+    let base = bases.iter().find(|base| base.name == name || base.id == name).ok_or_else(|| {
+        Error::invalid(text::unknown("knowledge base", name, &bases.iter().map(|base| &base.name).collect::<Vec<_>>()))
+    })?;
+    Ok(pinned(current(db, base).await?))
+}
+
+pub async fn index(app: &App, workspace: &str, snapshot_id: &str) -> Result<Arc<Knowledge>> {
+    let build = async {
+        let snapshot = app.db().find(workspace, snapshot_id).await?.ok_or_else(|| Error::not_found("Snapshot"))?;
+        let sources = app.db().sources(&snapshot).await?;
+        Ok(tokio::task::spawn_blocking(|| Knowledge::new(sources)).await?)
+    };
+    app.indexes.get(snapshot_id, build).await
+}
+
+fn pinned(snapshot: Snapshot) -> Pinned {
+    Pinned { base_id: snapshot.base_id, snapshot_id: snapshot.id, hash: snapshot.hash }
+}
+
+async fn current(db: &Db, base: &KnowledgeBase) -> Result<Snapshot> {
+    db.find(&base.workspace_id, &base.snapshot_id).await?.ok_or_else(|| Error::not_found("Snapshot"))
+}
+
+async fn view(db: &Db, base: KnowledgeBase) -> Result<BaseView> {
+    let (created_date, updated_date) = (base.created.to_string(), base.updated.to_string());
+    Ok(BaseView {
+        snapshot: current(db, &base).await?.into(),
+        id: base.id,
+        name: base.name,
+        created_date,
+        updated_date,
+    })
+}

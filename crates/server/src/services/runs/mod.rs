@@ -1,0 +1,34 @@
+//! Runs in the background. Evaluations, suite runs and Publish checks differ only in their `Order`.
+
+mod execute;
+mod order;
+pub mod report;
+mod running;
+mod start;
+
+use evalgate_core::report::Status;
+use evalgate_store::{Db, Purpose, Run};
+
+pub use self::execute::{resume, resume_all};
+pub use self::order::{Grading, Order, Recipe, Wanted};
+pub use self::running::Running;
+pub use self::start::start;
+use super::gate::NOT_SAVED;
+use crate::Result;
+use crate::app::App;
+
+/// A run that says it is running, while nothing runs it, is given its true status.
+pub async fn as_it_is(app: &App, db: &Db, run: Run) -> Result<Run> {
+    if run.purpose == Purpose::Suite {
+        return Ok(run.with_true_status(&app.config.data_dir));
+    }
+    if run.status != Status::Running || app.running.has(&run.id) || app.stopping.is_cancelled() {
+        return Ok(run);
+    }
+    // It may have ended since it was read.
+    let mut run = db.run(&run.workspace_id, &run.id).await?.unwrap_or(run);
+    if run.status == Status::Running {
+        (run.status, run.stop_reason) = (Status::Failed, Some(NOT_SAVED.to_owned()));
+    }
+    Ok(run)
+}

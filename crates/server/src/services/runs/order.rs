@@ -1,0 +1,215 @@
+//! What a run is asked to be, and what that came to when it started.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use evalgate_core::connection::ModelRef;
+use evalgate_core::gate::Gate;
+use evalgate_core::reducer::Reducer;
+use evalgate_core::run::{MAX_VARIANTS, Settings};
+use evalgate_store::{Content, Db, Run, ServedFlow};
+use serde::{Deserialize, Serialize};
+
+use crate::access::Actor;
+use crate::app::App;
+use crate::services::connections::Usable;
+use crate::services::datasets::Survey;
+use crate::services::evaluators::{self, Picked};
+use crate::services::find;
+use crate::services::flows::versions::{self, DRAFT, LIVE};
+use crate::services::flows::{Kind, content};
+use crate::services::gate::Suite;
+use crate::{Error, Result};
+
+/// It names things, so that running it again takes them as they are then.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Order {
+    pub name: String,
+    /// Runs of one series are versions of each other.
+    pub series: String,
+    pub flows: Vec<Wanted>,
+    /// Live runs first, to be compared with, if there is one and it is something else.
+    pub beside_live: bool,
+    /// None where the questions come from elsewhere.
+    pub dataset_id: Option<String>,
+    pub evaluator_ids: Vec<String>,
+    pub judge: Option<ModelRef>,
+    pub judge_samples: u32,
+    pub gate: Gate,
+    pub reducer: Reducer,
+    pub conversation: bool,
+    pub max_cost_usd: Option<f64>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Wanted {
+    pub flow_id: String,
+    /// A sha, `live` or `draft`.
+    pub version: String,
+}
+
+/// All that a run needs to be carried out, also by a later process.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Recipe {
+    pub order: Order,
+    pub variants: Vec<Tested>,
+    pub dataset_name: Option<String>,
+    pub survey: Option<Survey>,
+    pub evaluators: Vec<Picked>,
+    pub judge: Option<ModelRef>,
+    /// What each name led to.
+    pub connections: BTreeMap<String, Option<String>>,
+    pub author: String,
+    pub schedule_id: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tested {
+    pub flow_id: String,
+    pub flow_name: String,
+    pub version: String,
+    pub content: Content,
+}
+
+pub struct Grading {
+    /// For the evaluators that name no model. None if there are none such, or no model to be had.
+    pub judge: Option<ModelRef>,
+    /// Of every model that grades.
+    pub connections: BTreeSet<String>,
+}
+
+impl Order {
+    /// The flow's suite, against one of its versions.
+    pub fn of_suite(flow: &ServedFlow, version: &str) -> Result<Self> {
+        let suite = Suite::of(flow)?;
+        Ok(Self {
+            name: flow.name.clone(),
+            series: Self::suite_series(&flow.id),
+            flows: vec![Wanted { flow_id: flow.id.clone(), version: version.to_owned() }],
+            beside_live: suite.no_regression.is_some(),
+            gate: suite.gate(),
+            reducer: suite.reducer(),
+            dataset_id: suite.dataset_id,
+            evaluator_ids: suite.evaluator_ids,
+            judge: suite.judge_model,
+            judge_samples: suite.judge_samples,
+            ..Self::default()
+        })
+    }
+
+    pub fn suite_series(flow_id: &str) -> String {
+        format!("flow:{flow_id}")
+    }
+
+    /// Only a plain run can earn a pass.
+    pub fn is_plain(&self) -> bool {
+        self.dataset_id.is_some() && !self.conversation
+    }
+}
+
+impl Grading {
+    /// The judge is the run's, else the workspace's, else Live's first model. A draft that could choose its own judge
+    /// could pass itself, so the version under test supplies one only while nothing is Live.
+    pub async fn resolve(
+        db: &Db,
+        flow: &ServedFlow,
+        tested: &Content,
+        picked: &[Picked],
+        survey: Option<&Survey>,
+        chosen: Option<&ModelRef>,
+    ) -> Result<Self> {
+        let mut judge = None;
+        if picked.iter().any(|it| it.evaluator.needs_judge()) || survey.is_some_and(|survey| survey.needs_judge) {
+            let default = db.workspace(&flow.workspace_id).await?.and_then(|it| it.default_judge?.try_into().ok());
+            let live = db.live(flow).await?;
+            let first = content::flow(live.as_ref().map_or(tested, |live| &live.content))?.models().next().cloned();
+            judge = chosen.cloned().or(default).or(first);
+        }
+        let models = picked.iter().filter_map(|it| it.evaluator.model()).chain(&judge);
+        let mut connections: BTreeSet<String> = models.map(|model| model.connection.clone()).collect();
+        connections.extend(survey.iter().flat_map(|survey| survey.connections.clone()));
+        Ok(Self { judge, connections })
+    }
+}
+
+impl Recipe {
+    /// None for a run of the command line.
+    pub fn of(run: &Run) -> Result<Option<Self>> {
+        Ok(run.recipe.as_deref().map(serde_json::from_str).transpose()?)
+    }
+
+    pub async fn new(app: &App, db: &Db, who: &Actor, order: &Order, survey: Option<Survey>) -> Result<Self> {
+        let (mut flows, mut variants) = (Vec::new(), Vec::new());
+        for Wanted { flow_id, version } in &order.flows {
+            let flow: ServedFlow = find(db, who, "Flow", flow_id).await?;
+            Kind::of(&flow)?.refuse_questions()?;
+            let content = versions::content_at(db, &flow, version).await?;
+            let live = db.live(&flow).await?.filter(|live| order.beside_live && live.sha != content.sha);
+            for (version, content) in live.map(|live| (LIVE, live.content.0)).into_iter().chain([(&**version, content)])
+            {
+                variants.push(Tested {
+                    flow_id: flow.id.clone(),
+                    flow_name: flow.name.clone(),
+                    version: version.into(),
+                    content,
+                });
+            }
+            flows.push(flow);
+        }
+        let (Some(flow), Some(first), ..=MAX_VARIANTS) = (flows.first(), variants.first(), variants.len()) else {
+            return Err(Error::invalid(format!("A run needs 1 to {MAX_VARIANTS} flows.")));
+        };
+        let evaluators = evaluators::pick(db, &who.workspace, &order.evaluator_ids).await?;
+        let Grading { judge, mut connections } =
+            Grading::resolve(db, flow, &first.content, &evaluators, survey.as_ref(), order.judge.as_ref()).await?;
+        for tested in &variants {
+            connections.extend(content::flow(&tested.content)?.connections().map(str::to_owned));
+        }
+        Ok(Self {
+            order: order.clone(),
+            connections: Usable::of(app, db, &who.workspace).await?.identities(connections.iter().map(String::as_str)),
+            variants,
+            survey,
+            evaluators,
+            judge,
+            author: who.label(),
+            dataset_name: None,
+            schedule_id: None,
+        })
+    }
+
+    pub fn settings(&self, survey: &Survey) -> Settings {
+        let first_is_baseline = self.order.beside_live && self.variants.len() > 1;
+        let Order { gate, reducer, conversation, .. } = self.order;
+        Settings {
+            variants: self.variant_names(),
+            first_is_baseline,
+            gate: Gate { no_regression: gate.no_regression.filter(|_| first_is_baseline), ..gate },
+            reducer,
+            conversation,
+            cases: survey.cases,
+            scores: survey.scores(self.evaluators.len()),
+            ..Settings::default()
+        }
+    }
+
+    fn variant_names(&self) -> Vec<String> {
+        let mut names: Vec<String> = Vec::new();
+        for Tested { flow_name, version, .. } in &self.variants {
+            let stem = match version.as_str() {
+                LIVE if self.variants.iter().filter(|other| other.flow_name == *flow_name).count() == 1 => {
+                    flow_name.clone()
+                }
+                LIVE => format!("{flow_name} (Live)"),
+                DRAFT => format!("{flow_name} (draft)"),
+                sha => format!("{flow_name} ({})", sha.get(..8).unwrap_or(sha)),
+            };
+            let mut candidates = (1..).map(|rank| if rank == 1 { stem.clone() } else { format!("{stem} {rank}") });
+            names.extend(candidates.find(|name| !names.contains(name)));
+        }
+        names
+    }
+}

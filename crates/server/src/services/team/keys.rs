@@ -1,0 +1,122 @@
+//! API keys. Only their hashes are stored.
+
+use evalgate_store::{ApiKey, Db, Json, Timestamp, Tx, new_id};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+
+use crate::access::Actor;
+use crate::app::App;
+use crate::paging::{Listing, Paging};
+use crate::permissions::{self, Permissions};
+use crate::services::{Deleted, audit, find};
+use crate::{Result, input, vault};
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct KeyChange {
+    key_name: Option<String>,
+    /// A new key with none can still ask flows, and rate their answers.
+    #[serde(default, deserialize_with = "input::given_list")]
+    permissions: Option<Vec<String>>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct KeyView {
+    id: String,
+    key_name: String,
+    prefix: String,
+    permissions: Vec<String>,
+    created_date: String,
+    updated_date: String,
+    /// Shown once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    api_key: Option<String>,
+}
+
+impl From<ApiKey> for KeyView {
+    fn from(key: ApiKey) -> Self {
+        Self {
+            id: key.id,
+            key_name: key.name,
+            prefix: key.prefix,
+            permissions: key.permissions.0,
+            created_date: key.created.to_string(),
+            updated_date: key.updated.to_string(),
+            api_key: None,
+        }
+    }
+}
+
+pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<Listing<KeyView>> {
+    who.need("apikeys:view")?;
+    let (keys, total) = app.db().list::<ApiKey>(&who.workspace, paging.page()?).await?;
+    Ok(paging.listing(keys.into_iter().map(KeyView::from), total))
+}
+
+pub async fn create(app: &App, who: &Actor, request: KeyChange) -> Result<KeyView> {
+    who.need("apikeys:create")?;
+    let (granted, tx) = (permissions::parse(&request.permissions.unwrap_or_default())?, app.begin().await?);
+    let (key, secret) = mint(&tx, who, request.key_name.as_deref(), granted, app.now()).await?;
+    tx.commit().await?;
+    Ok(KeyView { api_key: Some(secret), ..key.into() })
+}
+
+pub async fn mint(
+    tx: &Tx,
+    who: &Actor,
+    name: Option<&str>,
+    granted: Permissions,
+    now: Timestamp,
+) -> Result<(ApiKey, String)> {
+    who.need_all(&granted)?;
+    let secret = format!("eg_{}", vault::new_secret());
+    let key = ApiKey {
+        id: new_id(),
+        created: now,
+        updated: now,
+        workspace_id: who.workspace.clone(),
+        name: input::name(name, "Key")?,
+        hash: vault::digest(&secret),
+        prefix: secret[..9].to_owned(),
+        permissions: Json(granted.into_iter().collect()),
+    };
+    tx.insert(&key).await?;
+    record(tx, who, now, "key.created", &key).await?;
+    Ok((key, secret))
+}
+
+pub async fn update(app: &App, who: &Actor, id: &str, request: KeyChange) -> Result<KeyView> {
+    who.need("apikeys:update")?;
+    let tx = app.begin().await?;
+    let mut key = manageable(&tx, who, id).await?;
+    let granted = permissions::parse(request.permissions.as_ref().unwrap_or(&key.permissions))?;
+    who.need_all(&granted)?;
+    key.name = input::name(request.key_name.as_deref().or(Some(&key.name)), "Key")?;
+    (key.permissions, key.updated) = (Json(granted.into_iter().collect()), app.now());
+    tx.update(&key).await?;
+    record(&tx, who, app.now(), "key.changed", &key).await?;
+    tx.commit().await?;
+    Ok(key.into())
+}
+
+pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
+    who.need("apikeys:delete")?;
+    let tx = app.begin().await?;
+    let key = manageable(&tx, who, id).await?;
+    tx.delete(&key).await?;
+    record(&tx, who, app.now(), "key.deleted", &key).await?;
+    tx.commit().await?;
+    Ok(Deleted::ONE)
+}
+
+async fn manageable(db: &Db, who: &Actor, id: &str) -> Result<ApiKey> {
+    let key: ApiKey = find(db, who, "API key", id).await?;
+    who.need_all(&key.permissions.iter().cloned().collect())?;
+    Ok(key)
+}
+
+async fn record(tx: &Tx, who: &Actor, now: Timestamp, action: &str, key: &ApiKey) -> Result<()> {
+    audit::record(tx, who, now, action, &key.id, json!({"name": key.name, "permissions": *key.permissions})).await
+}

@@ -1,0 +1,48 @@
+//! Real use of a flow: asking it, and the messages, executions and ratings that this leaves.
+
+pub mod feedback;
+pub mod history;
+pub mod prediction;
+mod turn;
+
+use evalgate_store::ServedFlow;
+
+pub use self::turn::{Answer, Chat, Turn};
+use super::find;
+use crate::access::{Caller, Identity};
+use crate::app::App;
+use crate::{Error, Result};
+
+pub const USER: &str = "userMessage";
+pub const ANSWER: &str = "apiMessage";
+
+/// A flow that the caller may use, and whether they are a stranger to its workspace.
+pub struct Admitted {
+    flow: ServedFlow,
+    is_stranger: bool,
+}
+
+/// A public flow admits anyone, at a limited rate. Any other needs a key or a member of its workspace.
+pub async fn admit(app: &App, caller: Caller, flow_id: &str) -> Result<Admitted> {
+    let member = async {
+        let who = caller.actor?;
+        let flow: ServedFlow = find(&app.db(), &who, "Flow", flow_id).await?;
+        match (&flow.api_key_id, &who.identity) {
+            (None, _) => Ok(flow),
+            (Some(wanted), Identity::Key { id, .. }) if id == wanted => Ok(flow),
+            (Some(_), _) => Err(Error::forbidden("This flow answers only to the API key that is set on it.")),
+        }
+    };
+    let refusal = match member.await {
+        Ok(flow) => return Ok(Admitted { flow, is_stranger: false }),
+        Err(refusal) => refusal,
+    };
+    let flow = app.db().public_flow(flow_id).await?.ok_or(refusal)?;
+    app.throttle.admit(
+        &format!("public {flow_id} {}", caller.address),
+        app.config.public_requests_per_minute,
+        60,
+        app.now(),
+    )?;
+    Ok(Admitted { flow, is_stranger: true })
+}

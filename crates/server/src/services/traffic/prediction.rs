@@ -1,0 +1,236 @@
+//! Turns each way of asking a flow into the case that it runs.
+
+use std::sync::Arc;
+
+use evalgate_core::case::{Case, Message, Role};
+use evalgate_core::execution::Execution;
+use evalgate_core::flow::Start;
+use evalgate_core::{redact, text};
+use evalgate_engine::flow::Mode;
+use evalgate_store::{MessageFilter, ServedFlow, new_id};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use utoipa::ToSchema;
+
+use super::{ANSWER, Chat, Turn, USER, admit};
+use crate::access::{Actor, Caller};
+use crate::app::App;
+use crate::services::connections::Usable;
+use crate::services::flows::{self, Kind, content, versions};
+use crate::{Error, Result, input};
+
+/// How many of a session's latest messages a flow is given.
+const REMEMBERED: u64 = 40;
+/// Parts of the names of headers that differ from call to call, or describe only the way here.
+const VOLATILE: &[&str] = &[
+    "accept-",
+    "cf-",
+    "connection",
+    "content-length",
+    "csrf",
+    "date",
+    "delivery",
+    "forwarded",
+    "host",
+    "idempotency",
+    "nonce",
+    "real-ip",
+    "request-id",
+    "sec-",
+    "signature",
+    "timestamp",
+    "trace",
+    "transfer-",
+    "user-agent",
+    "via",
+    "webhook-id",
+    "auth",
+    "key",
+    "hmac",
+    "jwt",
+];
+
+/// Fields that are null or unknown are ignored.
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Prediction {
+    question: Option<String>,
+    /// Continues that chat.
+    chat_id: Option<String>,
+    /// Earlier turns, which come before those that the chat remembers.
+    #[serde(default, deserialize_with = "input::list")]
+    history: Vec<HistoryItem>,
+    pub streaming: Option<bool>,
+    /// For a flow that starts with a form. Its fields become variables.
+    #[schema(value_type = Option<Object>)]
+    form: Option<Map<String, Value>>,
+    override_config: Option<OverrideConfig>,
+    /// Always refused unless it is empty.
+    #[serde(default)]
+    uploads: Vec<Value>,
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OverrideConfig {
+    session_id: Option<String>,
+    #[schema(value_type = Object)]
+    vars: Map<String, Value>,
+}
+
+/// `role` and `content`, or `type` and `message`. Some clients send all four, with nulls.
+#[derive(Deserialize, ToSchema)]
+pub struct HistoryItem {
+    #[schema(value_type = Option<String>)]
+    role: Option<Role>,
+    #[serde(rename = "type")]
+    #[schema(value_type = Option<String>)]
+    kind: Option<Role>,
+    content: Option<String>,
+    message: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Trial {
+    text: Option<String>,
+    error: Option<String>,
+    #[schema(value_type = Object)]
+    execution: Execution,
+}
+
+impl Prediction {
+    fn case(self, start: Start) -> Result<Case> {
+        if !self.uploads.is_empty() {
+            return Err(Error::invalid("Flows take text only. Leave `uploads` out."));
+        }
+        let turn = |item: HistoryItem| {
+            Some(Message { role: item.role.or(item.kind)?, content: item.content.or(item.message)? })
+        };
+        let history = self.history.into_iter().map(turn).collect::<Option<_>>();
+        let history =
+            history.ok_or_else(|| Error::invalid("Each item of `history` needs a `role` and its `content`."))?;
+        let form = self.form.filter(|form| !form.is_empty());
+        let lines = form.iter().flatten().map(|(name, value)| format!("{name}: {}", text::of_json(value)));
+        let input = match (input::filled(self.question), start) {
+            (_, Start::Form) if form.is_none() => {
+                return Err(Error::invalid("This flow starts with a form. Send `form`."));
+            }
+            (Some(question), _) => question,
+            (None, Start::Form) => lines.collect::<Vec<_>>().join("\n"),
+            (None, _) => return Err(Error::invalid("`question` is required.")),
+        };
+        let vars =
+            self.override_config.into_iter().flat_map(|config| config.vars).chain(form.into_iter().flatten()).collect();
+        checked(Case { input, vars, history, ..Case::default() })
+    }
+}
+
+fn checked(case: Case) -> Result<Case> {
+    input::cell("question", &case.input)?;
+    input::cell("history", &json!(case.history).to_string())?;
+    input::cell("form", &json!(case.vars).to_string())?;
+    Ok(case)
+}
+
+pub async fn ask(app: &App, caller: Caller, flow_id: &str, request: Prediction) -> Result<Turn> {
+    let mut turn = Turn::new(app, admit(app, caller, flow_id).await?).await?;
+    turn.need_start(&[Start::Chat, Start::Form])?;
+    let session_id = request.override_config.as_ref().and_then(|config| config.session_id.clone());
+    let (chat, remembered) =
+        recall(app, &turn.flow, input::filled(request.chat_id.clone()), input::filled(session_id)).await?;
+    (turn.case, turn.chat) = (request.case(turn.start())?, Some(chat));
+    turn.case.history.extend(remembered);
+    Ok(turn)
+}
+
+async fn recall(
+    app: &App,
+    flow: &ServedFlow,
+    chat_id: Option<String>,
+    mut session_id: Option<String>,
+) -> Result<(Chat, Vec<Message>)> {
+    if chat_id.iter().chain(&session_id).any(|id| id.len() > 200 || id.contains(char::is_control)) {
+        return Err(Error::invalid("`chatId` and `sessionId` can be at most 200 characters, on one line."));
+    }
+    let (db, newest) = (app.db(), MessageFilter { newest_first: true, ..MessageFilter::default() });
+    if session_id.is_none() && chat_id.is_some() {
+        let last =
+            db.first_messages(flow, &MessageFilter { chat_id: chat_id.clone(), ..newest.clone() }, 1).await?.pop();
+        session_id = last.and_then(|last| last.session_id);
+    }
+    let mut earlier = Vec::new();
+    if session_id.is_some() {
+        earlier =
+            db.first_messages(flow, &MessageFilter { session_id: session_id.clone(), ..newest }, REMEMBERED).await?;
+    }
+    // A question that got no answer is not remembered.
+    let turns = earlier.windows(2).rev().filter(|pair| pair[1].role == USER && pair[0].role == ANSWER);
+    let turns = turns.flat_map(|pair| [Message::user(&pair[1].content), Message::assistant(&pair[0].content)]);
+    let id = chat_id.unwrap_or_else(new_id);
+    Ok((Chat { session_id: session_id.unwrap_or_else(|| id.clone()), id }, turns.collect()))
+}
+
+/// For clients that send the whole conversation each time. `model` is a flow's id, or its name.
+pub async fn complete(app: &App, caller: Caller, model: &str, mut messages: Vec<Message>) -> Result<Turn> {
+    let mut named = Vec::new();
+    if let Ok(who) = &caller.actor {
+        named = app.db().every::<ServedFlow>(&who.workspace).await?;
+        named.retain(|flow| flow.name == model);
+    }
+    if named.len() > 1 {
+        return Err(Error::conflict("AMBIGUOUS", "Several flows have that name. Give the flow's id as `model`."));
+    }
+    let mut turn = Turn::new(app, admit(app, caller, named.first().map_or(model, |flow| &flow.id)).await?).await?;
+    turn.need_start(&[Start::Chat])?;
+    let last = messages.pop().filter(|last| last.role == Role::User && !text::is_blank(&last.content));
+    let input =
+        last.ok_or_else(|| Error::invalid("The last of `messages` must be the user's, and have text."))?.content;
+    let id = new_id();
+    (turn.case, turn.chat) =
+        (checked(Case { input, history: messages, ..Case::default() })?, Some(Chat { session_id: id.clone(), id }));
+    Ok(turn)
+}
+
+/// The flows that `complete` can name.
+pub async fn models(app: &App, who: &Actor) -> Result<Vec<ServedFlow>> {
+    let mut flows = app.db().every::<ServedFlow>(&who.workspace).await?;
+    flows.retain(|flow| Kind::of(flow).is_ok_and(|kind| kind != Kind::Etl && who.can(&kind.permission("view"))));
+    Ok(flows)
+}
+
+/// The body is the input. `vars` has it as `body`, read as JSON if it is that, beside `headers` and `query`.
+/// Credentials and volatile headers reach neither the flow nor its record, so a replay is the same request.
+pub async fn call_webhook(
+    app: &App,
+    caller: Caller,
+    flow_id: &str,
+    [mut headers, mut query]: [Map<String, Value>; 2],
+    body: String,
+) -> Result<Turn> {
+    let mut turn = Turn::new(app, admit(app, caller, flow_id).await?).await?;
+    turn.need_start(&[Start::Webhook])?;
+    headers.retain(|name, _| !redact::is_secret_name(name) && !VOLATILE.iter().any(|part| name.contains(part)));
+    query.retain(|name, _| !redact::is_secret_name(name) && !["key", "sig", "signature"].contains(&name.as_str()));
+    let parsed = evalgate_core::document::Node::from_json(&body, 1).map_or_else(|_| json!(body), |node| node.to_json());
+    let vars = [("body", parsed), ("headers", headers.into()), ("query", query.into())];
+    turn.case = checked(Case {
+        input: body,
+        vars: vars.into_iter().map(|(name, it)| (name.into(), it)).collect(),
+        ..Case::default()
+    })?;
+    Ok(turn)
+}
+
+/// The test chat. It runs the draft, or Live if there is none, as a test: no effects, no reserves, and no record.
+pub async fn try_draft(app: &App, who: &Actor, flow_id: &str, request: Prediction) -> Result<Trial> {
+    let db = app.db();
+    let flow = flows::open(&db, who, flow_id, "update").await?;
+    Kind::of(&flow)?.refuse_questions()?;
+    let version =
+        versions::content_at(&db, &flow, if flow.draft.is_some() { versions::DRAFT } else { versions::LIVE }).await?;
+    let runnable = content::shared_runnable(app, &who.workspace, &version).await?;
+    let (case, models) =
+        (Arc::new(request.case(runnable.flow.start)?), Usable::of(app, &db, &who.workspace).await?.models);
+    let (execution, fault) = runnable.execute(case, &models, Mode::Test { repeat: 0 }, app.config.timeout).await;
+    Ok(Trial { text: execution.output.clone(), error: fault.map(|fault| fault.message), execution })
+}

@@ -1,0 +1,143 @@
+//! One execution of Live, and its record.
+
+use std::sync::Arc;
+
+use axum::http::StatusCode;
+use evalgate_core::case::Case;
+use evalgate_core::execution::Execution;
+use evalgate_core::flow::Start;
+use evalgate_engine::Models;
+use evalgate_engine::flow::{Mode, Runnable};
+use evalgate_models::TokenSink;
+use evalgate_store::{ChatMessage, Json, Recording, ServedFlow, Timestamp, new_id};
+
+use super::{ANSWER, Admitted, USER};
+use crate::app::App;
+use crate::services::connections::Usable;
+use crate::services::flows::{content, versions};
+use crate::{Error, Result};
+
+pub struct Turn {
+    pub(super) flow: ServedFlow,
+    is_stranger: bool,
+    sha: String,
+    runnable: Arc<Runnable>,
+    models: Models,
+    pub case: Case,
+    /// What the answer will be stored under.
+    pub message_id: String,
+    /// Without one, only the execution is recorded.
+    pub chat: Option<Chat>,
+}
+
+#[derive(Clone)]
+pub struct Chat {
+    pub id: String,
+    pub session_id: String,
+}
+
+pub struct Answer {
+    pub text: String,
+    pub message_id: String,
+    pub execution_id: String,
+    pub execution: Execution,
+}
+
+impl Turn {
+    pub async fn new(app: &App, Admitted { flow, is_stranger }: Admitted) -> Result<Self> {
+        let live = versions::content_at(&app.db(), &flow, versions::LIVE).await?;
+        Ok(Self {
+            runnable: content::shared_runnable(app, &flow.workspace_id, &live).await?,
+            models: Usable::of(app, &app.db(), &flow.workspace_id).await?.models,
+            sha: live.sha,
+            case: Case::default(),
+            message_id: new_id(),
+            chat: None,
+            flow,
+            is_stranger,
+        })
+    }
+
+    /// For the server's own clock.
+    pub async fn scheduled(app: &App, flow: ServedFlow) -> Result<Self> {
+        let mut turn = Self::new(app, Admitted { flow, is_stranger: false }).await?;
+        turn.case.input = turn.runnable.flow.schedule.as_ref().map(|it| it.input.clone()).unwrap_or_default();
+        turn.need_start(&[Start::Schedule]).map(|()| turn)
+    }
+
+    pub(super) fn start(&self) -> Start {
+        self.runnable.flow.start
+    }
+
+    pub(super) fn need_start(&self, starts: &[Start]) -> Result<()> {
+        let way = match self.start() {
+            start if starts.contains(&start) => return Ok(()),
+            Start::Chat => "a chat message. Send a `question` to /api/v1/prediction",
+            Start::Form => "a form. Send a `form` to /api/v1/prediction",
+            Start::Webhook => "a webhook. Call it at /api/v1/webhook",
+            Start::Schedule => "a schedule, and runs by itself",
+        };
+        Err(Error::invalid(format!("This flow starts with {way}.")))
+    }
+
+    /// The execution is recorded whether or not it gives an answer.
+    pub async fn run(&self, app: &App, sink: Option<TokenSink<'_>>) -> Result<Answer> {
+        let (asked_at, case) = (app.now(), Arc::new(self.case.clone()));
+        let (execution, fault) =
+            self.runnable.execute(case, &self.models, Mode::Live { sink }, app.config.timeout).await;
+        let text = execution.output.clone().unwrap_or_default();
+        let answer = Answer { text, message_id: self.message_id.clone(), execution_id: new_id(), execution };
+        self.record(app, asked_at, &answer).await?;
+        let Some(fault) = fault else { return Ok(answer) };
+        if fault.kind.is_none() && fault.message.ends_with("is undefined in a template") {
+            let advice = "The flow needs a value that the request does not have";
+            return Err(Error::invalid(if self.is_stranger {
+                format!("{advice}.")
+            } else {
+                format!("{advice}: {}.", fault.message)
+            }));
+        }
+        // The cause names models and hosts, and quotes them.
+        let cause = if self.is_stranger { "try again later" } else { &fault.message };
+        Err(Error::new(StatusCode::BAD_GATEWAY, "FLOW_FAILED", format!("The flow could not answer: {cause}")))
+    }
+
+    /// A question and its answer are stored together, so that turns at the same time never interleave.
+    async fn record(&self, app: &App, asked_at: Timestamp, answer: &Answer) -> Result<()> {
+        let (flow, tx) = (&self.flow, app.begin().await?);
+        tx.find::<ServedFlow>(&flow.workspace_id, &flow.id).await?.ok_or_else(|| Error::not_found("Flow"))?;
+        let recording = Recording {
+            id: answer.execution_id.clone(),
+            created: asked_at,
+            workspace_id: flow.workspace_id.clone(),
+            flow_id: flow.id.clone(),
+            version_sha: self.sha.clone(),
+            start: content::start_name(self.start()).to_owned(),
+            asked: Json(self.case.clone()),
+            body: Json(answer.execution.clone()),
+        };
+        tx.insert(&recording).await?;
+        if let Some(chat) = &self.chat {
+            let question = ChatMessage {
+                id: new_id(),
+                created: asked_at,
+                workspace_id: recording.workspace_id,
+                flow_id: recording.flow_id,
+                number: tx.next_message_number(flow).await?,
+                role: USER.to_owned(),
+                chat_type: "EXTERNAL".to_owned(),
+                chat_id: chat.id.clone(),
+                session_id: Some(chat.session_id.clone()),
+                memory_type: None,
+                recording_id: Some(recording.id),
+                content: self.case.input.clone(),
+            };
+            let reply = answer.execution.output.clone().map(|content| {
+                let (id, number) = (answer.message_id.clone(), question.number + 1);
+                ChatMessage { id, created: app.now(), number, role: ANSWER.to_owned(), content, ..question.clone() }
+            });
+            tx.insert_all(&[question].into_iter().chain(reply).collect::<Vec<_>>()).await?;
+        }
+        Ok(tx.commit().await?)
+    }
+}
