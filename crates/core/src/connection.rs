@@ -5,6 +5,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::text;
+
 /// `connection/model`, split at the first slash.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -46,12 +48,26 @@ pub enum Provider {
     Anthropic,
     Gemini,
     Ollama,
+    Cohere,
+    Jina,
+    Voyage,
     /// No models: a key, pacing and retries for `http` steps.
     Http,
+    /// No models: a mail server for `email` steps.
+    Smtp,
+}
+
+/// What a model is asked to do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Task {
+    Chat,
+    Embed,
+    Rerank,
 }
 
 impl Provider {
-    pub const WITH_MODELS: [Provider; 4] = [Self::Openai, Self::Anthropic, Self::Gemini, Self::Ollama];
+    pub const WITH_MODELS: [Provider; 7] =
+        [Self::Openai, Self::Anthropic, Self::Gemini, Self::Ollama, Self::Cohere, Self::Jina, Self::Voyage];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -59,8 +75,35 @@ impl Provider {
             Self::Anthropic => "anthropic",
             Self::Gemini => "gemini",
             Self::Ollama => "ollama",
+            Self::Cohere => "cohere",
+            Self::Jina => "jina",
+            Self::Voyage => "voyage",
             Self::Http => "http",
+            Self::Smtp => "smtp",
         }
+    }
+
+    /// `openai` reranks because vLLM and llama.cpp do.
+    pub fn can(self, task: Task) -> bool {
+        match task {
+            Task::Chat => matches!(self, Self::Openai | Self::Anthropic | Self::Gemini | Self::Ollama),
+            Task::Embed => matches!(self, Self::Openai | Self::Gemini | Self::Ollama | Self::Jina | Self::Voyage),
+            Task::Rerank => matches!(self, Self::Openai | Self::Cohere | Self::Jina | Self::Voyage),
+        }
+    }
+
+    /// Refuses a task that it has no models for, naming the providers that do.
+    pub fn check(self, task: Task) -> Result<(), String> {
+        if self.can(task) {
+            return Ok(());
+        }
+        let kind = match task {
+            Task::Chat => "chat",
+            Task::Embed => "embedding",
+            Task::Rerank => "rerank",
+        };
+        let able: Vec<&str> = Self::WITH_MODELS.into_iter().filter(|it| it.can(task)).map(Self::name).collect();
+        Err(format!("`{}` connections have no {kind} models; use one of {}", self.name(), text::quoted_list(&able)))
     }
 }
 
@@ -76,6 +119,12 @@ pub struct ConnectionSpec {
     pub requests_per_minute: Option<f64>,
     #[serde(default)]
     pub headers: BTreeMap<String, String>,
+    /// The sender of an `smtp` connection's mail.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<String>,
+    /// Signs in to an `smtp` connection, with the key as the password.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub username: Option<String>,
 }
 
 crate::checked_when_read!(ConnectionSpec);
@@ -90,6 +139,8 @@ impl ConnectionSpec {
             retries: None,
             requests_per_minute: None,
             headers: BTreeMap::new(),
+            from: None,
+            username: None,
         }
     }
 
@@ -99,6 +150,9 @@ impl ConnectionSpec {
         }
         if self.retries.is_some_and(|retries| retries > 100) {
             return Err("`retries` must be at most 100".to_owned());
+        }
+        if self.provider != Provider::Smtp && (self.from.is_some() || self.username.is_some()) {
+            return Err("only an `smtp` connection has `from` and `username`".to_owned());
         }
         // The value is left out of the message, as it may be the key itself.
         let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');

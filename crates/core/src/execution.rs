@@ -1,11 +1,14 @@
 //! What happened when one case went through one flow once.
 
+use std::collections::{BTreeMap, HashSet};
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::flow::AnswerKind;
-use crate::knowledge::Passage;
+use crate::flow::{AnswerKind, Choice, Step, label};
+use crate::knowledge::{Citation, Passage};
 use crate::score::{Outcome, Score};
+use crate::stage::Stage;
 use crate::text::is_false;
 use crate::usage::Usage;
 
@@ -26,6 +29,31 @@ pub struct Execution {
     /// What attempts that a retry replaced had spent on the flow.
     #[serde(skip_serializing_if = "Usage::is_empty")]
     pub earlier_usage: Usage,
+    /// What embedding the knowledge took, by model, if that fell to this execution. It is no part of the answer.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub indexing: BTreeMap<String, Usage>,
+    /// All the flow's routes and stubbed steps, by which evaluators tell one that was not reached from a misspelt one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub routes: Vec<KnownRoute>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub stubs: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stage: Option<Stage>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KnownRoute {
+    pub id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub taken: bool,
+}
+
+impl KnownRoute {
+    pub fn is_called(&self, written: &str) -> bool {
+        [&self.id].into_iter().chain(&self.name).any(|known| label(known) == label(written))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,6 +88,34 @@ pub struct StepRecord {
     /// What a stubbed effect would have sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub would_send: Option<Value>,
+    /// Of a `route` or a `decide`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub choice: Option<Choice>,
+    /// Why each model before `model` gave way to a reserve.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub outages: Vec<String>,
+    /// Another candidate of the stage did this step, and paid for it.
+    #[serde(skip_serializing_if = "is_false")]
+    pub shared: bool,
+}
+
+impl StepRecord {
+    pub fn of(step: &Step) -> Self {
+        Self { kind: step.kind().into(), id: step.id().map(Into::into), ..Self::default() }
+    }
+
+    /// Its id, or else its kind.
+    pub fn label(&self) -> &str {
+        self.id.as_ref().unwrap_or(&self.kind)
+    }
+
+    fn spent(&self) -> Usage {
+        match (self.shared, self.cached) {
+            (true, _) => Usage::default(),
+            (false, true) => Usage::CACHED,
+            (false, false) => self.usage,
+        }
+    }
 }
 
 impl Execution {
@@ -96,7 +152,33 @@ impl Execution {
 
     /// What the flow really spent.
     pub fn spent(&self) -> Usage {
-        self.earlier_usage + self.steps.iter().map(|step| if step.cached { Usage::CACHED } else { step.usage }).sum()
+        self.earlier_usage + self.indexing.values().copied().sum() + self.steps.iter().map(StepRecord::spent).sum()
+    }
+
+    /// What this attempt spent on each `connection/model`.
+    pub fn spent_by_model(&self) -> BTreeMap<String, Usage> {
+        let mut spent = self.indexing.clone();
+        for (model, usage) in self.steps.iter().filter_map(|step| Some((step.model.as_ref()?, step.spent()))) {
+            *spent.entry(model.clone()).or_default() += usage;
+        }
+        spent.retain(|_, usage| !usage.is_empty());
+        spent
+    }
+
+    /// The innermost route that was taken.
+    pub fn route(&self) -> Option<&KnownRoute> {
+        self.routes.iter().rfind(|route| route.taken)
+    }
+
+    /// A canned fallback, a refusal and a broken execution rest on nothing, whatever was retrieved.
+    pub fn cited_passages(&self) -> &[Passage] {
+        if self.failure.is_none() && self.answer_kind == AnswerKind::Answered { &self.passages } else { &[] }
+    }
+
+    /// The documents of the cited passages, the best first.
+    pub fn sources(&self) -> Vec<Citation> {
+        let mut seen = HashSet::new();
+        self.cited_passages().iter().filter(|passage| seen.insert(&passage.source)).map(Passage::citation).collect()
     }
 
     pub fn judge_usage(&self) -> Usage {

@@ -18,6 +18,7 @@ pub mod report;
 pub mod run;
 pub mod schema;
 pub mod score;
+pub mod stage;
 pub mod stats;
 pub mod summary;
 pub mod template;

@@ -6,8 +6,10 @@ use crate::case::Case;
 use crate::compare::Comparison;
 use crate::execution::{Execution, StepRecord};
 use crate::gate::{Gate, Verdict};
+use crate::knowledge::Citation;
 use crate::reducer::{self, Reducer};
 use crate::score::{Counts, Outcome, Score};
+use crate::stage::{Metrics, Stage};
 use crate::stats::Interval;
 use crate::text::is_false;
 use crate::usage::Usage;
@@ -47,6 +49,11 @@ pub struct Summary {
     pub stop_reason: Option<String>,
     pub verdict: Verdict,
     pub gate: Gate,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stage: Option<Stage>,
+    /// The run only compares, so `gate` does not apply and the verdict is undecided.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub ungated: bool,
     pub repeats: u32,
     pub case_threshold: f64,
     /// What had to be inferred while reading the suite and the dataset.
@@ -55,6 +62,11 @@ pub struct Summary {
 }
 
 impl Summary {
+    /// Whether it had no gate to meet, and did all that it set out to.
+    pub fn is_finished_comparison(&self) -> bool {
+        self.ungated && self.status == Status::Completed
+    }
+
     pub fn reducer(&self) -> Reducer {
         Reducer { repeats: self.repeats, case_threshold: self.case_threshold }
     }
@@ -79,6 +91,9 @@ pub struct VariantSummary {
     pub judge_usage: Usage,
     /// The mean of the answers.
     pub latency_ms: Option<f64>,
+    /// Only in a stage run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub metrics: Option<Metrics>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub baseline: Option<Comparison>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -118,6 +133,8 @@ impl CaseResults {
                 vars: &self.case.vars,
                 tags: &self.case.tags,
                 output: execution.output.as_deref(),
+                route: execution.route().map(|route| route.id.as_str()),
+                sources: execution.sources(),
                 result: execution.outcome(),
                 error: execution.failure.as_ref().map(|failure| failure.message.as_str()),
                 error_stage: execution.failure.as_ref().map(|failure| failure.stage.as_str()),
@@ -146,6 +163,10 @@ pub struct ResultRow<'a> {
     #[serde(skip_serializing_if = "<[String]>::is_empty")]
     pub tags: &'a [String],
     pub output: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub route: Option<&'a str>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sources: Vec<Citation>,
     pub result: Outcome,
     pub error: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -5,9 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use crate::case::Case;
+use crate::evaluator::Evaluator;
 use crate::gate::Gate;
 use crate::hash::Hasher;
 use crate::reducer::Reducer;
+use crate::stage::Stage;
 
 pub const MAX_VARIANTS: usize = 16;
 
@@ -18,6 +20,10 @@ pub struct Settings {
     /// The first variant is there only to be compared with, and has no part in the verdict.
     pub first_is_baseline: bool,
     pub gate: Gate,
+    /// The variants are this stage's, as `Stage::variants` made them.
+    pub stage: Option<Stage>,
+    /// The run only compares. It can neither pass nor fail, so its verdict is always undecided.
+    pub ungated: bool,
     pub reducer: Reducer,
     /// The cases are the turns of one conversation.
     pub conversation: bool,
@@ -62,6 +68,7 @@ impl Fingerprint {
 #[derive(Default)]
 pub struct Census {
     shared_evaluators: usize,
+    stage: Option<Stage>,
     hasher: Hasher,
     pub cases: u64,
     pub scores: u64,
@@ -74,9 +81,14 @@ impl Census {
         Self { shared_evaluators, ..Self::default() }
     }
 
+    /// Leaves out the evaluators that the stage, if there is one, does not score.
+    pub fn of_stage(stage: Option<Stage>, shared_evaluators: &[Evaluator]) -> Self {
+        Self { stage, ..Self::new(counted(stage, shared_evaluators)) }
+    }
+
     /// Returns the case's size, for callers that fill batches.
     pub fn add(&mut self, case: &Case) -> usize {
-        let evaluators = self.shared_evaluators + case.evaluators.len();
+        let evaluators = self.shared_evaluators + counted(self.stage, &case.evaluators);
         self.cases += 1;
         self.scores += evaluators.max(1) as u64;
         self.unscored += u64::from(evaluators == 0);
@@ -86,4 +98,8 @@ impl Census {
     pub fn hash(&self) -> String {
         self.hasher.clone().finish()
     }
+}
+
+fn counted(stage: Option<Stage>, evaluators: &[Evaluator]) -> usize {
+    evaluators.iter().filter(|evaluator| stage.is_none_or(|stage| stage.counts(evaluator))).count()
 }

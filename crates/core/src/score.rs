@@ -4,6 +4,7 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
+use crate::stage::Basis;
 use crate::stats;
 use crate::text::is_false;
 use crate::usage::Usage;
@@ -57,6 +58,9 @@ pub struct Score {
     /// What grading spent.
     #[serde(skip_serializing_if = "Usage::is_empty")]
     pub usage: Usage,
+    /// Only in a stage run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub basis: Option<Basis>,
 }
 
 /// One of a judge's verdicts on an answer.

@@ -8,6 +8,7 @@ use crate::gate::{Evidence, Gate, Regression, Required, Verdict};
 use crate::reducer::{self, Reducer};
 use crate::report::VariantSummary;
 use crate::score::{Counts, Outcome};
+use crate::stage::{Meter, Reading, Stage};
 use crate::text::is_false;
 use crate::usage::Usage;
 use crate::{hash, stats, text};
@@ -32,6 +33,9 @@ pub struct Digest {
     pub judge_usage: Usage,
     #[serde(skip_serializing_if = "is_false")]
     pub truncated: bool,
+    /// Only in a stage run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reading: Option<Box<Reading>>,
 }
 
 impl From<&Execution> for Digest {
@@ -56,6 +60,7 @@ impl From<&Execution> for Digest {
             usage: execution.spent(),
             judge_usage: execution.judge_usage(),
             truncated: execution.steps.iter().any(|step| step.truncated),
+            reading: execution.stage.map(|stage| Box::new(Reading::new(stage, execution))),
         }
     }
 }
@@ -74,11 +79,17 @@ pub struct Tally {
     pub judge_usage: Usage,
     answers: u64,
     latency_ms: u64,
+    meter: Option<(Stage, Meter)>,
 }
 
 impl Tally {
     pub fn new(reducer: Reducer) -> Self {
         Self { reducer, ..Self::default() }
+    }
+
+    /// With a stage, its summary has `metrics`.
+    pub fn of_stage(reducer: Reducer, stage: Option<Stage>) -> Self {
+        Self { meter: stage.map(|stage| (stage, Meter::default())), ..Self::new(reducer) }
     }
 
     /// Takes the finished repeats of one case, and gives its outcome if they settle it.
@@ -93,7 +104,11 @@ impl Tally {
             digest.required.iter().for_each(|(name, result)| self.add_required(name, *result, case_id));
         }
         let outcomes: Vec<Outcome> = repeats.iter().map(|digest| digest.outcome).collect();
-        let outcome = self.reducer.outcome(&outcomes)?;
+        let outcome = self.reducer.outcome(&outcomes);
+        if let Some((_, meter)) = &mut self.meter {
+            meter.add(repeats, outcome);
+        }
+        let outcome = outcome?;
         self.cases.record(outcome);
         self.flaky += u64::from(reducer::is_flaky(&outcomes));
         self.unscored += u64::from(outcome == Outcome::Unscored);
@@ -129,14 +144,16 @@ impl Tally {
         let regression: Option<Regression> = baseline.as_ref().map(Comparison::regression);
         let decision =
             gate.decide(&Evidence { cases, scores, unscored: self.unscored, required: self.required, regression });
+        // The cases that an unfinished run reached are no random sample.
+        let noise = (cases.pending() == 0).then_some(self.noise);
         VariantSummary {
             name,
             verdict: decision.verdict,
             reasons: decision.reasons,
             cases,
             scores,
-            // The cases that an unfinished run reached are no random sample.
-            interval: (cases.pending() == 0).then(|| stats::interval(cases.passed, cases.total, self.noise)),
+            interval: noise.map(|noise| stats::interval(cases.passed, cases.total, noise)),
+            metrics: self.meter.map(|(stage, meter)| meter.finish(stage, noise)),
             flaky: self.flaky,
             unscored: self.unscored,
             truncated: self.truncated,

@@ -1,5 +1,6 @@
 //! Scores an answer with each evaluator, calling a model or a program where one is needed.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -48,30 +49,49 @@ impl Grader {
         repeat: u32,
         timeout: Duration,
     ) -> Option<Fault> {
+        self.grade_and_count(case, execution, models, repeat, timeout).await.0
+    }
+
+    /// Also says what this grading spent on each model.
+    pub(crate) async fn grade_and_count(
+        &self,
+        case: &Arc<Case>,
+        execution: &mut Execution,
+        models: &Models,
+        repeat: u32,
+        timeout: Duration,
+    ) -> (Option<Fault>, BTreeMap<String, Usage>) {
         let scope = Scope::for_evaluator(case.clone());
         let mut earlier = std::mem::take(&mut execution.scores).into_iter();
-        let (mut scores, exhausted) = (Vec::new(), OnceLock::new());
+        let (mut scores, exhausted, mut spent) = (Vec::new(), OnceLock::new(), BTreeMap::new());
         for (index, evaluator) in self.evaluators.iter().chain(&case.evaluators).enumerate() {
+            if execution.stage.is_some_and(|stage| !stage.counts(evaluator)) {
+                continue;
+            }
             let earlier = earlier.next().unwrap_or_default();
             if earlier.result.is_decided() {
                 scores.push(earlier);
                 continue;
             }
+            let subject = Subject { scope: &scope, answer: execution.output.as_deref().unwrap_or_default(), execution };
+            let basis = execution.stage.and_then(|_| evaluator.basis(&subject));
+            let model = evaluator.model().or(self.judge.as_ref());
             let mut score = match &execution.output {
-                Some(answer) => {
-                    let subject = Subject { scope: &scope, answer, execution };
-                    let model = evaluator.model().or(self.judge.as_ref());
+                Some(_) => {
                     Grading { grader: self, models, subject, model, repeat, timeout, exhausted: &exhausted }
                         .score(evaluator, index)
                         .await
                 }
                 None => Score::error(execution.failure.as_ref().map_or("", |failure| &failure.message)),
             };
+            if let Some(model) = model.filter(|_| !score.usage.is_empty()) {
+                *spent.entry(model.to_string()).or_default() += score.usage;
+            }
             score.usage += earlier.usage;
-            scores.push(evaluator.finish(score));
+            scores.push(evaluator.finish(Score { basis, ..score }));
         }
         execution.scores = scores;
-        exhausted.into_inner()
+        (exhausted.into_inner(), spent)
     }
 }
 
@@ -157,6 +177,7 @@ impl Grading<'_> {
             temperature_is_optional: true,
             max_tokens: Some(VERDICT_TOKENS),
             schema: Some(question.schema.clone()),
+            wants_probabilities: false,
         };
         let mut raw = None;
         let accept = |reply: &ChatReply| {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use evalgate_core::connection::{ModelRef, Price};
+use evalgate_core::execution::StepRecord;
 use evalgate_core::hash;
 use evalgate_core::usage::Usage;
-use evalgate_models::{ChatReply, ChatRequest, Clock, Connection, Network, Tariff, TokenSink, Tokens};
+use evalgate_models::{ChatReply, ChatRequest, Clock, Connection, Network, Ranking, Tariff, TokenSink, Tokens};
 use evalgate_store::Store;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -43,8 +44,15 @@ pub(crate) struct Called<T> {
 }
 
 impl<T> Called<T> {
-    fn failed(fault: Fault, ms: u64) -> Self {
+    pub fn failed(fault: Fault, ms: u64) -> Self {
         Self { result: Err(fault), usage: Usage::default(), ms, cached: false }
+    }
+
+    /// Writes the call into its step's record.
+    pub fn note(self, model: &ModelRef, record: &mut StepRecord) -> Result<T, Fault> {
+        (record.model, record.cached, record.ms) = (Some(model.to_string()), self.cached, self.ms);
+        record.usage += self.usage;
+        self.result
     }
 
     pub fn spent(&self) -> Usage {
@@ -106,6 +114,20 @@ impl Models {
             connection.embed(&model.name, texts, clock).await.map(|(vectors, tokens)| (tokens, vectors))
         };
         self.call(model, &(&model.name, texts, draw), clock, call, |vectors| Ok(vectors.clone())).await
+    }
+
+    pub(crate) async fn rerank(
+        &self,
+        model: &ModelRef,
+        question: (&str, &[String]),
+        top: usize,
+        draw: Draw,
+        clock: &mut Clock,
+    ) -> Called<Ranking> {
+        let call = async |connection: &Connection, clock: &mut Clock| {
+            connection.rerank(&model.name, question, top, clock).await.map(|(ranking, tokens)| (tokens, ranking))
+        };
+        self.call(model, &(&model.name, question, top, draw), clock, call, |ranking| Ok(ranking.clone())).await
     }
 
     async fn call<R: Serialize + DeserializeOwned, T>(

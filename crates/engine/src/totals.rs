@@ -1,7 +1,7 @@
 //! A run's summary, computed from its stored executions.
 
 use evalgate_core::compare::{About, Comparison, Side, SideCase};
-use evalgate_core::gate::Gate;
+use evalgate_core::gate::{Gate, Verdict};
 use evalgate_core::report::{Status, Summary, VariantSummary};
 use evalgate_core::summary::{self, Tally};
 use evalgate_store::{Result, Run, Store};
@@ -19,17 +19,20 @@ pub struct Totals {
 impl Totals {
     pub async fn load(store: &Store, run: &Run, with_cases: bool) -> Result<Self> {
         let settings = &run.settings;
-        let mut tallies = vec![Tally::new(settings.reducer); settings.variants.len()];
+        let mut tallies = vec![Tally::of_stage(settings.reducer, settings.stage); settings.variants.len()];
         let mut cases = vec![Vec::new(); settings.variants.len()];
         let (mut position, mut executions) = (0, 0);
         while position < settings.cases {
             let page = store.read().digests(run, position).await?;
             position = if page.is_empty() { settings.cases } else { position + page.len() as u64 };
             for case in page {
+                let mut readings = case.variants.iter().flatten().filter_map(|digest| digest.reading.as_ref());
+                // A stage pairs only the cases that its accuracy is over.
+                let is_paired = with_cases && readings.all(|reading| reading.is_scored);
                 for ((tally, cases), repeats) in tallies.iter_mut().zip(&mut cases).zip(&case.variants) {
                     executions += repeats.len() as u64;
                     let outcome = tally.add(&case.id, repeats);
-                    if with_cases {
+                    if is_paired {
                         cases.push(SideCase { id: case.id.clone(), expected: case.expected_mark, outcome });
                     }
                 }
@@ -101,10 +104,11 @@ async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>) -> Resu
         };
         let is_baseline = index == 0 && settings.first_is_baseline;
         let gate = Gate { no_regression: settings.gate.no_regression.filter(|_| !is_baseline), ..settings.gate };
-        variants.push(VariantSummary {
-            against_first,
-            ..tally.finish(name.clone(), settings.planned(), &gate, against_baseline)
-        });
+        let mut variant = tally.finish(name.clone(), settings.planned(), &gate, against_baseline);
+        if settings.ungated {
+            (variant.verdict, variant.reasons) = (Verdict::Undecided, Vec::new());
+        }
+        variants.push(VariantSummary { against_first, ..variant });
     }
     let summary = Summary {
         id: run.id.clone(),
@@ -114,6 +118,8 @@ async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>) -> Resu
         stop_reason: run.stop_reason.clone(),
         verdict: summary::verdict(variants.get(usize::from(settings.first_is_baseline)..).unwrap_or_default()),
         gate: settings.gate,
+        stage: settings.stage,
+        ungated: settings.ungated,
         repeats: settings.reducer.repeats,
         case_threshold: settings.reducer.case_threshold,
         notes: settings.notes.clone(),

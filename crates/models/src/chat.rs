@@ -3,6 +3,7 @@
 use std::sync::PoisonError;
 
 use evalgate_core::case::Message;
+use evalgate_core::connection::Task;
 use evalgate_core::{limits, text};
 use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Method, Request};
@@ -22,6 +23,9 @@ pub struct ChatRequest {
     pub temperature_is_optional: bool,
     pub max_tokens: Option<u32>,
     pub schema: Option<Value>,
+    /// Asks for the reply's log probabilities, where the model gives them.
+    #[serde(skip_serializing_if = "text::is_false")]
+    pub wants_probabilities: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -30,6 +34,9 @@ pub struct ChatReply {
     pub text: String,
     pub stop: Stop,
     pub tokens: Tokens,
+    /// Each token of the reply with its own, if they were asked for and given.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub log_probabilities: Vec<(String, f64)>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +51,30 @@ pub enum Stop {
     Other(String),
 }
 
+/// What Evalgate asks for of its own accord, and does without if a model refuses it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Extra {
+    Temperature,
+    Probabilities,
+}
+
+impl Extra {
+    const ALL: [Extra; 2] = [Self::Temperature, Self::Probabilities];
+
+    /// Whether the request had it.
+    fn take_from(self, request: &mut ChatRequest) -> bool {
+        match self {
+            Self::Temperature => request.temperature_is_optional && request.temperature.take().is_some(),
+            Self::Probabilities => std::mem::take(&mut request.wants_probabilities),
+        }
+    }
+
+    fn is_refused_by(self, error: &CallError) -> bool {
+        let word = if self == Self::Temperature { "temperature" } else { "logprobs" };
+        matches!(error.status, Some(400 | 403 | 422)) && error.message.to_lowercase().contains(word)
+    }
+}
+
 pub type TokenSink<'a> = &'a (dyn Fn(&str) + Send + Sync);
 
 impl Connection {
@@ -53,20 +84,18 @@ impl Connection {
         clock: &mut Clock,
         sink: Option<TokenSink<'_>>,
     ) -> Result<ChatReply, CallError> {
-        let fixed = || self.fixed_temperature.lock().unwrap_or_else(PoisonError::into_inner);
+        let refused = || self.refused_extras.lock().unwrap_or_else(PoisonError::into_inner);
         let mut request = request.clone();
-        if request.temperature_is_optional && fixed().contains(&request.model) {
-            request.temperature = None;
+        for extra in Extra::ALL {
+            if refused().contains(&(request.model.clone(), extra)) {
+                extra.take_from(&mut request);
+            }
         }
         let mut result = self.chat_once(&request, clock, sink).await;
-        let is_about_temperature = |error: &CallError| {
-            matches!(error.status, Some(400 | 422)) && error.message.to_lowercase().contains("temperature")
-        };
-        if request.temperature_is_optional
-            && request.temperature.take().is_some()
-            && result.as_ref().is_err_and(is_about_temperature)
+        while let Err(error) = &result
+            && let Some(extra) = Extra::ALL.into_iter().find(|it| it.is_refused_by(error) && it.take_from(&mut request))
         {
-            fixed().insert(request.model.clone());
+            refused().insert((request.model.clone(), extra));
             result = self.chat_once(&request, clock, sink).await;
         }
         let mut reply = result.map_err(|error| self.scrubbed(error))?;
@@ -74,6 +103,11 @@ impl Connection {
             return Err(oversized());
         }
         reply.text = self.secrets.scrub_answer(reply.text);
+        let spelt: String = reply.log_probabilities.iter().map(|(token, _)| token.as_str()).collect();
+        // Tokens are cached with the reply, and a secret cannot be taken out of them.
+        if self.secrets.scrub_answer(spelt.clone()) != spelt {
+            reply.log_probabilities.clear();
+        }
         if let Stop::Other(reason) = reply.stop {
             reply.stop = Stop::Other(text::one_line(&self.secrets.scrub_error(reason), 300));
         }
@@ -86,7 +120,7 @@ impl Connection {
         clock: &mut Clock,
         sink: Option<TokenSink<'_>>,
     ) -> Result<ChatReply, CallError> {
-        let wire = wire::of(self.provider)?;
+        let wire = wire::of(self.provider, Task::Chat)?;
         let request = self.post(wire.chat(chat, sink.is_some()))?;
         let Some(sink) = sink else {
             let mut reply = ChatReply::default();
@@ -106,20 +140,20 @@ impl Connection {
         texts: &[&str],
         clock: &mut Clock,
     ) -> Result<(Vec<Vec<f32>>, Tokens), CallError> {
-        let wire = wire::of(self.provider)?;
+        let wire = wire::of(self.provider, Task::Embed)?;
         let request = self.post(wire.embed(model, texts)?)?;
         let body = self.fetch_json(&request, clock).await.map_err(|error| self.scrubbed(error))?;
         let embeddings = wire.read_embeddings(&body).filter(|(vectors, _)| vectors.len() == texts.len());
         embeddings.ok_or_else(|| CallError::unusable("the reply does not hold one embedding for each text"))
     }
 
-    async fn fetch_json(&self, request: &Request, clock: &mut Clock) -> Result<Value, CallError> {
+    pub(crate) async fn fetch_json(&self, request: &Request, clock: &mut Clock) -> Result<Value, CallError> {
         let mut body = Whole::for_json();
         self.send(request, clock, &mut body).await?;
         body.json().and_then(refuse_error)
     }
 
-    fn post(&self, call: Call) -> Result<Request, CallError> {
+    pub(crate) fn post(&self, call: Call) -> Result<Request, CallError> {
         let mut url = self.base_url.clone().ok_or_else(|| CallError::rejected("this connection has no address"))?;
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(&call.path);
@@ -135,7 +169,7 @@ impl Connection {
     }
 
     /// Scrubs before it cuts, so that no half of a secret is left.
-    fn scrubbed(&self, error: CallError) -> CallError {
+    pub(crate) fn scrubbed(&self, error: CallError) -> CallError {
         CallError { message: text::one_line(&self.secrets.scrub_error(error.message), 700), ..error }
     }
 }

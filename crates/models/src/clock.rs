@@ -29,8 +29,8 @@ impl Clock {
         self.reserved = left - left / calls.max(1) as u32;
     }
 
-    /// Time in Evalgate's own queue for a connection is not the flow's doing, so it moves the deadline.
-    pub(crate) fn queued(&mut self, time: Duration) {
+    /// Time in Evalgate's own queues, as for a connection, is not the flow's doing, so it moves the deadline.
+    pub fn queued(&mut self, time: Duration) {
         self.deadline += time;
         self.waited += time;
     }

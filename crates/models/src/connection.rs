@@ -3,12 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, Mutex};
 
-use evalgate_core::connection::{ConnectionSpec, Provider};
+use evalgate_core::connection::{ConnectionSpec, Provider, Task};
 use evalgate_core::hash;
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
 use crate::Network;
+use crate::chat::Extra;
+use crate::mail::{self, Sender};
 use crate::pacer::Pacer;
 use crate::secrets::{Secrets, is_secret_header};
 
@@ -22,8 +24,10 @@ pub struct Connection {
     pub(crate) retries: u32,
     pub(crate) pacer: Pacer,
     pub(crate) network: Arc<Network>,
-    /// The models that have refused a `temperature`.
-    pub(crate) fixed_temperature: Mutex<HashSet<String>>,
+    /// By the name of the model that refused it.
+    pub(crate) refused_extras: Mutex<HashSet<(String, Extra)>>,
+    /// Of an `smtp` connection.
+    pub(crate) sender: Option<Sender>,
     identity: String,
 }
 
@@ -35,7 +39,10 @@ pub fn default_key_variables(provider: Provider) -> &'static [&'static str] {
         Provider::Openai => &["OPENAI_API_KEY"],
         Provider::Anthropic => &["ANTHROPIC_API_KEY"],
         Provider::Gemini => &["GEMINI_API_KEY", "GOOGLE_API_KEY"],
-        Provider::Ollama | Provider::Http => &[],
+        Provider::Cohere => &["CO_API_KEY", "COHERE_API_KEY"],
+        Provider::Jina => &["JINA_API_KEY"],
+        Provider::Voyage => &["VOYAGE_API_KEY"],
+        Provider::Ollama | Provider::Http | Provider::Smtp => &[],
     }
 }
 
@@ -49,6 +56,7 @@ impl Connection {
             pacer: Pacer::new(spec.requests_per_minute),
             identity: identity(spec, &base_url),
             base_url: Some(base_url),
+            sender: (spec.provider == Provider::Smtp).then(|| Sender::new(spec, key.map(str::trim))).transpose()?,
             ..Self::direct(network)
         };
         if spec.provider == Provider::Anthropic {
@@ -59,6 +67,7 @@ impl Connection {
         }
         if let Some(key) = key.map(str::trim) {
             match (spec.api_key_header.as_deref(), spec.provider) {
+                (_, Provider::Smtp) => Ok(()),
                 (Some(header), _) => connection.add_header(header, key),
                 (None, Provider::Anthropic) => connection.add_header("x-api-key", key),
                 (None, Provider::Gemini) => connection.add_header("x-goog-api-key", key),
@@ -80,7 +89,8 @@ impl Connection {
             retries: DEFAULT_RETRIES,
             pacer: Pacer::new(None),
             network,
-            fixed_temperature: Mutex::default(),
+            refused_extras: Mutex::default(),
+            sender: None,
             identity: String::new(),
         }
     }
@@ -91,6 +101,13 @@ impl Connection {
 
     pub fn provider(&self) -> Provider {
         self.provider
+    }
+
+    /// As `Provider::can`, but knowing that OpenAI itself has no rerank models.
+    pub fn can(&self, task: Task) -> bool {
+        let host = self.base_url.as_ref().and_then(Url::host_str).unwrap_or_default();
+        let is_openai = host == "api.openai.com" || host.ends_with(".openai.azure.com");
+        self.provider.can(task) && !(task == Task::Rerank && is_openai)
     }
 
     /// A hash of what decides the answers. Keys, retries and pacing are not part of it.
@@ -127,7 +144,11 @@ fn base_url(spec: &ConnectionSpec) -> Result<Url, String> {
         Provider::Anthropic => (Some("https://api.anthropic.com"), Some("v1")),
         Provider::Gemini => (Some("https://generativelanguage.googleapis.com"), Some("v1beta")),
         Provider::Ollama => (Some("http://127.0.0.1:11434"), Some("v1")),
+        Provider::Cohere => (Some("https://api.cohere.com"), Some("v2")),
+        Provider::Jina => (Some("https://api.jina.ai"), Some("v1")),
+        Provider::Voyage => (Some("https://api.voyageai.com"), Some("v1")),
         Provider::Http => (None, None),
+        Provider::Smtp => return mail::server_url(spec.base_url.as_deref()),
     };
     let written = spec.base_url.as_deref().or(default).ok_or("an `http` connection needs `baseUrl`")?;
     let url = Url::parse(written.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -136,7 +157,7 @@ fn base_url(spec: &ConnectionSpec) -> Result<Url, String> {
         return Err("`baseUrl` cannot hold a user name or password; give the key separately".to_owned());
     }
     let path = url.path().trim_end_matches('/');
-    let has_version = path.rsplit('/').next().is_some_and(|last| last.starts_with("v1"));
+    let has_version = path.rsplit('/').next().is_some_and(|last| last.starts_with("v1") || last == "v2");
     let version = version.filter(|_| !has_version).map(|version| format!("{version}/")).unwrap_or_default();
     url.set_path(&format!("{path}/{version}"));
     Ok(url)
@@ -154,6 +175,9 @@ mod tests {
             (Provider::Anthropic, "http://h", "http://h/v1/"),
             (Provider::Anthropic, "http://h/v1/", "http://h/v1/"),
             (Provider::Gemini, "http://h/", "http://h/v1beta/"),
+            (Provider::Cohere, "http://h", "http://h/v2/"),
+            (Provider::Cohere, "http://h/v2", "http://h/v2/"),
+            (Provider::Smtp, "smtps://H", "smtps://h:465"),
             (Provider::Ollama, "http://h:11434", "http://h:11434/v1/"),
         ] {
             let spec = ConnectionSpec { base_url: Some(written.to_owned()), ..ConnectionSpec::new(provider) };

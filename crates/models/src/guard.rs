@@ -62,7 +62,9 @@ impl Guard {
     }
 
     pub(crate) fn passage(&self, url: &Url) -> Result<Passage, Refused> {
-        let host = url.host().ok_or_else(|| Refused(url.scheme().to_owned()))?.to_owned();
+        // Parsed again, because under `smtp` the URL parser leaves an address as a name.
+        let host = url.host_str().and_then(|host| Host::parse(host).ok());
+        let host = host.ok_or_else(|| Refused(url.scheme().to_owned()))?;
         let is_listed = |allowed: &Allowed| matches!(allowed, Allowed::Host(listed, port) if *listed == host && port.is_none_or(|port| Some(port) == url.port_or_known_default()));
         let address: IpAddr = match host {
             _ if self.0.iter().any(is_listed) => return Ok(Passage::Open),
@@ -71,6 +73,11 @@ impl Guard {
             Host::Ipv6(address) => address.into(),
         };
         if self.permits(address) { Ok(Passage::Open) } else { Err(Refused(host.to_string())) }
+    }
+
+    /// A name passes only if all its addresses do.
+    pub(crate) fn check_lookup(&self, name: &str, addresses: &[SocketAddr]) -> Result<(), Refused> {
+        if addresses.iter().all(|address| self.permits(address.ip())) { Ok(()) } else { Err(Refused(name.to_owned())) }
     }
 
     fn permits(&self, address: IpAddr) -> bool {
@@ -112,11 +119,8 @@ impl Resolve for Guard {
         let guard = self.clone();
         Box::pin(async move {
             let addresses: Vec<SocketAddr> = tokio::net::lookup_host((name.as_str(), 0)).await?.collect();
-            if addresses.iter().all(|address| guard.permits(address.ip())) {
-                Ok(Box::new(addresses.into_iter()) as Addrs)
-            } else {
-                Err(Refused(name.as_str().to_owned()).into())
-            }
+            guard.check_lookup(name.as_str(), &addresses)?;
+            Ok(Box::new(addresses.into_iter()) as Addrs)
         })
     }
 }

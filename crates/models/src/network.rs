@@ -1,12 +1,13 @@
 //! The HTTP clients that all outbound calls share.
 
+use std::net::SocketAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use reqwest::{Client, Url, redirect};
 
 use crate::guard::{Passage, Refused};
-use crate::{CallError, Guard};
+use crate::{CallError, ErrorKind, Guard};
 
 #[derive(Default)]
 pub struct Network {
@@ -28,6 +29,20 @@ impl Network {
 
     fn passage(&self, url: &Url) -> Result<Passage, Refused> {
         self.guard.as_ref().map_or(Ok(Passage::Open), |guard| guard.passage(url))
+    }
+
+    /// For a caller that opens its own socket, and must connect to these and nothing else.
+    pub(crate) async fn addresses(&self, url: &Url) -> Result<Vec<SocketAddr>, CallError> {
+        let refusal = |refused: Refused| CallError::rejected(refused.to_string());
+        let passage = self.passage(url).map_err(refusal)?;
+        let host = url.host_str().unwrap_or_default();
+        let found = tokio::net::lookup_host(format!("{host}:{}", url.port_or_known_default().unwrap_or(0))).await;
+        let unknown = |error| CallError::new(ErrorKind::Outage, format!("could not look up {host}: {error}"));
+        let addresses: Vec<SocketAddr> = found.map_err(unknown)?.collect();
+        if let Some(guard) = self.guard.as_ref().filter(|_| passage == Passage::AfterLookup) {
+            guard.check_lookup(host, &addresses).map_err(refusal)?;
+        }
+        Ok(addresses)
     }
 
     pub(crate) fn client(&self, url: &Url) -> Result<&Client, CallError> {

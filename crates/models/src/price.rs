@@ -51,7 +51,7 @@ impl Connection {
             _ if self.name != self.provider.name() || host.ends_with(".azure.com") => None,
             Provider::Openai | Provider::Anthropic => Some(self.provider.name()),
             Provider::Gemini => Some("google"),
-            Provider::Ollama | Provider::Http => None,
+            _ => None,
         };
         by_host.or(by_name).map_or(Tariff::Unknown, |provider| Tariff::Listed { provider, model: model.to_owned() })
     }

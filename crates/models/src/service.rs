@@ -1,12 +1,13 @@
-//! The request of an `http` step.
+//! The requests of `http` and `load` steps.
 
-use evalgate_core::{redact, text};
-use reqwest::header::{CONTENT_TYPE, HeaderValue};
+use evalgate_core::{limits, redact, text};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Request, Url};
 use serde_json::Value;
 
 use crate::connection::header;
-use crate::transport::Whole;
+use crate::secrets::Secrets;
+use crate::transport::{Reader, Whole};
 use crate::{CallError, Clock, Connection};
 
 pub struct ServiceRequest {
@@ -19,6 +20,27 @@ pub struct ServiceRequest {
 impl Connection {
     /// Returns the body of a 2xx reply.
     pub async fn call(&self, request: &ServiceRequest, clock: &mut Clock) -> Result<String, CallError> {
+        let mut reply = Whole::for_json();
+        let secrets = self.exchange(request, clock, &mut reply).await?;
+        let text = String::from_utf8(reply.bytes).map_err(|_| CallError::unusable("the reply is not UTF-8 text"))?;
+        Ok(secrets.scrub_answer(text))
+    }
+
+    /// Returns a file's `Content-Type` and its bytes.
+    pub async fn download(&self, url: &str, clock: &mut Clock) -> Result<(Option<String>, Vec<u8>), CallError> {
+        let request = ServiceRequest { method: "GET".to_owned(), url: url.to_owned(), headers: Vec::new(), body: None };
+        let mut file = Download { media_type: None, body: Whole::new(limits::get().upload_bytes.max) };
+        self.exchange(&request, clock, &mut file).await?;
+        Ok((file.media_type, file.body.bytes))
+    }
+
+    /// Returns the secrets that the reply may repeat.
+    async fn exchange(
+        &self,
+        request: &ServiceRequest,
+        clock: &mut Clock,
+        reader: &mut dyn Reader,
+    ) -> Result<Secrets, CallError> {
         let built = self.build(request).map_err(CallError::rejected)?;
         // A step may carry keys of its own, in a header or in its query.
         let mut secrets = self.secrets.clone();
@@ -28,11 +50,9 @@ impl Connection {
         {
             secrets.add_header(&name, &value);
         }
-        let mut reply = Whole::for_json();
-        let sent = self.send(&built, clock, &mut reply).await;
+        let sent = self.send(&built, clock, reader).await;
         sent.map_err(|error| CallError { message: secrets.scrub_error(error.message), ..error })?;
-        let text = String::from_utf8(reply.bytes).map_err(|_| CallError::unusable("the reply is not UTF-8 text"))?;
-        Ok(secrets.scrub_answer(text))
+        Ok(secrets)
     }
 
     fn build(&self, step: &ServiceRequest) -> Result<Request, String> {
@@ -67,6 +87,25 @@ impl Connection {
             }
             _ => Ok(url),
         }
+    }
+}
+
+struct Download {
+    media_type: Option<String>,
+    body: Whole,
+}
+
+impl Reader for Download {
+    fn head(&mut self, headers: &HeaderMap) {
+        self.media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).map(str::to_owned);
+    }
+
+    fn chunk(&mut self, bytes: &[u8]) -> Result<(), CallError> {
+        self.body.chunk(bytes).map_err(|_| CallError::unusable(limits::get().upload_bytes.refusal("the file")))
+    }
+
+    fn reset(&mut self) -> bool {
+        self.body.reset()
     }
 }
 

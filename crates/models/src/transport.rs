@@ -19,6 +19,8 @@ const BILLING_CODES: &[&str] = &["insufficient_quota", "enforced_spend_limit_rea
 
 /// Takes a successful reply's body as it arrives.
 pub(crate) trait Reader: Send {
+    fn head(&mut self, _: &HeaderMap) {}
+
     fn chunk(&mut self, bytes: &[u8]) -> Result<(), CallError>;
 
     /// Forgets a body that broke off. False if some of it has been passed on, which rules out a retry.
@@ -146,6 +148,7 @@ impl Connection {
         if !response.status().is_success() {
             return Err(self.refusal(response).await);
         }
+        reader.head(response.headers());
         while let Some(bytes) = response.chunk().await.map_err(broken)? {
             reader.chunk(&bytes)?;
         }

@@ -7,7 +7,7 @@ use evalgate_core::score::{Outcome, Score};
 use evalgate_core::{reducer, text};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::{Report, words};
+use crate::{Report, stage, words};
 
 pub(crate) struct Html;
 
@@ -23,17 +23,18 @@ impl Report for Html {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { (words::verdict(summary.verdict)) ": " (summary.name) }
+                title { (words::headline(summary)) ": " (summary.name) }
                 style { (PreEscaped(include_str!("report.css"))) }
             }
             (PreEscaped("<body>"))
             header {
-                h1 { (summary.name) " " span.chip.(summary.verdict.name()) { (words::verdict(summary.verdict)) } }
-                p.quiet { "Run " (summary.id) " · " (summary.created_date) " · mark " (summary.gate.threshold) "%" }
+                h1 { (summary.name) " " span.chip.(summary.verdict.name()) { (words::headline(summary)) } }
+                p.quiet { "Run " (summary.id) " · " (summary.created_date) " · " (words::mark(summary)) }
                 @for reason in words::reasons(summary) { p { (reason) } }
                 @for note in &summary.notes { p.quiet { (note) } }
             }
-            section.cards { @for variant in &summary.variants { (card(variant)) } }
+            section.cards { @for variant in words::gated_variants(summary) { (card(variant)) } }
+            @for table in stage::tables(summary) { (figures(&table)) }
             @for (title, comparison) in words::comparisons(summary) { (compared(&title, comparison)) }
             nav aria-label="Filter" {
                 @for (id, label) in FILTERS { label { input type="radio" name="filter" id=(id) checked[id == "all"]; (label) } }
@@ -89,6 +90,30 @@ fn card(variant: &VariantSummary) -> Markup {
     }
 }
 
+fn figures(table: &stage::Table) -> Markup {
+    html! {
+        section.card {
+            h2 { (table.title) }
+            table.figures {
+                thead { tr { @for name in &table.header { th scope="col" { (name) } } } }
+                @for row in &table.rows {
+                    tr {
+                        th scope="row" { (row.label) }
+                        @for cell in &row.cells {
+                            td {
+                                (cell.text)
+                                @if let Some(share) = cell.bar {
+                                    div.bar aria-hidden="true" { span style=(format!("width: {:.1}%", share * 100.0)) {} }
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
 fn compared(title: &str, comparison: &Comparison) -> Markup {
     html! {
         section.card {
@@ -122,6 +147,8 @@ fn answer(execution: &Execution) -> Markup {
             div {
                 (block(execution.output.as_deref().unwrap_or_default()))
                 @if execution.outcome() != Outcome::Pass { @for cause in words::causes(execution) { p.cause { (cause) } } }
+                @if let Some(route) = execution.route() { p.quiet { "Route: " (route.id) } }
+                @for source in execution.sources() { p.quiet { "Source: " (words::citation(&source)) } }
                 details {
                     summary.quiet { (execution.latency_ms) " ms" @if execution.is_cached() { " · cached" } " · scores and steps" }
                     @for one in &execution.scores { (score(one)) }

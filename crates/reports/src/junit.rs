@@ -59,7 +59,10 @@ impl Report for Junit {
 
 fn settled(summary: &Summary) -> Counts {
     let mut counts = Counts::default();
-    summary.variants.iter().for_each(|variant| counts += variant.cases);
+    for variant in &summary.variants {
+        let excused = words::excused(summary, variant);
+        counts += Counts { total: variant.cases.total - excused, errored: variant.cases.errored - excused, ..variant.cases };
+    }
     counts
 }
 
@@ -68,6 +71,7 @@ fn gate_outcome(summary: &Summary) -> Option<Outcome> {
     let counts = settled(summary);
     let is_hidden = counts.pending() > 0 || counts.failed + counts.errored == 0;
     match summary.verdict {
+        _ if summary.is_finished_comparison() => None,
         Verdict::Failed if is_hidden => Some(Outcome::Fail),
         Verdict::Undecided if is_hidden => Some(Outcome::Error),
         _ => None,

@@ -5,6 +5,7 @@ mod html;
 mod json;
 mod junit;
 mod markdown;
+pub mod stage;
 pub mod words;
 
 use evalgate_core::report::{CaseResults, Summary};
@@ -34,7 +35,7 @@ impl Format {
             Self::Json => "{\n  \"id\": ",
             Self::Junit => "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites ",
             Self::Markdown => {
-                return ["## ✅", "## ❌", "## ⚠"].iter().any(|opening| start.starts_with(opening.as_bytes()));
+                return ["## ✅", "## ❌", "## ⚠", "## 📊"].iter().any(|opening| start.starts_with(opening.as_bytes()));
             }
             Self::Csv => "\u{feff}\"variant\",\"caseId\",",
             Self::Html => "<!DOCTYPE html><html lang=\"en\"><head>",

@@ -6,7 +6,7 @@ use evalgate_core::report::{CaseResults, Summary};
 use evalgate_core::score::Outcome;
 use evalgate_core::text;
 
-use crate::{Report, words};
+use crate::{Report, stage, words};
 
 /// GitHub takes at most 65,536 characters in a comment.
 const ROOM: usize = 55_000;
@@ -22,14 +22,17 @@ pub(crate) struct Markdown {
 impl Report for Markdown {
     fn start(&mut self, summary: &Summary) -> String {
         let mark = match summary.verdict {
+            _ if summary.is_finished_comparison() => "📊",
             Verdict::Passed => "✅",
             Verdict::Failed => "❌",
             Verdict::Undecided => "⚠️",
         };
-        let mut page = format!("## {mark} {}: {}\n\n", words::verdict(summary.verdict), plain(&summary.name));
+        let mut page = format!("## {mark} {}: {}\n\n", words::headline(summary), plain(&summary.name));
         page.extend(words::reasons(summary).iter().map(|reason| format!("{}\n\n", plain(reason))));
-        page.push_str("| Variant | Result | Details | Gate |\n|---|---|---|---|\n");
-        for variant in &summary.variants {
+        if !summary.ungated {
+            page.push_str("| Variant | Result | Details | Gate |\n|---|---|---|---|\n");
+        }
+        for variant in words::gated_variants(summary) {
             let details = words::details(variant).join(" · ").replace('$', "\\$");
             page.push_str(&row(&[
                 plain(&variant.name),
@@ -37,6 +40,9 @@ impl Report for Markdown {
                 details,
                 variant.verdict.name().to_owned(),
             ]));
+        }
+        for table in stage::tables(summary) {
+            page.extend(Some(figures(&table)).filter(|table| page.len() + table.len() < ROOM / 2));
         }
         for (title, comparison) in words::comparisons(summary) {
             page.push_str(&format!("\n### {}\n\n{}\n\n", plain(&title), words::change(comparison)));
@@ -80,6 +86,13 @@ impl Report for Markdown {
             if self.left_out > 0 { format!("\nAnd {} more.\n", text::grouped(self.left_out)) } else { String::new() };
         format!("{more}\nEvalgate run `{}`\n", summary.id)
     }
+}
+
+fn figures(table: &stage::Table) -> String {
+    let line = |cells: &mut dyn Iterator<Item = &str>| row(&cells.map(plain).collect::<Vec<_>>());
+    let (header, rule) = (line(&mut table.header.iter().map(String::as_str)), "|---".repeat(table.header.len()));
+    let rows: String = table.rows.iter().map(|row| line(&mut row.texts())).collect();
+    format!("\n### {}\n\n{header}{rule}|\n{rows}", plain(&table.title))
 }
 
 fn flips(comparison: &Comparison) -> String {

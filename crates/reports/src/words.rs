@@ -2,24 +2,28 @@
 
 use evalgate_core::compare::Comparison;
 use evalgate_core::execution::{Execution, StepRecord};
+use evalgate_core::flow::Origin;
 use evalgate_core::gate::Verdict;
+use evalgate_core::knowledge::Citation;
 use evalgate_core::report::{CaseResults, Summary, VariantSummary};
 use evalgate_core::score::{Outcome, Score};
-use evalgate_core::stats::Change;
+use evalgate_core::stats::{Change, Interval};
 use evalgate_core::text::{count, grouped};
 use evalgate_core::usage::Usage;
 
 /// `3/3 passed (95% CI 44–100%)`.
 pub fn pass_line(variant: &VariantSummary) -> String {
-    let interval = variant.interval.map(|interval| {
-        let noise = if interval.judge_noise { ", incl. judge noise" } else { "" };
-        let bounds =
-            |decimals: usize| [interval.low, interval.high].map(|bound| format!("{:.decimals$}", bound * 100.0));
-        // `100–100%` would claim certainty.
-        let [low, high] = (0..4).map(bounds).find(|[low, high]| low != high).unwrap_or_else(|| bounds(4));
-        format!(" (95% CI {low}–{high}%{noise})")
-    });
-    format!("{}/{} passed{}", variant.cases.passed, variant.cases.total, interval.unwrap_or_default())
+    let interval = variant.interval.map(interval).unwrap_or_default();
+    format!("{}/{} passed{interval}", variant.cases.passed, variant.cases.total)
+}
+
+/// ` (95% CI 44–100%)`.
+pub fn interval(interval: Interval) -> String {
+    let noise = if interval.judge_noise { ", incl. judge noise" } else { "" };
+    let bounds = |decimals: usize| [interval.low, interval.high].map(|bound| format!("{:.decimals$}", bound * 100.0));
+    // `100–100%` would claim certainty.
+    let [low, high] = (0..4).map(bounds).find(|[low, high]| low != high).unwrap_or_else(|| bounds(4));
+    format!(" (95% CI {low}–{high}%{noise})")
 }
 
 /// What follows the pass line: failures, errors, tokens and cost.
@@ -68,6 +72,29 @@ pub fn verdict(verdict: Verdict) -> &'static str {
     }
 }
 
+/// The run's verdict, unless it had no gate to meet.
+pub fn headline(summary: &Summary) -> &'static str {
+    match (summary.ungated, summary.is_finished_comparison()) {
+        (false, _) => verdict(summary.verdict),
+        (true, true) => "Compared",
+        (true, false) => "Unfinished",
+    }
+}
+
+pub fn mark(summary: &Summary) -> String {
+    if summary.ungated { "no gate".to_owned() } else { format!("mark {}%", summary.gate.threshold) }
+}
+
+/// How many of its errored cases only lack an evaluator, where no gate minds that.
+pub fn excused(summary: &Summary, variant: &VariantSummary) -> u64 {
+    if summary.ungated { variant.unscored } else { 0 }
+}
+
+/// The variants that have a verdict to show.
+pub fn gated_variants(summary: &Summary) -> &[VariantSummary] {
+    if summary.ungated { &[] } else { &summary.variants }
+}
+
 /// Why the gate did not open, naming the variant where there are several.
 pub fn reasons(summary: &Summary) -> Vec<String> {
     let of_variants = summary.variants.iter().flat_map(|variant| {
@@ -96,11 +123,7 @@ pub fn change(comparison: &Comparison) -> String {
     if pairs.total() == 0 {
         return "Undecided: no case has a Pass or a Fail on both sides.".to_owned();
     }
-    let verdict = match comparison.verdict {
-        Change::Better => "Better",
-        Change::Worse => "Worse",
-        Change::Undecided => "Undecided",
-    };
+    let verdict = change_verdict(comparison.verdict);
     let p_value = match comparison.p_value {
         ..0.00001 => "p < 0.00001".to_owned(),
         small @ ..0.01 => format!("p = {small:.5}"),
@@ -113,6 +136,14 @@ pub fn change(comparison: &Comparison) -> String {
         grouped(pairs.fixed),
         count(pairs.total(), "paired case"),
     )
+}
+
+pub fn change_verdict(change: Change) -> &'static str {
+    match change {
+        Change::Better => "Better",
+        Change::Worse => "Worse",
+        Change::Undecided => "Undecided",
+    }
 }
 
 /// The cases that were left out of the test, and the change in cost and latency.
@@ -137,14 +168,14 @@ pub struct Finding<'a> {
     pub execution: &'a Execution,
 }
 
-/// Leaves out the variants that have not settled the case.
+/// Leaves out the variants that have not settled the case and, where no gate minds, a case with no evaluator.
 pub fn findings<'a>(summary: &'a Summary, results: &'a CaseResults) -> impl Iterator<Item = Finding<'a>> {
     summary.variants.iter().enumerate().filter_map(|(index, variant)| {
         let outcomes = results.outcomes(index);
         let passes = outcomes.iter().filter(|outcome| **outcome == Outcome::Pass).count();
         Some(Finding {
             variant: &variant.name,
-            outcome: summary.reducer().outcome(&outcomes)?,
+            outcome: summary.reducer().outcome(&outcomes).filter(|it| !summary.ungated || *it != Outcome::Unscored)?,
             flaky: evalgate_core::reducer::is_flaky(&outcomes)
                 .then(|| format!("flaky: passed {passes} of {} repeats", outcomes.len())),
             execution: results.telling(index, &summary.reducer())?,
@@ -176,6 +207,17 @@ pub fn question(results: &CaseResults) -> String {
     }
 }
 
+pub fn citation(citation: &Citation) -> String {
+    format!("{} ({})", citation.title, citation.url.as_ref().unwrap_or(&citation.source))
+}
+
+pub fn origin(origin: Origin) -> &'static str {
+    match origin {
+        Origin::Tokens => "token probabilities",
+        Origin::Stated => "the model's own figure",
+    }
+}
+
 /// What a step took: `local/model · 212 ms · 2 attempts · 165 tokens, $0.0003`.
 pub fn step(step: &StepRecord) -> String {
     let parts = [
@@ -184,6 +226,11 @@ pub fn step(step: &StepRecord) -> String {
         (step.attempts > 1).then(|| count(step.attempts.into(), "attempt")),
         if step.cached { Some("cached".to_owned()) } else { usage(&step.usage) },
         step.truncated.then(|| "cut at maxTokens".to_owned()),
+        step.choice.as_ref().and_then(|choice| choice.confidence).map(|confidence| {
+            format!("pre-flight confidence {:.2}, from {}", confidence.value, origin(confidence.origin))
+        }),
+        (!step.outages.is_empty()).then(|| format!("as a reserve, after {}", step.outages.join("; "))),
+        step.shared.then(|| "shared with the other models".to_owned()),
         step.would_send.as_ref().map(|_| "stubbed, not sent".to_owned()),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")

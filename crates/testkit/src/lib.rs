@@ -2,6 +2,10 @@
 
 #![allow(clippy::unwrap_used, reason = "a fake that cannot do its job should fail its test")]
 
+mod mail;
+mod pdf;
+
+use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -10,7 +14,11 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::{HeaderMap, Method, Response, Uri};
 use futures::StreamExt;
 use serde_json::{Value, json};
+use tokio::net::TcpListener;
 use tokio::sync::oneshot;
+
+pub use self::mail::{FakeSmtp, Received};
+pub use self::pdf::{pdf, pdf_drawing};
 
 /// Runs on a thread of its own, so that blocking and async tests can both use it. It stops when dropped.
 pub struct Fake {
@@ -44,9 +52,6 @@ pub struct Reply {
 
 impl Fake {
     pub fn start(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
-        let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-        listener.set_nonblocking(true).unwrap();
-        let url = format!("http://{}", listener.local_addr().unwrap());
         let (requests, script) = (Arc::new(Mutex::new(Vec::new())), Arc::new(script));
         let log = requests.clone();
         let handle = move |method: Method, uri: Uri, headers: HeaderMap, text: String| async move {
@@ -60,17 +65,9 @@ impl Fake {
             };
             reply.send().await
         };
-        let (stop, stopped) = oneshot::channel();
-        std::thread::spawn(move || {
-            tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
-                let router = axum::Router::new().fallback(handle).layer(DefaultBodyLimit::disable());
-                tokio::select! {
-                    _ = axum::serve(tokio::net::TcpListener::from_std(listener).unwrap(), router) => {}
-                    _ = stopped => {}
-                }
-            });
-        });
-        Self { url, requests, _stop: stop }
+        let router = axum::Router::new().fallback(handle).layer(DefaultBodyLimit::disable());
+        let (address, stop) = serve(|listener| axum::serve(listener, router).into_future());
+        Self { url: format!("http://{address}"), requests, _stop: stop }
     }
 
     /// An OpenAI-style model that repeats its prompt.
@@ -87,7 +84,32 @@ impl Fake {
     }
 }
 
+/// Serves a free loopback port on a thread of its own, until the sender is dropped.
+fn serve<F: Future>(server: impl FnOnce(TcpListener) -> F + Send + 'static) -> (SocketAddr, oneshot::Sender<()>) {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    listener.set_nonblocking(true).unwrap();
+    let (address, (stop, stopped)) = (listener.local_addr().unwrap(), oneshot::channel());
+    std::thread::spawn(move || {
+        tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
+            tokio::select! {
+                _ = server(TcpListener::from_std(listener).unwrap()) => {}
+                _ = stopped => {}
+            }
+        });
+    });
+    (address, stop)
+}
+
 impl Request {
+    pub fn model(&self) -> &str {
+        self.json["model"].as_str().unwrap_or_default()
+    }
+
+    /// The texts of a list in the body, such as an embedding request's `input`.
+    pub fn texts(&self, field: &str) -> Vec<&str> {
+        self.json[field].as_array().into_iter().flatten().filter_map(Value::as_str).collect()
+    }
+
     /// The last message of a chat request.
     pub fn prompt(&self) -> &str {
         let last = self.json["messages"].as_array().and_then(|messages| messages.last());
@@ -135,6 +157,20 @@ impl Reply {
         let mut reply = Self::events(words.chain(end));
         reply.chunks.push("data: [DONE]\n\n".to_owned());
         reply
+    }
+
+    /// An embedding for each text of the request, at 3 tokens each.
+    pub fn embeddings(request: &Request, embed: impl Fn(&str) -> Vec<f32>) -> Self {
+        let texts = request.texts("input");
+        let data = texts.iter().enumerate().map(|(index, text)| json!({"index": index, "embedding": embed(text)}));
+        Self::json(json!({"data": data.collect::<Value>(), "usage": {"prompt_tokens": 3 * texts.len()}}))
+    }
+
+    /// A score for each document of the request, unsorted, at 7 tokens in all.
+    pub fn ranking(request: &Request, score: impl Fn(&str) -> f64) -> Self {
+        let documents = request.texts("documents").into_iter().enumerate();
+        let results = documents.map(|(index, text)| json!({"index": index, "relevance_score": score(text)}));
+        Self::json(json!({"results": results.collect::<Value>(), "usage": {"total_tokens": 7}}))
     }
 
     pub fn events(events: impl IntoIterator<Item = Value>) -> Self {

@@ -9,6 +9,11 @@ use crate::evaluator::Evaluator;
 use crate::template::Template;
 use crate::{Problem, text};
 
+/// A small dataset in this format, for users to start from.
+pub fn example_file() -> &'static str {
+    include_str!("example.json")
+}
+
 pub(super) fn fill_inputs(case: &mut Case, inputs: &Node) -> Result<(), Problem> {
     let entries = inputs.entries();
     let question = inputs.get("question").map(|_| "question");

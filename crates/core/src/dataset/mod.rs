@@ -18,6 +18,7 @@ use std::io::{BufReader, Read, Seek};
 use encoding_rs::Encoding;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+pub use self::example::example_file;
 pub use self::export::Exporter;
 pub use self::ids::Ids;
 use crate::case::Case;

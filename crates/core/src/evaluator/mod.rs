@@ -15,7 +15,8 @@ pub mod samples;
 mod sections;
 mod similar;
 mod spec;
-mod verdict;
+mod trace;
+pub(crate) mod verdict;
 
 use std::sync::Arc;
 
@@ -31,6 +32,7 @@ pub use self::spec::{Spec, Type};
 use crate::connection::ModelRef;
 use crate::execution::Execution;
 use crate::score::{Outcome, Score};
+use crate::stage::Basis;
 use crate::template::{Scope, Template};
 
 #[derive(Debug, Clone, Deserialize)]
@@ -80,9 +82,10 @@ impl Evaluator {
 
     /// Whether it can give nothing but an Error for a case with no expected output.
     pub fn needs_expected(&self) -> bool {
-        use Type::{Contains, Exact, Number, Regex, Similar, Text};
+        use Type::{Contains, Effect, Exact, Number, Regex, Route, Similar, Source, Text};
         let by_default =
-            matches!(self.spec.kind, Exact | Contains | Regex | Number | Text | Similar) && self.spec.value.is_none();
+            matches!(self.spec.kind, Exact | Contains | Regex | Number | Text | Similar | Route | Source | Effect)
+                && self.spec.value.is_none();
         by_default || self.templates().iter().any(|(template, _)| template.uses("expected") && !template.expects_gaps())
     }
 
@@ -96,6 +99,15 @@ impl Evaluator {
         let arguments = self.spec.run.iter().flat_map(|run| run.templates());
         let rubric = self.spec.rubric.iter().map(|rubric| (rubric, judge::RUBRIC_NAMES));
         values.chain(arguments).map(|template| (template, Scope::CASE_NAMES)).chain(rubric).collect()
+    }
+
+    /// What its score adds to a stage's figures. A check that is reversed expects no route or source.
+    pub fn basis(&self, subject: &Subject<'_>) -> Option<Basis> {
+        match &*self.check {
+            Check::Rule(rule) if !self.spec.not => rule.basis(subject),
+            Check::Judge(_) | Check::Llm(_) => Some(Basis::Judge),
+            _ => None,
+        }
     }
 
     /// Names a check's result, and applies `not` and `required`.

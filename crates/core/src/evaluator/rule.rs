@@ -6,8 +6,10 @@ use super::json::JsonRule;
 use super::measure::MeasureRule;
 use super::number::NumberRule;
 use super::operand::Operand;
+use super::trace::{EffectRule, RouteRule, SourceRule};
 use super::{Spec, Subject, Type};
 use crate::score::Score;
+use crate::stage::Basis;
 use crate::template::Escape;
 use crate::text;
 
@@ -20,8 +22,9 @@ enum Kind {
     Contains { value: Operand, ignore_case: bool },
     Regex { value: Operand, ignore_case: bool, compiled: Option<Vec<Regex>> },
     Text { value: Operand, operator: TextOperator },
-    Route(Operand),
-    Source(Operand),
+    Route(RouteRule),
+    Source(SourceRule),
+    Effect(EffectRule),
     Number(NumberRule),
     Json(JsonRule),
     Measure(MeasureRule),
@@ -62,8 +65,9 @@ impl Rule {
                 value.constants().map(|values| operator.items(&values, value.is_list())).transpose()?;
                 Kind::Text { value, operator }
             }
-            Type::Route => Kind::Route(value),
-            Type::Source => Kind::Source(value),
+            Type::Route => Kind::Route(RouteRule(value)),
+            Type::Source => Kind::Source(SourceRule(value)),
+            Type::Effect => Kind::Effect(EffectRule::new(spec, value)),
             Type::Number => Kind::Number(NumberRule::new(spec)?),
             Type::Numeric => Kind::Measure(MeasureRule::new(spec)?),
             _ => Kind::Json(JsonRule::new(spec)?),
@@ -74,8 +78,16 @@ impl Rule {
         self.decide(subject).unwrap_or_else(Score::error)
     }
 
+    pub(super) fn basis(&self, subject: &Subject<'_>) -> Option<Basis> {
+        match &self.0 {
+            Kind::Route(rule) => rule.basis(subject),
+            Kind::Source(rule) => rule.basis(subject),
+            _ => None,
+        }
+    }
+
     fn decide(&self, subject: &Subject<'_>) -> Result<Score, String> {
-        let Subject { scope, answer, execution } = subject;
+        let Subject { scope, answer, .. } = subject;
         match &self.0 {
             Kind::Exact { value, ignore_case } => {
                 let values = value.render(scope, Escape::None)?;
@@ -103,16 +115,9 @@ impl Rule {
                 let items = operator.items(&values, is_list)?;
                 Ok(operator.score(&fold(answer.trim(), true), items))
             }
-            Kind::Source(value) => {
-                let sources: Vec<String> =
-                    execution.passages.iter().map(|passage| fold(&passage.source, true)).collect();
-                let cited = |value: &str| sources.iter().any(|source| source.contains(&fold(value, true)));
-                Ok(Found::among(value.render_items(scope)?.0, cited).all("A source has", "No source has"))
-            }
-            Kind::Route(value) => {
-                let expected = quoted(&value.render(scope, Escape::None)?);
-                Err(format!("The route {expected} is expected, but the flow has no routes."))
-            }
+            Kind::Route(rule) => rule.decide(subject),
+            Kind::Source(rule) => rule.decide(subject),
+            Kind::Effect(rule) => rule.decide(subject),
             Kind::Number(rule) => rule.decide(subject),
             Kind::Json(rule) => rule.decide(subject),
             Kind::Measure(rule) => rule.decide(subject),
@@ -148,18 +153,18 @@ impl TextOperator {
     }
 }
 
-struct Found {
+pub(super) struct Found {
     present: Vec<String>,
     missing: Vec<String>,
 }
 
 impl Found {
-    fn among(values: Vec<String>, mut is_present: impl FnMut(&str) -> bool) -> Self {
+    pub fn among(values: Vec<String>, mut is_present: impl FnMut(&str) -> bool) -> Self {
         let (present, missing) = values.into_iter().partition(|value| is_present(value));
         Self { present, missing }
     }
 
-    fn all(&self, has: &str, lacks: &str) -> Score {
+    pub fn all(&self, has: &str, lacks: &str) -> Score {
         Score::decided(self.missing.is_empty(), self.describe(self.missing.is_empty(), has, lacks))
     }
 
@@ -169,12 +174,12 @@ impl Found {
 }
 
 /// Line endings depend on where a file was saved, so they never decide a comparison.
-fn fold(text: &str, ignore_case: bool) -> String {
+pub(super) fn fold(text: &str, ignore_case: bool) -> String {
     let text = text.replace("\r\n", "\n");
     if ignore_case { text.to_lowercase() } else { text }
 }
 
-fn quoted(values: &[String]) -> String {
+pub(super) fn quoted(values: &[String]) -> String {
     values.iter().map(|value| format!("\"{}\"", text::clip(value, 120))).collect::<Vec<_>>().join(", ")
 }
 

@@ -26,6 +26,7 @@ pub struct Spec {
     pub(super) ignore_case: Option<bool>,
     pub(super) tolerance: Option<f64>,
     pub(super) path: Option<JsonPath>,
+    pub(super) step: Option<String>,
     pub(super) operator: Option<String>,
     pub(super) measure: Option<Measure>,
     pub(super) schema: Option<Schema>,
@@ -56,6 +57,7 @@ pub enum Type {
     Similar,
     Route,
     Source,
+    Effect,
     Command,
 }
 
@@ -80,6 +82,7 @@ impl Type {
             Self::Similar => ("similar", &["value", "model", "threshold"]),
             Self::Route => ("route", &["value"]),
             Self::Source => ("source", &["value"]),
+            Self::Effect => ("effect", &["value", "step", "path"]),
             Self::Command => ("command", &["run"]),
         }
     }

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 use crate::document::Node;
 
 /// The only JSON object in `reply` that has any of `keys`, less its other keys.
-pub(super) fn find(reply: &str, keys: &[&str], answer: &str) -> Result<Map<String, Value>, String> {
+pub(crate) fn find(reply: &str, keys: &[&str], answer: &str) -> Result<Map<String, Value>, String> {
     let mut verdicts = Vec::new();
     for object in objects(reply) {
         let written = object.ok_or("its JSON is broken")?;

@@ -5,7 +5,8 @@ use serde_json::{Map, Value};
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Difference {
-    /// A step's id, or its kind with its rank among those that have none. Absent for a field of the flow itself.
+    /// A step's id, or its kind with its rank among those that have none, after the id of any route that it is in.
+    /// Absent for a field of the flow itself.
     pub step: Option<String>,
     pub field: Option<String>,
     /// `added`, `removed`, `changed` or `moved`.
@@ -40,14 +41,25 @@ pub fn between(before: &Value, after: &Value) -> Vec<Difference> {
 
 fn steps(flow: &Value) -> Map<String, Value> {
     let mut named = Map::new();
-    for step in flow["steps"].as_array().into_iter().flatten() {
-        let Some((kind, fields)) = kind_and_fields(step) else { continue };
-        let stem = fields["id"].as_str().unwrap_or(kind);
-        let names = (1..).map(|rank| if rank == 1 { stem.to_owned() } else { format!("{stem} {rank}") });
-        let name = names.into_iter().find(|name| !named.contains_key(name)).unwrap_or_default();
-        named.insert(name, step.clone());
-    }
+    add_steps(&flow["steps"], "", &mut named);
     named
+}
+
+/// A route's steps are listed on their own, so that a change inside one names its step and field.
+fn add_steps(steps: &Value, prefix: &str, named: &mut Map<String, Value>) {
+    for step in steps.as_array().into_iter().flatten() {
+        let Some((kind, fields)) = kind_and_fields(step) else { continue };
+        let stem = format!("{prefix}{}", fields["id"].as_str().unwrap_or(kind));
+        let names = (1..).map(|rank| if rank == 1 { stem.clone() } else { format!("{stem} {rank}") });
+        let name = names.into_iter().find(|name| !named.contains_key(name)).unwrap_or_default();
+        let mut own = step.clone();
+        let routes = own.pointer_mut("/route/routes").and_then(Value::as_array_mut).into_iter().flatten();
+        routes.filter_map(Value::as_object_mut).for_each(|route| drop(route.shift_remove("steps")));
+        named.insert(name, own);
+        for route in fields["routes"].as_array().into_iter().flatten() {
+            add_steps(&route["steps"], &format!("{} / ", route["id"].as_str().unwrap_or_default()), named);
+        }
+    }
 }
 
 fn kind_and_fields(step: &Value) -> Option<(&str, &Value)> {
@@ -99,5 +111,16 @@ mod tests {
         ]);
         assert_eq!(found.collect::<serde_json::Value>(), expected);
         assert_eq!(super::between(&before, &before), []);
+    }
+
+    #[test]
+    fn looks_inside_routes() {
+        let flow = |when, text| json!({"steps": [{"route": {"routes": [{"id": "help", "when": when, "steps": [{"reply": {"text": text}}]}]}}]});
+        let found =
+            |after| super::between(&flow("a", "x"), &after).iter().map(|it| json!([it.step, it.field])).collect();
+        assert_eq!(
+            [json!([["help / reply", "text"]]), json!([["route", "routes"]])],
+            [flow("a", "y"), flow("b", "x")].map::<_, serde_json::Value>(found)
+        );
     }
 }

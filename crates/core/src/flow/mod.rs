@@ -1,18 +1,28 @@
 //! The definition of a flow: a start, ordered steps, and optional post-processing.
 
+mod classifier;
 mod command_line;
 pub mod diff;
+mod effect;
 mod http;
+mod order;
+mod pipeline;
+mod route;
 mod step;
 
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::classifier::{Choice, Classifier, Confidence, Origin};
 pub use self::command_line::CommandLine;
+pub use self::effect::{Effect, Email, InTests};
 pub use self::http::{Body, Http, JsonPath, Method};
-pub use self::step::{AnswerKind, Command, Generate, Reply, Retrieve, Step};
-use crate::connection::ModelRef;
+pub use self::pipeline::{Embed, Index, Load, Split};
+pub(crate) use self::route::label;
+pub use self::route::{Decide, Route, Router};
+pub use self::step::{AnswerKind, Command, Generate, Reply, Rerank, Retrieve, Step};
+use crate::connection::{ModelRef, Task};
 use crate::limits;
 use crate::template::Template;
 
@@ -54,49 +64,79 @@ pub struct Schedule {
 }
 
 impl Flow {
-    /// The models that a test calls, in order. Reserves are not among them.
+    /// Every step, those inside routes included, in the order in which they are written.
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().flat_map(Step::with_nested)
+    }
+
+    pub fn routes(&self) -> impl Iterator<Item = &Route> {
+        self.all_steps().flat_map(Step::routes)
+    }
+
+    /// The models that a test calls, those that answer first. Reserves are not among them.
     pub fn models(&self) -> impl Iterator<Item = &ModelRef> {
-        self.generate_steps().map(|step| &step.model)
+        self.tasks().map(|(model, _)| model)
+    }
+
+    /// Each of `models`, with what it is asked to do.
+    pub fn tasks(&self) -> impl Iterator<Item = (&ModelRef, Task)> {
+        let (answering, others): (Vec<_>, Vec<_>) = self.all_steps().partition(|step| step.answers());
+        answering.into_iter().chain(others).filter_map(Step::task)
+    }
+
+    /// The first model that could serve as a judge.
+    pub fn chat_model(&self) -> Option<&ModelRef> {
+        self.tasks().find(|(_, task)| *task == Task::Chat).map(|(model, _)| model)
     }
 
     pub fn reserves(&self) -> impl Iterator<Item = &ModelRef> {
-        self.generate_steps().flat_map(|step| &step.reserves)
-    }
-
-    fn generate_steps(&self) -> impl Iterator<Item = &Generate> {
-        self.steps.iter().filter_map(|step| if let Step::Generate(step) = step { Some(step) } else { None })
+        self.all_steps().flat_map(|step| match step {
+            Step::Generate(Generate { reserves, .. }) | Step::Route(Router { reserves, .. }) => reserves.as_slice(),
+            _ => &[],
+        })
     }
 
     pub fn http_steps(&self) -> impl Iterator<Item = &Http> {
-        self.steps.iter().filter_map(|step| if let Step::Http(step) = step { Some(step) } else { None })
+        self.all_steps().filter_map(|step| if let Step::Http(step) = step { Some(step) } else { None })
     }
 
-    /// The names of the connections that a test uses.
+    pub fn email_steps(&self) -> impl Iterator<Item = &Email> {
+        self.all_steps().filter_map(|step| if let Step::Email(step) = step { Some(step) } else { None })
+    }
+
+    pub fn effects(&self) -> impl Iterator<Item = Effect<'_>> {
+        self.all_steps().filter_map(Step::effect)
+    }
+
+    pub fn runs_a_command(&self) -> bool {
+        self.all_steps().any(|step| matches!(step, Step::Command(_)))
+    }
+
+    /// The names of the connections that its steps name, but for those of reserves.
     pub fn connections(&self) -> impl Iterator<Item = &str> {
         let services = self.http_steps().filter_map(|step| step.connection.as_deref());
-        self.models().map(|model| model.connection.as_str()).chain(services)
+        let mail = self.email_steps().map(|step| step.connection.as_str());
+        self.models().map(|model| model.connection.as_str()).chain(services).chain(mail)
     }
 
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
-        self.steps.iter().flat_map(Step::templates).chain(&self.post_process)
+        self.all_steps().flat_map(Step::templates).chain(&self.post_process)
     }
 
     fn check(&self) -> Result<(), String> {
-        limits::get().steps.check("the flow", self.steps.len())?;
+        limits::get().steps.check("the flow", self.all_steps().count())?;
         if (self.start == Start::Schedule) != self.schedule.is_some() {
             return Err(
                 "`start: schedule` and `schedule: {cron, timezone}` go together; give both or neither".to_owned()
             );
         }
-        let retrieves = |step: &Step| matches!(step, Step::Retrieve(_));
-        if self.steps.iter().all(retrieves) {
-            return Err("the flow has no step that answers; add `generate`, `reply`, `http` or `command`".to_owned());
-        }
-        if self.knowledge.is_none() && self.steps.iter().any(retrieves) {
-            return Err("`retrieve` has nothing to search; add `knowledge` to the flow".to_owned());
+        if self.is_pipeline() {
+            self.check_pipeline()?;
+        } else {
+            order::check(self)?;
         }
         let mut seen = HashSet::new();
-        match self.steps.iter().filter_map(Step::id).find(|id| !seen.insert(*id)) {
+        match self.all_steps().filter_map(Step::id).find(|id| !seen.insert(*id)) {
             Some(id) => Err(format!("two steps have the id `{id}`; give each its own")),
             None => Ok(()),
         }
@@ -143,5 +183,41 @@ mod tests {
         check_refused("steps: [{command: {run: [sh, -c, 'echo {{ input }}']}}]", "would run as code");
         check_refused("steps: [{http: {url: 'http://a/', body: '{\"q\": \"{{ input }}\"}'}}]", "keys and values");
         check_refused("steps: [{http: {url: 'a/b'}}]", "http://");
+        check_refused("steps: [{rerank: {model: a/b}}, {reply: {text: a}}]", "put a `retrieve` before it");
+        check_refused("steps: [{decide: {model: a/b}}, {reply: {text: a}}]", "guesses the next `route`");
+        check_refused("steps: [{load: {urls: ['http://a/']}}, {reply: {text: a}}]", "a pipeline's steps are");
+        check_refused("steps: [{split: {}}, {index: {knowledge: a}}]", "a pipeline's steps are");
+    }
+
+    fn routed(steps: &str) -> String {
+        let routes = format!(
+            "[{{id: a, when: a, steps: [{{reply: {{id: r, text: a}}}}]}}, {{id: b, when: b, steps: [{steps}]}}]"
+        );
+        format!("knowledge: docs\nsteps: [{{route: {{model: router/m, routes: {routes}}}}}]")
+    }
+
+    #[test]
+    fn refuses_routes_that_cannot_run() {
+        check_refused(&routed("{retrieve: {}}"), "the route `b` has no step that answers");
+        check_refused(&routed("{reply: {id: r, text: b}}"), "two steps have the id `r`");
+        check_refused(&routed("{reply: {text: b}}").replace("when: b", "name: A"), "two routes are called `a`");
+        check_refused(&routed("{reply: {text: b}}").replace("when: b, ", ""), "needs `when`");
+        check_refused(&routed(&"{reply: {text: b}},".repeat(199)), "EVALGATE_MAX_STEPS");
+        check_refused(&routed("{index: {knowledge: a}}"), "a pipeline's steps are");
+    }
+
+    #[test]
+    fn sees_the_steps_inside_routes() {
+        let flow = read(&routed(
+            "{retrieve: {embeddings: embedder/m}}, {generate: {model: writer/m, reserves: [spare/m]}}, \
+            {http: {connection: app, url: a, method: put}}, {command: {run: [a]}}, \
+            {email: {connection: mail, to: '{{ address }}', subject: a, body: b, stub: ok}}",
+        ))
+        .unwrap();
+        assert_eq!(flow.connections().collect::<Vec<_>>(), ["writer", "router", "embedder", "app", "mail"]);
+        assert_eq!(flow.reserves().map(ToString::to_string).collect::<Vec<_>>(), ["spare/m"]);
+        let effects: Vec<_> = flow.effects().map(|effect| (effect.step, effect.in_tests)).collect();
+        assert_eq!(effects, [("http", InTests::Refused), ("email", InTests::Stubbed)]);
+        assert!(flow.runs_a_command() && flow.templates().any(|template| template.uses("address")));
     }
 }

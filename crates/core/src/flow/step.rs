@@ -5,8 +5,8 @@ use std::fmt;
 use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{CommandLine, Http};
-use crate::connection::ModelRef;
+use super::{CommandLine, Decide, Email, Embed, Http, Index, Load, Route, Router, Split};
+use crate::connection::{ModelRef, Task};
 use crate::schema::Schema;
 use crate::template::Template;
 
@@ -18,6 +18,14 @@ pub enum Step {
     Http(Http),
     Command(Command),
     Retrieve(Retrieve),
+    Rerank(Rerank),
+    Route(Router),
+    Decide(Decide),
+    Email(Email),
+    Load(Load),
+    Split(Split),
+    Embed(Embed),
+    Index(Index),
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -85,6 +93,9 @@ pub struct Retrieve {
     pub id: Option<String>,
     #[serde(default = "Retrieve::default_top")]
     pub top: usize,
+    /// Makes the search hybrid.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub embeddings: Option<ModelRef>,
 }
 
 crate::checked_when_read!(Retrieve);
@@ -95,8 +106,34 @@ impl Retrieve {
     }
 
     fn check(&self) -> Result<(), &'static str> {
-        if self.top == 0 { Err("`top` must be at least 1") } else { Ok(()) }
+        check_top(self.top)
     }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct Rerank {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    pub model: ModelRef,
+    #[serde(default = "Rerank::default_top")]
+    pub top: usize,
+}
+
+crate::checked_when_read!(Rerank);
+
+impl Rerank {
+    fn default_top() -> usize {
+        6
+    }
+
+    fn check(&self) -> Result<(), &'static str> {
+        check_top(self.top)
+    }
+}
+
+fn check_top(top: usize) -> Result<(), &'static str> {
+    if top == 0 { Err("`top` must be at least 1") } else { Ok(()) }
 }
 
 impl Step {
@@ -107,6 +144,14 @@ impl Step {
             Self::Http(_) => "http",
             Self::Command(_) => "command",
             Self::Retrieve(_) => "retrieve",
+            Self::Rerank(_) => "rerank",
+            Self::Route(_) => "route",
+            Self::Decide(_) => "decide",
+            Self::Email(_) => "email",
+            Self::Load(_) => "load",
+            Self::Split(_) => "split",
+            Self::Embed(_) => "embed",
+            Self::Index(_) => "index",
         }
     }
 
@@ -115,7 +160,15 @@ impl Step {
         | Self::Reply(Reply { id, .. })
         | Self::Http(Http { id, .. })
         | Self::Command(Command { id, .. })
-        | Self::Retrieve(Retrieve { id, .. })) = self;
+        | Self::Retrieve(Retrieve { id, .. })
+        | Self::Rerank(Rerank { id, .. })
+        | Self::Route(Router { id, .. })
+        | Self::Decide(Decide { id, .. })
+        | Self::Email(Email { id, .. })
+        | Self::Load(Load { id, .. })
+        | Self::Split(Split { id, .. })
+        | Self::Embed(Embed { id, .. })
+        | Self::Index(Index { id, .. })) = self;
         id.as_deref()
     }
 
@@ -124,17 +177,65 @@ impl Step {
         | Self::Reply(Reply { id, .. })
         | Self::Http(Http { id, .. })
         | Self::Command(Command { id, .. })
-        | Self::Retrieve(Retrieve { id, .. })) = self;
+        | Self::Retrieve(Retrieve { id, .. })
+        | Self::Rerank(Rerank { id, .. })
+        | Self::Route(Router { id, .. })
+        | Self::Decide(Decide { id, .. })
+        | Self::Email(Email { id, .. })
+        | Self::Load(Load { id, .. })
+        | Self::Split(Split { id, .. })
+        | Self::Embed(Embed { id, .. })
+        | Self::Index(Index { id, .. })) = self;
         id
     }
 
+    /// Its id, or else its kind.
+    pub fn label(&self) -> &str {
+        self.id().unwrap_or(self.kind())
+    }
+
+    /// Whether its output becomes the answer.
+    pub fn answers(&self) -> bool {
+        matches!(self, Self::Generate(_) | Self::Reply(_) | Self::Http(_) | Self::Command(_))
+    }
+
+    pub fn routes(&self) -> &[Route] {
+        if let Self::Route(router) = self { &router.routes } else { &[] }
+    }
+
+    /// This step, then all those inside its routes.
+    pub fn with_nested(&self) -> impl Iterator<Item = &Step> {
+        let mut stack = vec![self];
+        std::iter::from_fn(move || {
+            let step = stack.pop()?;
+            stack.extend(step.routes().iter().flat_map(|route| &route.steps).rev());
+            Some(step)
+        })
+    }
+
+    pub fn task(&self) -> Option<(&ModelRef, Task)> {
+        match self {
+            Self::Generate(Generate { model, .. })
+            | Self::Route(Router { model, .. })
+            | Self::Decide(Decide { model, .. }) => Some((model, Task::Chat)),
+            Self::Retrieve(step) => step.embeddings.as_ref().map(|model| (model, Task::Embed)),
+            Self::Embed(step) => Some((&step.model, Task::Embed)),
+            Self::Rerank(step) => Some((&step.model, Task::Rerank)),
+            Self::Reply(_) | Self::Http(_) | Self::Command(_) | Self::Email(_) => None,
+            Self::Load(_) | Self::Split(_) | Self::Index(_) => None,
+        }
+    }
+
+    /// Its own, and not those of the steps inside its routes.
     pub fn templates(&self) -> Vec<&Template> {
         match self {
             Self::Generate(step) => step.system.iter().chain(&step.prompt).collect(),
             Self::Reply(step) => vec![&step.text],
             Self::Http(step) => step.templates(),
             Self::Command(step) => step.run.templates().collect(),
-            Self::Retrieve(_) => Vec::new(),
+            Self::Email(step) => vec![&step.to, &step.subject, &step.body],
+            Self::Retrieve(_) | Self::Rerank(_) | Self::Route(_) | Self::Decide(_) => Vec::new(),
+            Self::Load(_) | Self::Split(_) | Self::Embed(_) | Self::Index(_) => Vec::new(),
         }
     }
 }
@@ -147,6 +248,14 @@ enum Key {
     Http,
     Command,
     Retrieve,
+    Rerank,
+    Route,
+    Decide,
+    Email,
+    Load,
+    Split,
+    Embed,
+    Index,
     Id,
 }
 
@@ -175,6 +284,14 @@ impl<'de> Visitor<'de> for StepVisitor {
                 Key::Http => Step::Http(map.next_value()?),
                 Key::Command => Step::Command(map.next_value()?),
                 Key::Retrieve => Step::Retrieve(map.next_value()?),
+                Key::Rerank => Step::Rerank(map.next_value()?),
+                Key::Route => Step::Route(map.next_value()?),
+                Key::Decide => Step::Decide(map.next_value()?),
+                Key::Email => Step::Email(map.next_value()?),
+                Key::Load => Step::Load(map.next_value()?),
+                Key::Split => Step::Split(map.next_value()?),
+                Key::Embed => Step::Embed(map.next_value()?),
+                Key::Index => Step::Index(map.next_value()?),
                 Key::Id => {
                     id = map.next_value()?;
                     continue;

@@ -70,7 +70,8 @@ fn an_answer_cannot_leave_its_section() {
 
 #[test]
 fn missing_material_is_an_error_before_any_call() {
-    let passage = Passage { source: "a.md".into(), title: "Rye".into(), text: "Baked daily.".into(), score: 1.0 };
+    let passage =
+        Passage { source: "a.md".into(), title: "Rye".into(), text: "Baked daily.".into(), ..Passage::default() };
     let (bare, retrieved) = (Execution::default(), Execution { passages: vec![passage], ..Execution::default() });
     for yaml in ["{type: llm, sample: faithfulness}", "{type: judge, rubric: Keeps to the retrieved passages}"] {
         assert!(question(yaml, "", "a", &bare).unwrap_err().contains("retrieved none"));

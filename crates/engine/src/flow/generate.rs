@@ -1,17 +1,13 @@
-//! The `generate` step, and failing over to its reserves.
-
-use std::sync::atomic::{AtomicBool, Ordering};
+//! The `generate` step.
 
 use evalgate_core::case::Message;
-use evalgate_core::connection::ModelRef;
 use evalgate_core::execution::StepRecord;
-use evalgate_core::flow::Generate;
+use evalgate_core::flow::{AnswerKind, Generate};
 use evalgate_core::text;
-use evalgate_models::{ChatReply, ChatRequest, ErrorKind, Stop, TokenSink};
+use evalgate_models::{ChatReply, ChatRequest, Stop};
 
 use super::{Mode, Output, Walk};
 use crate::Fault;
-use crate::models::Draw;
 
 impl Walk<'_> {
     pub(super) async fn generate(
@@ -20,37 +16,15 @@ impl Walk<'_> {
         is_final: bool,
         record: &mut StepRecord,
     ) -> Result<Output, Fault> {
-        let mut request = self.request(step)?;
+        let request = self.request(step)?;
         record.input = request.messages.last().map(|prompt| prompt.content.clone()).unwrap_or_default();
-        let (reserves, draw, sink) = match self.mode {
-            Mode::Test { repeat } => (&[][..], Draw { repeat, sample: 0 }, None),
-            Mode::Live { sink } => {
-                (&step.reserves[..], Draw::default(), sink.filter(|_| is_final && step.schema.is_none()))
-            }
+        let sink = match self.mode {
+            Mode::Live { sink } if is_final && step.schema.is_none() => sink,
+            _ => None,
         };
-        let has_streamed = AtomicBool::new(false);
-        let watched = |token: &str| {
-            has_streamed.store(true, Ordering::Relaxed);
-            sink.inspect(|sink| sink(token));
-        };
-        let (mut model, mut reserves) = (&step.model, reserves.iter());
-        loop {
-            request.model = model.name.clone();
-            self.clock.share_among(1 + reserves.len());
-            let sink = sink.map(|_| &watched as TokenSink<'_>);
-            let accept = |reply: &ChatReply| accept(step, model, reply, record);
-            let called = self.models.chat(model, (&request, draw), &mut self.clock, sink, accept).await;
-            self.clock.share_among(1);
-            self.has_streamed = has_streamed.load(Ordering::Relaxed);
-            (record.model, record.cached, record.ms) = (Some(model.to_string()), called.cached, called.ms);
-            record.usage += called.usage;
-            let is_outage = |fault: &Fault| matches!(fault.kind, Some(ErrorKind::Outage | ErrorKind::Exhausted));
-            match reserves.next() {
-                // Half an answer that has reached the user cannot be taken back.
-                Some(reserve) if called.result.as_ref().is_err_and(is_outage) && !self.has_streamed => model = reserve,
-                _ => return called.result,
-            }
-        }
+        self.execution.answer_kind = AnswerKind::Answered;
+        self.ask((&step.model, &step.reserves), request, sink, record, |reply, record| accept(step, reply, record))
+            .await
     }
 
     fn request(&self, step: &Generate) -> Result<ChatRequest, String> {
@@ -89,7 +63,7 @@ impl Walk<'_> {
 }
 
 /// An answer cut at the step's own `maxTokens` is what users would get. One cut by anything else is no answer.
-fn accept(step: &Generate, model: &ModelRef, reply: &ChatReply, record: &mut StepRecord) -> Result<Output, Fault> {
+fn accept(step: &Generate, reply: &ChatReply, record: &mut StepRecord) -> Result<Output, String> {
     let cause = match &reply.stop {
         Stop::Other(reason) => format!("it stopped without an answer ({reason})"),
         Stop::Length if step.max_tokens.is_none() || text::is_blank(&reply.text) => {
@@ -106,5 +80,5 @@ fn accept(step: &Generate, model: &ModelRef, reply: &ChatReply, record: &mut Ste
         }
     };
     record.output = Some(reply.text.clone()).filter(|text| !text.is_empty());
-    Err(format!("{model}: {cause}").into())
+    Err(cause)
 }

@@ -41,12 +41,7 @@ impl Walk<'_> {
 }
 
 pub fn unsent_effect(step: &Http) -> String {
-    format!(
-        "the step `{}` would send a {}, and a test has no outside effects; \
-        add `safeInTests: true` to send it, or `stub` to use a reply of your own",
-        step.id.as_deref().unwrap_or("http"),
-        step.method()
-    )
+    step.effect().refusal()
 }
 
 fn pick_answer(step: &Http, reply: String, record: &mut StepRecord) -> Result<Output, Fault> {

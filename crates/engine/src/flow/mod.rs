@@ -1,23 +1,32 @@
 //! Takes one case through a flow's steps, leaving a record of each.
 
+mod email;
+mod failover;
 mod generate;
 mod http;
+mod retrieve;
+mod route;
+mod shared;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use evalgate_core::case::Case;
-use evalgate_core::execution::{Execution, Failure, StepRecord};
-use evalgate_core::flow::{Flow, Http, Step};
-use evalgate_core::knowledge::Knowledge;
+use evalgate_core::execution::{Execution, Failure, KnownRoute, StepRecord};
+use evalgate_core::flow::{Choice, Flow, Http, Step};
+use evalgate_core::knowledge::{Knowledge, Passage};
+use evalgate_core::stage::Stage;
 use evalgate_core::template::Scope;
 use evalgate_core::{limits, text};
 use evalgate_models::{Clock, TokenSink};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
+use tokio::time::Instant;
 
 pub use self::http::unsent_effect;
-use crate::models::Stopwatch;
+use self::shared::Done;
+pub(crate) use self::shared::Shared;
+use crate::models::{Draw, Stopwatch};
 use crate::{Fault, Models, process};
 
 /// A record is for reading. The answer itself is kept whole.
@@ -39,6 +48,25 @@ pub enum Mode<'a> {
     Live { sink: Option<TokenSink<'a>> },
 }
 
+impl Mode<'_> {
+    fn draw(self) -> Draw {
+        if let Self::Test { repeat } = self { Draw { repeat, sample: 0 } } else { Draw::default() }
+    }
+}
+
+/// What a stage run adds to a test.
+#[derive(Clone)]
+pub(crate) struct Trial {
+    pub stage: Stage,
+    pub shared: Arc<Shared>,
+}
+
+impl Trial {
+    pub fn new(stage: Stage) -> Self {
+        Self { stage, shared: Arc::default() }
+    }
+}
+
 impl Runnable {
     /// The execution has no scores yet. If it broke, the fault comes with it.
     pub async fn execute(
@@ -48,21 +76,42 @@ impl Runnable {
         mode: Mode<'_>,
         timeout: Duration,
     ) -> (Execution, Option<Fault>) {
+        self.execute_in(None, case, models, mode, timeout).await
+    }
+
+    pub(crate) async fn execute_in(
+        &self,
+        trial: Option<&Trial>,
+        case: Arc<Case>,
+        models: &Models,
+        mode: Mode<'_>,
+        timeout: Duration,
+    ) -> (Execution, Option<Fault>) {
+        let routes = self.flow.routes().map(|it| KnownRoute { id: it.id.clone(), name: it.name.clone(), taken: false });
+        let stubs = self.flow.all_steps().filter(|step| step.has_stub() && matches!(mode, Mode::Test { .. }));
         let mut walk = Walk {
             runnable: self,
             models,
             mode,
+            trial,
+            timeout,
             clock: Clock::new(timeout),
             scope: Scope::for_flow(case),
             answer: String::new(),
             named_outputs: Map::new(),
             has_streamed: false,
-            execution: Execution::default(),
+            sure_guess: None,
+            execution: Execution {
+                routes: routes.collect(),
+                stubs: stubs.map(|step| step.label().to_owned()).collect(),
+                stage: trial.map(|trial| trial.stage),
+                ..Execution::default()
+            },
         };
         let stopwatch = Stopwatch::start(&walk.clock);
         let result = walk.all_steps().await;
         let mut execution = walk.execution;
-        let replayed: u64 = execution.steps.iter().filter(|step| step.cached).map(|step| step.ms).sum();
+        let replayed: u64 = execution.steps.iter().filter(|step| step.cached || step.shared).map(|step| step.ms).sum();
         execution.latency_ms = stopwatch.ms(&walk.clock) + replayed;
         match result {
             Ok(()) => (Execution { output: Some(walk.answer), ..execution }, None),
@@ -81,20 +130,28 @@ struct Walk<'a> {
     runnable: &'a Runnable,
     models: &'a Models,
     mode: Mode<'a>,
+    trial: Option<&'a Trial>,
+    timeout: Duration,
     clock: Clock,
     scope: Scope,
     answer: String,
     named_outputs: Map<String, Value>,
     has_streamed: bool,
+    /// The pre-flight's choice for the next `route`, if it reached its threshold.
+    sure_guess: Option<Choice>,
     execution: Execution,
 }
 
 /// What a step gives.
+#[derive(Clone)]
 enum Output {
     Answer(String),
     /// An answer that later steps can also look into.
     Structured(String, Value),
-    Passages,
+    Passages(Vec<Passage>),
+    Choice(Choice),
+    /// For later steps alone: the answer stays as it is.
+    Aside(Value),
 }
 
 impl Walk<'_> {
@@ -103,27 +160,33 @@ impl Walk<'_> {
         self.scope.set("passages", &self.execution.passages);
         self.scope.set("steps", &self.named_outputs);
         let flow = &self.runnable.flow;
-        for (index, step) in flow.steps.iter().enumerate() {
-            let is_final = index + 1 == flow.steps.len() && flow.post_process.is_none();
-            let mut record =
-                StepRecord { kind: step.kind().into(), id: step.id().map(Into::into), ..StepRecord::default() };
-            let stopwatch = Stopwatch::start(&self.clock);
-            self.clock.attempts = 0;
-            let output = self.step(step, is_final, &mut record).await;
-            if !record.cached {
-                (record.ms, record.attempts) = (stopwatch.ms(&self.clock), self.clock.attempts.max(1));
-            }
+        // The next step is the last. A route that is taken puts its own on top.
+        let mut ahead: Vec<&Step> = flow.steps.iter().rev().collect();
+        let mut last_to_answer = None;
+        while let Some(step) = ahead.pop() {
+            let (record, output) = self.do_or_share(step, &ahead).await;
+            let choice = if let Ok(Output::Choice(choice)) = &output { Some(choice.clone()) } else { None };
             self.conclude(record, output)?;
+            match (step, choice) {
+                (Step::Decide(step), guess) => {
+                    self.sure_guess = guess.filter(|it| it.confidence.is_some_and(|sure| sure.value >= step.threshold));
+                }
+                (Step::Route(router), Some(choice)) => {
+                    self.sure_guess = None;
+                    self.execution.routes.iter_mut().for_each(|route| route.taken |= route.id == choice.route);
+                    let taken = router.routes.iter().filter(|route| route.id == choice.route);
+                    ahead.extend(taken.flat_map(|route| &route.steps).rev());
+                }
+                _ if step.answers() => last_to_answer = Some(step),
+                _ => {}
+            }
         }
         // Silence would pass every check for what an answer must not hold.
         if let (Mode::Test { .. }, Some(last @ (Step::Command(_) | Step::Http(Http { answer: None, .. })))) =
-            (self.mode, flow.steps.last())
+            (self.mode, last_to_answer)
             && text::is_blank(&self.answer)
         {
-            return Err((
-                last.id().unwrap_or(last.kind()).to_owned(),
-                "it gave no output, so there is no answer".to_owned().into(),
-            ));
+            return Err((last.label().to_owned(), "it gave no output, so there is no answer".to_owned().into()));
         }
         if let Some(template) = &flow.post_process {
             let record = StepRecord {
@@ -142,8 +205,35 @@ impl Walk<'_> {
         Ok(())
     }
 
-    async fn step(&mut self, step: &Step, is_final: bool, record: &mut StepRecord) -> Result<Output, Fault> {
-        record.input = self.scope.case().input.clone();
+    async fn do_or_share(&mut self, step: &Step, ahead: &[&Step]) -> Done {
+        let Some(trial) = self.trial.filter(|trial| trial.stage.shares(step)) else {
+            return self.timed(step, ahead).await;
+        };
+        let (once, started, mut is_own) = (trial.shared.step(self.execution.steps.len()), Instant::now(), false);
+        let own = async {
+            is_own = true;
+            self.timed(step, ahead).await
+        };
+        let (record, output) = once.get_or_init(|| own).await.clone();
+        if !is_own {
+            self.clock.queued(started.elapsed());
+        }
+        (StepRecord { shared: !is_own, ..record }, output)
+    }
+
+    async fn timed(&mut self, step: &Step, ahead: &[&Step]) -> Done {
+        let mut record = StepRecord { input: self.scope.case().input.clone(), ..StepRecord::of(step) };
+        let stopwatch = Stopwatch::start(&self.clock);
+        self.clock.attempts = 0;
+        let output = self.step(step, ahead, &mut record).await;
+        if !record.cached {
+            (record.ms, record.attempts) = (stopwatch.ms(&self.clock), self.clock.attempts.max(1));
+        }
+        (record, output)
+    }
+
+    async fn step(&mut self, step: &Step, ahead: &[&Step], record: &mut StepRecord) -> Result<Output, Fault> {
+        let is_final = ahead.is_empty() && self.runnable.flow.post_process.is_none();
         match step {
             Step::Generate(step) => self.generate(step, is_final, record).await,
             Step::Http(step) => self.http(step, record).await,
@@ -155,11 +245,16 @@ impl Walk<'_> {
                 let folder = self.runnable.folder.as_deref();
                 process::run(&step.run, &self.scope, folder, &record.input, &self.clock).await.map(Output::Answer)
             }
-            Step::Retrieve(step) => {
-                let knowledge =
-                    self.runnable.knowledge.as_ref().ok_or_else(|| "the flow's knowledge is missing".to_owned())?;
-                self.execution.passages = knowledge.search(&record.input, step.top);
-                Ok(Output::Passages)
+            Step::Retrieve(step) => self.retrieve(step, record).await,
+            Step::Rerank(step) => self.rerank(step, record).await,
+            Step::Route(step) => self.route(step, record).await,
+            Step::Decide(step) => {
+                let next = ahead.iter().rev().find_map(|next| if let Step::Route(it) = next { Some(it) } else { None });
+                self.decide(step, next.ok_or_else(|| "`decide` has no `route` after it".to_owned())?, record).await
+            }
+            Step::Email(step) => self.email(step, record).await,
+            Step::Load(_) | Step::Split(_) | Step::Embed(_) | Step::Index(_) => {
+                Err("this flow is a pipeline, which fills a knowledge base and answers nothing".to_owned().into())
             }
         }
     }
@@ -169,8 +264,8 @@ impl Walk<'_> {
         let taken = output.and_then(|output| self.take(output, &mut record));
         record.input = text::clip(&record.input, RECORDED_CHARACTERS).into_owned();
         record.output = record.output.map(|output| text::clip(&output, RECORDED_CHARACTERS).into_owned());
-        record.error = taken.as_ref().err().map(|fault| fault.message.clone());
-        let stage = record.id.as_ref().unwrap_or(&record.kind).clone();
+        record.error = taken.as_ref().err().map(|fault| fault.message.clone()).or(record.error);
+        let stage = record.label().to_owned();
         self.execution.steps.push(record);
         taken.map_err(|fault| (stage, fault))
     }
@@ -179,13 +274,19 @@ impl Walk<'_> {
         let (answer, structured) = match output {
             Output::Answer(answer) => (Some(answer), None),
             Output::Structured(answer, json) => (Some(answer), Some(json)),
-            Output::Passages => {
+            Output::Aside(json) => (None, Some(json)),
+            Output::Choice(choice) => {
+                record.output = Some(choice.route.clone());
+                (None, Some(json!(record.choice.insert(choice))))
+            }
+            Output::Passages(found) => {
+                self.execution.passages = found;
                 let passages = &self.execution.passages;
                 let titles: Vec<String> =
                     passages.iter().map(|found| format!("{}: {}", found.source, found.title)).collect();
                 record.output = Some(titles.join("\n"));
                 self.scope.set("passages", passages);
-                (None, record.id.as_ref().map(|_| serde_json::json!(passages)))
+                (None, record.id.as_ref().map(|_| json!(passages)))
             }
         };
         if let Some(answer) = answer {

@@ -17,6 +17,8 @@ struct State {
     spent: f64,
     /// A call's cost was not known, so the cap can no longer be kept.
     lost_count: bool,
+    /// Why the whole run was stopped from outside.
+    halted: Option<String>,
     in_flight: u32,
     /// The dearest execution so far, which is the guess for those in flight.
     dearest: Option<f64>,
@@ -61,7 +63,16 @@ impl Brakes {
             stopped: None,
         };
         let variants = variants.iter().enumerate().map(variant).collect();
-        let state = State { variants, cap, spent, lost_count: false, in_flight: 0, dearest: None, reasons: Vec::new() };
+        let state = State {
+            variants,
+            cap,
+            spent,
+            lost_count: false,
+            halted: None,
+            in_flight: 0,
+            dearest: None,
+            reasons: Vec::new(),
+        };
         Self(watch::Sender::new(state))
     }
 
@@ -83,10 +94,17 @@ impl Brakes {
         }
     }
 
+    pub fn halt(&self, reason: String) {
+        self.0.send_modify(|state| {
+            let reason = state.halted.get_or_insert(reason).clone();
+            state.tell(reason);
+        });
+    }
+
     pub fn all_stopped(&self) -> bool {
         let state = self.0.borrow();
         let is_told = |reason: Option<&String>| reason.is_some_and(|reason| state.reasons.contains(reason));
-        is_told(state.cap_reason().as_ref()) || state.variants.iter().all(|variant| is_told(variant.stopped.as_ref()))
+        is_told(state.stop_reason().as_ref()) || state.variants.iter().all(|variant| is_told(variant.stopped.as_ref()))
     }
 
     pub fn reasons(&self) -> Vec<String> {
@@ -96,7 +114,7 @@ impl Brakes {
 
 impl State {
     fn admit(&mut self, variant: usize, calls_flow: bool) -> Answer {
-        if let Some(reason) = self.cap_reason().or_else(|| self.variants[variant].stopped.clone()) {
+        if let Some(reason) = self.stop_reason().or_else(|| self.variants[variant].stopped.clone()) {
             self.tell(reason);
             return Answer::Refuse;
         }
@@ -114,6 +132,10 @@ impl State {
         }
         self.in_flight += 1;
         Answer::Go { is_among_first }
+    }
+
+    fn stop_reason(&self) -> Option<String> {
+        self.halted.clone().or_else(|| self.cap_reason())
     }
 
     fn cap_reason(&self) -> Option<String> {

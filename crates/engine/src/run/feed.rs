@@ -1,5 +1,6 @@
 //! Hands a run's cases to the worker, a page at a time.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,6 +10,7 @@ use futures::future::try_join_all;
 use tokio::task::JoinSet;
 
 use super::worker::{Job, Worker};
+use crate::flow::Trial;
 
 pub(super) async fn all(worker: Arc<Worker>, positions: Range<u64>) -> Result<()> {
     let settings = &worker.run.settings;
@@ -33,6 +35,7 @@ async fn side_by_side(worker: &Arc<Worker>, mut positions: Range<u64>, lanes: &[
         positions.start = end;
         for (position, case) in page {
             let case = Arc::new(case);
+            let mut trials: HashMap<u32, Option<Trial>> = HashMap::new();
             for &(variant, repeat) in lanes {
                 let slot = Slot { position, variant, repeat };
                 let earlier = match filled.get(&slot) {
@@ -40,7 +43,11 @@ async fn side_by_side(worker: &Arc<Worker>, mut positions: Range<u64>, lanes: &[
                     Some(true) if worker.retry_errors => db.execution(run, slot).await?,
                     Some(_) => continue,
                 };
-                let job = Job { slot, case: case.clone(), earlier, obstacle: None };
+                let trial = match trials.get(&repeat) {
+                    Some(trial) => trial.clone(),
+                    None => trials.entry(repeat).or_insert(trial(worker, slot, &filled).await?).clone(),
+                };
+                let job = Job { slot, case: case.clone(), earlier, obstacle: None, trial };
                 if let Some(admission) = worker.admit(&job).await {
                     let worker = worker.clone();
                     tasks.spawn(async move { worker.perform(job, admission).await.map(drop) });
@@ -58,6 +65,19 @@ async fn side_by_side(worker: &Arc<Worker>, mut positions: Range<u64>, lanes: &[
     Ok(())
 }
 
+/// What the candidates of a stage have in common for one repeat of one case.
+async fn trial(worker: &Worker, slot: Slot, filled: &HashMap<Slot, bool>) -> Result<Option<Trial>> {
+    let Some(trial) = worker.run.settings.stage.map(Trial::new) else { return Ok(None) };
+    for sibling in (0..worker.run.settings.variants.len()).map(|variant| Slot { variant, ..slot }) {
+        if filled.contains_key(&sibling)
+            && let Some(stored) = worker.store.read().execution(&worker.run, sibling).await?
+        {
+            trial.shared.follow(&stored);
+        }
+    }
+    Ok(Some(trial))
+}
+
 /// Asks the cases in order, each with the turns before it. On resuming, those come from the store.
 async fn conversation(worker: &Worker, (variant, repeat): (usize, u32)) -> Result<()> {
     let (db, run) = (worker.store.read(), &worker.run);
@@ -72,7 +92,9 @@ async fn conversation(worker: &Worker, (variant, repeat): (usize, u32)) -> Resul
             let execution = match db.execution(run, slot).await? {
                 Some(stored) if !(worker.retry_errors && stored.has_error()) => stored,
                 earlier => {
-                    let job = Job { slot, case: case.clone(), earlier, obstacle };
+                    // Each variant has a history of its own, so no step can be shared.
+                    let trial = run.settings.stage.map(Trial::new);
+                    let job = Job { slot, case: case.clone(), earlier, obstacle, trial };
                     let Some(admission) = worker.admit(&job).await else { return Ok(()) };
                     let Some(execution) = worker.perform(job, admission).await? else { return Ok(()) };
                     execution

@@ -4,6 +4,7 @@
 //! whatever has finished. Slots that are filled are skipped, so a slice can be done twice without harm.
 
 mod brakes;
+mod budget;
 mod feed;
 mod worker;
 
@@ -17,6 +18,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use self::brakes::Brakes;
+pub use self::budget::{Budget, Spend, Spender};
 use self::worker::{Unsaved, Worker};
 use crate::flow::Runnable;
 use crate::{Grader, Models, totals};
@@ -34,6 +36,7 @@ pub struct Plan {
     pub timeout: Duration,
     pub concurrency: usize,
     pub max_cost_usd: Option<f64>,
+    pub budget: Option<Arc<dyn Budget>>,
 }
 
 pub struct Slice<'a> {

@@ -1,16 +1,18 @@
 //! Does one execution: asks the flow, scores the answer, and passes it to the writer.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use evalgate_core::case::Case;
 use evalgate_core::execution::Execution;
+use evalgate_core::usage::Usage;
 use evalgate_store::{Finished, Result, Run, Slot, Store};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::brakes::{Brakes, Ticket};
-use super::{Plan, Slice};
+use super::{Plan, Slice, Spend, Spender};
 use crate::Fault;
-use crate::flow::Mode;
+use crate::flow::{Mode, Trial};
 
 /// An execution on its way to the store. Its permit is returned once it is committed.
 pub(super) type Unsaved = (Finished, OwnedSemaphorePermit);
@@ -34,6 +36,7 @@ pub(super) struct Job {
     pub earlier: Option<Execution>,
     /// Why the case must not be asked.
     pub obstacle: Option<&'static str>,
+    pub trial: Option<Trial>,
 }
 
 pub(super) struct Admission {
@@ -67,12 +70,19 @@ impl Worker {
         })
     }
 
-    /// Waits for room. None if the job's variant has stopped.
+    /// Waits for room. None if the job's variant has stopped, or the budget has run out.
     pub async fn admit(&self, job: &Job) -> Option<Admission> {
         let uncommitted = self.uncommitted.clone().acquire_owned().await.ok()?;
         let calling = self.calling.clone().acquire_owned().await.ok()?;
         let calls_flow = job.obstacle().is_none() && !job.has_answer();
-        Some(Admission { calling, uncommitted, ticket: self.brakes.admit(job.slot.variant, calls_flow).await? })
+        let ticket = self.brakes.admit(job.slot.variant, calls_flow).await?;
+        if let Some(budget) = &self.plan.budget
+            && let Some(reason) = budget.refusal().await
+        {
+            self.brakes.halt(reason);
+            return None;
+        }
+        Some(Admission { calling, uncommitted, ticket })
     }
 
     /// None if the flow's account is exhausted. That says nothing about the case, so its slot is left for a resume.
@@ -87,7 +97,11 @@ impl Worker {
             if usage.is_empty() { Some(0.0) } else { usage.cost_usd }
         };
         let cost_before = job.earlier.as_ref().and_then(cost).unwrap_or(0.0);
+        let has_answer = job.has_answer();
         let (mut execution, fault) = self.answer(job).await;
+        if !has_answer {
+            self.charge(slot, Spender::Flow, execution.spent_by_model()).await;
+        }
         ticket.answered(fault.as_ref());
         let Plan { grader, models, timeout, .. } = &*self.plan;
         if let Some(fault) = fault.filter(Fault::is_exhausted) {
@@ -95,7 +109,9 @@ impl Worker {
             return Ok(None);
         }
         // The answer has been paid for, so it is stored even if the judge's account is exhausted.
-        if let Some(fault) = grader.grade(&case, &mut execution, models, slot.repeat, *timeout).await {
+        let (exhausted, graded) = grader.grade_and_count(&case, &mut execution, models, slot.repeat, *timeout).await;
+        self.charge(slot, Spender::Judge, graded).await;
+        if let Some(fault) = exhausted {
             ticket.stop_variant(&fault);
         }
         ticket.spent(cost(&execution).map(|cost| cost - cost_before));
@@ -103,6 +119,13 @@ impl Worker {
         // The writer is gone only if the store failed, which it reports itself.
         let _ = self.finished.send((Finished::new(&self.run, slot, &execution, is_retry)?, uncommitted));
         Ok(Some(execution))
+    }
+
+    async fn charge(&self, slot: Slot, by: Spender, spent: BTreeMap<String, Usage>) {
+        if let Some(budget) = self.plan.budget.as_ref().filter(|_| !spent.is_empty()) {
+            let spent = spent.into_iter().map(|(model, usage)| Spend { variant: slot.variant, by, model, usage });
+            budget.record(spent.collect()).await;
+        }
     }
 
     async fn answer(&self, job: Job) -> (Execution, Option<Fault>) {
@@ -113,12 +136,11 @@ impl Worker {
         }
         let (execution, fault) = match (obstacle, self.plan.variants.get(job.slot.variant)) {
             (None, Some(variant)) => {
-                variant
-                    .execute(job.case, &self.plan.models, Mode::Test { repeat: job.slot.repeat }, self.plan.timeout)
-                    .await
+                let mode = Mode::Test { repeat: job.slot.repeat };
+                variant.execute_in(job.trial.as_ref(), job.case, &self.plan.models, mode, self.plan.timeout).await
             }
             (obstacle, _) => (Execution::broken("case", obstacle.unwrap_or("the variant is missing")), None),
         };
-        (Execution { earlier_usage: earlier.spent(), ..execution }, fault)
+        (Execution { earlier_usage: earlier.spent(), stage: self.run.settings.stage, ..execution }, fault)
     }
 }

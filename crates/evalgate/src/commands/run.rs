@@ -75,7 +75,7 @@ pub async fn execute(args: Args, data: &DataDir) -> Result<Exit> {
         if let Some(advice) = advice(&summary) {
             note(&advice);
         }
-        Ok(summary.verdict.into())
+        Ok(if summary.is_finished_comparison() { Exit::Success } else { summary.verdict.into() })
     };
     finish.await.map_err(|error| Broke(error).into())
 }

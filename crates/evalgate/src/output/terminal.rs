@@ -6,7 +6,7 @@ use evalgate_core::gate::Verdict;
 use evalgate_core::report::{CaseResults, Summary};
 use evalgate_core::score::Outcome;
 use evalgate_core::text::{self, one_line};
-use evalgate_reports::words;
+use evalgate_reports::{stage, words};
 
 const FAILURES_SHOWN: usize = 10;
 const SHOWN_CHARACTERS: usize = 300;
@@ -48,7 +48,8 @@ impl Failures {
     }
 
     pub fn finish(self, summary: &Summary) -> String {
-        let not_passed: u64 = summary.variants.iter().map(|variant| variant.cases.failed + variant.cases.errored).sum();
+        let excused = |variant| words::excused(summary, variant);
+        let not_passed: u64 = summary.variants.iter().map(|it| it.cases.failed + it.cases.errored - excused(it)).sum();
         let more = not_passed.saturating_sub(self.blocks.len() as u64);
         let advice = format!(
             "… and {} more. To see all: evalgate show {} --html report.html",
@@ -59,22 +60,31 @@ impl Failures {
     }
 }
 
-/// Each variant's totals, then the verdict and its reasons.
+/// A stage's figures, each variant's totals, then the verdict and its reasons.
 pub fn conclusion(summary: &Summary) -> String {
-    let rows = summary.variants.iter().map(|variant| {
+    let rows = words::gated_variants(summary).iter().map(|variant| {
         let passes = verdict_style(variant.verdict).apply_to(words::pass_line(variant));
         [
             style(one_line(&variant.name, 40)).bold().to_string(),
             format!("{passes} · {}", words::details(variant).join(" · ")),
         ]
     });
-    let verdict = verdict_style(summary.verdict).bold().apply_to(words::verdict(summary.verdict).to_uppercase());
+    let tone = if summary.is_finished_comparison() { Style::new() } else { verdict_style(summary.verdict) };
+    let verdict = tone.bold().apply_to(words::headline(summary).to_uppercase());
     let about =
-        style(format!("mark {}% · run {} · {}", summary.gate.threshold, short_id(&summary.id), summary.status.name()))
-            .dim();
+        style(format!("{} · run {} · {}", words::mark(summary), short_id(&summary.id), summary.status.name())).dim();
     let reasons: String =
         words::reasons(summary).iter().map(|reason| format!("\n  {}", one_line(reason, 1000))).collect();
-    format!("{}\n{verdict}  {about}{reasons}", table(&rows.collect::<Vec<_>>()))
+    let figures: String = stage::tables(summary).iter().map(figures).collect();
+    let totals: String = table(&rows.collect::<Vec<_>>()).lines().flat_map(|line| [line, "\n"]).collect();
+    format!("{figures}{totals}{verdict}  {about}{reasons}")
+}
+
+fn figures(figures: &stage::Table) -> String {
+    let header = figures.header.iter().map(|name| style(one_line(name, 60)).bold().to_string()).collect();
+    let rows = figures.rows.iter().map(|row| row.texts().map(|text| one_line(text, 80)).collect());
+    let rows: Vec<Vec<String>> = [header].into_iter().chain(rows).collect();
+    format!("{}\n{}\n\n", style(one_line(&figures.title, 200)).bold().underlined(), table(&rows))
 }
 
 pub fn comparisons(summary: &Summary) -> String {
@@ -122,6 +132,8 @@ pub fn whole_case(summary: &Summary, results: &CaseResults) -> String {
             row.latency_ms
         ));
         lines.extend(row.output.map(|output| whole("answer", output)));
+        lines.extend(row.route.map(|route| whole("route", route)));
+        lines.extend(row.sources.iter().map(|source| whole("source", &words::citation(source))));
         for score in row.scores {
             lines.push_str(&whole(score.result.name(), &words::score(score)));
             let samples = score.samples.iter().filter(|_| score.samples.len() > 1);
@@ -140,12 +152,17 @@ pub fn whole_case(summary: &Summary, results: &CaseResults) -> String {
     lines.trim_end().to_owned()
 }
 
-pub fn table<const COLUMNS: usize>(rows: &[[String; COLUMNS]]) -> String {
-    let widths: [usize; COLUMNS] =
-        std::array::from_fn(|column| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0));
-    let line = |row: &[String; COLUMNS]| {
-        let cells: Vec<_> =
-            row.iter().zip(widths).map(|(cell, width)| pad_str(cell, width, Alignment::Left, None)).collect();
+pub fn table<Row: AsRef<[String]>>(rows: &[Row]) -> String {
+    let width =
+        |column| rows.iter().filter_map(|row| row.as_ref().get(column)).map(|it: &String| measure_text_width(it)).max();
+    let widths: Vec<usize> = (0..).map_while(width).collect();
+    let line = |row: &Row| {
+        let cells: Vec<_> = row
+            .as_ref()
+            .iter()
+            .zip(&widths)
+            .map(|(cell, width)| pad_str(cell, *width, Alignment::Left, None))
+            .collect();
         cells.join("  ").trim_end().to_owned()
     };
     rows.iter().map(line).collect::<Vec<_>>().join("\n")

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use evalgate_core::connection::{ConnectionSpec, ModelRef, Provider};
+use evalgate_core::connection::{ConnectionSpec, ModelRef, Provider, Task};
 use evalgate_core::text;
 use evalgate_models::{Connection, Network, default_key_variables};
 
@@ -24,11 +24,8 @@ impl Suite {
         })
     }
 
-    pub(super) fn check_model(&self, model: &ModelRef) -> Result<(), String> {
-        match self.connection_spec(&model.connection)?.provider {
-            Provider::Http => Err(format!("`{}` is an `http` connection, which has no models", model.connection)),
-            _ => Ok(()),
-        }
+    pub(super) fn check_model(&self, model: &ModelRef, task: Task) -> Result<(), String> {
+        self.connection_spec(&model.connection)?.provider.check(task).map_err(|cause| format!("{model}: {cause}"))
     }
 
     /// With the connection comes a refusal if its key is missing, which only a run has to heed.
@@ -39,9 +36,10 @@ impl Suite {
         let usual = if spec.base_url.is_none() { default_key_variables(spec.provider) } else { &[] };
         let variables: Vec<&str> = spec.api_key_env.as_deref().map_or_else(|| usual.to_vec(), |own| vec![own]);
         let key = variables.iter().find_map(|variable| setting(variable));
+        // A test sends no mail, so it needs no password.
         let missing = variables
             .first()
-            .filter(|_| key.is_none())
+            .filter(|_| key.is_none() && spec.provider != Provider::Smtp)
             .map(|variable| refuse(format!("it needs a key; set {variable}")));
         spec.base_url = spec.base_url.take().or_else(|| usual_address(spec.provider));
         Ok((Connection::new(name, &spec, key.as_deref(), network.clone()).map_err(refuse)?, missing))
@@ -59,6 +57,6 @@ fn usual_address(provider: Provider) -> Option<String> {
             (false, true) => format!("http://{host}"),
             (false, false) => format!("http://{host}:11434"),
         }),
-        Provider::Http => None,
+        _ => None,
     }
 }

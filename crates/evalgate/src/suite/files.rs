@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use evalgate_core::document::Node;
-use evalgate_core::knowledge::Source;
+use evalgate_core::knowledge::{Source, SourceFormat};
 use evalgate_core::{Problem, limits, text};
 use serde::de::DeserializeOwned;
 use walkdir::WalkDir;
@@ -50,20 +50,23 @@ pub fn folder_of(file: &Path) -> PathBuf {
     file.parent().map(Path::to_owned).unwrap_or_default()
 }
 
-fn read_text(path: &Path) -> Result<String, Refusal> {
+fn read_bytes(path: &Path) -> Result<Vec<u8>, Refusal> {
     let size = path.metadata().map_err(|error| Refusal::unreadable(path, &error))?.len();
     limits::get()
         .upload_bytes
         .check("the file", size as usize)
         .map_err(|message| Refusal::new(path, Problem::new(message)))?;
-    let bytes = std::fs::read(path).map_err(|error| Refusal::unreadable(path, &error))?;
-    match encoding_rs::UTF_8.decode(&bytes) {
+    std::fs::read(path).map_err(|error| Refusal::unreadable(path, &error))
+}
+
+fn read_text(path: &Path) -> Result<String, Refusal> {
+    match encoding_rs::UTF_8.decode(&read_bytes(path)?) {
         (text, _, false) => Ok(text.into_owned()),
         (_, _, true) => Err(Refusal::new(path, Problem::new("this is not UTF-8 text; save it as UTF-8"))),
     }
 }
 
-/// The Markdown and text files under the folder that `flow` names, hidden ones left out.
+/// The Markdown, text, HTML and PDF files under the folder that `flow` names, hidden ones left out.
 pub fn knowledge(flow: &Document, written: &str) -> Result<Vec<Source>, Refusal> {
     let folder = flow.existing(written, flow.root.line_of(written).unwrap_or(1))?;
     let is_shown =
@@ -71,16 +74,19 @@ pub fn knowledge(flow: &Document, written: &str) -> Result<Vec<Source>, Refusal>
     let mut sources = Vec::new();
     for entry in WalkDir::new(&folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
         let entry = entry.map_err(|error| Refusal::unreadable(&folder, &error))?;
-        let extension = entry.path().extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        if entry.file_type().is_file() && ["md", "markdown", "mdx", "txt"].contains(&extension.as_str()) {
+        if entry.file_type().is_file() && SourceFormat::of_name(&entry.file_name().to_string_lossy()).is_some() {
             let parts: Vec<_> =
                 entry.path().iter().rev().take(entry.depth().max(1)).map(|part| part.to_string_lossy()).collect();
             let name = parts.into_iter().rev().collect::<Vec<_>>().join("/");
-            sources.push(Source { name, text: read_text(entry.path())?.replace("\r\n", "\n") });
+            let source = Source::read(&name, &read_bytes(entry.path())?);
+            sources.push(source.map_err(|message| Refusal::new(entry.path(), Problem::new(message)))?);
         }
     }
-    if sources.iter().all(|source| text::is_blank(&source.text)) {
-        return Err(flow.refuse_text(written, format!("{} has no .md or .txt file with text in it", folder.display())));
+    if sources.iter().all(|source| text::is_blank(&source.content().body)) {
+        return Err(flow.refuse_text(
+            written,
+            format!("{} has no .md, .txt, .html or .pdf file with text in it", folder.display()),
+        ));
     }
     Ok(sources)
 }

@@ -18,6 +18,7 @@ use evalgate_core::gate::Gate;
 use evalgate_core::knowledge::{Knowledge, Source};
 use evalgate_core::reducer::Reducer;
 use evalgate_core::run::MAX_VARIANTS;
+use evalgate_core::stage::Stage;
 use evalgate_core::template::Scope;
 use evalgate_engine::run::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, MAX_CONCURRENCY};
 use serde::Deserialize;
@@ -43,8 +44,8 @@ struct SuiteFile {
     _dataset: Option<IgnoredAny>,
     #[serde(default)]
     evaluators: Vec<Evaluator>,
-    #[serde(default)]
-    gate: Gate,
+    gate: Option<Gate>,
+    compare: Option<Compare>,
     concurrency: Option<usize>,
     timeout_seconds: Option<f64>,
     repeats: Option<u32>,
@@ -56,6 +57,13 @@ struct SuiteFile {
     max_cost_usd: Option<f64>,
     #[serde(default)]
     prices: BTreeMap<ModelRef, Price>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Compare {
+    stage: Stage,
+    models: Vec<ModelRef>,
 }
 
 #[derive(Default, Deserialize)]
@@ -72,6 +80,9 @@ pub struct Suite {
     pub cases: Cases,
     pub evaluators: Vec<Evaluator>,
     pub gate: Gate,
+    pub stage: Option<Stage>,
+    /// A stage run with no `gate` only compares.
+    pub ungated: bool,
     pub reducer: Reducer,
     pub concurrency: usize,
     pub judge_samples: u32,
@@ -88,7 +99,7 @@ pub struct Variant {
     pub flow: Flow,
     /// The file in which the flow is written.
     pub document: Arc<Document>,
-    pub sources: Option<Vec<Source>>,
+    pub sources: Option<Arc<Vec<Source>>>,
 }
 
 impl Suite {
@@ -119,15 +130,23 @@ impl Suite {
         let repeats =
             Reducer::new(file.repeats.unwrap_or(1), None).map_err(|message| refuse("repeats", message))?.repeats;
         let reducer = Reducer::new(repeats, file.case_threshold).map_err(|message| refuse("caseThreshold", message))?;
-        let variants = variants(&document, &name)?;
+        let mut variants = variants(&document, &name)?;
         let cases = Cases::locate(&document, variables_read(&variants, &file.evaluators))?;
+        if let Some(compare) = &file.compare {
+            variants =
+                compare.variants(&document, &variants, file.conversation).map_err(|why| refuse("compare", why))?;
+        }
+        // A `gate` that is left empty still asks for one.
+        let ungated = file.compare.is_some() && document.root.get("gate").is_none();
         Ok(Self {
+            stage: file.compare.map(|compare| compare.stage),
+            ungated,
             judge_samples: Judge::check_samples(file.judge.samples.unwrap_or(1))
                 .map_err(|message| refuse("judge", message))?,
             timeout: file.timeout_seconds.map_or(DEFAULT_TIMEOUT, Duration::from_secs_f64),
             connections: file.connections,
             evaluators: file.evaluators,
-            gate: file.gate,
+            gate: file.gate.unwrap_or_default(),
             conversation: file.conversation,
             judge: file.judge.model,
             max_cost_usd: file.max_cost_usd,
@@ -159,6 +178,22 @@ fn variants(suite: &Arc<Document>, suite_name: &str) -> Result<Vec<Variant>, Ref
     }
 }
 
+impl Compare {
+    fn variants(&self, suite: &Document, written: &[Variant], is_conversation: bool) -> Result<Vec<Variant>, String> {
+        let (Some(original), None) = (written.first(), suite.root.get("flows")) else {
+            return Err("`compare` varies one model in one flow; use `flow` in place of `flows`".to_owned());
+        };
+        if is_conversation {
+            return Err("in a `conversation` each model would get another history; give cases a `history`".to_owned());
+        }
+        let variant = |(name, flow): (String, Flow)| {
+            let sources = original.sources.clone().filter(|_| flow.knowledge.is_some());
+            Variant { name, flow, document: original.document.clone(), sources }
+        };
+        Ok(self.stage.variants(&original.flow, &self.models)?.into_iter().map(variant).collect())
+    }
+}
+
 impl Variant {
     fn load(suite: &Arc<Document>, name: &str, node: &Node) -> Result<Self, Refusal> {
         let (document, flow): (_, Flow) = match &node.kind {
@@ -168,13 +203,25 @@ impl Variant {
             }
             _ => (suite.clone(), suite.read(node)?),
         };
+        if flow.is_pipeline() {
+            let message = "this flow is a pipeline: it fills a knowledge base on a server, and gives no answer to test. \
+                Test a flow that has `retrieve`, with a folder as its `knowledge`";
+            return Err(document.refuse_text("index", message));
+        }
         let sources = flow.knowledge.as_deref().map(|folder| files::knowledge(&document, folder)).transpose()?;
-        Ok(Self { name: name.to_owned(), flow, document, sources })
+        Ok(Self { name: name.to_owned(), flow, document, sources: sources.map(Arc::new) })
     }
+}
 
-    fn knowledge(&self) -> Option<Arc<Knowledge>> {
-        self.sources.clone().map(|sources| Arc::new(Knowledge::new(sources)))
+/// Variants with the same sources get the same knowledge, so that it is indexed and embedded once.
+fn knowledge_of(variants: &[Variant]) -> Vec<Option<Arc<Knowledge>>> {
+    let mut built: Vec<Option<Arc<Knowledge>>> = Vec::new();
+    for variant in variants {
+        let same = variants.iter().zip(&built).find(|(earlier, _)| earlier.sources == variant.sources);
+        let build = || variant.sources.as_ref().map(|sources| Arc::new(Knowledge::new(sources.to_vec())));
+        built.push(same.map_or_else(build, |(_, knowledge)| knowledge.clone()));
     }
+    built
 }
 
 fn variables_read(variants: &[Variant], evaluators: &[Evaluator]) -> BTreeSet<String> {

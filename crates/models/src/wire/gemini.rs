@@ -3,7 +3,7 @@
 use evalgate_core::case::Role;
 use serde_json::{Value, json};
 
-use super::{Call, Wire, items, split_system, vector, without_nulls};
+use super::{Call, Wire, items, log_probabilities, split_system, vector, without_nulls};
 use crate::{CallError, ChatReply, ChatRequest, Stop, Tokens};
 
 pub(super) struct Gemini;
@@ -22,6 +22,7 @@ impl Wire for Gemini {
                 "maxOutputTokens": request.max_tokens,
                 "responseMimeType": request.schema.as_ref().map(|_| "application/json"),
                 "responseJsonSchema": request.schema,
+                "responseLogprobs": request.wants_probabilities.then_some(true),
             })),
         });
         let method = if stream { "streamGenerateContent" } else { "generateContent" };
@@ -32,6 +33,7 @@ impl Wire for Gemini {
         let candidate = &body["candidates"][0];
         let parts = items(&candidate["content"]["parts"]).iter().filter(|part| part["thought"] != true);
         reply.text.extend(parts.filter_map(|part| part["text"].as_str()));
+        reply.log_probabilities = log_probabilities(&candidate["logprobsResult"]["chosenCandidates"], "logProbability");
         match candidate["finishReason"].as_str().or(body["promptFeedback"]["blockReason"].as_str()) {
             None => {}
             Some("STOP") => reply.stop = Stop::Clean,

@@ -5,7 +5,7 @@ mod gemini;
 mod openai;
 
 use evalgate_core::case::{Message, Role};
-use evalgate_core::connection::Provider;
+use evalgate_core::connection::{Provider, Task};
 use serde_json::Value;
 
 use crate::{CallError, ChatReply, ChatRequest, Tokens};
@@ -18,7 +18,7 @@ pub(crate) struct Call {
 }
 
 impl Call {
-    fn new(path: &[&str], body: Value) -> Self {
+    pub fn new(path: &[&str], body: Value) -> Self {
         Self { path: path.iter().map(ToString::to_string).collect(), query: None, body: without_nulls(body) }
     }
 }
@@ -40,13 +40,18 @@ pub(crate) trait Wire: Sync {
     }
 }
 
-pub(crate) fn of(provider: Provider) -> Result<&'static dyn Wire, CallError> {
+pub(crate) fn of(provider: Provider, task: Task) -> Result<&'static dyn Wire, CallError> {
+    provider.check(task).map_err(CallError::rejected)?;
     match provider {
-        Provider::Openai => Ok(&openai::OpenAi { cap_field: "max_completion_tokens" }),
+        Provider::Openai | Provider::Jina | Provider::Voyage => {
+            Ok(&openai::OpenAi { cap_field: "max_completion_tokens" })
+        }
         Provider::Ollama => Ok(&openai::OpenAi { cap_field: "max_tokens" }),
         Provider::Anthropic => Ok(&anthropic::Anthropic),
         Provider::Gemini => Ok(&gemini::Gemini),
-        Provider::Http => Err(CallError::rejected("an `http` connection has no models")),
+        Provider::Cohere | Provider::Http | Provider::Smtp => {
+            Err(CallError::rejected("this provider has no such model"))
+        }
     }
 }
 
@@ -67,6 +72,12 @@ fn split_system(messages: &[Message]) -> (Option<String>, Vec<&Message>) {
 
 fn items(list: &Value) -> &[Value] {
     list.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// All of them, or none if any is missing.
+fn log_probabilities(tokens: &Value, field: &str) -> Vec<(String, f64)> {
+    let read = |item: &Value| Some((item["token"].as_str()?.to_owned(), item[field].as_f64()?));
+    items(tokens).iter().map(read).collect::<Option<_>>().unwrap_or_default()
 }
 
 fn vector(numbers: &Value) -> Option<Vec<f32>> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, Wire, items, vector};
+use super::{Call, Wire, items, log_probabilities, vector};
 use crate::{CallError, ChatReply, ChatRequest, Stop, Tokens};
 
 pub(super) struct OpenAi {
@@ -21,6 +21,7 @@ impl Wire for OpenAi {
             "temperature": request.temperature,
             self.cap_field: request.max_tokens,
             "response_format": format,
+            "logprobs": request.wants_probabilities.then_some(true),
             "stream": stream.then_some(true),
             "stream_options": stream.then(|| json!({"include_usage": true})),
         });
@@ -32,6 +33,7 @@ impl Wire for OpenAi {
             return Err(CallError::unusable("the reply has no choices"));
         }
         read_choice(body, "message", reply);
+        reply.log_probabilities = log_probabilities(&body["choices"][0]["logprobs"]["content"], "logprob");
         Ok(())
     }
 
@@ -47,7 +49,9 @@ impl Wire for OpenAi {
     fn read_embeddings(&self, body: &Value) -> Option<(Vec<Vec<f32>>, Tokens)> {
         let mut data: Vec<&Value> = items(&body["data"]).iter().collect();
         data.sort_by_key(|item| item["index"].as_u64());
-        let tokens = Tokens { input: body["usage"]["prompt_tokens"].as_u64(), output: Some(0), ..Tokens::default() };
+        // Voyage gives only the total.
+        let input = body["usage"]["prompt_tokens"].as_u64().or(body["usage"]["total_tokens"].as_u64());
+        let tokens = Tokens { input, output: Some(0), ..Tokens::default() };
         Some((data.iter().map(|item| vector(&item["embedding"])).collect::<Option<_>>()?, tokens))
     }
 }

@@ -1,0 +1,87 @@
+//! Cuts a source into passages.
+
+use serde::{Deserialize, Serialize};
+use text_splitter::{ChunkConfig, MarkdownSplitter};
+
+use super::Source;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Passage {
+    /// The name of the document.
+    pub source: String,
+    pub source_title: Option<String>,
+    pub url: Option<String>,
+    /// The heading that the text stands under, or else the document's title or name.
+    pub title: String,
+    pub text: String,
+    pub score: f32,
+}
+
+/// A document that an answer rests on.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Citation {
+    pub source: String,
+    pub title: String,
+    pub url: Option<String>,
+}
+
+/// In characters.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Splitting {
+    pub size: usize,
+    pub overlap: usize,
+}
+
+impl Default for Splitting {
+    /// A few paragraphs, and well inside a small embedding model's window.
+    fn default() -> Self {
+        Self { size: 1200, overlap: 0 }
+    }
+}
+
+impl Passage {
+    /// What is indexed, embedded and reranked.
+    pub fn with_heading(&self) -> String {
+        format!("{}\n{}", self.title, self.text)
+    }
+
+    /// The URL or, for a source that has none, its name.
+    pub fn address(&self) -> &str {
+        self.url.as_deref().unwrap_or(&self.source)
+    }
+
+    pub fn citation(&self) -> Citation {
+        let title = self.source_title.as_ref().unwrap_or(&self.title).clone();
+        Citation { source: self.source.clone(), title, url: self.url.clone() }
+    }
+}
+
+/// A passage never spans two headings, and each keeps its own.
+pub(super) fn cut(source: &Source, Splitting { size, overlap }: Splitting) -> Vec<Passage> {
+    let content = source.content();
+    let mut sections = vec![(content.title.as_deref().unwrap_or(&source.name), String::new())];
+    let mut in_code = false;
+    for line in content.body.lines() {
+        in_code ^= line.starts_with("```") || line.starts_with("~~~");
+        let heading = line.strip_prefix('#').and_then(|rest| rest.trim_start_matches('#').strip_prefix(' '));
+        match (heading, sections.last_mut()) {
+            (Some(title), _) if !in_code => sections.push((title.trim(), String::new())),
+            (_, Some((_, body))) => body.extend([line, "\n"]),
+            (_, None) => {}
+        }
+    }
+    let config = ChunkConfig::new(size).with_overlap(overlap).unwrap_or_else(|_| ChunkConfig::new(size));
+    let splitter = MarkdownSplitter::new(config);
+    let chunks = sections.iter().flat_map(|(title, body)| splitter.chunks(body).map(move |text| (*title, text)));
+    chunks
+        .map(|(title, text)| Passage {
+            source: source.name.clone(),
+            source_title: content.title.clone(),
+            url: content.url.clone(),
+            title: title.into(),
+            text: text.into(),
+            score: 0.0,
+        })
+        .collect()
+}
