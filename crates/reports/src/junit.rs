@@ -61,7 +61,8 @@ fn settled(summary: &Summary) -> Counts {
     let mut counts = Counts::default();
     for variant in &summary.variants {
         let excused = words::excused(summary, variant);
-        counts += Counts { total: variant.cases.total - excused, errored: variant.cases.errored - excused, ..variant.cases };
+        counts +=
+            Counts { total: variant.cases.total - excused, errored: variant.cases.errored - excused, ..variant.cases };
     }
     counts
 }

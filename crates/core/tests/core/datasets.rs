@@ -252,3 +252,9 @@ fn a_guess_about_columns_is_always_noted() {
         json!([{"input": "a", "expected": "c", "vars": {"inputs": "b"}}]),
     );
 }
+
+#[test]
+fn the_example_file_is_a_dataset() {
+    let checks: Vec<usize> = cases("json", dataset::example_file()).iter().map(|case| case.evaluators.len()).collect();
+    assert_eq!(checks, [3, 1, 0]);
+}

@@ -1,9 +1,10 @@
-//! Tables of small cases for the dataset readers and the evaluators.
+//! Tables of small cases for the readers of datasets and sources, and the evaluators.
 
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod datasets;
 mod rules;
+mod sources;
 mod verdicts;
 
 use std::sync::Arc;

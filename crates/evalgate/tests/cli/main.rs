@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod assistant;
 mod cache_and_cost;
 mod compare;
 mod gate;
@@ -11,5 +12,8 @@ mod project;
 mod providers;
 mod reports;
 mod resume;
+mod retrieval;
+mod routes;
+mod stages;
 mod steps;
 mod suites;

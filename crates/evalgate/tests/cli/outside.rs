@@ -106,3 +106,42 @@ fn real_model_finds_a_paraphrase_similar() {
     println!("{}", json!(column(&report, "scores")));
     assert_eq!(column(&report, "result"), ["Pass", "Fail"]);
 }
+
+/// The example, pointed at the real servers, with short answers.
+fn real_assistant(stage: &str) -> Value {
+    let (example, project) = (repository().join("examples/assistant"), Project::empty());
+    let read = |name: &str| std::fs::read_to_string(example.join(name)).unwrap();
+    let mut suite = read("suite.yaml").replace("\ncompare:", "\n# compare:");
+    suite = suite.replace(&format!("# compare: {{stage: {stage},"), &format!("compare: {{stage: {stage},"));
+    for (port, server) in [(8080, "CHAT"), (8081, "EMBED"), (8082, "RERANK")] {
+        let address = format!("http://127.0.0.1:{port}/v1");
+        assert!(suite.contains(&address));
+        suite = suite.replace(&address, &variable(&format!("EVALGATE_TEST_{server}_URL")));
+    }
+    let knowledge = format!("knowledge: {}", json!(example.join("knowledge")));
+    let flow = read("flow.yaml").replace("knowledge: knowledge", &knowledge).replace("maxTokens: 120", "maxTokens: 16");
+    project.write("flow.yaml", &flow).write("cases.json", &read("cases.json"));
+    project.suite(&[&suite, "concurrency: 1", "timeoutSeconds: 300"]).report("", 0)
+}
+
+/// The chat model routes at about chance, so only the rerankers' figures are held to a mark.
+#[test]
+#[ignore = "needs EVALGATE_TEST_CHAT_URL, EVALGATE_TEST_EMBED_URL and EVALGATE_TEST_RERANK_URL, of llama.cpp servers"]
+fn real_models_run_every_stage_of_the_example() {
+    for stage in ["reranker", "classifier", "preflight", "answer", "orchestration", "fallback"] {
+        let report = real_assistant(stage);
+        assert_eq!(json!([report["stage"], report["status"]]), json!([stage, "completed"]));
+        for variant in report["variants"].as_array().unwrap() {
+            let metrics = &variant["metrics"];
+            println!("{stage} {} {metrics}", variant["name"]);
+            assert_eq!(metrics["errorRate"], 0.0, "{:?}", column(&report, "error"));
+            assert!(metrics["accuracy"].is_f64() && metrics["tokens"].as_f64().unwrap() > 0.0);
+            match stage {
+                "reranker" => assert!(metrics["hitRate"].as_f64().unwrap() >= 0.75),
+                "classifier" => assert!(metrics["confusion"][0].is_object()),
+                "preflight" => assert_eq!(metrics["confidenceFrom"], json!(["tokens"])),
+                _ => mentions(&json!(column(&report, "sources")), "https://lamps.example/help/"),
+            }
+        }
+    }
+}

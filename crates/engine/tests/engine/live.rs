@@ -1,30 +1,18 @@
 //! What only live traffic does: reserves, effects and streaming.
 
-#![allow(clippy::unwrap_used)]
+use std::sync::Mutex;
 
-use std::sync::{Arc, Mutex};
-use std::time::Duration;
-
-use evalgate_core::case::Case;
-use evalgate_core::connection::{ConnectionSpec, Provider};
-use evalgate_core::document::Node;
 use evalgate_core::execution::Execution;
-use evalgate_engine::Models;
-use evalgate_engine::flow::{Mode, Runnable};
-use evalgate_models::{Connection, Network};
 use evalgate_testkit::{Fake, Reply};
 use serde_json::json;
+
+use crate::*;
 
 const KEY: &str = "key with-spaces 123";
 
 async fn execute(fake: &Fake, provider: Provider, flow: &str, mode: Mode<'_>) -> Execution {
-    let network = Arc::new(Network::default());
-    let spec = ConnectionSpec { base_url: Some(fake.url.clone()), retries: Some(0), ..ConnectionSpec::new(provider) };
-    let mut models = Models::new(network.clone());
-    models.connections.insert("fake".into(), Arc::new(Connection::new("fake", &spec, Some(KEY), network).unwrap()));
-    let flow = Node::from_yaml(&flow.replace("URL", &fake.url)).unwrap().read().unwrap();
-    let case = Arc::new(Case { input: "rye bread".into(), ..Case::default() });
-    Runnable { flow, knowledge: None, folder: None }.execute(case, &models, mode, Duration::from_secs(4)).await.0
+    let models = models(&spec(provider, &fake.url), Some(KEY), Network::default());
+    runnable(&flow.replace("URL", &fake.url)).execute(case("rye bread"), &models, mode, Duration::from_secs(4)).await.0
 }
 
 async fn stream(fake: &Fake, provider: Provider, flow: &str) -> (Execution, Vec<String>) {
@@ -111,4 +99,20 @@ async fn a_stream_that_breaks_off_is_no_answer_and_is_not_started_again() {
 async fn a_key_that_is_streamed_back_in_pieces_is_redacted() {
     let fake = Fake::start(|request| Reply::model(request, &format!("it is {KEY} ok")));
     assert_eq!(stream(&fake, Provider::Openai, GENERATE).await.1.concat(), "it is [redacted] ok");
+}
+
+#[tokio::test]
+async fn routing_outlives_its_pre_flight_and_classifier_and_the_route_streams() {
+    let fake = Fake::start(|request| match request.model() {
+        "down" => Reply::error(503, "overloaded"),
+        "spare" => Reply::chat(r#"{"route": "a"}"#),
+        _ => Reply::model(request, request.prompt()),
+    });
+    let routes = format!("[{{id: a, when: a, {GENERATE}}}]");
+    let flow = format!(
+        "steps: [{{decide: {{model: fake/down}}}}, {{route: {{model: fake/down, reserves: [fake/spare], routes: {routes}}}}}]"
+    );
+    let (execution, tokens) = stream(&fake, Provider::Openai, &flow).await;
+    assert_eq!(tokens, ["rye ", "bread"]);
+    assert!(execution.steps[0].error.as_ref().unwrap().contains("overloaded") && execution.steps[1].outages.len() == 1);
 }
