@@ -91,8 +91,8 @@ impl Source {
     }
 
     fn front_matter(&self) -> Option<(Node, &str)> {
-        let rest = self.text.strip_prefix("---")?;
-        let (front, body) = rest.strip_prefix('\r').unwrap_or(rest).strip_prefix('\n')?.split_once("\n---")?;
+        let (_, rest) = self.text.split_once('\n').filter(|(first, _)| first.trim_end() == "---")?;
+        let (front, body) = rest.split_once("\n---")?;
         // Without keys, the dashes are only two rules around a paragraph.
         Node::from_yaml(front).ok().filter(|front| !front.entries().is_empty()).map(|front| (front, body.trim_start()))
     }
@@ -100,7 +100,7 @@ impl Source {
 
 fn decode(bytes: &[u8], declared: Option<&'static Encoding>) -> Result<String, String> {
     match declared.unwrap_or(UTF_8).decode(bytes) {
-        (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\0', "")),
+        (text, _, false) => Ok(text.replace("\r\n", "\n").replace('\r', "\n").replace('\0', "")),
         (_, encoding, true) => Err(format!("this is not {} text; save it as UTF-8", encoding.name())),
     }
 }

@@ -20,6 +20,7 @@ fn a_page_gives_what_its_reader_sees() {
 #[test]
 fn front_matter_gives_the_title_and_is_not_text() {
     check("a.md", b"\xef\xbb\xbf---\r\ntitle: 'Rye: all'\r\n---\r\nText", &[("Rye: all", "Text")]);
+    check("a.md", b"--- \rtitle: Rye \r--- \rText", &[("Rye", "Text")]);
     check("a.md", b"---\nA line\n---\nText", &[("a.md", "---\nA line\n---\nText")]);
     let url = |url: &str| Source::read("a.md", format!("---\nurl: {url}\n---\na").as_bytes()).unwrap().content().url;
     assert_eq!([url("/help"), url("javascript:go()")], [Some("/help".to_owned()), None]);

@@ -22,6 +22,8 @@ impl Walk<'_> {
     ) -> Result<T, Fault> {
         let fails_over = matches!(self.mode, Mode::Live { .. }) || self.execution.stage == Some(Stage::Fallback);
         let mut reserves = if fails_over { reserves } else { &[] }.iter();
+        // A pre-flight that hangs must leave time for the classifier.
+        let classifiers_after = usize::from(fails_over && record.kind == "decide");
         let has_streamed = AtomicBool::new(false);
         let watched = |token: &str| {
             has_streamed.store(true, Ordering::Relaxed);
@@ -29,7 +31,7 @@ impl Walk<'_> {
         };
         loop {
             request.model = model.name.clone();
-            self.clock.share_among(1 + reserves.len());
+            self.clock.share_among(1 + reserves.len() + classifiers_after);
             let sink = sink.map(|_| &watched as TokenSink<'_>);
             let accept = |reply: &ChatReply| accept(reply, record).map_err(|cause| format!("{model}: {cause}").into());
             let called = if self.is_down(model) {

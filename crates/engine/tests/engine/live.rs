@@ -104,15 +104,16 @@ async fn a_key_that_is_streamed_back_in_pieces_is_redacted() {
 #[tokio::test]
 async fn routing_outlives_its_pre_flight_and_classifier_and_the_route_streams() {
     let fake = Fake::start(|request| match request.model() {
+        "stuck" => Reply::hang(),
         "down" => Reply::error(503, "overloaded"),
         "spare" => Reply::chat(r#"{"route": "a"}"#),
         _ => Reply::model(request, request.prompt()),
     });
     let routes = format!("[{{id: a, when: a, {GENERATE}}}]");
     let flow = format!(
-        "steps: [{{decide: {{model: fake/down}}}}, {{route: {{model: fake/down, reserves: [fake/spare], routes: {routes}}}}}]"
+        "steps: [{{decide: {{model: fake/stuck}}}}, {{route: {{model: fake/down, reserves: [fake/spare], routes: {routes}}}}}]"
     );
     let (execution, tokens) = stream(&fake, Provider::Openai, &flow).await;
     assert_eq!(tokens, ["rye ", "bread"]);
-    assert!(execution.steps[0].error.as_ref().unwrap().contains("overloaded") && execution.steps[1].outages.len() == 1);
+    assert!(execution.steps[0].error.as_ref().unwrap().contains("time limit") && execution.steps[1].outages.len() == 1);
 }

@@ -29,8 +29,10 @@ fn site(request: &Request) -> Reply {
 #[tokio::test]
 async fn a_pipeline_gives_a_snapshot_that_is_searched_without_embedding_it_again() {
     let fake = Fake::start(site);
-    let models = models(&spec(Provider::Openai, &fake.url), None, Network::default());
-    let (execution, filled) = pipeline::run(&flow(&PIPELINE.replace("URL", &fake.url)), &models, TIMEOUT).await;
+    let models = Arc::new(models(&spec(Provider::Openai, &fake.url), None, Network::default()));
+    let (flow, shared) = (flow(&PIPELINE.replace("URL", &fake.url)), models.clone());
+    // On a task of its own, as a server runs it.
+    let (execution, filled) = tokio::spawn(async move { pipeline::run(&flow, &shared, TIMEOUT).await }).await.unwrap();
     let outputs: Vec<_> = execution.steps.iter().map(|step| step.output.as_deref().unwrap()).collect();
     assert_eq!(outputs, ["2 sources", "3 passages", "3 embeddings", "3 passages from 2 sources, for `shop`"]);
     assert_eq!(execution.spent_by_model()["fake/e"].input_tokens, Some(9));
