@@ -132,3 +132,33 @@ fn reranking<'a>(steps: &'a [Step], mut retrieve: Option<&'a Step>) -> Option<Ve
 fn reply(template: &str, outcome: AnswerKind) -> Result<Step, String> {
     Ok(Step::Reply(Reply { id: None, text: Template::new(template)?, outcome }))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::document::Node;
+
+    #[test]
+    fn every_variant_is_a_flow_that_can_be_stored_and_calls_only_what_its_stage_runs() {
+        let flow = "{knowledge: docs, steps: [{route: {model: outer/m, routes: [{id: a, when: a, steps: [\
+            {decide: {model: guess/m}}, {route: {model: inner/m, routes: [{id: b, when: b, steps: [{retrieve: {}}]}]}}, \
+            {rerank: {model: rank/m}}]}]}}, {generate: {model: write/m}}]}";
+        let flow: Flow = Node::from_yaml(flow).unwrap().read().unwrap();
+        let called = Stage::ALL.map(|stage| {
+            let variants = stage.variants(&flow, &["new/m".to_owned().try_into().unwrap()]).unwrap();
+            let stored: Flow = serde_json::from_value(json!(variants[0].1)).unwrap();
+            stage.models_called(&stored).iter().map(|model| model.connection.as_str()).collect::<Vec<_>>().join(" ")
+        });
+        let expected = [
+            "new outer guess inner rank",
+            "new new",
+            "write new new rank",
+            "outer guess inner rank new",
+            "outer new new",
+            "new",
+        ];
+        assert_eq!(called, expected);
+    }
+}
