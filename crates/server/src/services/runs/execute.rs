@@ -105,6 +105,7 @@ async fn plan(app: &App, run: &Run, recipe: &Recipe) -> Result<Plan> {
         timeout: app.config.timeout,
         concurrency: app.config.run_concurrency,
         max_cost_usd: recipe.order.max_cost_usd,
+        budget: None,
     })
 }
 
