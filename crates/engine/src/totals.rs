@@ -18,11 +18,15 @@ pub struct Totals {
 
 impl Totals {
     pub async fn load(store: &Store, run: &Run, with_cases: bool) -> Result<Self> {
+        Self::load_pages_before(store, run, with_cases, run.settings.cases).await
+    }
+
+    async fn load_pages_before(store: &Store, run: &Run, with_cases: bool, end: u64) -> Result<Self> {
         let settings = &run.settings;
         let mut tallies = vec![Tally::of_stage(settings.reducer, settings.stage); settings.variants.len()];
         let mut cases = vec![Vec::new(); settings.variants.len()];
         let (mut position, mut executions) = (0, 0);
-        while position < settings.cases {
+        while position < end {
             let page = store.read().digests(run, position).await?;
             position = if page.is_empty() { settings.cases } else { position + page.len() as u64 };
             for case in page {
@@ -55,8 +59,13 @@ pub(crate) async fn spent_usd(store: &Store, run: &Run) -> Result<f64> {
 pub async fn summary(store: &Store, run: &Run) -> Result<Summary> {
     match &run.summary {
         Some(summary) => Ok(summary.clone()),
-        None => Ok(summarize(store, run, None).await?.0),
+        None => Ok(summarize(store, run, None, run.settings.cases).await?.0),
     }
+}
+
+/// Takes the same short time for any run, as it counts every later case as unfinished.
+pub async fn summary_of_first_page(store: &Store, run: &Run) -> Result<Summary> {
+    Ok(summarize(store, run, None, 1).await?.0)
 }
 
 /// Holds one variant to a gate other than the run's own, with another variant as its baseline.
@@ -81,16 +90,16 @@ pub struct Ending {
 
 /// Sets the run's status and summary, for the caller to store.
 pub async fn conclude(store: &Store, run: &mut Run, ending: Ending, baseline: Option<&Results>) -> Result<Summary> {
-    let (mut summary, executions) = summarize(store, run, baseline).await?;
+    let (mut summary, executions) = summarize(store, run, baseline, run.settings.cases).await?;
     run.status = if executions == run.settings.executions() { Status::Completed } else { ending.status };
     run.stop_reason = Some(ending.reasons.join(" ")).filter(|reason| !reason.is_empty());
     (summary.status, summary.stop_reason) = (run.status, run.stop_reason.clone());
     Ok(run.summary.insert(summary).clone())
 }
 
-async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>) -> Result<(Summary, u64)> {
+async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>, end: u64) -> Result<(Summary, u64)> {
     let settings = &run.settings;
-    let totals = Totals::load(store, run, baseline.is_some() || settings.variants.len() > 1).await?;
+    let totals = Totals::load_pages_before(store, run, baseline.is_some() || settings.variants.len() > 1, end).await?;
     let own = Results::stored(store, run.clone(), totals.sides);
     let mut variants: Vec<VariantSummary> = Vec::new();
     for (index, (tally, name)) in totals.tallies.into_iter().zip(&settings.variants).enumerate() {

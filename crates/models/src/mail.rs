@@ -71,9 +71,7 @@ const UNUSABLE_URL: &str = "an `smtp` connection needs `baseUrl`, as smtp://HOST
 impl Connection {
     /// Returns the server's confirmation.
     pub async fn send_mail(&self, mail: &Mail, clock: &mut Clock) -> Result<String, CallError> {
-        let (Some(sender), Some(url)) = (&self.sender, &self.base_url) else {
-            return Err(CallError::rejected(format!("`{}` is not an `smtp` connection", self.name)));
-        };
+        let (sender, url) = self.mail_server()?;
         let message = Message::builder()
             .from(sender.from.clone())
             .to(mail.to.clone())
@@ -95,18 +93,37 @@ impl Connection {
         Ok(self.secrets.scrub_error(confirmation))
     }
 
+    /// Connects and signs in, but sends nothing.
+    pub async fn greet_mail_server(&self, clock: &Clock) -> Result<(), CallError> {
+        let (sender, url) = self.mail_server()?;
+        let mut session = timeout_at(clock.deadline(), self.open_session(sender, url))
+            .await
+            .unwrap_or_else(|_| Err(CallError::new(ErrorKind::Outage, clock.overrun())))
+            .map_err(|error| self.scrubbed(error))?;
+        let _ = timeout_at(clock.deadline(), session.quit()).await;
+        Ok(())
+    }
+
+    fn mail_server(&self) -> Result<(&Sender, &Url), CallError> {
+        let refusal = || CallError::rejected(format!("`{}` is not an `smtp` connection", self.name));
+        self.sender.as_ref().zip(self.base_url.as_ref()).ok_or_else(refusal)
+    }
+
     async fn deliver(
         &self,
         sender: &Sender,
         url: &Url,
         message: &Message,
     ) -> Result<(AsyncSmtpConnection, String), CallError> {
-        let addresses = self.network.addresses(url).await?;
-        let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        let failed = |error: Error| {
-            let kind = if error.is_permanent() { ErrorKind::Rejected } else { ErrorKind::Outage };
-            CallError::new(kind, format!("the mail server {host}: {error}"))
-        };
+        let mut session = self.open_session(sender, url).await?;
+        let reply =
+            session.send(message.envelope(), &message.formatted()).await.map_err(|error| failure(url, &error))?;
+        Ok((session, reply.message().collect::<Vec<_>>().join(" ")))
+    }
+
+    async fn open_session(&self, sender: &Sender, url: &Url) -> Result<AsyncSmtpConnection, CallError> {
+        let (addresses, host) = (self.network.addresses(url).await?, host(url));
+        let failed = |error: Error| failure(url, &error);
         let tls = || TlsParameters::new(host.to_owned()).map_err(failed);
         let (hello, from_the_start) = (ClientId::default(), (url.scheme() == "smtps").then(tls).transpose()?);
         let connecting = AsyncSmtpConnection::connect_tokio1(&addresses[..], None, &hello, from_the_start, None);
@@ -120,9 +137,17 @@ impl Connection {
             }
             session.auth(DEFAULT_MECHANISMS, credentials).await.map_err(failed)?;
         }
-        let reply = session.send(message.envelope(), &message.formatted()).await.map_err(failed)?;
-        Ok((session, reply.message().collect::<Vec<_>>().join(" ")))
+        Ok(session)
     }
+}
+
+fn host(url: &Url) -> &str {
+    url.host_str().unwrap_or_default().trim_matches(['[', ']'])
+}
+
+fn failure(url: &Url, error: &Error) -> CallError {
+    let kind = if error.is_permanent() { ErrorKind::Rejected } else { ErrorKind::Outage };
+    CallError::new(kind, format!("the mail server {}: {error}", host(url)))
 }
 
 #[cfg(test)]

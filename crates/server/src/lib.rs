@@ -1,6 +1,7 @@
 //! The team server.
 //!
-//! Every rule and every permission is in `services`. `api` and `web` only translate between those and HTTP.
+//! Every rule and every permission is in `services`. `api` only translates between those and HTTP, and `web`
+//! serves the files of the web app, which calls the API.
 
 mod access;
 pub mod admin;
@@ -57,6 +58,11 @@ impl Server {
     /// While there is no owner, a new one-time link that creates them.
     pub async fn setup_link(&self) -> Result<Option<String>> {
         services::team::links::for_setup(&self.app).await
+    }
+
+    /// A one-time link that signs this person in to the first workspace, without their password.
+    pub async fn sign_in_link(&self, email: &str) -> Result<String> {
+        services::team::entry::sign_in_link(&self.app, email).await
     }
 
     /// Returns once `stop` has, and the work in hand is finished or put aside for the next start.

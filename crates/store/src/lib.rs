@@ -17,6 +17,7 @@ mod migrations;
 mod records;
 mod run_history;
 mod runs;
+mod sieve;
 mod team;
 mod time;
 mod traffic;
@@ -29,6 +30,7 @@ pub use json::Json;
 pub use liveness::RunLock;
 pub use records::{Owned, Page, Record};
 pub use runs::{NewRun, Purpose, Run};
+pub use sieve::Sieve;
 pub use time::Timestamp;
 pub use traffic::{MessageFilter, Period};
 

@@ -51,7 +51,12 @@ pub(super) fn read_document(file: impl BufRead, options: &Options, intake: &mut 
 const SHAPE: &str = "a list of cases, or {\"examples\": [...]}; if there is one case a line, end the name in .jsonl";
 
 fn accept(written: &str, line: u64, options: &Options, intake: &mut Intake<'_>) -> Result<(), Problem> {
-    let case = record::from_object(&Node::from_json(written, line)?, options, &mut intake.notes)?;
+    let node = Node::from_json(written, line)?;
+    let case = record::from_object(&node, options, &mut intake.reading.notes)?;
+    if intake.count == 0 {
+        let names: Vec<&str> = node.entries().iter().map(|entry| entry.key.as_str()).collect();
+        record::note_names(&names, &record::columns(&names, options).unwrap_or_default(), &mut intake.reading);
+    }
     intake.accept(case, line)
 }
 

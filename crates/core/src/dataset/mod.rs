@@ -64,9 +64,27 @@ pub struct Options {
 /// Takes each case in order. Its id is empty unless the file gave one.
 pub type Sink<'a> = &'a mut dyn FnMut(Case) -> Result<(), Problem>;
 
+/// How a file was read.
+#[derive(Debug, Default)]
+pub struct Reading {
+    /// The name of the column that was taken for the input. Likewise `expected`.
+    pub input: Option<String>,
+    pub expected: Option<String>,
+    pub notes: Vec<String>,
+}
+
 /// Returns notes on whatever had to be inferred, for the user to check.
 pub fn read(file: impl Read + Seek, format: Format, options: &Options, sink: Sink<'_>) -> Result<Vec<String>, Problem> {
-    let mut intake = Intake { sink, count: 0, notes: Vec::new() };
+    read_and_describe(file, format, options, sink).map(|reading| reading.notes)
+}
+
+pub fn read_and_describe(
+    file: impl Read + Seek,
+    format: Format,
+    options: &Options,
+    sink: Sink<'_>,
+) -> Result<Reading, Problem> {
+    let mut intake = Intake { sink, count: 0, reading: Reading::default() };
     match format {
         Format::Csv | Format::Tsv => delimited::read(decode(file, options)?, format, options, &mut intake),
         Format::Xlsx => workbook::read(BufReader::new(file), options, &mut intake),
@@ -78,9 +96,9 @@ pub fn read(file: impl Read + Seek, format: Format, options: &Options, sink: Sin
 
 /// Reads cases that are written out in a suite.
 pub fn read_inline(cases: &[Node], sink: Sink<'_>) -> Result<Vec<String>, Problem> {
-    let mut intake = Intake { sink, count: 0, notes: Vec::new() };
+    let mut intake = Intake { sink, count: 0, reading: Reading::default() };
     cases.iter().try_for_each(|node| intake.accept(read_case(node)?, node.line))?;
-    intake.finish()
+    intake.finish().map(|reading| reading.notes)
 }
 
 /// Reads one case whose every key must be a known one.
@@ -120,7 +138,7 @@ fn oversized_record(line: u64) -> Problem {
 struct Intake<'a> {
     sink: Sink<'a>,
     count: usize,
-    notes: Vec<String>,
+    reading: Reading,
 }
 
 impl Intake<'_> {
@@ -133,11 +151,11 @@ impl Intake<'_> {
         (self.sink)(case).map_err(|problem| problem.or_at(line))
     }
 
-    fn finish(self) -> Result<Vec<String>, Problem> {
+    fn finish(self) -> Result<Reading, Problem> {
         if self.count == 0 {
             return Err(Problem::new("the dataset has no cases; add a row with an input and its expected output"));
         }
-        Ok(self.notes)
+        Ok(self.reading)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Options, example, missing_column};
+use super::{Options, Reading, example, missing_column};
 use crate::case::Case;
 use crate::document::{Kind, Node};
 use crate::{Problem, limits, text};
@@ -139,6 +139,16 @@ pub(super) fn describe(names: &[&str], columns: &[Column]) -> Option<String> {
     let expected =
         expected.map_or_else(|| "no expected output".to_owned(), |name| format!("`{name}` as the expected output"));
     Some(format!("`{}` as the input, and {expected}", text::one_line(names[input], 60)))
+}
+
+pub(super) fn note_names(names: &[&str], columns: &[Column], reading: &mut Reading) {
+    for (name, column) in names.iter().zip(columns) {
+        match column {
+            Column::Input | Column::InputAndVariable(_) | Column::ExampleInputs => reading.input = Some((*name).into()),
+            Column::Expected => reading.expected = Some((*name).into()),
+            _ => {}
+        }
+    }
 }
 
 pub(super) fn is_input_guessed(names: &[&str], columns: &[Column], options: &Options) -> bool {

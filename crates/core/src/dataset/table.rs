@@ -1,7 +1,7 @@
 //! Finds the header among a table's first rows, and reads the rest as cases.
 
 use super::record::{self, Column};
-use super::{Intake, Options, missing_column};
+use super::{Intake, Options, Reading, missing_column};
 use crate::document::{Kind, Node};
 use crate::{Problem, text};
 
@@ -41,11 +41,11 @@ pub(super) fn read(
             first.drain(..index);
             if index > 0 {
                 let above = text::count(index as u64, "row");
-                intake.notes.push(format!("The header is on line {}, under {above} of title.", header.line));
+                intake.reading.notes.push(format!("The header is on line {}, under {above} of title.", header.line));
             }
-            Layout::named(header, options, &mut intake.notes)?
+            Layout::named(header, options, &mut intake.reading)?
         }
-        None => Layout::positional(&first, options, &mut intake.notes)?,
+        None => Layout::positional(&first, options, &mut intake.reading)?,
     };
     for row in first.into_iter().map(Ok).chain(rows) {
         let Row { line, cells } = row?;
@@ -87,7 +87,7 @@ struct Layout {
 }
 
 impl Layout {
-    fn named(header: Row, options: &Options, notes: &mut Vec<String>) -> Result<Self, Problem> {
+    fn named(header: Row, options: &Options, reading: &mut Reading) -> Result<Self, Problem> {
         let names: Vec<&str> = header.cells.iter().map(|name| name.trim()).filter(|name| !name.is_empty()).collect();
         let mut seen = std::collections::HashSet::new();
         if let Some(name) = names.iter().find(|name| !seen.insert(name.to_lowercase())) {
@@ -97,28 +97,34 @@ impl Layout {
         // One known name could be a coincidence in a row of data.
         let is_doubtful = names.len() > 1 && record::count_known(&header.cells, options) < 2;
         if is_doubtful || record::is_input_guessed(&names, &columns, options) {
-            let reading = record::describe(&names, &columns);
-            notes.extend(reading.map(|reading| format!("Line {} was read as a header, with {reading}.", header.line)));
+            let taken = record::describe(&names, &columns);
+            reading
+                .notes
+                .extend(taken.map(|taken| format!("Line {} was read as a header, with {taken}.", header.line)));
         }
+        record::note_names(&names, &columns, reading);
         let mut columns = columns.into_iter();
         let columns =
             header.cells.iter().map(|name| if text::is_blank(name) { None } else { columns.next() }).collect();
         Ok(Self { header: Some(header.cells), columns })
     }
 
-    fn positional(rows: &[Row], options: &Options, notes: &mut Vec<String>) -> Result<Self, Problem> {
+    fn positional(rows: &[Row], options: &Options, reading: &mut Reading) -> Result<Self, Problem> {
         if let Some(chosen) = [&options.input, &options.expected, &options.id].into_iter().flatten().next() {
             return Err(Problem::at(rows[0].line, missing_column(chosen, &rows[0].cells)));
         }
         if options.header.is_none() {
-            notes.push(
+            reading.notes.push(
                 "No column has a known name, so row one was read as a case, not a header: column one is the input \
                 and column two the expected output. If it is a header, set `header: true`."
                     .to_owned(),
             );
         }
         let margin = rows.iter().map(|row| row.cells.iter().take_while(|cell| text::is_blank(cell)).count()).min();
-        let columns = vec![None; margin.unwrap_or(0)].into_iter().chain([Some(Column::Input), Some(Column::Expected)]);
+        let margin = margin.unwrap_or(0);
+        let name = |index: usize| rows.iter().any(|row| row.cells.len() > index).then(|| unnamed(index));
+        (reading.input, reading.expected) = (name(margin), name(margin + 1));
+        let columns = vec![None; margin].into_iter().chain([Some(Column::Input), Some(Column::Expected)]);
         Ok(Self { header: None, columns: columns.collect() })
     }
 
@@ -136,9 +142,13 @@ impl Layout {
             Some(header) => cells.resize(header.len(), String::new()),
             None => {
                 let further = self.columns.len()..cells.len();
-                self.columns.extend(further.map(|index| Some(Column::Variable(format!("column{}", index + 1)))));
+                self.columns.extend(further.map(|index| Some(Column::Variable(unnamed(index)))));
             }
         }
         Ok(cells.into_iter().map(|cell| Node { line, kind: Kind::Text(cell) }).collect())
     }
+}
+
+fn unnamed(index: usize) -> String {
+    format!("column{}", index + 1)
 }

@@ -12,7 +12,7 @@ pub(super) fn read(mut file: impl Read + Seek, options: &Options, intake: &mut I
     refuse_if_huge(&mut file)?;
     file.rewind().map_err(unreadable)?;
     let mut workbook = Xlsx::new(file).map_err(not_a_workbook)?;
-    let sheet = choose_sheet(&mut workbook, options, &mut intake.notes)?;
+    let sheet = choose_sheet(&mut workbook, options, &mut intake.reading.notes)?;
     let mut reader = workbook.worksheet_cells_reader(&sheet).map_err(not_a_workbook)?;
     let formats: Vec<String> = reader
         .styles()

@@ -5,6 +5,7 @@
 
 mod de;
 mod json;
+mod write;
 mod yaml;
 
 use std::fmt;
@@ -13,6 +14,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub(crate) use de::AS_WRITTEN;
+pub use write::to_yaml;
 
 /// Something wrong with a file or a request body: where it is, and what to do.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -89,6 +89,12 @@ impl Evaluator {
         by_default || self.templates().iter().any(|(template, _)| template.uses("expected") && !template.expects_gaps())
     }
 
+    /// Whether it looks at how the flow ran, and not only at the answer.
+    pub fn reads_execution(&self) -> bool {
+        matches!(self.spec.kind, Type::Route | Type::Source | Type::Effect)
+            || self.spec.measure.is_some_and(|measure| !matches!(measure, measure::Measure::ResponseLength))
+    }
+
     pub fn runs_a_command(&self) -> bool {
         self.spec.kind == Type::Command
     }

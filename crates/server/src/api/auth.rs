@@ -12,9 +12,10 @@ use utoipa::openapi::path::Operation;
 
 use super::describe::{Describe, Schemas};
 use super::extract::{Address, Body, COOKIE};
-use crate::access::Actor;
+use crate::access::{Actor, Caller};
 use crate::app::App;
 use crate::services::team::accounts::{self, Me, NewPassword, SESSION_SECONDS, SignIn, SignedIn};
+use crate::services::team::entry::{self, Link, LinkView, Session};
 use crate::services::team::links::{self, Acceptance};
 use crate::{Error, Result};
 
@@ -23,7 +24,7 @@ pub(super) struct Declared<T>(T);
 
 pub(super) struct WithCookie<T>(String, T);
 
-pub fn cookie(app: &App, secret: &str) -> String {
+fn cookie(app: &App, secret: &str) -> String {
     let seconds = if secret.is_empty() { 0 } else { SESSION_SECONDS };
     let secure = if app.url.starts_with("https://") { "; Secure" } else { "" };
     format!("{COOKIE}={secret}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}")
@@ -39,6 +40,18 @@ pub(super) async fn sign_in(app: App, from: Address, body: Declared<SignIn>) -> 
 
 pub(super) async fn accept(app: App, from: Address, body: Declared<Acceptance>) -> Result<WithCookie<Me>> {
     Ok(welcome(&app, links::accept(&app, &from.0, body.0).await?))
+}
+
+pub(super) async fn enter(app: App, body: Declared<Link>) -> Result<WithCookie<Me>> {
+    Ok(welcome(&app, entry::enter(&app, body.0).await?))
+}
+
+pub(super) async fn describe_link(app: App, body: Body<Link>) -> Result<Json<LinkView>> {
+    entry::describe_link(&app, body.0).await.map(Json)
+}
+
+pub(super) async fn session(app: App, caller: Caller) -> Result<Json<Session>> {
+    entry::session(&app, caller).await.map(Json)
 }
 
 pub(super) async fn change_password(

@@ -1,8 +1,8 @@
 //! The HTTP API: `routes` is its table, and the other files hold the few handlers that do more than call a service.
 
-pub mod auth;
+mod auth;
 mod describe;
-pub mod extract;
+mod extract;
 mod openai;
 mod prediction;
 mod reply;
@@ -35,8 +35,7 @@ pub fn router(app: &App) -> Router {
     let wrong_method =
         || async { Error::new(StatusCode::METHOD_NOT_ALLOWED, "WRONG_METHOD", "This route takes another method.") };
     routes
-        .merge(web::routes())
-        .fallback(|| async { Error::not_found("Route") })
+        .fallback(web::serve)
         .method_not_allowed_fallback(wrong_method)
         .layer(Extension(Arc::new(json!(document))))
         .layer(middleware::from_fn_with_state(app.clone(), oversee))
@@ -50,7 +49,7 @@ async fn oversee(State(app): State<App>, request: Request, next: Next) -> Respon
     let mut response =
         app.tasks.spawn(next.run(request)).await.unwrap_or_else(|panic| Error::from(panic).into_response());
     for (name, value) in [("x-content-type-options", "nosniff"), ("cache-control", "no-store")] {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
     tracing::info!(%method, path, status = response.status().as_u16(), ms = started.elapsed().as_millis() as u64, "request");
     response

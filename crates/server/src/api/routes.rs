@@ -86,6 +86,9 @@ fn server(api: &mut Api) {
 fn team(api: &mut Api) {
     api.add(Post, "/auth/login", "Sign in", auth::sign_in);
     api.add(Post, "/auth/accept", "Use the set-up link or an invitation", auth::accept);
+    api.add(Post, "/auth/link", "What a one-time link is for", auth::describe_link);
+    api.add(Post, "/auth/enter", "Use a link that signs in", auth::enter);
+    api.add(Get, "/auth/session", "Who is signed in, if anyone", auth::session);
     api.add(Post, "/auth/logout", "Sign out", auth::sign_out);
     api.add(Put, "/auth/password", "Change your password", auth::change_password);
     services! { api:
@@ -120,6 +123,7 @@ fn resources(api: &mut Api) {
         Get "/credentials/{id}" "Read a connection" => connections::read(id);
         Put "/credentials/{id}" "Change a connection" => connections::update(id, body);
         Delete "/credentials/{id}" "Delete a connection" => connections::delete(id);
+        Post "/credentials/{id}/test" "Test a connection" => connections::probe::test(id, body);
         Put "/credentials/{id}/shares" "Share a connection" => connections::sharing::share(id, body);
         Get "/knowledge" "List knowledge bases" => knowledge::list(paging);
         Post "/knowledge" "Create a knowledge base" => knowledge::create(large);
@@ -136,6 +140,7 @@ fn served_flows(api: &mut Api) {
     services! { api:
         Get "/chatflows" "List flows" => flows::list(query, paging);
         Post "/chatflows" "Create a flow" => flows::create(body);
+        Post "/chatflows/parse" "Check a definition, and write it as YAML" => flows::editor::parse(body);
         Get "/chatflows/{id}" "Read a flow" => flows::read(id);
         Put "/chatflows/{id}" "Change a flow" => flows::update(id, body);
         Delete "/chatflows/{id}" "Delete a flow" => flows::delete(id);
@@ -198,6 +203,7 @@ fn test_sets(api: &mut Api) {
     api.add(Post, "/datasets/set", "Create a dataset, perhaps from a file", uploads::create_dataset);
     api.add(Post, "/datasets/rows", "Add a row, or a file's rows", uploads::add_rows);
     api.add(Put, "/datasets/set/{id}/rows", "Replace all rows with a file's", uploads::replace_rows);
+    api.add(Post, "/datasets/preview", "Show how a file would be read", uploads::preview);
     services! { api:
         Get "/datasets" "List datasets" => datasets::list(paging);
         Get "/datasets/set/{id}" "Read a dataset and its rows" => datasets::read(id, paging);
@@ -215,6 +221,7 @@ fn test_sets(api: &mut Api) {
         Get "/evaluators" "List evaluators" => evaluators::list(paging);
         Post "/evaluators" "Create an evaluator" => evaluators::create(body);
         Get "/evaluators/samples" "List the ready-made model evaluators" => evaluators::list_samples();
+        Post "/evaluators/try" "Try an evaluator on an answer" => evaluators::trial::try_out(body);
         Get "/evaluators/{id}" "Read an evaluator" => evaluators::read(id);
         Put "/evaluators/{id}" "Change an evaluator" => evaluators::update(id, body);
         Delete "/evaluators/{id}" "Delete an evaluator" => evaluators::delete(id);
@@ -235,6 +242,7 @@ fn runs(api: &mut Api) {
         Post "/evaluations/run-again/{id}" "Run it again, as a new version" => start::run_again(id);
         Get "/evaluations/versions/{id}" "List its versions" => evaluations::list_versions(id);
         Get "/evaluations/is-outdated/{id}" "What has changed since it ran" => evaluations::is_outdated(id);
+        Get "/evaluations/grid/{id}" "Read it as a grid of cases by variants" => evaluations::grid::read(id, query);
         Get "/evaluations/report/{id}" "Read its report in pieces" => results::report(id, query);
         Get "/evaluations/export/{id}" "Export its report" => results::export(id, query) as std::convert::identity;
     }

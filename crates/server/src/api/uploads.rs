@@ -17,6 +17,7 @@ use super::describe::{Describe, Schemas, accept, schema_of};
 use super::extract::{self, Body, Id};
 use crate::access::Actor;
 use crate::app::App;
+use crate::services::datasets::preview::{self, Preview};
 use crate::services::datasets::rows::{self, RowChange, RowView};
 use crate::services::datasets::upload::{self, FileFields, Upload};
 use crate::services::datasets::{self, DatasetChange, DatasetView};
@@ -53,6 +54,10 @@ pub(super) async fn add_rows(app: App, who: Actor, WithFile(row, file): WithFile
 
 pub(super) async fn replace_rows(app: App, who: Actor, id: Id, body: WithFile<Nothing>) -> Result<Json<DatasetView>> {
     upload::replace_rows(&app, &who, &id.0, body.1).await.map(Json)
+}
+
+pub(super) async fn preview(who: Actor, body: WithFile<Nothing>) -> Result<Json<Preview>> {
+    preview::preview(&who, body.1).await.map(Json)
 }
 
 async fn large_body(request: Request) -> Result<Bytes> {

@@ -1,5 +1,6 @@
 //! A workspace's ways to providers and services. Their keys go in, and never come out.
 
+pub mod probe;
 pub mod sharing;
 mod usable;
 

@@ -3,6 +3,7 @@
 mod appender;
 pub mod from_ratings;
 pub mod from_traffic;
+pub mod preview;
 pub mod rows;
 mod survey;
 pub mod upload;

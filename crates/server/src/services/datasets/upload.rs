@@ -4,7 +4,7 @@ use std::io::Cursor;
 
 use base64::prelude::*;
 use evalgate_core::case::Case;
-use evalgate_core::dataset::{self, Format, Ids, Options};
+use evalgate_core::dataset::{self, Format, Ids, Options, Reading, Sink};
 use evalgate_core::{Problem, limits, text};
 use evalgate_store::{Dataset, Tx};
 use serde::Deserialize;
@@ -72,25 +72,35 @@ fn decode(uri: &str) -> Result<(String, Vec<u8>)> {
 impl Upload {
     /// Returns notes on what was inferred.
     pub(super) async fn append(self, app: &App, tx: &Tx, dataset: &mut Dataset) -> Result<Vec<String>> {
-        let (name, mut appender) = (text::one_line(&self.name, 100), Appender::new(tx, dataset, app.now()).await?);
+        let mut appender = Appender::new(tx, dataset, app.now()).await?;
         let (cases, mut incoming) = tokio::sync::mpsc::channel(BATCH);
         let reader = tokio::task::spawn_blocking(move || {
-            let mut ids = Ids::default();
-            let mut sink = |mut case: Case| {
-                evaluators::refuse_commands(&case.evaluators).map_err(Problem::new)?;
-                if !case.id.is_empty() {
-                    ids.claim(&mut case)?;
-                }
+            self.read(&mut |case| {
                 cases.blocking_send((case, None)).map_err(|_| Problem::new("the upload was given up"))
-            };
-            dataset::read(Cursor::new(self.bytes), Format::of_file(&self.name)?, &self.options, &mut sink)
+            })
         });
         let mut batch = Vec::new();
         while incoming.recv_many(&mut batch, BATCH).await > 0 {
             appender.add(std::mem::take(&mut batch)).await?;
         }
-        let notes = reader.await?.map_err(|problem| Error::from(problem).within(&name))?;
-        Ok(notes.into_iter().map(|note| note.replace("`header: true`", "`firstRowHeaders`")).collect())
+        Ok(reader.await??.notes)
+    }
+
+    /// It blocks.
+    pub(super) fn read(self, sink: Sink<'_>) -> Result<Reading> {
+        let mut ids = Ids::default();
+        let mut check = |mut case: Case| {
+            evaluators::refuse_commands(&case.evaluators).map_err(Problem::new)?;
+            if !case.id.is_empty() {
+                ids.claim(&mut case)?;
+            }
+            sink(case)
+        };
+        let mut reading = Format::of_file(&self.name)
+            .and_then(|format| dataset::read_and_describe(Cursor::new(self.bytes), format, &self.options, &mut check))
+            .map_err(|problem| Error::from(problem).within(&text::one_line(&self.name, 100)))?;
+        reading.notes.iter_mut().for_each(|note| *note = note.replace("`header: true`", "`firstRowHeaders`"));
+        Ok(reading)
     }
 }
 

@@ -1,11 +1,13 @@
 //! Evaluations: a dataset against one or more flows. The command line's runs in the same folder are listed too.
 
+pub mod grid;
 pub mod results;
 pub mod start;
 
 use evalgate_core::gate::Verdict;
 use evalgate_core::report::{Status, Summary};
 use evalgate_core::score::Counts;
+use evalgate_core::stats::Interval;
 use evalgate_store::{Dataset, Db, Purpose, Run, ServedFlow};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -33,6 +35,11 @@ pub struct EvaluationView {
     verdict: Option<&'static str>,
     /// Of all its scores, from 0 to 100 with two decimals, once it has ended.
     pass_rate: Option<f64>,
+    /// Of the variant under test, or the last of several, once it has ended. So is `interval`.
+    #[schema(value_type = Option<Object>)]
+    cases: Option<Counts>,
+    #[schema(value_type = Option<Object>)]
+    interval: Option<Interval>,
     /// Executions, as is `completed`.
     total: u64,
     pub completed: u64,
@@ -215,6 +222,7 @@ async fn view(app: &App, run: &Run) -> Result<EvaluationView> {
         let is_scored = summary.variants.iter().any(|variant| variant.unscored < variant.cases.total);
         is_scored.then(|| (10_000.0 * scores.passed as f64 / scores.total as f64).round() / 100.0)
     };
+    let tested = run.summary.as_ref().and_then(|summary| summary.variants.last());
     Ok(EvaluationView {
         id: run.id.clone(),
         name: run.name.clone(),
@@ -228,6 +236,8 @@ async fn view(app: &App, run: &Run) -> Result<EvaluationView> {
         stop_reason: run.stop_reason.clone(),
         verdict: run.summary.as_ref().map(|summary| summary.verdict).map(Verdict::name),
         pass_rate: run.summary.as_ref().and_then(pass_rate),
+        cases: tested.map(|variant| variant.cases),
+        interval: tested.and_then(|variant| variant.interval),
         total,
         completed,
         dataset_id: recipe.as_ref().and_then(|recipe| recipe.order.dataset_id.clone()),

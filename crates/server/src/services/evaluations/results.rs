@@ -17,6 +17,7 @@ use crate::access::Actor;
 use crate::app::App;
 use crate::paging::Paging;
 use crate::services::Download;
+use crate::services::runs::interim;
 use crate::services::runs::report::{self, ReportPage, ReportQuery};
 use crate::{Error, Result};
 
@@ -74,7 +75,7 @@ pub async fn read(app: &App, who: &Actor, id: &str, filter: ResultFilter, paging
         Some(case_id) => db.positions_of(&run, &[case_id]).await?,
         None => (page.offset..page.offset + page.limit).collect(),
     };
-    let (summary, cases) = (totals::summary(&app.store, &run).await?, db.results_at(&run, &positions).await?);
+    let (summary, cases) = (interim::summary(app, &run).await?, db.results_at(&run, &positions).await?);
     Ok(WholeEvaluation {
         evaluation: view(app, &run).await?,
         results: cases.iter().flat_map(|case| case.rows(&summary)).map(|row| json!(row)).collect(),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use evalgate_core::document::Node;
 use evalgate_core::flow::{Flow, Start, Step};
-use evalgate_core::hash;
+use evalgate_core::{Problem, hash, limits};
 use evalgate_engine::flow::Runnable;
 use evalgate_store::{Content, Db, Pinned};
 use serde_json::{Value, json};
@@ -19,18 +19,21 @@ use crate::{Error, Result, input};
 
 /// Takes the definition itself, or its JSON or YAML in a string.
 pub fn parse(flow_data: &Value) -> Result<Flow> {
-    let written = evalgate_core::text::of_json(flow_data);
-    input::cell("flowData", &written)?;
-    let refuse = |problem| {
+    read(flow_data).map_err(|problem| {
         if flow_data.is_string() { Error::from(problem) } else { input::without_line(problem) }.within("flowData")
-    };
-    let node = Node::from_json(&written, 1).or_else(|_| Node::from_yaml(&written)).map_err(refuse)?;
+    })
+}
+
+pub(super) fn read(flow_data: &Value) -> std::result::Result<Flow, Problem> {
+    let written = evalgate_core::text::of_json(flow_data);
+    limits::get().cell_bytes.check("the definition", written.len()).map_err(Problem::new)?;
+    let node = Node::from_json(&written, 1).or_else(|_| Node::from_yaml(&written))?;
     if node.get("nodes").or(node.get("edges")).is_some() {
-        return Err(Error::invalid(
+        return Err(Problem::new(
             "This is a Flowise canvas, which Evalgate does not run. Keep it where it runs, and call it with an `http` step.",
         ));
     }
-    node.read().map_err(refuse)
+    node.read()
 }
 
 /// Checks that the workspace can run the flow, and pins its knowledge as that is now.

@@ -2,6 +2,7 @@
 
 pub mod content;
 pub mod drafts;
+pub mod editor;
 mod kind;
 pub mod release;
 pub mod versions;

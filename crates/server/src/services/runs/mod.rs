@@ -1,6 +1,7 @@
 //! Runs in the background. Evaluations, suite runs and Publish checks differ only in their `Order`.
 
 mod execute;
+pub mod interim;
 mod order;
 pub mod report;
 mod running;

@@ -54,7 +54,7 @@ pub(super) fn new_token(app: &App, purpose: &str, seconds: i64) -> (String, Toke
     )
 }
 
-fn link(app: &App, secret: &str) -> String {
+pub(super) fn link(app: &App, secret: &str) -> String {
     format!("{}/welcome?token={secret}", app.url)
 }
 
@@ -109,7 +109,11 @@ fn view(token: Token) -> InvitationView {
 pub async fn open(app: &App, db: &Db, secret: &str) -> Result<Token> {
     let token = db.token(&vault::digest(secret), app.now()).await?;
     let token = token.filter(|token| [SETUP, INVITATION].contains(&token.purpose.as_str()));
-    token.ok_or_else(|| Error::unauthenticated("This link has been used, or has expired. Ask for a new one."))
+    token.ok_or_else(spent)
+}
+
+pub(super) fn spent() -> Error {
+    Error::unauthenticated("This link has been used, or has expired. Ask for a new one.")
 }
 
 pub async fn accept(app: &App, address: &str, request: Acceptance) -> Result<SignedIn> {

@@ -1,5 +1,7 @@
 //! A workspace's saved evaluators.
 
+pub mod trial;
+
 use evalgate_core::evaluator::{Evaluator, samples};
 use evalgate_store::{Db, Json, SavedEvaluator, new_id};
 use serde::{Deserialize, Serialize};

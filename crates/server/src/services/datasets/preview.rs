@@ -1,0 +1,63 @@
+//! Shows how a file would be read, and stores nothing.
+
+use std::collections::BTreeSet;
+
+use evalgate_core::case::Case;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::appender::admit;
+use super::upload::Upload;
+use crate::access::Actor;
+use crate::{Error, Result};
+
+const SHOWN_ROWS: usize = 10;
+const SHOWN_VARIABLES: usize = 100;
+
+#[derive(Default, Serialize, ToSchema)]
+#[schema(as = FilePreview)]
+pub struct Preview {
+    columns: Columns,
+    /// The first ten cases, as they would be stored.
+    #[schema(value_type = Vec<Object>)]
+    rows: Vec<Case>,
+    total: u64,
+    /// What had to be inferred.
+    notes: Vec<String>,
+}
+
+/// By their names in the file. Without a header they are `column1`, `column2` and so on.
+#[derive(Default, Serialize, ToSchema)]
+pub struct Columns {
+    input: Option<String>,
+    expected: Option<String>,
+    variables: BTreeSet<String>,
+}
+
+/// Reads the whole file, so that it refuses whatever an upload to a new dataset would.
+pub async fn preview(who: &Actor, upload: Option<Upload>) -> Result<Preview> {
+    who.need("datasets:create")?;
+    let upload = upload.ok_or_else(|| Error::invalid("Send a file, or `csvFile`."))?;
+    tokio::task::spawn_blocking(|| {
+        let mut preview = Preview::default();
+        let reading = upload.read(&mut |case| {
+            preview.add(case);
+            Ok(())
+        })?;
+        preview.rows.iter_mut().try_for_each(admit)?;
+        let columns = Columns { input: reading.input, expected: reading.expected, ..preview.columns };
+        Ok(Preview { columns, notes: reading.notes, ..preview })
+    })
+    .await?
+}
+
+impl Preview {
+    fn add(&mut self, case: Case) {
+        self.total += 1;
+        let room = SHOWN_VARIABLES.saturating_sub(self.columns.variables.len());
+        self.columns.variables.extend(case.vars.keys().take(room).cloned());
+        if self.rows.len() < SHOWN_ROWS {
+            self.rows.push(case);
+        }
+    }
+}

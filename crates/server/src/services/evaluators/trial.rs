@@ -1,0 +1,74 @@
+//! Tries an evaluator on an answer that someone typed.
+
+use std::sync::Arc;
+
+use evalgate_core::case::Case;
+use evalgate_core::connection::ModelRef;
+use evalgate_core::evaluator::Evaluator;
+use evalgate_core::execution::Execution;
+use evalgate_core::score::Score;
+use evalgate_engine::Grader;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use super::{EvaluatorFields, parse};
+use crate::access::Actor;
+use crate::app::App;
+use crate::services::connections::Usable;
+use crate::{Error, Result, input};
+
+#[derive(Deserialize, ToSchema)]
+pub struct Trial {
+    /// It needs no name, and need not be saved.
+    evaluator: EvaluatorFields,
+    input: Option<String>,
+    expected: Option<String>,
+    #[schema(value_type = Option<Object>)]
+    vars: Option<Map<String, Value>>,
+    answer: String,
+}
+
+/// A score, as in the JSON report.
+#[derive(Serialize, ToSchema)]
+#[schema(value_type = Object)]
+pub struct Tried(Score);
+
+pub async fn try_out(app: &App, who: &Actor, trial: Trial) -> Result<Tried> {
+    who.need_any(&["evaluators:view", "evaluators:create", "evaluators:update"])?;
+    let evaluator = parse_unnamed(trial.evaluator.0)?;
+    let (input, vars) = (trial.input.unwrap_or_default(), trial.vars.unwrap_or_default());
+    let case = Case { input, expected: trial.expected, vars, ..Case::default() };
+    input::cell("input", &case.input)?;
+    input::cell("expected", case.expected.as_deref().unwrap_or_default())?;
+    input::cell("answer", &trial.answer)?;
+    // A typed answer took no time and no route, which a limit or a `not` would pass.
+    if evaluator.reads_execution() {
+        let message = "This evaluator checks how a flow ran, which a typed answer cannot show. Run an evaluation.";
+        return Ok(Tried(evaluator.finish(Score::error(message))));
+    }
+    let (usable, judge) = (Usable::of(app, &app.db(), &who.workspace).await?, model(app, who, &evaluator).await?);
+    usable.check_models(&judge)?;
+    let grader = Grader { evaluators: vec![evaluator], judge, judge_samples: 1, folders: None };
+    let mut execution = Execution { output: Some(trial.answer), ..Execution::default() };
+    grader.grade(&Arc::new(case), &mut execution, &usable.models, 0, app.config.timeout).await;
+    execution.scores.pop().map(Tried).ok_or_else(|| Error::internal("an evaluator gave no score"))
+}
+
+fn parse_unnamed(mut fields: Map<String, Value>) -> Result<Evaluator> {
+    if fields.get("name").and_then(Value::as_str).is_none_or(evalgate_core::text::is_blank) {
+        fields.insert("name".into(), "Evaluator".into());
+    }
+    parse(fields)
+}
+
+/// The model that it would call, if any. That costs money, so looking at evaluators is not right enough.
+async fn model(app: &App, who: &Actor, evaluator: &Evaluator) -> Result<Option<ModelRef>> {
+    if evaluator.model().is_none() && !evaluator.needs_judge() {
+        return Ok(None);
+    }
+    who.need_any(&["evaluators:create", "evaluators:update"])?;
+    let default = app.db().workspace(&who.workspace).await?.and_then(|it| it.default_judge?.try_into().ok());
+    let refusal = || Error::invalid("Give this evaluator a `model`, or give the workspace a default judge.");
+    evaluator.model().cloned().or(default).ok_or_else(refusal).map(Some)
+}

@@ -1,0 +1,56 @@
+//! Turns a definition from text into data and back, for an editor that shows both.
+
+use evalgate_core::document;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::{Kind, content};
+use crate::Result;
+use crate::access::Actor;
+use crate::app::App;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Written {
+    /// The definition, as an object or as JSON or YAML in a string.
+    flow_data: Value,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Parsed {
+    /// As it would be stored. Null if there is a problem.
+    flow_data: Option<Value>,
+    /// An object that has a problem is written out too, so that it can be mended as text.
+    yaml: Option<String>,
+    problem: Option<ProblemView>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ProblemView {
+    /// From 1. Null where an object was sent.
+    line: Option<u64>,
+    message: String,
+}
+
+/// Looks at the definition alone. Its connections and knowledge are checked when it is saved.
+pub async fn parse(_: &App, who: &Actor, Written { flow_data }: Written) -> Result<Parsed> {
+    let keys = ["view", "create", "update"].map(|verb| Kind::ALL.map(|kind| kind.permission(verb))).concat();
+    if !keys.iter().any(|key| who.can(key)) {
+        who.need_any(&["chatflows:view", "agentflows:view", "assistants:view"])?;
+    }
+    Ok(match content::read(&flow_data).map(|flow| json!(flow)) {
+        Ok(definition) => {
+            Parsed { yaml: Some(document::to_yaml(&definition)), flow_data: Some(definition), problem: None }
+        }
+        Err(problem) => Parsed {
+            flow_data: None,
+            yaml: flow_data.is_object().then(|| document::to_yaml(&flow_data)),
+            problem: Some(ProblemView {
+                line: problem.line.filter(|_| flow_data.is_string()),
+                message: problem.message,
+            }),
+        },
+    })
+}
