@@ -4,6 +4,7 @@ mod admin;
 mod cases;
 mod check;
 mod compare;
+mod demo;
 mod init;
 mod push;
 mod release;
@@ -35,6 +36,8 @@ pub enum Command {
     Compare(compare::Args),
     /// Print a dataset's cases as they are read, in any format
     Cases(cases::Args),
+    /// Try the web app on a scratch server, filled by running the bakery example
+    Demo(demo::Args),
     /// Start the team server
     Serve(serve::Args),
     /// Manage a server's users and keys, straight in its data folder
@@ -62,7 +65,7 @@ impl Command {
             Self::Check(args) => args.outputs.json,
             Self::Publish(args) => args.json,
             Self::Rollback(args) => args.json,
-            Self::Init(_) | Self::Cases(_) | Self::Serve(_) | Self::Admin(_) => false,
+            Self::Init(_) | Self::Cases(_) | Self::Demo(_) | Self::Serve(_) | Self::Admin(_) => false,
         }
     }
 
@@ -79,6 +82,7 @@ impl Command {
             Self::Runs(args) => done(runs::execute(&args, &data).await),
             Self::Show(args) => done(show::execute(args, &data).await),
             Self::Compare(args) => done(compare::execute(&args, &data).await),
+            Self::Demo(args) => done(demo::execute(&args).await),
             Self::Serve(args) => done(serve::execute(&args, &data).await),
             Self::Admin(command) => done(admin::execute(command, &data).await),
             Self::Push(args) => done(push::execute(&args).await),

@@ -69,6 +69,12 @@ impl Remote {
         })
     }
 
+    /// For a server in this very process, which no proxy could reach.
+    pub fn on_loopback(url: &str, key: String) -> Result<Self> {
+        let client = reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?;
+        Ok(Self { client, base: format!("{url}/api/v1"), key })
+    }
+
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         self.send(Method::GET, path, None).await
     }
