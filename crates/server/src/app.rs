@@ -15,6 +15,7 @@ use tokio_util::task::TaskTracker;
 use crate::recent::Recent;
 use crate::services::connections::Opened;
 use crate::services::runs::Running;
+use crate::services::usage::Ledger;
 use crate::throttle::Throttle;
 use crate::vault::Vault;
 use crate::{Config, Result};
@@ -35,6 +36,7 @@ pub struct Shared {
     pub indexes: Recent<Knowledge>,
     pub runnables: Recent<Runnable>,
     pub running: Running,
+    pub ledger: Ledger,
     pub evaluation_slots: Semaphore,
     pub tasks: TaskTracker,
     pub stopping: CancellationToken,
@@ -54,6 +56,7 @@ impl App {
             indexes: Recent::new(32),
             runnables: Recent::new(64),
             running: Running::default(),
+            ledger: Ledger::default(),
             evaluation_slots: Semaphore::new(config.runs_at_once),
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),

@@ -78,8 +78,9 @@ impl Server {
             tokio::time::sleep(GRACE).await;
         };
         tokio::select! {
-            finished = finish => finished.map_err(Error::internal::<std::io::Error>),
-            () = give_up => Ok(()),
+            finished = finish => finished.map_err(Error::internal::<std::io::Error>)?,
+            () = give_up => {}
         }
+        services::usage::flush(&app).await
     }
 }

@@ -1,13 +1,14 @@
-//! Does what has fallen due: schedules, webhooks, and clearing away.
+//! Does what has fallen due: schedules, webhooks, writing usage down, and clearing away.
 
 use crate::Result;
 use crate::app::App;
-use crate::services::schedules;
+use crate::services::{schedules, usage};
 
 pub async fn tick(app: App) {
     let mut next_sweep = app.now();
     while app.stopping.run_until_cancelled(tokio::time::sleep(app.config.tick)).await.is_some() {
-        let mut outcomes = vec![schedules::fire_due(&app).await, schedules::deliver_due(&app).await];
+        let mut outcomes =
+            vec![schedules::fire_due(&app).await, schedules::deliver_due(&app).await, usage::flush(&app).await];
         if app.now() >= next_sweep {
             next_sweep = app.now().plus_seconds(60);
             outcomes.push(sweep(&app).await);

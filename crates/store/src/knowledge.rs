@@ -2,17 +2,30 @@
 
 use evalgate_core::hash;
 use evalgate_core::knowledge::Source;
+use sea_orm::QuerySelect;
 use sea_orm::entity::prelude::*;
 
-use crate::entities::snapshot;
+use crate::entities::{embeddings, snapshot};
 use crate::records::{newest, of};
-use crate::{Db, KnowledgeBase, Result, Snapshot, SourceText, Timestamp, Tx};
+use crate::{Db, Embeddings, KnowledgeBase, Result, Snapshot, SourceText, Timestamp, Tx};
 
 impl Db {
     /// The newest first.
     pub async fn snapshots(&self, base: &KnowledgeBase) -> Result<Vec<Snapshot>> {
         self.all(newest::<Snapshot>(of::<Snapshot>(&base.workspace_id).filter(snapshot::Column::BaseId.eq(&base.id))))
             .await
+    }
+
+    pub async fn embeddings(&self, snapshot: &Snapshot) -> Result<Vec<Embeddings>> {
+        self.all(of::<Embeddings>(&snapshot.workspace_id).filter(embeddings::Column::SnapshotId.eq(&snapshot.id))).await
+    }
+
+    pub async fn has_embeddings(&self, workspace: &str, snapshot_id: &str, key: &str) -> Result<bool> {
+        let found = of::<Embeddings>(workspace).filter(embeddings::Column::SnapshotId.eq(snapshot_id));
+        Ok(self
+            .count(found.filter(embeddings::Column::Key.eq(key)).select_only().column(embeddings::Column::Id))
+            .await?
+            > 0)
     }
 
     pub async fn sources(&self, snapshot: &Snapshot) -> Result<Vec<Source>> {

@@ -20,6 +20,7 @@ mod runs;
 mod team;
 mod time;
 mod traffic;
+mod usage;
 
 pub use database::{Db, Store, Tx};
 pub use entities::*;

@@ -22,7 +22,19 @@ impl Db {
         series: Option<&str>,
         page: Option<Page>,
     ) -> Result<(Vec<Run>, u64)> {
+        self.evaluations_of(workspace, series, None, page).await
+    }
+
+    /// Like `evaluations`, and perhaps only those that compare a stage, or only the others.
+    pub async fn evaluations_of(
+        &self,
+        workspace: &str,
+        series: Option<&str>,
+        is_stage: Option<bool>,
+        page: Option<Page>,
+    ) -> Result<(Vec<Run>, u64)> {
         let query = newest_first(workspace).filter(Column::Purpose.ne(Purpose::Check));
+        let query = query.apply_if(is_stage, |query, is_stage| query.filter(Column::IsStage.eq(is_stage)));
         let (rows, total) =
             self.page(query.apply_if(series, |query, series| query.filter(Column::Series.eq(series))), page).await?;
         Ok((rows.into_iter().map(Run::try_from).collect::<Result<_>>()?, total))

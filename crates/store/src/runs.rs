@@ -163,6 +163,7 @@ impl Tx {
             settings: Set(serde_json::to_string(new.settings)?),
             summary: Set(None),
             version: Set(1),
+            is_stage: Set(new.settings.stage.is_some()),
             recipe: Set(None),
         };
         row.insert(&self.sql()).await?.try_into()
@@ -187,6 +188,7 @@ impl Tx {
             summary: Set(run.summary.as_ref().map(serde_json::to_string).transpose()?),
             updated: Set(Timestamp::now()),
             version: Set(run.version as i32),
+            is_stage: Set(run.settings.stage.is_some()),
             recipe: Set(run.recipe.clone()),
             ..Default::default()
         };

@@ -29,10 +29,14 @@ pub async fn execute(args: &Args) -> Result<()> {
     let pushed = Pushed { suite: &suite, name: &name };
     let (mut gate, (cases, notes)) = (pushed.gate()?, pushed.cases()?);
     notes.iter().for_each(|note| remark(note));
-    if flow.steps.iter().any(|step| step.kind() == "command") {
+    if flow.runs_a_command() {
         bail!("a `command` step runs only from the command line, never on a server");
     }
-    let kind = if flow.start == Start::Chat { "CHATFLOW" } else { "AGENTFLOW" };
+    let kind = match flow.start {
+        Start::Chat if flow.routes().next().is_some() && flow.knowledge.is_some() => "ASSISTANT",
+        Start::Chat => "CHATFLOW",
+        _ => "AGENTFLOW",
+    };
     // A new flow starts with nothing Live, so that its first version has to pass too.
     let served = match known {
         Some(known) => known,

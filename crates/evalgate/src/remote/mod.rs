@@ -43,8 +43,10 @@ pub struct Refused {
 pub fn subject(written: &str, target: &Target) -> Result<(Option<Suite>, String)> {
     let is_file = Path::new(written).is_file() || [".yaml", ".yml", ".json"].iter().any(|end| written.ends_with(end));
     let suite = is_file.then(|| Suite::load(Path::new(written))).transpose()?;
-    if suite.as_ref().is_some_and(|suite| suite.variants.len() > 1) {
-        bail!("{written} has several `flows`, and a server's flow is one; use a suite with one `flow`");
+    if suite.as_ref().is_some_and(|suite| suite.variants.len() > 1 || suite.stage.is_some()) {
+        bail!(
+            "{written} has several variants, and a server's flow is one; use a suite with one `flow` and no `compare`"
+        );
     }
     let name =
         target.flow.clone().or(suite.as_ref().map(|suite| suite.name.clone())).unwrap_or_else(|| written.to_owned());

@@ -35,7 +35,7 @@ pub(super) struct Predicted {
 
 impl Predicted {
     fn new(question: String, chat: Option<Chat>, answer: Answer) -> Self {
-        let document = |passage: Passage| {
+        let document = |passage: &Passage| {
             let mut metadata = json!(passage);
             json!({"pageContent": metadata.as_object_mut().and_then(|fields| fields.shift_remove("text")), "metadata": metadata})
         };
@@ -47,7 +47,7 @@ impl Predicted {
             chat_id,
             session_id,
             execution_id: answer.execution_id,
-            source_documents: answer.execution.passages.into_iter().map(document).collect(),
+            source_documents: answer.execution.cited_passages().iter().map(document).collect(),
         }
     }
 }

@@ -15,7 +15,7 @@ use crate::services::evaluations::{self, results, start};
 use crate::services::flows::{self, drafts, versions};
 use crate::services::team::{accounts, keys, links, members, roles, workspaces};
 use crate::services::traffic::{self, feedback, history};
-use crate::services::{audit, checks, connections, evaluators, gate, knowledge, schedules};
+use crate::services::{audit, checks, connections, evaluators, gate, knowledge, schedules, usage};
 
 /// A line is `METHOD "path" "summary" => service(what it takes after the app and the actor)`. The reply is JSON, unless
 /// `as` names another wrapper.
@@ -109,6 +109,8 @@ fn team(api: &mut Api) {
         Post "/apikey" "Create an API key" => keys::create(body);
         Put "/apikey/{id}" "Change an API key" => keys::update(id, body);
         Delete "/apikey/{id}" "Delete an API key" => keys::delete(id);
+        Get "/usage" "Read usage, and the budget" => usage::read(query);
+        Put "/usage/budget" "Set the budget" => usage::set_budget(body);
         Get "/audit" "Read the audit log" => audit::list(paging);
     }
 }
@@ -139,6 +141,8 @@ fn served_flows(api: &mut Api) {
         Get "/chatflows/{id}" "Read a flow" => flows::read(id);
         Put "/chatflows/{id}" "Change a flow" => flows::update(id, body);
         Delete "/chatflows/{id}" "Delete a flow" => flows::delete(id);
+        Post "/pipelines/{id}/run" "Run a pipeline, and fill its knowledge base" => knowledge::pipelines::run(id);
+        Get "/flow-stages/{id}" "List the stages that can be compared" => evaluations::stages::list(id, query);
         Get "/flow-suites/{id}/runs" "List the runs of a flow's suite" => evaluations::list_suite_runs(id, paging);
         Post "/flow-suites/{id}/runs" "Run a flow's suite on a version" => start::run_suite(id, body);
         Get "/flow-schedules/{id}" "List a flow's schedules" => schedules::list(id, paging);
@@ -200,6 +204,7 @@ fn test_sets(api: &mut Api) {
     api.add(Put, "/datasets/set/{id}/rows", "Replace all rows with a file's", uploads::replace_rows);
     services! { api:
         Get "/datasets" "List datasets" => datasets::list(paging);
+        Get "/datasets/example" "Download the example format" => datasets::example() as std::convert::identity;
         Get "/datasets/set/{id}" "Read a dataset and its rows" => datasets::read(id, paging);
         Put "/datasets/set/{id}" "Change a dataset" => datasets::update(id, body);
         Delete "/datasets/set/{id}" "Delete a dataset" => datasets::delete(id);
@@ -224,7 +229,7 @@ fn test_sets(api: &mut Api) {
 fn runs(api: &mut Api) {
     api.add(Get, "/evaluations/events/{id}", "Follow an evaluation's progress", super::follow_evaluation);
     services! { api:
-        Get "/evaluations" "List evaluations" => evaluations::list(paging);
+        Get "/evaluations" "List evaluations" => evaluations::list(query, paging);
         Post "/evaluations" "Start an evaluation" => start::create(body);
         Patch "/evaluations" "Delete evaluations" => evaluations::delete_many(body);
         Get "/evaluations/compare" "Compare evaluation B with A" => results::compare(query);

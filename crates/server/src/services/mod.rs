@@ -15,6 +15,7 @@ pub mod runs;
 pub mod schedules;
 pub mod team;
 pub mod traffic;
+pub mod usage;
 
 use evalgate_store::{Db, Owned};
 use futures::stream::BoxStream;

@@ -56,8 +56,10 @@ mod flows;
 mod runs;
 mod team;
 mod test_sets;
+mod usage;
 
 pub use self::flows::*;
 pub(crate) use self::runs::*;
 pub use self::team::*;
 pub use self::test_sets::*;
+pub use self::usage::*;

@@ -9,6 +9,7 @@ table!(run, "runs" {
     pub purpose: crate::Purpose,
     pub series: String,
     pub version: i32,
+    pub is_stage: bool,
     pub status: String,
     pub stop_reason: Option<String>,
     pub created: crate::Timestamp,

@@ -36,6 +36,7 @@ record!(
     owned Snapshot in snapshot, "snapshots" {
         pub base_id: String,
         pub hash: String,
+        pub splitting: crate::Json<evalgate_core::knowledge::Splitting>,
         /// Each source's name, and the id of its text.
         pub sources: crate::Json<std::collections::BTreeMap<String, String>>,
     }
@@ -47,3 +48,10 @@ record!(
         pub text: String,
     }
 );
+
+record!(owned Embeddings in embeddings, "embeddings" {
+    pub snapshot_id: String,
+    /// Stands for a model at one address.
+    pub key: String,
+    pub vectors: Vec<u8>,
+});

@@ -23,6 +23,7 @@ impl MigrationTrait for Migration {
                 .col(text("purpose"))
                 .col(text("series"))
                 .col(integer("version"))
+                .col(boolean("is_stage"))
                 .col(text("status"))
                 .col(text_null("stop_reason"))
                 .col(big_integer("created"))

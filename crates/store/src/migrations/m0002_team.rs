@@ -73,7 +73,12 @@ impl MigrationTrait for Migration {
                 .take(),
             owned("evaluators").col(big_integer("updated")).col(text("body")).take(),
             owned("knowledge_bases").col(big_integer("updated")).col(text("name")).col(text("snapshot_id")).take(),
-            owned("snapshots").col(text("base_id")).col(text("hash")).col(text("sources")).take(),
+            owned("snapshots")
+                .col(text("base_id"))
+                .col(text("hash"))
+                .col(text("splitting"))
+                .col(text("sources"))
+                .take(),
             owned("source_texts").col(text("text")).take(),
         ];
         let indexes = vec![

@@ -3,6 +3,7 @@
 mod m0001_runs;
 mod m0002_team;
 mod m0003_flows;
+mod m0004_usage;
 
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::{big_integer, text};
@@ -13,7 +14,12 @@ struct Migrator;
 
 impl MigratorTrait for Migrator {
     fn migrations() -> Vec<Box<dyn MigrationTrait>> {
-        vec![Box::new(m0001_runs::Migration), Box::new(m0002_team::Migration), Box::new(m0003_flows::Migration)]
+        vec![
+            Box::new(m0001_runs::Migration),
+            Box::new(m0002_team::Migration),
+            Box::new(m0003_flows::Migration),
+            Box::new(m0004_usage::Migration),
+        ]
     }
 }
 

@@ -3,7 +3,7 @@
 pub mod questions;
 mod view;
 
-use evalgate_core::flow::Start;
+use evalgate_core::flow::{InTests, Start};
 use evalgate_core::gate::Gate;
 use evalgate_core::reducer::Reducer;
 use evalgate_store::{Purpose, Run, ServedFlow};
@@ -79,13 +79,12 @@ pub async fn overview(app: &App, who: &Actor, id: &str) -> Result<Overview> {
     let live = db.live(&flow).await?;
     let next = flow.draft.as_ref().map(|draft| &draft.content).or(live.as_ref().map(|live| &live.content.0));
     let next = next.map(content::flow).transpose()?;
-    let effects = next.iter().flat_map(|next| next.http_steps()).filter(|step| step.method() != "GET");
-    let risky_steps = effects.map(|step| RiskyStep {
-        step: step.id.clone().unwrap_or_else(|| "http".to_owned()),
-        in_tests: match step.stub {
-            Some(_) => "stubbed",
-            None if step.is_unsent_in_tests() => "error",
-            None => "sent",
+    let risky_steps = next.iter().flat_map(|next| next.effects()).map(|effect| RiskyStep {
+        step: effect.step.to_owned(),
+        in_tests: match effect.in_tests {
+            InTests::Sent => "sent",
+            InTests::Stubbed => "stubbed",
+            InTests::Refused => "error",
         },
     });
     let (risky_steps, max_count) = (risky_steps.collect(), app.config.check_count_max);

@@ -36,6 +36,9 @@ pub struct ConnectionChange {
     api_key_env: Option<String>,
     api_key_header: Option<String>,
     headers: Option<BTreeMap<String, String>>,
+    /// For `smtp`, as is `username`. Its password is `apiKey`.
+    from: Option<String>,
+    username: Option<String>,
     retries: Option<u32>,
     #[serde(default, deserialize_with = "input::present")]
     requests_per_minute: Option<Option<f64>>,
@@ -55,6 +58,8 @@ pub struct ConnectionView {
     has_key: bool,
     api_key_header: Option<String>,
     header_names: Vec<String>,
+    from: Option<String>,
+    username: Option<String>,
     retries: Option<u32>,
     requests_per_minute: Option<f64>,
     #[schema(value_type = Object)]
@@ -149,6 +154,8 @@ fn apply(app: &App, name: &str, Sealed { spec, key }: Sealed, request: Connectio
         retries: request.retries.or(spec.retries),
         requests_per_minute: request.requests_per_minute.unwrap_or(spec.requests_per_minute),
         headers: request.headers.unwrap_or(spec.headers),
+        from: input::filled(request.from.or(spec.from)),
+        username: input::filled(request.username.or(spec.username)),
         ..spec
     };
     spec.check().map_err(Error::invalid)?;
@@ -209,6 +216,8 @@ async fn view(app: &App, db: &Db, who: &Actor, credential: Credential) -> Result
         has_key: key.is_some(),
         api_key_header: spec.api_key_header.clone(),
         header_names: spec.headers.keys().cloned().collect(),
+        from: spec.from.clone(),
+        username: spec.username.clone(),
         retries: spec.retries,
         requests_per_minute: spec.requests_per_minute,
         prices: credential.prices.0,

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use evalgate_core::connection::{ConnectionSpec, ModelRef, Provider};
+use evalgate_core::connection::{ConnectionSpec, ModelRef, Provider, Task};
+use evalgate_core::flow::Flow;
 use evalgate_core::text;
 use evalgate_engine::Models;
 use evalgate_models::Connection;
@@ -60,11 +61,33 @@ impl Usable {
         })
     }
 
+    /// Each must be one that can chat.
     pub fn check_models<'a>(&self, models: impl IntoIterator<Item = &'a ModelRef>) -> Result<()> {
-        models.into_iter().try_for_each(|model| match self.check(&model.connection)?.provider() {
-            Provider::Http => Err(Error::invalid(format!("The connection `{}` has no models.", model.connection))),
-            _ => Ok(()),
-        })
+        models.into_iter().try_for_each(|model| self.check_task(model, Task::Chat))
+    }
+
+    pub fn check_task(&self, model: &ModelRef, task: Task) -> Result<()> {
+        let connection = self.check(&model.connection)?;
+        let able = connection
+            .provider()
+            .check(task)
+            .and(connection.can(task).then_some(()).ok_or("OpenAI has no such models".into()));
+        able.map_err(|cause| Error::invalid(format!("{model}: {cause}.")))
+    }
+
+    /// Whether everything that the flow names is here, and is of the right kind.
+    pub fn check_flow(&self, flow: &Flow) -> Result<()> {
+        flow.tasks().try_for_each(|(model, task)| self.check_task(model, task))?;
+        self.check_models(flow.reserves())?;
+        let services = flow.http_steps().filter_map(|step| Some((step.connection.as_ref()?, false)));
+        for (name, is_mail) in services.chain(flow.email_steps().map(|step| (&step.connection, true))) {
+            if (self.check(name)?.provider() == Provider::Smtp) != is_mail {
+                return Err(Error::invalid(format!(
+                    "`{name}` is the wrong connection: `email`, and only `email`, takes an smtp one."
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// What each name leads to now. A key is no part of that.

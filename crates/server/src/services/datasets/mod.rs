@@ -140,6 +140,13 @@ pub async fn export(app: &App, who: &Actor, id: &str, query: ExportQuery) -> Res
     Ok(Download { name, extension, pieces: start.chain(rest).boxed() })
 }
 
+/// A file in the example format, to start from.
+pub async fn example(_: &App, who: &Actor) -> Result<Download> {
+    who.need("datasets:view")?;
+    let pieces = stream::iter([Ok(evalgate_core::dataset::example_file().to_owned())]).boxed();
+    Ok(Download { name: "example".to_owned(), extension: "json".to_owned(), pieces })
+}
+
 async fn conclude(tx: Tx, dataset: Dataset) -> Result<DatasetView> {
     let view = view(&tx, dataset).await?;
     tx.commit().await?;

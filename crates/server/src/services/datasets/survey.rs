@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use evalgate_core::case::Case;
 use evalgate_core::dataset::Ids;
 use evalgate_core::hash::Hasher;
+use evalgate_core::stage::Stage;
 use evalgate_store::{Dataset, Db};
 use serde::{Deserialize, Serialize};
 
@@ -29,7 +30,7 @@ pub struct Survey {
 
 impl Survey {
     pub async fn of(db: &Db, dataset: Dataset) -> Result<Self> {
-        let mut reader = Reader::new(dataset);
+        let mut reader = Reader::new(dataset, None);
         while reader.next(db).await?.is_some() {}
         Ok(reader.finish())
     }
@@ -53,6 +54,7 @@ impl Survey {
 #[derive(Default)]
 pub struct Surveyor {
     survey: Survey,
+    stage: Option<Stage>,
     ids: Ids,
     hasher: Hasher,
 }
@@ -68,8 +70,9 @@ impl Surveyor {
         let survey = &mut self.survey;
         survey.cases += 1;
         survey.askable += u64::from(case.can_be_asked());
-        survey.own_evaluators += case.evaluators.len() as u64;
-        survey.bare_cases += u64::from(case.evaluators.is_empty());
+        let own = case.evaluators.iter().filter(|it| self.stage.is_none_or(|stage| stage.counts(it))).count() as u64;
+        survey.own_evaluators += own;
+        survey.bare_cases += u64::from(own == 0);
         survey.needs_judge |= case.evaluators.iter().any(|evaluator| evaluator.needs_judge());
         survey.connections.extend(case.evaluators.iter().filter_map(|it| Some(it.model()?.connection.clone())));
     }
@@ -86,8 +89,9 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn new(dataset: Dataset) -> Self {
-        Self { dataset, from: 0, surveyor: Surveyor::default() }
+    /// A stage counts only the evaluators that it scores.
+    pub fn new(dataset: Dataset, stage: Option<Stage>) -> Self {
+        Self { dataset, from: 0, surveyor: Surveyor { stage, ..Surveyor::default() } }
     }
 
     /// The next page, without the rows that are disabled or empty.

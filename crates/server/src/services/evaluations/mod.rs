@@ -1,6 +1,7 @@
 //! Evaluations: a dataset against one or more flows. The command line's runs in the same folder are listed too.
 
 pub mod results;
+pub mod stages;
 pub mod start;
 
 use evalgate_core::gate::Verdict;
@@ -8,7 +9,7 @@ use evalgate_core::report::{Status, Summary};
 use evalgate_core::score::Counts;
 use evalgate_store::{Dataset, Db, Purpose, Run, ServedFlow};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use super::connections::Usable;
 use super::datasets::Survey;
@@ -44,10 +45,17 @@ pub struct EvaluationView {
     chatflow_sha: Vec<String>,
     evaluator_ids: Vec<String>,
     judge: Option<String>,
+    stage: Option<&'static str>,
     /// Null for a run of the command line.
     author: Option<String>,
     run_date: String,
     created_date: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+pub struct KindFilter {
+    /// Only those that compare a stage, or only the others.
+    stage: Option<bool>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -95,19 +103,25 @@ fn own_recipe(run: &Run) -> Result<Recipe> {
         .ok_or_else(|| Error::conflict("LOCAL_RUN", "The command line made this run, and only it can do that."))
 }
 
-pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<Listing<EvaluationView>> {
-    listing(app, who, None, paging).await
+pub async fn list(app: &App, who: &Actor, filter: KindFilter, paging: Paging) -> Result<Listing<EvaluationView>> {
+    listing(app, who, None, filter.stage, paging).await
 }
 
 pub async fn list_suite_runs(app: &App, who: &Actor, flow_id: &str, paging: Paging) -> Result<Listing<EvaluationView>> {
     flows::open(&app.db(), who, flow_id, "view").await?;
-    listing(app, who, Some(&Order::suite_series(flow_id)), paging).await
+    listing(app, who, Some(&Order::suite_series(flow_id)), None, paging).await
 }
 
-async fn listing(app: &App, who: &Actor, series: Option<&str>, paging: Paging) -> Result<Listing<EvaluationView>> {
+async fn listing(
+    app: &App,
+    who: &Actor,
+    series: Option<&str>,
+    is_stage: Option<bool>,
+    paging: Paging,
+) -> Result<Listing<EvaluationView>> {
     who.need("evaluations:view")?;
     let (db, mut views) = (app.db(), Vec::new());
-    let (found, total) = db.evaluations(&who.workspace, series, paging.page()?).await?;
+    let (found, total) = db.evaluations_of(&who.workspace, series, is_stage, paging.page()?).await?;
     for run in found {
         views.push(view(app, &runs::as_it_is(app, &db, run).await?).await?);
     }
@@ -212,6 +226,9 @@ async fn view(app: &App, run: &Run) -> Result<EvaluationView> {
             .iter()
             .skip(run.settings.first_is_baseline.into())
             .for_each(|variant| scores += variant.scores);
+        if run.settings.ungated {
+            scores.total -= summary.variants.iter().map(|it| it.unscored * u64::from(summary.repeats)).sum::<u64>();
+        }
         let is_scored = summary.variants.iter().any(|variant| variant.unscored < variant.cases.total);
         is_scored.then(|| (10_000.0 * scores.passed as f64 / scores.total as f64).round() / 100.0)
     };
@@ -226,7 +243,12 @@ async fn view(app: &App, run: &Run) -> Result<EvaluationView> {
             Status::Interrupted | Status::Failed => "error",
         },
         stop_reason: run.stop_reason.clone(),
-        verdict: run.summary.as_ref().map(|summary| summary.verdict).map(Verdict::name),
+        verdict: run
+            .summary
+            .as_ref()
+            .filter(|_| !run.settings.ungated)
+            .map(|summary| summary.verdict)
+            .map(Verdict::name),
         pass_rate: run.summary.as_ref().and_then(pass_rate),
         total,
         completed,
@@ -236,6 +258,7 @@ async fn view(app: &App, run: &Run) -> Result<EvaluationView> {
         chatflow_name: variants().map(|tested| tested.flow_name.clone()).collect(),
         chatflow_sha: variants().map(|tested| tested.content.sha.clone()).collect(),
         evaluator_ids: recipe.iter().flat_map(|recipe| recipe.order.evaluator_ids.clone()).collect(),
+        stage: run.settings.stage.map(|stage| stage.name()),
         judge: recipe.as_ref().and_then(|recipe| recipe.judge.clone()).map(String::from),
         author: recipe.as_ref().map(|recipe| recipe.author.clone()),
         run_date: run.created.to_string(),

@@ -4,6 +4,7 @@ use evalgate_core::connection::ModelRef;
 use evalgate_core::evaluator::Judge;
 use evalgate_core::gate::{Count, Gate};
 use evalgate_core::reducer::Reducer;
+use evalgate_core::stage::Stage;
 use evalgate_store::{Dataset, Db, Purpose, Schedule, ServedFlow};
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -11,10 +12,10 @@ use utoipa::ToSchema;
 use super::{EvaluationView, find, own_recipe, view};
 use crate::access::Actor;
 use crate::app::App;
+use crate::services;
 use crate::services::connections::{self, Usable};
 use crate::services::flows::{self, versions};
 use crate::services::runs::{self, Order, Wanted};
-use crate::services::{self};
 use crate::{Error, Result, input};
 
 const RUNNERS: &[&str] = &["evaluations:run", "evaluations:create"];
@@ -41,8 +42,14 @@ pub struct NewEvaluation {
     repeats: Option<u32>,
     case_threshold: Option<f64>,
     judge_samples: Option<u32>,
-    /// The mark for its verdict: 100 by default.
+    /// The mark for its verdict: 100 by default. Without it, a stage has no verdict.
     threshold: Option<f64>,
+    /// Compares `models` in this part of one flow.
+    #[schema(value_type = Option<String>)]
+    stage: Option<Stage>,
+    #[serde(deserialize_with = "input::list")]
+    #[schema(value_type = Vec<String>)]
+    models: Vec<ModelRef>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -60,8 +67,19 @@ pub async fn create(app: &App, who: &Actor, request: NewEvaluation) -> Result<Ev
     let dataset: Dataset = services::find(&db, who, "Dataset", &dataset_id).await?;
     let name = input::name(input::filled(request.name).or(Some(dataset.name)).as_deref(), "Evaluation")?;
     let threshold = input::mark(request.threshold.unwrap_or(100.0))?.into();
+    if request.stage.is_some() == request.models.is_empty() {
+        return Err(Error::invalid("`stage` and `models` go together. Send both or neither."));
+    }
+    if request.stage.is_some() && request.dataset_as_one_conversation == Some(true) {
+        return Err(Error::invalid(
+            "A stage cannot be compared over one conversation. Give the cases `history` instead.",
+        ));
+    }
     let order = Order {
-        series: format!("name:{name}"),
+        series: format!("{}:{name}", request.stage.map_or("name", Stage::name)),
+        stage: request.stage,
+        models: request.models,
+        ungated: request.stage.is_some() && request.threshold.is_none(),
         name,
         flows,
         dataset_id: Some(dataset_id),

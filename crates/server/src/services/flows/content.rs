@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use evalgate_core::document::Node;
-use evalgate_core::flow::{Flow, Start, Step};
+use evalgate_core::flow::{Flow, Start};
 use evalgate_core::hash;
 use evalgate_engine::flow::Runnable;
 use evalgate_store::{Content, Db, Pinned};
@@ -35,7 +35,12 @@ pub fn parse(flow_data: &Value) -> Result<Flow> {
 
 /// Checks that the workspace can run the flow, and pins its knowledge as that is now.
 pub async fn build(app: &App, db: &Db, workspace: &str, kind: Kind, flow: &Flow) -> Result<Content> {
-    if flow.steps.iter().any(|step| matches!(step, Step::Command(_))) {
+    if flow.is_pipeline() != (kind == Kind::Etl) {
+        return Err(Error::invalid(
+            "An ETL flow, and only an ETL flow, is made of `load`, `split`, `embed` and `index`.",
+        ));
+    }
+    if flow.runs_a_command() {
         return Err(Error::invalid("A `command` step runs only from the command line, never on a server."));
     }
     if flow.start != Start::Chat && kind != Kind::Agentflow {
@@ -44,9 +49,7 @@ pub async fn build(app: &App, db: &Db, workspace: &str, kind: Kind, flow: &Flow)
     if let Some(schedule) = &flow.schedule {
         Timetable::new(&schedule.cron, schedule.timezone.as_deref())?.after(app.now())?;
     }
-    let usable = Usable::of(app, db, workspace).await?;
-    usable.check_models(flow.models().chain(flow.reserves()))?;
-    flow.connections().try_for_each(|name| usable.check(name).map(drop))?;
+    Usable::of(app, db, workspace).await?.check_flow(flow)?;
     let knowledge = match &flow.knowledge {
         Some(name) => Some(knowledge::pin(db, workspace, name).await?),
         None => None,

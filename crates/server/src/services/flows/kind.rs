@@ -51,7 +51,9 @@ impl Kind {
 
     pub fn refuse_questions(self) -> Result<()> {
         match self {
-            Self::Etl => Err(Error::invalid("A pipeline answers no questions, so it cannot be checked or evaluated.")),
+            Self::Etl => {
+                Err(Error::invalid("A pipeline answers no questions, so it cannot be asked, checked or evaluated."))
+            }
             _ => Ok(()),
         }
     }

@@ -190,6 +190,10 @@ pub async fn settled(app: &App, run: &Run) -> Result<Vec<Attempt>> {
     Ok(attempts)
 }
 
+pub fn was_stopped(attempt: &Attempt) -> bool {
+    attempt.state == STOPPED
+}
+
 pub(super) async fn state(app: &App, db: &Db, attempt: &Attempt) -> Result<State> {
     let mut latest = None;
     if attempt.state == RUNNING {
@@ -202,7 +206,7 @@ pub(super) async fn state(app: &App, db: &Db, attempt: &Attempt) -> Result<State
     let attempt = latest.as_ref().unwrap_or(attempt);
     Ok(match GateResult::stored(attempt)? {
         Some(result) => State::Decided(result),
-        None if attempt.state == STOPPED => State::Stopped,
+        None if was_stopped(attempt) => State::Stopped,
         None => State::Unsaved,
     })
 }

@@ -9,12 +9,13 @@ use evalgate_engine::totals::{self, Ending};
 use evalgate_store::{Purpose, Run};
 
 use super::Recipe;
+use super::account::Account;
 use super::running::Claim;
 use crate::app::App;
 use crate::services::connections::Usable;
 use crate::services::flows::content;
 use crate::services::gate::{NOT_SAVED, attempts};
-use crate::services::schedules;
+use crate::services::{knowledge, schedules};
 use crate::{Error, Result};
 
 pub async fn resume_all(app: &App) -> Result<()> {
@@ -29,12 +30,11 @@ pub async fn resume_all(app: &App) -> Result<()> {
 
 /// Finishes a run that had stopped, and tries its Errors again.
 pub async fn resume(app: &App, mut run: Run, recipe: Recipe) -> Result<Run> {
+    Account::new(app, &run.workspace_id, &recipe)?.admit().await?;
     let (claim, tx) = (claim(app, &run)?, app.begin().await?);
-    if !tx.attempts_by(&run).await?.is_empty() {
-        return Err(Error::conflict(
-            "EVIDENCE",
-            "This run was an attempt on a gate, so it stays as it is. Run it again.",
-        ));
+    // One that was stopped stays stopped, whatever its run goes on to do.
+    if !tx.attempts_by(&run).await?.iter().all(attempts::was_stopped) {
+        return Err(Error::conflict("EVIDENCE", "This run decided a gate, so it stays as it is. Run it again."));
     }
     (run.status, run.stop_reason, run.summary) = (Status::Running, None, None);
     tx.update_run(&run).await?;
@@ -78,9 +78,21 @@ async fn execute(app: &App, claim: &Claim, run: &Run, recipe: &Recipe, retry_err
         Purpose::Evaluation | Purpose::Suite => claim.cancel.run_until_cancelled(app.evaluation_slots.acquire()).await,
     };
     let (plan, positions) = (Arc::new(plan(app, run, recipe).await?), 0..run.settings.cases);
-    let slice =
-        Slice { store: &app.store, run, plan, positions, retry_errors, cancel: &claim.cancel, on_saved: &|_, _| {} };
-    Ok(slice.execute().await?)
+    let slice = Slice {
+        store: &app.store,
+        run,
+        plan: plan.clone(),
+        positions,
+        retry_errors,
+        cancel: &claim.cancel,
+        on_saved: &|_, _| {},
+    };
+    let reasons = slice.execute().await?;
+    for (tested, runnable) in recipe.variants.iter().zip(&plan.variants) {
+        knowledge::keep_embeddings(app, &run.workspace_id, tested.content.knowledge.as_ref(), runnable, &plan.models)
+            .await;
+    }
+    Ok(reasons)
 }
 
 async fn plan(app: &App, run: &Run, recipe: &Recipe) -> Result<Plan> {
@@ -104,8 +116,8 @@ async fn plan(app: &App, run: &Run, recipe: &Recipe) -> Result<Plan> {
         models: usable.models,
         timeout: app.config.timeout,
         concurrency: app.config.run_concurrency,
-        max_cost_usd: recipe.order.max_cost_usd,
-        budget: None,
+        max_cost_usd: None,
+        budget: Some(Arc::new(Account::new(app, &run.workspace_id, recipe)?)),
     })
 }
 

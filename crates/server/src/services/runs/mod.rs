@@ -1,5 +1,6 @@
 //! Runs in the background. Evaluations, suite runs and Publish checks differ only in their `Order`.
 
+mod account;
 mod execute;
 mod order;
 pub mod report;

@@ -6,6 +6,7 @@ use evalgate_core::connection::ModelRef;
 use evalgate_core::gate::Gate;
 use evalgate_core::reducer::Reducer;
 use evalgate_core::run::{MAX_VARIANTS, Settings};
+use evalgate_core::stage::Stage;
 use evalgate_store::{Content, Db, Run, ServedFlow};
 use serde::{Deserialize, Serialize};
 
@@ -38,7 +39,11 @@ pub struct Order {
     pub gate: Gate,
     pub reducer: Reducer,
     pub conversation: bool,
-    pub max_cost_usd: Option<f64>,
+    /// Each of `models` takes this part in the one flow.
+    pub stage: Option<Stage>,
+    pub models: Vec<ModelRef>,
+    /// It only compares, and has no verdict.
+    pub ungated: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -65,7 +70,7 @@ pub struct Recipe {
     pub schedule_id: Option<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tested {
     pub flow_id: String,
@@ -106,7 +111,7 @@ impl Order {
 
     /// Only a plain run can earn a pass.
     pub fn is_plain(&self) -> bool {
-        self.dataset_id.is_some() && !self.conversation
+        self.dataset_id.is_some() && !self.conversation && self.stage.is_none()
     }
 }
 
@@ -125,7 +130,7 @@ impl Grading {
         if picked.iter().any(|it| it.evaluator.needs_judge()) || survey.is_some_and(|survey| survey.needs_judge) {
             let default = db.workspace(&flow.workspace_id).await?.and_then(|it| it.default_judge?.try_into().ok());
             let live = db.live(flow).await?;
-            let first = content::flow(live.as_ref().map_or(tested, |live| &live.content))?.models().next().cloned();
+            let first = content::flow(live.as_ref().map_or(tested, |live| &live.content))?.chat_model().cloned();
             judge = chosen.cloned().or(default).or(first);
         }
         let models = picked.iter().filter_map(|it| it.evaluator.model()).chain(&judge);
@@ -159,18 +164,29 @@ impl Recipe {
             }
             flows.push(flow);
         }
+        let usable = Usable::of(app, db, &who.workspace).await?;
+        if let Some(stage) = order.stage {
+            order.models.iter().try_for_each(|model| usable.check_task(model, stage.task()))?;
+            variants = candidates(stage, &order.models, variants)?;
+        }
         let (Some(flow), Some(first), ..=MAX_VARIANTS) = (flows.first(), variants.first(), variants.len()) else {
             return Err(Error::invalid(format!("A run needs 1 to {MAX_VARIANTS} flows.")));
         };
         let evaluators = evaluators::pick(db, &who.workspace, &order.evaluator_ids).await?;
-        let Grading { judge, mut connections } =
+        let Grading { mut judge, mut connections } =
             Grading::resolve(db, flow, &first.content, &evaluators, survey.as_ref(), order.judge.as_ref()).await?;
         for tested in &variants {
-            connections.extend(content::flow(&tested.content)?.connections().map(str::to_owned));
+            let definition = content::flow(&tested.content)?;
+            connections.extend(definition.connections().map(str::to_owned));
+            // The `fallback` stage promises that the flow's own model is never called.
+            if order.stage.zip(judge.as_ref()).is_some_and(|(stage, judge)| stage.takes_down(&definition, judge)) {
+                judge = order.judge.clone().or(order.models.first().cloned());
+            }
         }
+        connections.extend(order.models.iter().map(|model| model.connection.clone()));
         Ok(Self {
             order: order.clone(),
-            connections: Usable::of(app, db, &who.workspace).await?.identities(connections.iter().map(String::as_str)),
+            connections: usable.identities(connections.iter().map(String::as_str)),
             variants,
             survey,
             evaluators,
@@ -183,7 +199,8 @@ impl Recipe {
 
     pub fn settings(&self, survey: &Survey) -> Settings {
         let first_is_baseline = self.order.beside_live && self.variants.len() > 1;
-        let Order { gate, reducer, conversation, .. } = self.order;
+        let Order { gate, reducer, conversation, stage, ungated, .. } = self.order;
+        let counted = self.evaluators.iter().filter(|it| stage.is_none_or(|stage| stage.counts(&it.evaluator)));
         Settings {
             variants: self.variant_names(),
             first_is_baseline,
@@ -191,12 +208,17 @@ impl Recipe {
             reducer,
             conversation,
             cases: survey.cases,
-            scores: survey.scores(self.evaluators.len()),
+            scores: survey.scores(counted.count()),
+            stage,
+            ungated,
             ..Settings::default()
         }
     }
 
     fn variant_names(&self) -> Vec<String> {
+        if self.order.stage.is_some() {
+            return self.order.models.iter().map(ToString::to_string).collect();
+        }
         let mut names: Vec<String> = Vec::new();
         for Tested { flow_name, version, .. } in &self.variants {
             let stem = match version.as_str() {
@@ -212,4 +234,15 @@ impl Recipe {
         }
         names
     }
+}
+
+/// Each keeps the sha of the version that it was made from.
+fn candidates(stage: Stage, models: &[ModelRef], flows: Vec<Tested>) -> Result<Vec<Tested>> {
+    let [tested] = &flows[..] else { return Err(Error::invalid("A stage is compared in one flow at a time.")) };
+    let variants = stage.variants(&content::flow(&tested.content)?, models).map_err(Error::invalid)?;
+    let candidate = |(_, flow)| Tested {
+        content: Content { definition: serde_json::json!(flow), ..tested.content.clone() },
+        ..tested.clone()
+    };
+    Ok(variants.into_iter().map(candidate).collect())
 }

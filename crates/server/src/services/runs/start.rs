@@ -5,6 +5,7 @@ use evalgate_core::case::Case;
 use evalgate_core::run::Settings;
 use evalgate_store::{Dataset, NewRun, Purpose, Run, Schedule};
 
+use super::account::Account;
 use super::{Order, Recipe, execute};
 use crate::access::Actor;
 use crate::app::App;
@@ -26,7 +27,7 @@ pub async fn start(
     schedule: Option<&Schedule>,
 ) -> Result<Run> {
     // What will be refused is refused before anything is copied.
-    Recipe::new(app, &app.db(), who, order, None).await?;
+    Account::new(app, &who.workspace, &Recipe::new(app, &app.db(), who, order, None).await?)?.admit().await?;
     let start = Start { app, who, purpose, order, questions, schedule };
     for _ in 1..TRIES {
         match start.once().await {
@@ -70,7 +71,7 @@ impl Start<'_> {
             return Ok(surveyor.finish());
         };
         let db = self.app.db();
-        let (mut reader, mut position) = (Reader::new(find(&db, self.who, "Dataset", id).await?), 0);
+        let (mut reader, mut position) = (Reader::new(find(&db, self.who, "Dataset", id).await?, self.order.stage), 0);
         while let Some(cases) = reader.next(&db).await? {
             self.store(run, position, &cases).await?;
             position += cases.len() as u64;

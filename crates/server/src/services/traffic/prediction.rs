@@ -17,6 +17,8 @@ use crate::access::{Actor, Caller};
 use crate::app::App;
 use crate::services::connections::Usable;
 use crate::services::flows::{self, Kind, content, versions};
+use crate::services::knowledge;
+use crate::services::usage::{self, Purpose};
 use crate::{Error, Result, input};
 
 /// How many of a session's latest messages a flow is given.
@@ -229,8 +231,11 @@ pub async fn try_draft(app: &App, who: &Actor, flow_id: &str, request: Predictio
     let version =
         versions::content_at(&db, &flow, if flow.draft.is_some() { versions::DRAFT } else { versions::LIVE }).await?;
     let runnable = content::shared_runnable(app, &who.workspace, &version).await?;
+    usage::admit(app, &who.workspace, &runnable.flow).await?;
     let (case, models) =
         (Arc::new(request.case(runnable.flow.start)?), Usable::of(app, &db, &who.workspace).await?.models);
     let (execution, fault) = runnable.execute(case, &models, Mode::Test { repeat: 0 }, app.config.timeout).await;
+    usage::charge(app, (&flow).into(), Purpose::Evaluation, execution.spent_by_model()).await;
+    knowledge::keep_embeddings(app, &who.workspace, version.knowledge.as_ref(), &runnable, &models).await;
     Ok(Trial { text: execution.output.clone(), error: fault.map(|fault| fault.message), execution })
 }

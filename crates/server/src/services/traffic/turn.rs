@@ -9,18 +9,21 @@ use evalgate_core::flow::Start;
 use evalgate_engine::Models;
 use evalgate_engine::flow::{Mode, Runnable};
 use evalgate_models::TokenSink;
-use evalgate_store::{ChatMessage, Json, Recording, ServedFlow, Timestamp, new_id};
+use evalgate_store::{ChatMessage, Json, Pinned, Recording, ServedFlow, Timestamp, new_id};
 
 use super::{ANSWER, Admitted, USER};
 use crate::app::App;
 use crate::services::connections::Usable;
-use crate::services::flows::{content, versions};
+use crate::services::flows::{Kind, content, versions};
+use crate::services::knowledge;
+use crate::services::usage::{self, Purpose};
 use crate::{Error, Result};
 
 pub struct Turn {
     pub(super) flow: ServedFlow,
     is_stranger: bool,
     sha: String,
+    knowledge: Option<Pinned>,
     runnable: Arc<Runnable>,
     models: Models,
     pub case: Case,
@@ -46,8 +49,12 @@ pub struct Answer {
 impl Turn {
     pub async fn new(app: &App, Admitted { flow, is_stranger }: Admitted) -> Result<Self> {
         let live = versions::content_at(&app.db(), &flow, versions::LIVE).await?;
+        Kind::of(&flow)?.refuse_questions()?;
+        let runnable = content::shared_runnable(app, &flow.workspace_id, &live).await?;
+        usage::admit(app, &flow.workspace_id, &runnable.flow).await?;
         Ok(Self {
-            runnable: content::shared_runnable(app, &flow.workspace_id, &live).await?,
+            runnable,
+            knowledge: live.knowledge,
             models: Usable::of(app, &app.db(), &flow.workspace_id).await?.models,
             sha: live.sha,
             case: Case::default(),
@@ -85,6 +92,17 @@ impl Turn {
         let (asked_at, case) = (app.now(), Arc::new(self.case.clone()));
         let (execution, fault) =
             self.runnable.execute(case, &self.models, Mode::Live { sink }, app.config.timeout).await;
+        usage::charge(app, (&self.flow).into(), Purpose::Live, execution.spent_by_model()).await;
+        if !execution.indexing.is_empty() {
+            knowledge::keep_embeddings(
+                app,
+                &self.flow.workspace_id,
+                self.knowledge.as_ref(),
+                &self.runnable,
+                &self.models,
+            )
+            .await;
+        }
         let text = execution.output.clone().unwrap_or_default();
         let answer = Answer { text, message_id: self.message_id.clone(), execution_id: new_id(), execution };
         self.record(app, asked_at, &answer).await?;

@@ -1,15 +1,20 @@
 //! Knowledge bases. Every change makes a new snapshot, and no snapshot ever changes.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+mod index;
+pub mod pipelines;
+mod sources;
 
-use evalgate_core::knowledge::{Knowledge, Passage};
+use std::collections::BTreeMap;
+
+use evalgate_core::knowledge::{Passage, Source, Splitting};
 use evalgate_core::{hash, text};
 use evalgate_store::{Db, Json, KnowledgeBase, Pinned, ServedFlow, Snapshot, SourceText, Tx, new_id};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::{IntoParams, ToSchema};
 
+pub use self::index::{index, keep_embeddings};
+use self::sources::NewSource;
 use super::flows::release;
 use super::{Deleted, audit, find};
 use crate::access::Actor;
@@ -25,19 +30,35 @@ pub struct BaseChange {
     /// By which flows name it. It never changes.
     name: Option<String>,
     /// Replaces them all.
-    sources: Option<Vec<SourceView>>,
+    sources: Option<Vec<NewSource>>,
     /// Each replaces the source of its name, if there is one.
     #[serde(default)]
-    add: Vec<SourceView>,
+    add: Vec<NewSource>,
     #[serde(default)]
     remove: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+struct Edit {
+    /// Whether the sources that are there go.
+    replaces: bool,
+    add: Vec<Source>,
+    remove: Vec<String>,
+    splitting: Option<Splitting>,
+}
+
+impl BaseChange {
+    async fn edit(self) -> Result<Edit> {
+        let (replaces, sent) = (self.sources.is_some(), self.sources.into_iter().flatten().chain(self.add).collect());
+        Ok(Edit { replaces, add: sources::read_all(sent).await?, remove: self.remove, splitting: None })
+    }
+}
+
+#[derive(Serialize, ToSchema)]
 pub struct SourceView {
     name: String,
-    /// Markdown, or plain text.
+    title: Option<String>,
+    url: Option<String>,
+    /// As Markdown, with its title and URL in front matter.
     text: String,
 }
 
@@ -109,7 +130,9 @@ pub async fn snapshots(app: &App, who: &Actor, id: &str, paging: Paging) -> Resu
 pub async fn source(app: &App, who: &Actor, id: &str, SourceName { name }: SourceName) -> Result<SourceView> {
     let snapshot = current(&app.db(), &viewable(app, who, id).await?).await?;
     let text_id = snapshot.sources.get(&name).ok_or_else(|| Error::not_found("Source"))?;
-    Ok(SourceView { text: find::<SourceText>(&app.db(), who, "Source", text_id).await?.text, name })
+    let source = Source { text: find::<SourceText>(&app.db(), who, "Source", text_id).await?.text, name };
+    let content = source.content();
+    Ok(SourceView { name: source.name, title: content.title, url: content.url, text: source.text })
 }
 
 pub async fn search(app: &App, who: &Actor, id: &str, query: Search) -> Result<Found> {
@@ -119,70 +142,69 @@ pub async fn search(app: &App, who: &Actor, id: &str, query: Search) -> Result<F
 
 pub async fn create(app: &App, who: &Actor, request: BaseChange) -> Result<BaseView> {
     who.need("knowledge:create")?;
-    let (name, now, tx) = (input::name(request.name.as_deref(), BASE)?, app.now(), app.begin().await?);
+    let (name, edit) = (request.name.clone(), request.edit().await?);
+    let tx = app.begin().await?;
+    let base = add(app, &tx, who, name.as_deref()).await?;
+    conclude(app, tx, who, base, edit).await
+}
+
+/// It has no snapshot until it is saved.
+async fn add(app: &App, tx: &Tx, who: &Actor, name: Option<&str>) -> Result<KnowledgeBase> {
+    let (name, now) = (input::name(name, BASE)?, app.now());
     if tx.every::<KnowledgeBase>(&who.workspace).await?.iter().any(|other| other.name == name) {
         return Err(Error::conflict("NAME_TAKEN", format!("There is a knowledge base named {name} already.")));
     }
     let (workspace_id, snapshot_id) = (who.workspace.clone(), String::new());
     let base = KnowledgeBase { id: new_id(), created: now, updated: now, workspace_id, name, snapshot_id };
     tx.insert(&base).await?;
-    save(app, tx, who, base, None, request).await
+    Ok(base)
 }
 
 pub async fn update(app: &App, who: &Actor, id: &str, request: BaseChange) -> Result<BaseView> {
     who.need("knowledge:update")?;
+    let (name, edit) = (request.name.clone(), request.edit().await?);
     let tx = app.begin().await?;
     let base: KnowledgeBase = find(&tx, who, BASE, id).await?;
-    if request.name.as_ref().is_some_and(|name| *name != base.name) {
+    if name.is_some_and(|name| name != base.name) {
         return Err(Error::invalid("A knowledge base cannot be renamed, as flows name it. Add another."));
     }
-    let before = current(&tx, &base).await?;
-    save(app, tx, who, base, Some(before), request).await
+    conclude(app, tx, who, base, edit).await
 }
 
-async fn save(
-    app: &App,
-    tx: Tx,
-    who: &Actor,
-    mut base: KnowledgeBase,
-    before: Option<Snapshot>,
-    request: BaseChange,
-) -> Result<BaseView> {
-    let kept = before.as_ref().filter(|_| request.sources.is_none());
-    let (mut sources, now) = (kept.map(|kept| kept.sources.0.clone()).unwrap_or_default(), app.now());
-    for name in &request.remove {
+async fn conclude(app: &App, tx: Tx, who: &Actor, mut base: KnowledgeBase, edit: Edit) -> Result<BaseView> {
+    save(app, &tx, who, &mut base, edit).await?;
+    let view = view(&tx, base).await?;
+    tx.commit().await?;
+    Ok(view)
+}
+
+async fn save(app: &App, tx: &Tx, who: &Actor, base: &mut KnowledgeBase, edit: Edit) -> Result<()> {
+    let (before, now) = (tx.find::<Snapshot>(&who.workspace, &base.snapshot_id).await?, app.now());
+    let mut sources = before.as_ref().filter(|_| !edit.replaces).map(|kept| kept.sources.0.clone()).unwrap_or_default();
+    for name in &edit.remove {
         sources.remove(name).ok_or_else(|| Error::not_found(&format!("Source `{}`", text::one_line(name, 60))))?;
     }
     let mut added = BTreeMap::new();
-    for source in request.sources.into_iter().flatten().chain(request.add) {
-        let name = input::name(Some(&source.name), "Source")?;
-        let text = source.text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    for Source { name, text } in edit.add {
         if added.insert(name.clone(), tx.keep_source_text(&who.workspace, text, now).await?).is_some() {
             return Err(Error::invalid(format!("Two sources are named `{name}`. Give each its own name.")));
         }
     }
     sources.extend(added);
-    let hash = hash::of(&sources);
-    if before.is_none_or(|before| before.hash != hash) {
-        let (workspace_id, base_id) = (who.workspace.clone(), base.id.clone());
-        let snapshot = Snapshot { id: new_id(), created: now, workspace_id, base_id, hash, sources: Json(sources) };
-        (base.snapshot_id, base.updated) = (snapshot.id.clone(), now);
-        tx.insert(&snapshot).await?;
-        tx.update(&base).await?;
-        audit::record(
-            &tx,
-            who,
-            now,
-            "knowledge.changed",
-            &base.id,
-            json!({"name": base.name, "snapshotId": snapshot.id}),
-        )
-        .await?;
-        release::follow_knowledge(app, &tx, who, &pinned(snapshot)).await?;
+    let splitting = edit.splitting.or(before.as_ref().map(|before| *before.splitting)).unwrap_or_default();
+    let hash = hash::of(&(&sources, splitting));
+    if before.is_some_and(|before| before.hash == hash) {
+        return Ok(());
     }
-    let view = view(&tx, base).await?;
-    tx.commit().await?;
-    Ok(view)
+    let (workspace_id, base_id, splitting) = (who.workspace.clone(), base.id.clone(), Json(splitting));
+    let snapshot =
+        Snapshot { id: new_id(), created: now, workspace_id, base_id, hash, splitting, sources: Json(sources) };
+    (base.snapshot_id, base.updated) = (snapshot.id.clone(), now);
+    tx.insert(&snapshot).await?;
+    tx.update(base).await?;
+    audit::record(tx, who, now, "knowledge.changed", &base.id, json!({"name": base.name, "snapshotId": snapshot.id}))
+        .await?;
+    release::follow_knowledge(app, tx, who, &pinned(snapshot)).await
 }
 
 /// Its snapshots stay, as earlier versions and runs name them.
@@ -209,15 +231,6 @@ pub async fn pin(db: &Db, workspace: &str, name: &str) -> Result<Pinned> {
         Error::invalid(text::unknown("knowledge base", name, &bases.iter().map(|base| &base.name).collect::<Vec<_>>()))
     })?;
     Ok(pinned(current(db, base).await?))
-}
-
-pub async fn index(app: &App, workspace: &str, snapshot_id: &str) -> Result<Arc<Knowledge>> {
-    let build = async {
-        let snapshot = app.db().find(workspace, snapshot_id).await?.ok_or_else(|| Error::not_found("Snapshot"))?;
-        let sources = app.db().sources(&snapshot).await?;
-        Ok(tokio::task::spawn_blocking(|| Knowledge::new(sources)).await?)
-    };
-    app.indexes.get(snapshot_id, build).await
 }
 
 fn pinned(snapshot: Snapshot) -> Pinned {

@@ -1,0 +1,65 @@
+//! Which stages of a flow can be compared, and with which of the workspace's models.
+
+use std::collections::BTreeSet;
+
+use evalgate_core::connection::Task;
+use evalgate_core::stage::Stage;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use crate::Result;
+use crate::access::Actor;
+use crate::app::App;
+use crate::paging::Listing;
+use crate::services::connections::Usable;
+use crate::services::flows::{self, content, versions};
+
+#[derive(Deserialize, IntoParams)]
+pub struct AtVersion {
+    /// `live` (the default), `draft` or a sha.
+    version: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct StageView {
+    stage: &'static str,
+    /// Why this flow, or this workspace, cannot run it.
+    unavailable: Option<String>,
+    /// Those that can run it. Any of their models may be named.
+    connections: Vec<String>,
+    /// Those of them that the workspace's Live flows use for such work, or that have a price.
+    models: Vec<String>,
+}
+
+pub async fn list(app: &App, who: &Actor, id: &str, query: AtVersion) -> Result<Listing<StageView>> {
+    let db = app.db();
+    let flow = flows::open(&db, who, id, "view").await?;
+    let definition =
+        content::flow(&versions::content_at(&db, &flow, query.version.as_deref().unwrap_or(versions::LIVE)).await?)?;
+    let (usable, mut in_use) = (Usable::of(app, &db, &who.workspace).await?.models, vec![definition.clone()]);
+    for other in db.every(&who.workspace).await? {
+        if who.can(&flows::Kind::of(&other)?.permission("view")) {
+            in_use.extend(db.live(&other).await?.map(|live| content::flow(&live.content)).transpose()?);
+        }
+    }
+    let used: Vec<_> =
+        in_use.iter().flat_map(|flow| flow.tasks().chain(flow.reserves().map(|it| (it, Task::Chat)))).collect();
+    let unused = usable.prices.keys().filter(|priced| used.iter().all(|(model, _)| model != priced));
+    let known: Vec<_> = unused.map(|model| (model, Task::Chat)).chain(used.iter().copied()).collect();
+    let view = |stage: Stage| {
+        let able = usable.connections.iter().filter(|(_, connection)| connection.can(stage.task()));
+        let connections: Vec<String> = able.map(|(name, _)| name.clone()).collect();
+        let models =
+            known.iter().filter(|(model, task)| *task == stage.task() && connections.contains(&model.connection));
+        let models = models.map(|(model, _)| model.to_string()).collect::<BTreeSet<_>>().into_iter().collect();
+        let unconnected =
+            connections.is_empty().then(|| "No connection of this workspace can run this stage.".to_owned());
+        StageView {
+            stage: stage.name(),
+            unavailable: stage.check(&definition).err().or(unconnected),
+            connections,
+            models,
+        }
+    };
+    Ok(Listing::Whole(Stage::ALL.map(view).into()))
+}

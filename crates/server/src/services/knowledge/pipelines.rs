@@ -1,0 +1,56 @@
+//! Runs a pipeline's Live version, and makes what it fetched the next snapshot of its knowledge base.
+
+use evalgate_core::execution::StepRecord;
+use evalgate_engine::pipeline;
+use evalgate_store::KnowledgeBase;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Edit, add, index, save};
+use crate::access::Actor;
+use crate::app::App;
+use crate::services::connections::Usable;
+use crate::services::flows::{self, content, versions};
+use crate::services::usage::{self, Purpose};
+use crate::{Error, Result};
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PipelineRun {
+    /// If a step broke, the knowledge is as it was.
+    error: Option<String>,
+    #[schema(value_type = Vec<Object>)]
+    steps: Vec<StepRecord>,
+    knowledge_id: Option<String>,
+}
+
+pub async fn run(app: &App, who: &Actor, id: &str) -> Result<PipelineRun> {
+    let db = app.db();
+    let flow = flows::open(&db, who, id, "update").await?;
+    who.need("knowledge:create").and(who.need("knowledge:update"))?;
+    let definition = content::flow(&versions::content_at(&db, &flow, versions::LIVE).await?)?;
+    if !definition.is_pipeline() {
+        return Err(Error::invalid("This flow is not a pipeline."));
+    }
+    usage::admit(app, &who.workspace, &definition).await?;
+    let models = Usable::of(app, &db, &who.workspace).await?.models;
+    let (execution, filled) = pipeline::run(&definition, &models, app.config.timeout).await;
+    usage::charge(app, (&flow).into(), Purpose::Live, execution.spent_by_model()).await;
+    let mut report =
+        PipelineRun { error: execution.failure.map(|it| it.message), steps: execution.steps, knowledge_id: None };
+    let Some(filled) = filled else { return Ok(report) };
+    let tx = app.begin().await?;
+    let mut base =
+        match tx.every::<KnowledgeBase>(&who.workspace).await?.into_iter().find(|base| base.name == filled.base) {
+            Some(base) => base,
+            None => add(app, &tx, who, Some(&filled.base)).await?,
+        };
+    let edit = Edit { replaces: true, add: filled.sources, remove: Vec::new(), splitting: Some(filled.splitting) };
+    save(app, &tx, who, &mut base, edit).await?;
+    if let Some((key, vectors)) = &filled.vectors {
+        index::store(app, &tx, &who.workspace, &base.snapshot_id, key, vectors).await?;
+    }
+    tx.commit().await?;
+    report.knowledge_id = Some(base.id);
+    Ok(report)
+}

@@ -1,0 +1,52 @@
+//! Sources as they are sent: text, or a file of any format that a knowledge base reads.
+
+use base64::prelude::*;
+use evalgate_core::knowledge::{Content, Source, SourceFormat};
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use crate::{Error, Result, input};
+
+/// With either `text` or `base64`.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewSource {
+    name: String,
+    /// Markdown, or plain text.
+    text: Option<String>,
+    /// A file whose `name` ends in .md, .txt, .html or .pdf.
+    base64: Option<String>,
+    /// In place of the document's own, as is `url`.
+    title: Option<String>,
+    url: Option<String>,
+}
+
+impl NewSource {
+    fn read(self) -> Result<Source> {
+        let name = input::name(Some(&self.name), "Source")?;
+        let source = match (self.text, self.base64) {
+            (Some(text), None) => Source::read_as(&name, SourceFormat::Text, None, text.as_bytes()),
+            (None, Some(data)) => BASE64_STANDARD
+                .decode(data)
+                .map_err(|_| "this is not base64".to_owned())
+                .and_then(|file| Source::read(&name, &file)),
+            _ => Err("send either `text` or `base64`".to_owned()),
+        };
+        let source = source.map_err(|message| Error::from(evalgate_core::Problem::new(message)).within(&name))?;
+        let (title, url) = (input::filled(self.title), input::filled(self.url));
+        if title.is_none() && url.is_none() {
+            return Ok(source);
+        }
+        let (own, has_url) = (source.content(), url.is_some());
+        let source = Source::of(&name, &Content { title: title.or(own.title), url: url.or(own.url), body: own.body });
+        if has_url && source.content().url.is_none() {
+            return Err(Error::invalid("`url` must start with http://, https:// or a slash.").within(&name));
+        }
+        Ok(source)
+    }
+}
+
+/// A PDF takes seconds, so this is done apart from other requests, and before any transaction.
+pub(super) async fn read_all(sent: Vec<NewSource>) -> Result<Vec<Source>> {
+    tokio::task::spawn_blocking(|| sent.into_iter().map(NewSource::read).collect()).await?
+}

@@ -1,0 +1,58 @@
+//! Holds a run to its workspace's budget, and books what it spends.
+
+use evalgate_core::flow::Flow;
+use evalgate_engine::run::{Budget, Spend, Spender};
+use futures::FutureExt;
+use futures::future::BoxFuture;
+
+use super::Recipe;
+use crate::Result;
+use crate::app::App;
+use crate::services::flows::content;
+use crate::services::usage::{self, Payer, Purpose};
+
+pub(super) struct Account {
+    app: App,
+    workspace: String,
+    /// For each variant, its flow's id and name.
+    flows: Vec<(String, String)>,
+    /// Any variant that calls a model.
+    spender: Option<Flow>,
+}
+
+impl Account {
+    pub fn new(app: &App, workspace: &str, recipe: &Recipe) -> Result<Self> {
+        let definitions =
+            recipe.variants.iter().map(|tested| content::flow(&tested.content)).collect::<Result<Vec<_>>>()?;
+        Ok(Self {
+            app: app.clone(),
+            workspace: workspace.to_owned(),
+            flows: recipe.variants.iter().map(|tested| (tested.flow_id.clone(), tested.flow_name.clone())).collect(),
+            spender: definitions.into_iter().find(|flow| flow.models().next().is_some()),
+        })
+    }
+
+    pub async fn admit(&self) -> Result<()> {
+        match &self.spender {
+            Some(flow) => usage::admit(&self.app, &self.workspace, flow).await,
+            None => Ok(()),
+        }
+    }
+}
+
+impl Budget for Account {
+    fn refusal(&self) -> BoxFuture<'_, Option<String>> {
+        async { self.admit().await.err().map(|refusal| refusal.told().to_owned()) }.boxed()
+    }
+
+    fn record(&self, spent: Vec<Spend>) -> BoxFuture<'_, ()> {
+        Box::pin(async move {
+            for Spend { variant, by, model, usage } in spent {
+                let (flow_id, flow_name) = &self.flows[variant];
+                let purpose = if by == Spender::Judge { Purpose::Judge } else { Purpose::Evaluation };
+                let payer = Payer { workspace: &self.workspace, flow_id, flow_name };
+                usage::charge(&self.app, payer, purpose, [(model, usage)].into()).await;
+            }
+        })
+    }
+}

@@ -1,0 +1,139 @@
+//! Gathers what is spent, and writes it down about once a second, so that no call waits for the disk on its account.
+
+use std::collections::BTreeMap;
+
+use chrono::{Datelike, NaiveTime};
+use evalgate_core::hash;
+use evalgate_core::usage::Usage;
+use evalgate_store::{Budget, DailyUsage, Db, Timestamp};
+use serde_json::json;
+use tokio::sync::Mutex;
+
+use crate::Result;
+use crate::access::Actor;
+use crate::app::App;
+use crate::services::audit;
+
+#[derive(Clone, Copy)]
+pub enum Purpose {
+    Live,
+    /// Every test: evaluations, checks and the test chat.
+    Evaluation,
+    /// Recorded, and outside the budget.
+    Judge,
+}
+
+/// On whose account something is spent.
+pub struct Payer<'a> {
+    pub workspace: &'a str,
+    pub flow_id: &'a str,
+    pub flow_name: &'a str,
+}
+
+/// What is not yet in the store, by the id that it will have there.
+#[derive(Default)]
+pub struct Ledger(Mutex<BTreeMap<String, DailyUsage>>);
+
+impl Purpose {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Live => "live",
+            Self::Evaluation => "evaluation",
+            Self::Judge => "judge",
+        }
+    }
+}
+
+impl<'a> From<&'a evalgate_store::ServedFlow> for Payer<'a> {
+    fn from(flow: &'a evalgate_store::ServedFlow) -> Self {
+        Self { workspace: &flow.workspace_id, flow_id: &flow.id, flow_name: &flow.name }
+    }
+}
+
+pub(super) fn start_of_day(moment: Timestamp) -> Timestamp {
+    moment.utc().date_naive().and_time(NaiveTime::MIN).and_utc().into()
+}
+
+pub(super) fn start_of_month(moment: Timestamp) -> Timestamp {
+    start_of_day(moment).plus_seconds(-86_400 * i64::from(moment.utc().day0()))
+}
+
+/// `spent` is by `connection/model`.
+pub async fn charge(app: &App, payer: Payer<'_>, purpose: Purpose, spent: BTreeMap<String, Usage>) {
+    let (day, count) =
+        (start_of_day(app.now()), |count: Option<u64>| i64::try_from(count.unwrap_or(0)).unwrap_or(i64::MAX));
+    for (model, usage) in spent {
+        let entry = DailyUsage {
+            id: hash::of(&(payer.workspace, day.0, payer.flow_id, &model, purpose.name())),
+            created: day,
+            workspace_id: payer.workspace.to_owned(),
+            flow_id: payer.flow_id.to_owned(),
+            flow_name: payer.flow_name.to_owned(),
+            model,
+            purpose: purpose.name().to_owned(),
+            calls: count(Some(usage.calls)),
+            input_tokens: count(usage.input_tokens),
+            output_tokens: count(usage.output_tokens),
+            cost_usd: usage.cost_usd.unwrap_or(0.0),
+            unpriced_calls: count(usage.cost_usd.is_none().then_some(usage.calls)),
+        };
+        let mut pending = app.ledger.0.lock().await;
+        let sum = plus(entry.clone(), pending.get(&entry.id));
+        pending.insert(entry.id, sum);
+    }
+}
+
+fn plus(entry: DailyUsage, earlier: Option<&DailyUsage>) -> DailyUsage {
+    let Some(earlier) = earlier else { return entry };
+    DailyUsage {
+        calls: entry.calls.saturating_add(earlier.calls),
+        input_tokens: entry.input_tokens.saturating_add(earlier.input_tokens),
+        output_tokens: entry.output_tokens.saturating_add(earlier.output_tokens),
+        cost_usd: entry.cost_usd + earlier.cost_usd,
+        unpriced_calls: entry.unpriced_calls.saturating_add(earlier.unpriced_calls),
+        ..entry
+    }
+}
+
+pub async fn flush(app: &App) -> Result<()> {
+    if app.ledger.0.lock().await.is_empty() {
+        return Ok(());
+    }
+    // The writer is taken first, so that nobody waits for the ledger while it waits for the writer.
+    let tx = app.begin().await?;
+    let mut pending = app.ledger.0.lock().await;
+    for entry in pending.values() {
+        let workspace = &entry.workspace_id;
+        let before = stored_this_month(app, &tx, workspace).await?;
+        match tx.find::<DailyUsage>(workspace, &entry.id).await? {
+            Some(earlier) => tx.update(&plus(entry.clone(), Some(&earlier))).await?,
+            None if tx.workspace(workspace).await?.is_some() => tx.insert(entry).await?,
+            None => {}
+        }
+        if let Some(Budget { monthly_usd, blocks, .. }) = tx.find(workspace, workspace).await?
+            && before < monthly_usd
+            && stored_this_month(app, &tx, workspace).await? >= monthly_usd
+        {
+            tracing::warn!(workspace, monthly_usd, blocks, "a workspace has used its budget up");
+            let details = json!({"monthlyUsd": monthly_usd, "blocks": blocks});
+            audit::record(&tx, &Actor::system("budget", workspace), app.now(), "budget.reached", workspace, details)
+                .await?;
+        }
+    }
+    tx.commit().await?;
+    pending.clear();
+    Ok(())
+}
+
+async fn stored_this_month(app: &App, db: &Db, workspace: &str) -> Result<f64> {
+    Ok(db.cost_since(workspace, start_of_month(app.now()), Purpose::Judge.name()).await?)
+}
+
+/// What counts toward the budget, written down or not.
+pub(super) async fn spent_this_month(app: &App, workspace: &str) -> Result<f64> {
+    let (pending, month) = (app.ledger.0.lock().await, start_of_month(app.now()));
+    let counts =
+        |it: &&DailyUsage| it.workspace_id == workspace && it.created >= month && it.purpose != Purpose::Judge.name();
+    let unwritten: f64 = pending.values().filter(counts).map(|entry| entry.cost_usd).sum();
+    Ok(stored_this_month(app, &app.db(), workspace).await? + unwritten)
+}

@@ -1,0 +1,154 @@
+//! What a workspace spends on models, and its budget.
+
+mod ledger;
+
+use axum::http::StatusCode;
+use evalgate_core::flow::Flow;
+use evalgate_store::{Budget, DailyUsage};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::{IntoParams, ToSchema};
+
+pub use self::ledger::{Ledger, Payer, Purpose, charge, flush};
+use super::audit;
+use crate::access::Actor;
+use crate::app::App;
+use crate::{Error, Result, input};
+
+/// The share of a budget from which it is said to be near its end.
+const NEAR: f64 = 0.8;
+
+#[derive(Deserialize, IntoParams)]
+pub struct Span {
+    /// The last 30 days by default. Days are in UTC.
+    from: Option<String>,
+    to: Option<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum BudgetAction {
+    #[default]
+    Warn,
+    Block,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct BudgetChange {
+    /// Null for no budget.
+    #[serde(deserialize_with = "Option::deserialize")]
+    monthly_usd: Option<f64>,
+    action: Option<BudgetAction>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct UsageView {
+    rows: Vec<UsageRow>,
+    budget: BudgetView,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct UsageRow {
+    day: String,
+    flow_id: String,
+    flow_name: String,
+    model: String,
+    /// `live`, `evaluation` or `judge`.
+    purpose: String,
+    calls: i64,
+    input_tokens: i64,
+    output_tokens: i64,
+    /// Of the calls that had a price, and null if none had.
+    cost_usd: Option<f64>,
+    unpriced_calls: i64,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BudgetView {
+    monthly_usd: Option<f64>,
+    action: BudgetAction,
+    /// In this calendar month, without judges.
+    spent_usd: f64,
+    /// Those that the budget cannot count, as their model has no price.
+    unpriced_calls: i64,
+    /// `ok`, `near` or `over`.
+    state: &'static str,
+}
+
+impl From<DailyUsage> for UsageRow {
+    fn from(usage: DailyUsage) -> Self {
+        let DailyUsage {
+            flow_id, flow_name, model, purpose, calls, input_tokens, output_tokens, unpriced_calls, ..
+        } = usage;
+        let (day, cost_usd) =
+            (usage.created.utc().date_naive().to_string(), (unpriced_calls < calls).then_some(usage.cost_usd));
+        Self { day, flow_id, flow_name, model, purpose, calls, input_tokens, output_tokens, cost_usd, unpriced_calls }
+    }
+}
+
+pub async fn read(app: &App, who: &Actor, span: Span) -> Result<UsageView> {
+    who.need("usage:view")?;
+    let (from, to) = input::span(span.from.as_deref(), span.to.as_deref())?;
+    let to = to.unwrap_or(app.now());
+    let (from, budget) = (ledger::start_of_day(from.unwrap_or(to.plus_seconds(-29 * 86_400))), budget(app, who).await?);
+    Ok(UsageView {
+        rows: app.db().usage(&who.workspace, from, to).await?.into_iter().map(UsageRow::from).collect(),
+        budget,
+    })
+}
+
+pub async fn set_budget(app: &App, who: &Actor, request: BudgetChange) -> Result<BudgetView> {
+    who.need_owner("set a budget")?;
+    if request.monthly_usd.is_some_and(|usd| usd < 0.0) {
+        return Err(Error::invalid("`monthlyUsd` cannot be negative."));
+    }
+    let (tx, id) = (app.begin().await?, &who.workspace);
+    let earlier = tx.find::<Budget>(id, id).await?;
+    let blocks =
+        request.action.map_or(earlier.as_ref().is_some_and(|it| it.blocks), |action| action == BudgetAction::Block);
+    if let Some(earlier) = earlier {
+        tx.delete(&earlier).await?;
+    }
+    if let Some(monthly_usd) = request.monthly_usd {
+        tx.insert(&Budget { id: id.clone(), created: app.now(), workspace_id: id.clone(), monthly_usd, blocks })
+            .await?;
+    }
+    audit::record(&tx, who, app.now(), "budget.set", id, json!({"monthlyUsd": request.monthly_usd, "blocks": blocks}))
+        .await?;
+    tx.commit().await?;
+    budget(app, who).await
+}
+
+async fn budget(app: &App, who: &Actor) -> Result<BudgetView> {
+    flush(app).await?;
+    let (id, now) = (&who.workspace, app.now());
+    let (budget, spent_usd) = (app.db().find::<Budget>(id, id).await?, ledger::spent_this_month(app, id).await?);
+    let month = app.db().usage(id, ledger::start_of_month(now), now).await?;
+    let monthly_usd = budget.as_ref().map(|budget| budget.monthly_usd);
+    Ok(BudgetView {
+        monthly_usd,
+        action: if budget.is_some_and(|budget| budget.blocks) { BudgetAction::Block } else { BudgetAction::Warn },
+        spent_usd,
+        unpriced_calls: month.iter().filter(|it| it.purpose != Purpose::Judge.name()).map(|it| it.unpriced_calls).sum(),
+        state: match monthly_usd {
+            Some(usd) if spent_usd >= usd => "over",
+            Some(usd) if spent_usd >= NEAR * usd => "near",
+            _ => "ok",
+        },
+    })
+}
+
+/// Refuses a flow that calls a model, once a budget that blocks is used up.
+pub async fn admit(app: &App, workspace: &str, flow: &Flow) -> Result<()> {
+    if flow.models().next().is_some()
+        && let Some(budget) = app.db().find::<Budget>(workspace, workspace).await?.filter(|budget| budget.blocks)
+        && ledger::spent_this_month(app, workspace).await? >= budget.monthly_usd
+    {
+        let message = "The workspace has used up this month's budget. Its owner can raise it.";
+        return Err(Error::new(StatusCode::TOO_MANY_REQUESTS, "BUDGET_USED_UP", message));
+    }
+    Ok(())
+}
