@@ -16,6 +16,7 @@ use crate::recent::Recent;
 use crate::services::connections::Opened;
 use crate::services::runs::Running;
 use crate::services::runs::interim::Interim;
+use crate::services::usage::Ledger;
 use crate::throttle::Throttle;
 use crate::vault::Vault;
 use crate::{Config, Result};
@@ -37,6 +38,7 @@ pub struct Shared {
     pub runnables: Recent<Runnable>,
     pub running: Running,
     pub interims: Recent<Interim>,
+    pub ledger: Ledger,
     pub evaluation_slots: Semaphore,
     pub tasks: TaskTracker,
     pub stopping: CancellationToken,
@@ -57,6 +59,7 @@ impl App {
             runnables: Recent::new(64),
             running: Running::default(),
             interims: Recent::new(32),
+            ledger: Ledger::default(),
             evaluation_slots: Semaphore::new(config.runs_at_once),
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),

@@ -21,6 +21,7 @@ mod sieve;
 mod team;
 mod time;
 mod traffic;
+mod usage;
 
 pub use database::{Db, Store, Tx};
 pub use entities::*;

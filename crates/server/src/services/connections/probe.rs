@@ -3,15 +3,16 @@
 use std::time::Duration;
 
 use evalgate_core::case::Message;
-use evalgate_core::connection::{Provider, Task};
+use evalgate_core::connection::{ModelRef, Provider, Task};
 use evalgate_core::text;
 use evalgate_models::{CallError, ChatRequest, Clock, Connection, ServiceRequest, Tokens};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Opened, usable};
+use super::{Opened, Usable, usable};
 use crate::access::Actor;
 use crate::app::App;
+use crate::services::usage::{self, Payer, Purpose};
 use crate::{Error, Result, input};
 
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -45,8 +46,12 @@ pub async fn test(app: &App, who: &Actor, id: &str, probe: Probe) -> Result<Find
         }
         (Provider::Http, _) => get(&connection, "", clock).await.map(|_| "The service answered.".into()),
         (_, Some(model)) => {
-            let model = input::name(Some(&model), "A model's")?;
-            call_model(&connection, &model, clock).await.map(|_| format!("{model} answered."))
+            let model = ModelRef { connection: credential.name, name: input::name(Some(&model), "A model's")? };
+            let called = call_model(&connection, &model.name, clock).await;
+            if let Ok(tokens) = called {
+                charge(app, who, &model, tokens).await?;
+            }
+            called.map(|_| format!("{} answered.", model.name))
         }
         (provider, None) if provider.can(Task::Chat) => return Ok(list_models(&connection, clock).await),
         (provider, None) => {
@@ -54,6 +59,13 @@ pub async fn test(app: &App, who: &Actor, id: &str, probe: Probe) -> Result<Find
         }
     };
     Ok(outcome.map_or_else(Finding::from, |message| Finding { ok: true, message }))
+}
+
+async fn charge(app: &App, who: &Actor, model: &ModelRef, tokens: Tokens) -> Result<()> {
+    let spent = Usable::of(app, &app.db(), &who.workspace).await?.models.tariff(model).usage(tokens);
+    let payer = Payer { workspace: &who.workspace, flow_id: "connection-tests", flow_name: "Connection tests" };
+    usage::charge(app, payer, Purpose::Evaluation, [(model.to_string(), spent)].into()).await;
+    Ok(())
 }
 
 impl From<CallError> for Finding {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use evalgate_core::case::Case;
-use evalgate_core::connection::ModelRef;
-use evalgate_core::evaluator::Evaluator;
+use evalgate_core::connection::{ModelRef, Task};
+use evalgate_core::evaluator::{Evaluator, Type};
 use evalgate_core::execution::Execution;
 use evalgate_core::score::Score;
 use evalgate_engine::Grader;
@@ -16,6 +16,7 @@ use super::{EvaluatorFields, parse};
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::connections::Usable;
+use crate::services::usage::{self, Payer, Purpose};
 use crate::{Error, Result, input};
 
 #[derive(Deserialize, ToSchema)]
@@ -48,11 +49,16 @@ pub async fn try_out(app: &App, who: &Actor, trial: Trial) -> Result<Tried> {
         return Ok(Tried(evaluator.finish(Score::error(message))));
     }
     let (usable, judge) = (Usable::of(app, &app.db(), &who.workspace).await?, model(app, who, &evaluator).await?);
-    usable.check_models(&judge)?;
+    let task = if evaluator.spec().kind == Type::Similar { Task::Embed } else { Task::Chat };
+    judge.iter().try_for_each(|model| usable.check_task(model, task))?;
     let grader = Grader { evaluators: vec![evaluator], judge, judge_samples: 1, folders: None };
     let mut execution = Execution { output: Some(trial.answer), ..Execution::default() };
     grader.grade(&Arc::new(case), &mut execution, &usable.models, 0, app.config.timeout).await;
-    execution.scores.pop().map(Tried).ok_or_else(|| Error::internal("an evaluator gave no score"))
+    let score = execution.scores.pop().ok_or_else(|| Error::internal("an evaluator gave no score"))?;
+    let spent = grader.judge.filter(|_| !score.usage.is_empty()).map(|model| (model.to_string(), score.usage));
+    let payer = Payer { workspace: &who.workspace, flow_id: "evaluator-trials", flow_name: "Evaluator trials" };
+    usage::charge(app, payer, Purpose::Judge, spent.into_iter().collect()).await;
+    Ok(Tried(score))
 }
 
 fn parse_unnamed(mut fields: Map<String, Value>) -> Result<Evaluator> {

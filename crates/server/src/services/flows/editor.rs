@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{Kind, content};
+use super::content;
 use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
@@ -36,10 +36,7 @@ pub struct ProblemView {
 
 /// Looks at the definition alone. Its connections and knowledge are checked when it is saved.
 pub async fn parse(_: &App, who: &Actor, Written { flow_data }: Written) -> Result<Parsed> {
-    let keys = ["view", "create", "update"].map(|verb| Kind::ALL.map(|kind| kind.permission(verb))).concat();
-    if !keys.iter().any(|key| who.can(key)) {
-        who.need_any(&["chatflows:view", "agentflows:view", "assistants:view"])?;
-    }
+    who.need_any(&["chatflows:view", "agentflows:view", "assistants:view"])?;
     Ok(match content::read(&flow_data).map(|flow| json!(flow)) {
         Ok(definition) => {
             Parsed { yaml: Some(document::to_yaml(&definition)), flow_data: Some(definition), problem: None }
