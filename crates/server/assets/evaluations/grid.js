@@ -1,0 +1,147 @@
+import { get } from "../lib/api.js";
+import { cost, count, duration, plural, show } from "../lib/format.js";
+import { attempt } from "../ui/buttons.js";
+import { openDialog } from "../ui/dialogs.js";
+import { h } from "../ui/dom.js";
+import { captioned, card, chip, columns, muted, note, notice, row, text, tight } from "../ui/layout.js";
+import { outcome, passedOf, scoreLine, sourceList, spending, stepList, verdictChip } from "../ui/results.js";
+
+/** @param {Grid} grid */
+export function gridTable({ evaluation: run, variants, cases }) {
+  /** @param {GridCase} it @param {string} key @param {Child[]} content */
+  const opener = (it, key, ...content) => {
+    const element = h(
+      "button",
+      { type: "button", class: "cell", "data-key": `${it.position} ${key}`, tabindex: key !== "case" && -1 },
+      content,
+    );
+    element.addEventListener("click", () => attempt(element, () => caseDialog(run, it)));
+    return element;
+  };
+  const rows = cases.map((it) =>
+    h(
+      "tr",
+      {},
+      h(
+        "th",
+        { scope: "row" },
+        opener(
+          it,
+          "case",
+          h("span", it.expected ? "one-line" : "clamp", it.input || it.caseId),
+          it.expected && h("span", "one-line muted expected", `Expected: ${it.expected}`),
+        ),
+      ),
+      it.cells.map((cell, index) =>
+        h(
+          "td",
+          {},
+          cell ? opener(it, String(index), answer(cell)) : muted(run.status === "pending" ? "Waiting…" : "Not run"),
+        ),
+      ),
+    ),
+  );
+  const element = h(
+    "div",
+    { class: "table grid", tabindex: 0, role: "group", "aria-label": "Results" },
+    h(
+      "table",
+      {},
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          {},
+          h("th", { scope: "col" }, tight(h("strong", {}, "Case"), plural(variants[0]?.cases.total ?? 0, "case"))),
+          variants.map((variant) => h("th", { scope: "col" }, variantHead(run, variant))),
+        ),
+      ),
+      h("tbody", {}, rows),
+    ),
+  );
+  element.style.setProperty("--variants", String(variants.length));
+  return element;
+}
+
+/** @param {GridCell} cell */
+function answer({ result, flaky, disagreed, error, output }) {
+  return h(
+    "span",
+    "clamp",
+    result ? outcome(result) : chip("Unfinished", "plain", "clock"),
+    flaky && chip("Flaky", "info", "compare"),
+    disagreed && chip("Judge disagreed", "warn", "compare"),
+    error ?? output,
+  );
+}
+
+/** @param {Evaluation} run @param {Variant} variant */
+function variantHead(run, { name, verdict, reasons, cases, scores, unscored, interval, latencyMs, usage }) {
+  const isOver = run.status !== "pending";
+  const isScored = unscored < cases.passed + cases.failed + cases.errored;
+  const facts = [
+    isScored && `${count(cases.failed)} failed`,
+    plural(cases.errored - unscored, "error"),
+    unscored > 0 && `${count(unscored)} unscored`,
+    isScored && `${count(scores.passed)}/${count(scores.total)} scores`,
+    duration(latencyMs),
+    usage.costUsd && cost(usage.costUsd),
+  ];
+  return tight(
+    row(h("strong", {}, name), isOver && isScored && !run.stage && verdictChip(verdict)),
+    isScored &&
+      h(
+        "span",
+        {},
+        passedOf(
+          run.stage ? { ...cases, total: cases.total - unscored } : cases,
+          isOver && !(run.stage && unscored) ? interval : null,
+        ),
+      ),
+    h("span", {}, facts.filter(Boolean).join(" · ")),
+    isOver &&
+      !run.stage &&
+      reasons?.filter((reason) => !reason.startsWith("The mark of")).map((reason) => h("span", {}, reason)),
+  );
+}
+
+/** @param {Evaluation} run @param {GridCase} it */
+async function caseDialog(run, { caseId, position, input }) {
+  /** @type {WholeEvaluation} */
+  const { results } = await get(`/evaluations/${run.id}`, { caseId });
+  const [first] = results;
+  const hasRepeats = results.some((result) => result.repeat > 0);
+  openDialog({
+    title: `Case ${count(position + 1)}`,
+    wide: true,
+    body: [
+      columns(
+        captioned("Input", text(first?.input ?? input)),
+        first?.expected && captioned("Expected output", text(first.expected)),
+      ),
+      Object.keys(first?.vars ?? {}).length > 0 && captioned("Variables", h("pre", {}, show(first.vars))),
+      first
+        ? h(
+            "div",
+            "charts",
+            results.map((result) => resultCard(result, hasRepeats)),
+          )
+        : note("This case has not been run."),
+    ],
+  });
+}
+
+/** @param {Result} it @param {boolean} hasRepeats */
+function resultCard(it, hasRepeats) {
+  return card(
+    hasRepeats ? `${it.variant}, repeat ${it.repeat + 1}` : it.variant,
+    outcome(it.result),
+    it.error ? notice("warn", text(`Error in ${it.errorStage}: ${it.error}`)) : h("div", "bubble text", it.output),
+    note(duration(it.latencyMs), spending(it.usage)),
+    it.route && captioned("Route", it.route),
+    Boolean(it.sources?.length) && sourceList(it.sources ?? []),
+    it.scores.map(scoreLine),
+    Boolean(it.steps?.length) && captioned("Steps", stepList(it.steps ?? [])),
+  );
+}

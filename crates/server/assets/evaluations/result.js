@@ -1,0 +1,181 @@
+// One run: its cases by its variants, filled in as they finish.
+
+import { can, canRun } from "../lib/access.js";
+import { get, poll, post } from "../lib/api.js";
+import { count, when } from "../lib/format.js";
+import { go, noteQuery, query, refresh } from "../lib/router.js";
+import { button, iconButton, linkButton, messageOf, segments, toast } from "../ui/buttons.js";
+import { exportButton, formDialog } from "../ui/dialogs.js";
+import { h, redraw } from "../ui/dom.js";
+import { select } from "../ui/forms.js";
+import { empty, muted, notice, page, progress, row, spread, stack } from "../ui/layout.js";
+import { stageCharts } from "./charts.js";
+import { gridTable } from "./grid.js";
+import { STAGES, addressOf, deleteRun, passRateChip, runState } from "./parts.js";
+
+const FILTERS = { all: "All", failures: "Failures", errors: "Errors", different: "Different", flaky: "Flaky" };
+const FORMATS = { csv: "CSV", json: "JSON", html: "HTML", markdown: "Markdown", junit: "JUnit" };
+const CASES_SHOWN = 50;
+
+/** @param {Visit} visit */
+export async function resultPage({ id, signal }) {
+  // `pages` holds where each page so far began, since the server can only say where the next one does.
+  const starts = () => query().pages?.split(",") ?? [];
+  const read = () => readGrid(id, { filter: query().filter, q: query().q, from: starts().at(-1) }, signal);
+  /** @type {[Grid, {versions: {id: string, version: number}[]}]} */
+  const [first, { versions }] = await Promise.all([read(), get(`/evaluations/versions/${id}`)]);
+  const run = first.evaluation;
+  const isPending = run.status === "pending";
+  const outdated = run.author && !isPending && (await get(`/evaluations/is-outdated/${id}`)).changed;
+  const [state, top, filters, body] = [row(), stack(), row(), stack()];
+  let [latest, timer] = [0, 0];
+
+  /** @param {Grid} grid */
+  function draw(grid) {
+    const { evaluation, variants, cases, next } = grid;
+    const turn = (/** @type {unknown[]} */ pages) => narrow({ pages: pages.join(",") });
+    redraw(state, runState(evaluation), passRateChip(evaluation));
+    redraw(
+      top,
+      isPending && progress(evaluation.completed, evaluation.total, "Executions done"),
+      run.stage && stageCharts(variants),
+    );
+    redraw(
+      filters,
+      segments("Show", FILTERS, query().filter ?? "all", (filter) =>
+        narrow({ filter: filter === "all" ? null : filter, pages: null }),
+      ),
+    );
+    const scrolled = body.querySelector(".grid")?.scrollLeft ?? 0;
+
+    redraw(
+      body,
+      gridTable(grid),
+      !cases.length &&
+        empty("evaluation", isPending ? "Nothing here yet" : "No case matches", "Try another filter or search."),
+      (next !== null || starts().length > 0) &&
+        spread(
+          muted(`Page ${count(starts().length + 1)}`),
+          row(
+            button("Previous", () => turn(starts().slice(0, -1)), { disabled: !starts().length }),
+            button("Next", () => turn([...starts(), next]), { disabled: next === null }),
+          ),
+        ),
+    );
+    body.querySelector(".grid")?.scrollTo(scrolled, 0);
+  }
+
+  async function update() {
+    const turn = ++latest;
+    const grid = await read();
+    if (turn === latest && !signal.aborted) draw(grid);
+    return grid;
+  }
+
+  /** @param {Values} changes */
+  function narrow(changes) {
+    noteQuery(changes);
+    return update();
+  }
+
+  const failed = (/** @type {unknown} */ error) => toast(messageOf(error), "bad");
+  const search = h("input", {
+    type: "search",
+    name: "q",
+    "aria-label": "Search",
+    placeholder: "Search cases and answers",
+    value: query().q,
+  });
+  search.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(
+      () => location.pathname.endsWith(id) && narrow({ q: search.value, pages: null }).catch(failed),
+      200,
+    );
+  });
+  const follow = async () => {
+    if ((await update()).evaluation.status === "pending") return true;
+    if (!signal.aborted) refresh();
+    return false;
+  };
+  if (isPending) poll(signal, follow, failed);
+
+  draw(first);
+  const about = [
+    run.stage && `${STAGES[run.stage][0]} stage`,
+    run.datasetName,
+    run.judge && `judged by ${run.judge}`,
+    `${run.author ?? "Command line"}, ${when(run.runDate)}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+  return page(
+    {
+      title: run.name,
+      about,
+      badges: state,
+      back: run.stage ? ["/eval", "Eval"] : ["/evaluations", "Evaluations"],
+      actions: actions(first, versions),
+    },
+    run.stopReason && notice("warn", run.stopReason),
+    outdated &&
+      outdated.length > 0 &&
+      notice("info", `Changed since this run: ${outdated.join(", ")}. Run it again for a current result.`),
+    top,
+    run.stage && h("h2", {}, "Results by question"),
+    spread(filters, row(search)),
+    body,
+  );
+}
+
+/**
+ * The server looks through only so many cases at a time, so a page of rare ones takes several requests.
+ * @param {string} id @param {Values} wanted @param {AbortSignal} signal
+ */
+async function readGrid(id, wanted, signal) {
+  const path = `/evaluations/grid/${id}`;
+  /** @type {Grid} */
+  const grid = await get(path, { ...wanted, limit: CASES_SHOWN });
+  while (grid.next !== null && grid.cases.length < CASES_SHOWN && !signal.aborted) {
+    const more = await get(path, { ...wanted, from: grid.next, limit: CASES_SHOWN - grid.cases.length });
+    Object.assign(grid, { cases: [...grid.cases, ...more.cases], next: more.next });
+  }
+  return grid;
+}
+
+/** @param {Grid} grid @param {{id: string, version: number}[]} versions */
+function actions({ evaluation: run, variants }, versions) {
+  const { id } = run;
+  const mayRun = canRun() && run.author !== null;
+  if (run.status === "pending")
+    return mayRun && button("Cancel run", () => post(`/evaluations/cancel/${id}`).then(refresh), { kind: "danger" });
+
+  const picker = select(
+    versions.map((it) => [it.id, `Version ${it.version}`]),
+    id,
+    { "aria-label": "Version" },
+  );
+  picker.addEventListener("change", () => go(addressOf({ ...run, id: picker.value })));
+  const before = variants.length > 1 ? id : (versions[versions.findIndex((it) => it.id === id) - 1]?.id ?? "");
+  const action = async () => {
+    const again = await post(`/evaluations/run-again/${id}`);
+    return () => go(addressOf(again));
+  };
+  const runAgain = () =>
+    formDialog(
+      { title: "Run Again", submit: "Run Again", action },
+      h("p", {}, `This stores another version of ${run.name}, with the dataset, evaluators and flows as they are now.`),
+    );
+  const isWhole = run.status === "completed";
+  const hasErrors = variants.some((it) => it.cases.errored > it.unscored);
+  return [
+    versions.length > 1 && picker,
+    can("evaluations:delete") && iconButton("trash", "Delete", () => deleteRun(run)),
+    exportButton(`/evaluations/export/${id}`, FORMATS),
+    linkButton("Compare", `/compare?a=${before}&b=${id}`, "compare"),
+    mayRun &&
+      (!isWhole || hasErrors) &&
+      button(isWhole ? "Retry errors" : "Resume", () => post(`/evaluations/resume/${id}`).then(refresh)),
+    mayRun && button("Re-run Evaluation", runAgain, { kind: "primary", icon: "play" }),
+  ];
+}

@@ -1,0 +1,244 @@
+// A form for each type of evaluator.
+
+import { can } from "../lib/access.js";
+import { list } from "../lib/api.js";
+import { capital, show } from "../lib/format.js";
+import { button, iconButton } from "../ui/buttons.js";
+import { fill, h, redraw } from "../ui/dom.js";
+import { choice, field, toggle } from "../ui/forms.js";
+import { columns, note, row, spread, stack, tight } from "../ui/layout.js";
+import { modelField } from "../workspace/models.js";
+
+const TEXT = {
+  ContainsAny: "Contains Any",
+  ContainsAll: "Contains All",
+  DoesNotContainAny: "Does Not Contains Any",
+  DoesNotContainAll: "Does Not Contains All",
+  StartsWith: "Starts With",
+  NotStartsWith: "Does Not Start With",
+};
+const VALIDITY = { IsValidJSON: "Is Valid JSON", IsNotValidJSON: "Is Not a Valid JSON" };
+const MEASURES = {
+  totalTokens: "Total Tokens",
+  promptTokens: "Prompt Tokens",
+  completionTokens: "Completion Tokens",
+  apiLatency: "Total API Latency",
+  llm: "LLM Latency",
+  chain: "Chatflow Latency",
+  responseLength: "Output Chars Length",
+  costUsd: "Cost in US Dollars",
+};
+const OPERATORS = {
+  equals: "Equals",
+  notEquals: "Not Equals",
+  greaterThan: "Greater Than",
+  lessThan: "Less Than",
+  greaterThanOrEquals: "Greater Than or Equals",
+  lessThanOrEquals: "Less Than or Equals",
+};
+
+/** @type {Record<string, string>} */
+const WORDS = { ...TEXT, ...VALIDITY, ...MEASURES, ...OPERATORS, exists: "Exists" };
+
+/** @param {Values} it @param {string} hint */
+function value(it, hint = "") {
+  const kind = Array.isArray(it.value) ? "json" : "text";
+  return field(it, "value", "Value", {
+    kind,
+    placeholder: "{{ expected }}",
+    hint: `${hint} Blank uses each case's expected output.`.trim(),
+  });
+}
+
+const ignoreCase = (/** @type {Values} */ it) => toggle(it, "ignoreCase", "Ignore letter case");
+const grader = (/** @type {Values} */ it) => modelField(it, "model", "Model", { hint: "Blank uses the run's judge." });
+
+/** @param {Values} it @param {string} hint */
+const threshold = (it, hint) => field(it, "threshold", "Pass threshold", { kind: "number", min: 0, step: "any", hint });
+
+/** @type {Record<string, [name: string, fields: (values: Values, again: () => void) => Child]>} */
+const TYPES = {
+  text: [
+    "Evaluate Result (Text Based)",
+    (it) => [choice(it, "operator", "Available Evaluators", TEXT), value(it, "Separate several with commas.")],
+  ],
+  json: ["Evaluate Result (JSON)", (it) => choice(it, "operator", "Available Evaluators", VALIDITY)],
+  numeric: [
+    "Evaluate Metrics (Numeric)",
+    (it) => [
+      choice(it, "measure", "Available Evaluators", MEASURES),
+      columns(
+        choice(it, "operator", "Operator", OPERATORS),
+        field(it, "value", "Value", { required: true, hint: "A number. Times are in milliseconds." }),
+      ),
+    ],
+  ],
+  llm: ["LLM based Grading (JSON)", gradingFields],
+  exact: ["Exact match", (it) => [value(it), ignoreCase(it)]],
+  contains: ["Contains", (it) => [value(it), ignoreCase(it)]],
+  regex: ["Regular expression", (it) => [value(it), ignoreCase(it)]],
+  number: [
+    "Number",
+    (it) =>
+      columns(
+        value(it, "The last number of each is compared."),
+        field(it, "tolerance", "Tolerance", { kind: "number", min: 0, step: "any" }),
+      ),
+  ],
+  jsonPath: [
+    "JSON path",
+    (it, changed) => [
+      columns(
+        field(it, "path", "Path", { required: true, placeholder: "$.loaf" }),
+        choice(it, "operator", "Operator", { equals: "Equals", exists: "Exists" }, { changed }),
+      ),
+      it.operator === "exists" ? void (it.value = undefined) : value(it),
+    ],
+  ],
+  jsonSchema: ["JSON schema", (it) => field(it, "schema", "Schema", { kind: "json", required: true })],
+  judge: [
+    "LLM judge",
+    (it) => [
+      field(it, "rubric", "Rubric", {
+        kind: "long",
+        required: true,
+        hint: "List what a good answer does, and say what should fail.",
+      }),
+      columns(
+        threshold(it, "From 0 to 1. Blank is 0.5."),
+        field(it, "samples", "Judge samples", { kind: "number", min: 1, max: 5 }),
+      ),
+      grader(it),
+    ],
+  ],
+  similar: [
+    "Similar meaning",
+    (it) => [
+      value(it),
+      columns(modelField(it, "model", "Embedding model", { required: true }), threshold(it, "A cosine. Blank is 0.8.")),
+    ],
+  ],
+  route: ["Route taken", (it) => value(it, "A route's id or name.")],
+  source: ["Source cited", (it) => value(it, "Part of a source's URL.")],
+  effect: [
+    "Effect that would be sent",
+    (it) => [value(it), columns(field(it, "step", "Step id"), field(it, "path", "Path", { placeholder: "$.subject" }))],
+  ],
+};
+
+/** @param {string} type */
+export const typeName = (type) => TYPES[type]?.[0] ?? type;
+
+/** What an evaluator checks, in a few words. @param {Values} it */
+export function summary(it) {
+  const takesValue = !["json", "jsonSchema", "llm", "judge"].includes(it.type) && it.operator !== "exists";
+  const parts = [
+    it.not && "Not:",
+    WORDS[it.measure],
+    it.path,
+    WORDS[it.operator],
+    it.rubric ?? it.prompt ?? it.sample,
+    takesValue && (it.value == null || it.value === "{{ expected }}" ? "the expected output" : `“${show(it.value)}”`),
+  ];
+  return capital(parts.filter(Boolean).join(" "));
+}
+
+/** @param {Values} values */
+export const withoutBlanks = (values) => Object.fromEntries(Object.entries(values).filter(([, it]) => it != null));
+
+/** @param {Values} values @param {string} label Of the choice of type. */
+export function evaluatorFields(values, label) {
+  const own = stack();
+  const draw = () => redraw(own, TYPES[values.type]?.[1](values, draw));
+  const changed = () => {
+    for (const key of Object.keys(values))
+      if (!["name", "type", "required", "not"].includes(key)) values[key] = undefined;
+    draw();
+  };
+  const type = choice(
+    values,
+    "type",
+    label,
+    Object.entries(TYPES).map(([key, [name]]) => [key, name]),
+    { changed },
+  );
+  draw();
+  return [
+    type,
+    own,
+    h(
+      "div",
+      {},
+      toggle(values, "not", "Swap Pass and Fail"),
+      toggle(values, "required", "A gate needs every one of its scores to pass"),
+    ),
+  ];
+}
+
+/** @param {Values} it @param {() => void} again */
+function gradingFields(it, again) {
+  const samples = row();
+  const offer = async () => {
+    const buttons = (await list("/evaluators/samples")).map(({ name, prompt, outputSchema }) =>
+      button(capital(name), () => {
+        Object.assign(it, { prompt, outputSchema, sample: undefined });
+        again();
+      }),
+    );
+    fill(samples, buttons);
+    buttons[0].focus();
+  };
+  if (can("evaluators:view")) fill(samples, button("Load from Pre defined Samples", offer));
+  const hint = "It can use {question}, {actualOutput}, {expectedOutput} and {passages}.";
+  return [
+    samples,
+    it.sample
+      ? note(`It uses the built-in prompt for ${it.sample}.`)
+      : [field(it, "prompt", "Prompt", { kind: "long", required: true, hint }), schemaBuilder(it)],
+    columns(grader(it), threshold(it, "For a grade that is only a number.")),
+  ];
+}
+
+/** @param {Values} evaluator */
+function schemaBuilder(evaluator) {
+  /** @type {Values[]} */
+  const properties = (evaluator.outputSchema ??= [{ property: "pass", type: "boolean", required: true }]);
+  const element = tight();
+  const edit = (/** @type {() => unknown} */ change) => () => {
+    change();
+    draw();
+  };
+  const draw = () =>
+    redraw(
+      element,
+      properties.map((it, index) =>
+        h(
+          "div",
+          { class: "step stack tight", role: "group", "aria-label": `Property ${index + 1}` },
+          h(
+            "div",
+            "property",
+            field(it, "property", "Property", { required: true }),
+            choice(it, "type", "Type", { string: "string", number: "number", boolean: "boolean" }),
+            field(it, "description", "Description"),
+          ),
+          spread(
+            toggle(it, "required", "Required"),
+            iconButton(
+              "trash",
+              `Remove property ${index + 1}`,
+              edit(() => properties.splice(index, 1)),
+            ),
+          ),
+        ),
+      ),
+      button(
+        "Add property",
+        edit(() => properties.push({ required: true })),
+        { icon: "plus" },
+      ),
+      note("One boolean decides: true is Pass. A grade that is only a number is an Error, unless it has a threshold."),
+    );
+  draw();
+  return h("fieldset", {}, h("legend", {}, "Output Schema"), element);
+}

@@ -1,0 +1,142 @@
+import { caseTable, rowDialog } from "../datasets/rows.js";
+import { compareAction, runState, watchRuns } from "../evaluations/parts.js";
+import { can, canAll, canFlow, canRun, me } from "../lib/access.js";
+import { Refusal, get, post } from "../lib/api.js";
+import { short, when } from "../lib/format.js";
+import { go, query, setQuery } from "../lib/router.js";
+import { button } from "../ui/buttons.js";
+import { trendChart } from "../ui/charts.js";
+import { formDialog } from "../ui/dialogs.js";
+import { h } from "../ui/dom.js";
+import { select } from "../ui/forms.js";
+import { card, empty, link, muted, note, row, section, spread, stack } from "../ui/layout.js";
+import { passedOf } from "../ui/results.js";
+import { pager, paging, table } from "../ui/tables.js";
+import { versionName } from "./kinds.js";
+import { scheduleSection } from "./schedules.js";
+import { saveSuite, suiteFields } from "./suite.js";
+
+const [CASES_SHOWN, RUNS_SHOWN] = [10, 15];
+
+/** @param {OpenFlow} open */
+export async function evalsTab(open) {
+  const { flow, status, signal } = open;
+  const gate = status.publishGate;
+  const runsPage = Number(query().runs) || 1;
+  /** @type {[Paged<Evaluation>, {versions: Version[]}, WholeDataset | null]} */
+  const [runs, { versions }, dataset] = await Promise.all([
+    get(`/flow-suites/${flow.id}/runs`, { page: runsPage, limit: RUNS_SHOWN }),
+    get(`/flow-versions/${flow.id}`, { limit: 20 }),
+    suiteDataset(gate),
+  ]);
+  watchRuns(runs.data, signal);
+  const mayConfigure =
+    canFlow(flow, "update") && canAll(["datasets:view", "evaluators:view"]) && (me.isOwner || !gate.locked);
+  const earlier = new Set(versions.map((it) => it.sha).filter((sha) => sha !== flow.liveSha));
+  const targets = [...(status.draft ? ["draft"] : []), ...(flow.liveSha ? ["live"] : []), ...earlier];
+  const version = select(
+    targets.map((it) => [it, versionName(it)]),
+    null,
+    { "aria-label": "Version" },
+  );
+  const run = async () =>
+    go(`/evaluations/${(await post(`/flow-suites/${flow.id}/runs`, { version: version.value })).id}`);
+  const add =
+    can("datasets:create") &&
+    (dataset || mayConfigure) &&
+    button(
+      "Add case",
+      () =>
+        rowDialog(dataset?.id ?? (() => beginSuite(open)), null, {
+          title: "Add case",
+          withGrader: !gate.evaluatorIds.length,
+        }),
+      { icon: "plus" },
+    );
+
+  return stack(
+    spread(
+      row(canRun() && gate.datasetId && [version, button("Run", run, { kind: "primary", icon: "play" })]),
+      mayConfigure && button("Suite settings", () => settingsDialog(open), { icon: "sliders" }),
+    ),
+    runs.total > 0 && history(runs, gate, runsPage),
+    can("datasets:view") &&
+      section(
+        "Test cases",
+        [dataset && link(`/datasets/${dataset.id}`, dataset.name), add],
+        dataset?.total
+          ? [caseTable(dataset, CASES_SHOWN), pager(dataset.total, CASES_SHOWN)]
+          : empty(
+              "dataset",
+              "No test cases yet",
+              "Write one, save one from the Runner, or choose a dataset in Suite settings.",
+            ),
+      ),
+    await scheduleSection(open),
+  );
+}
+
+/** Null if there is none, or it has been deleted. @param {Gate} gate */
+async function suiteDataset({ datasetId }) {
+  if (!datasetId || !can("datasets:view")) return null;
+  return get(`/datasets/set/${datasetId}`, paging(CASES_SHOWN)).catch((error) => {
+    if (error instanceof Refusal && error.status === 404) return null;
+    throw error;
+  });
+}
+
+/** Gives the flow a dataset of its own. @param {OpenFlow} open @returns {Promise<string>} */
+async function beginSuite({ flow, status: { publishGate: gate } }) {
+  const { id } = await post("/datasets/set", { name: `${flow.name} cases` });
+  await saveSuite(flow, gate, { ...gate, datasetId: id });
+  return id;
+}
+
+/** @param {OpenFlow} open */
+async function settingsDialog({ flow, status: { publishGate: gate } }) {
+  const values = structuredClone(gate);
+  const { main, more } = await suiteFields(values);
+  formDialog(
+    { title: "Suite settings", submit: "Save", action: () => saveSuite(flow, gate, values) },
+    gate.enabled && note("The gate runs this suite, so a change makes an earlier pass out of date."),
+    main,
+    more,
+  );
+}
+
+/** @param {Paged<Evaluation>} runs @param {Gate} gate @param {number} page */
+function history({ data: runs, total }, gate, page) {
+  const points = runs
+    .toReversed()
+    .flatMap(({ status, version, cases, interval }) =>
+      status === "completed" && cases && interval
+        ? [{ label: `Run ${version}`, title: passedOf(cases, interval), value: cases.passed / cases.total, interval }]
+        : [],
+    );
+  const compare = compareAction();
+  return card(
+    "Run history",
+    runs.length > 1 && compare.button,
+    points.length > 0 &&
+      h(
+        "figure",
+        {},
+        trendChart(
+          "The share of cases that passed in each run. The table below has the figures.",
+          points,
+          gate.threshold / 100,
+        ),
+        note(
+          `Cases passed, with 95% intervals. The dashed line is the mark of ${gate.threshold}%${gate.count === "scores" ? ", which counts scores" : ""}.`,
+        ),
+      ),
+    table(runs, [
+      ["Run", (it) => row(runs.length > 1 && compare.box(it), link(`/evaluations/${it.id}`, `Run ${it.version}`))],
+      ["Version", (it) => h("code", {}, short(it.chatflowSha.at(-1) ?? ""))],
+      ["Status", runState],
+      ["Cases", (it) => it.cases && it.status === "completed" && passedOf(it.cases, it.interval)],
+      ["When", (it) => muted(when(it.runDate)), "nowrap"],
+    ]),
+    pager(total, RUNS_SHOWN, page, (to) => setQuery({ runs: to })),
+  );
+}

@@ -1,0 +1,123 @@
+import { can, canAddToTestSet } from "../lib/access.js";
+import { get, post } from "../lib/api.js";
+import { duration, plural } from "../lib/format.js";
+import { query, setQuery } from "../lib/router.js";
+import { addToTestSet } from "../messages/add.js";
+import { button, segments } from "../ui/buttons.js";
+import { fill, h } from "../ui/dom.js";
+import { field, form } from "../ui/forms.js";
+import { card, disclosure, empty, link, note, notice, row, spread, stack, text } from "../ui/layout.js";
+import { stepList } from "../ui/results.js";
+import { latest, startOf } from "./kinds.js";
+
+/** @typedef {{input: string, vars?: Values, history: Values[], execution: Execution, messageId?: string}} Turn */
+
+/** @param {OpenFlow} open */
+export async function runnerTab(open) {
+  const { flow, status } = open;
+  if (flow.type === "ETL") return pipelineRunner(flow);
+  const mayGoLive = flow.liveSha !== null && ["chat", "form"].includes(startOf(flow.flowData));
+  const isLive = mayGoLive && query().mode === "live";
+  const isForm = startOf(isLive ? flow.flowData : latest(open)) === "form";
+  /** @type {Values} */
+  const values = {};
+  /** @type {Values[]} */
+  const history = [];
+  /** @type {string | undefined} */
+  let chatId;
+  const turns = h("div", { class: "stack", role: "log", "aria-label": "Runs" });
+
+  /** @param {Values} request @returns {Promise<Pick<Turn, "execution" | "messageId">>} */
+  async function askLive(request) {
+    const reply = await post(`/prediction/${flow.id}`, { ...request, chatId });
+    chatId = reply.chatId;
+    const [answer] = (await get(`/chatmessage/${flow.id}`, { chatId, order: "DESC", limit: 1 })).data;
+    return { execution: await get(`/executions/${flow.id}/${answer.executionId}`), messageId: answer.id };
+  }
+
+  async function run() {
+    const { question: input = "", vars } = values;
+    const request = { question: input, ...(isForm ? { form: vars } : { overrideConfig: { vars } }) };
+    const reply = isLive ? await askLive(request) : await post(`/flow-drafts/${flow.id}/chat`, { ...request, history });
+    turns.append(turnCard(open, { ...reply, input, vars, history: [...history] }));
+    if (reply.execution.failure) return;
+    if (!isForm) history.push({ role: "user", content: input }, { role: "assistant", content: reply.execution.output });
+    const box = asking.querySelector("textarea");
+    if (box && values.question === input) [box.value, values.question] = ["", undefined];
+    box?.focus();
+  }
+
+  const variables = field(values, "vars", isForm ? "Form fields" : "Variables", {
+    kind: "json",
+    required: isForm,
+    placeholder: '{"city": "Oslo"}',
+  });
+  const asking = form(
+    "Run",
+    run,
+    field(values, "question", "Input", { kind: "long", required: !isForm }),
+    isForm ? variables : disclosure("With variables", variables),
+  );
+  const modes = { test: status.draft ? "Test the draft" : "Test", ...(mayGoLive && { live: "Ask Live" }) };
+  const about = isLive
+    ? "A real request: it is kept under Messages, and its email and API requests are sent."
+    : "A test: it leaves no message, and sends no email or API request that is not marked safe.";
+  return h(
+    "div",
+    "stack narrow",
+    spread(
+      segments("Mode", modes, isLive ? "live" : "test", (mode) => setQuery({ mode })),
+      button("New conversation", () => setQuery({})),
+    ),
+    note(about),
+    turns,
+    h("div", "card", asking),
+  );
+}
+
+/** @param {OpenFlow} open @param {Turn} turn */
+function turnCard({ status }, { input, vars, history, execution, messageId }) {
+  const { output = "", failure, steps = [], latencyMs } = execution;
+  const save = () =>
+    addToTestSet({
+      title: "Save as a case",
+      question: input,
+      answer: output,
+      datasetId: status.publishGate.datasetId,
+      save: (datasetId, expected) =>
+        messageId
+          ? post("/datasets/rows/from-execution", { datasetId, executionId: execution.id, output: expected })
+          : post("/datasets/rows", { datasetId, input, vars, history, output: expected }),
+    });
+  return h(
+    "div",
+    "card stack tight",
+    input && h("div", "bubble question text", input),
+    failure ? notice("warn", text(`Error in ${failure.stage}: ${failure.message}`)) : h("div", "bubble text", output),
+    disclosure(`${plural(steps.length, "step")} in ${duration(latencyMs)}`, stepList(steps)),
+    row((messageId ? canAddToTestSet() : can("datasets:create")) && button("Save as a case", save, { icon: "plus" })),
+  );
+}
+
+/** @param {Flow} flow */
+function pipelineRunner(flow) {
+  if (!flow.liveSha) return empty("play", "Nothing is Live", "Publish this pipeline, and then run it here.");
+  const result = stack();
+  const run = async () => {
+    fill(result, note("Running…"));
+    const { error, steps, knowledgeId } = await post(`/pipelines/${flow.id}/run`).finally(() => fill(result));
+    fill(
+      result,
+      error
+        ? notice("warn", text(error))
+        : notice("good", row("The knowledge base is filled.", link(`/knowledge/${knowledgeId}`, "Open it"))),
+      stepList(steps),
+    );
+  };
+  return card(
+    "Fill the knowledge base",
+    can("knowledge:update") && button("Run", run, { kind: "primary", icon: "play" }),
+    note("Runs the Live version: it loads each URL, and writes a new snapshot."),
+    result,
+  );
+}

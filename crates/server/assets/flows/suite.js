@@ -1,0 +1,93 @@
+// The fields of a flow's suite, which is also what its gate runs.
+
+import { visibleDatasets, visibleEvaluators, can } from "../lib/access.js";
+import { put } from "../lib/api.js";
+import { byName, choice, field, ticks } from "../ui/forms.js";
+import { columns, link } from "../ui/layout.js";
+import { modelField } from "../workspace/models.js";
+
+const KEYS = [
+  "enabled",
+  "locked",
+  "datasetId",
+  "evaluatorIds",
+  "threshold",
+  "count",
+  "noRegression",
+  "judgeModel",
+  "judgeSamples",
+  "repeats",
+];
+
+/** Sends only what differs, so that a colleague's other changes stay. @param {Flow} flow @param {Gate} stored @param {Values} values @returns {Promise<FlowStatus>} */
+export function saveSuite(flow, stored, values) {
+  const differs = (/** @type {string} */ key) =>
+    JSON.stringify(values[key] ?? null) !== JSON.stringify(stored[key] ?? null);
+  const publishGate = Object.fromEntries(KEYS.filter(differs).map((key) => [key, values[key] ?? null]));
+  return put(`/flow-drafts/${flow.id}/settings`, { publishGate });
+}
+
+/** @param {Values} values @param {() => unknown} [changed] */
+export async function suiteFields(values, changed) {
+  const [datasets, evaluators] = await Promise.all([visibleDatasets(), visibleEvaluators()]);
+  /** @param {Named[]} records @param {string[]} ids @param {string} name */
+  const withDeleted = (records, ids, name) => [
+    ...records,
+    ...ids.filter((id) => id && !records.some((it) => it.id === id)).map((id) => ({ id, name })),
+  ];
+  const none = ["There are none yet. Add one under ", link("/evaluators", "Evaluators"), "."];
+  return {
+    main: [
+      can("datasets:view") &&
+        choice(
+          values,
+          "datasetId",
+          "Dataset",
+          byName(withDeleted(datasets, [values.datasetId], "Deleted dataset"), "None"),
+          { changed },
+        ),
+      can("evaluators:view") &&
+        ticks(values, "evaluatorIds", "Evaluators", withDeleted(evaluators, values.evaluatorIds, "Deleted evaluator"), {
+          changed,
+          none,
+        }),
+      columns(
+        wholeNumber(values, "threshold", "Pass at", [0, 100], "Percent. An Error counts as not passed.", changed),
+        choice(values, "count", "Counting", { scores: "Scores", cases: "Cases" }, { changed }),
+      ),
+    ],
+    more: [
+      columns(
+        wholeNumber(values, "judgeSamples", "Judge samples", [1, 5], "The majority decides, and a tie fails.", changed),
+        wholeNumber(values, "repeats", "Repeats", [1, 100], "How often each case is run.", changed),
+      ),
+      columns(
+        modelField(values, "judgeModel", "Judge model", { changed, hint: "Blank uses the workspace's default." }),
+        choice(
+          values,
+          "noRegression",
+          "Against Live",
+          { "": "Do not compare", significant: "Refuse if clearly worse", any: "Refuse if any case regressed" },
+          { changed },
+        ),
+      ),
+    ],
+  };
+}
+
+/**
+ * A blank or invalid entry goes back to the previous value, so that a mark is never saved as 0 by accident.
+ * @param {Values} values @param {string} key @param {string} label @param {[number, number]} bounds
+ * @param {string} hint @param {() => unknown} [changed]
+ */
+function wholeNumber(values, key, label, [min, max], hint, changed) {
+  const typed = { [key]: values[key] };
+  const commit = () => {
+    const control = element.querySelector("input");
+    if (control?.validity.valid) values[key] = typed[key];
+    else if (control) control.value = String(values[key]);
+    changed?.();
+  };
+  const element = field(typed, key, label, { kind: "number", required: true, min, max, hint, changed: commit });
+  return element;
+}

@@ -1,0 +1,35 @@
+// Who is signed in, and what they may do. The server decides; this only keeps a page from offering what it would refuse.
+
+import { credentials, list } from "./api.js";
+
+/** @type {Me} */
+export let me = { name: "", email: null, isOwner: false, workspaceId: "", permissions: [], csrfToken: "" };
+
+/** @param {Me} who */
+export function signedIn(who) {
+  me = who;
+  credentials.csrfToken = who.csrfToken;
+}
+
+/** Whether they have any of these permissions. @param {string[]} keys */
+export const can = (...keys) => keys.some((key) => me.permissions.includes(key));
+
+/** @param {string[]} keys */
+export const canAll = (keys) => keys.every((key) => can(key));
+
+export const FLOW_VIEWS = ["chatflows:view", "agentflows:view", "assistants:view"];
+
+/** @param {{type: string}} flow @param {string} verb */
+export function canFlow({ type }, verb) {
+  return can(`${type === "AGENTFLOW" ? "agentflows" : type === "ASSISTANT" ? "assistants" : "chatflows"}:${verb}`);
+}
+
+export const canRun = () => can("evaluations:run", "evaluations:create");
+
+export const canAddToTestSet = () => can("datasets:create") || canAll(["datasets:update", "datasets:view"]);
+
+// Each of these is empty for a role that may not see it.
+export const visibleFlows = async () => (can(...FLOW_VIEWS) ? list("/chatflows") : []);
+export const visibleDatasets = async () => (can("datasets:view") ? list("/datasets") : []);
+export const visibleEvaluators = async () => (can("evaluators:view") ? list("/evaluators") : []);
+export const visibleConnections = async () => (can("credentials:view") ? list("/credentials") : []);

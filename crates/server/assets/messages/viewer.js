@@ -1,0 +1,231 @@
+import { startOf } from "../flows/kinds.js";
+import { canAddToTestSet, canFlow } from "../lib/access.js";
+import { get, post, put, remove, search } from "../lib/api.js";
+import { capital, duration, plural, when } from "../lib/format.js";
+import { query, refresh, setQuery } from "../lib/router.js";
+import { button, iconButton } from "../ui/buttons.js";
+import { confirmDelete, formDialog, openDialog } from "../ui/dialogs.js";
+import { h } from "../ui/dom.js";
+import { checkbox, field } from "../ui/forms.js";
+import { captioned, card, chip, empty, link, muted, note, notice, row, spread, stack, text } from "../ui/layout.js";
+import { outcome, stepList } from "../ui/results.js";
+import { pager, paging, table } from "../ui/tables.js";
+import { addRatedAnswers, addToTestSet } from "./add.js";
+
+const RATINGS = { THUMBS_UP: "Positive", THUMBS_DOWN: "Negative" };
+
+/** @param {OpenFlow} open */
+export async function messagesTab(open) {
+  const { flow } = open;
+  const { execution, message, at } = query();
+  if (execution) {
+    const back = link(`/flows/${flow.id}/messages`, "All messages");
+    return card(
+      "Where the case came from",
+      back,
+      executionDetail(await get(`/executions/${flow.id}/${encodeURIComponent(execution)}`)),
+    );
+  }
+  if (["webhook", "schedule"].includes(startOf(flow.flowData))) return runList(flow);
+  const chatId = message && at ? await chatOf(flow, message, at) : query().chatId;
+  if (chatId === null)
+    return empty(
+      "message",
+      "That message has been deleted",
+      "The case that was saved from it stays.",
+      link(location.pathname, "All messages"),
+    );
+
+  const { feedbackType, startDate, endDate } = query();
+  const [dates, ratings] = [{ startDate, endDate }, feedbackType?.split(",") ?? []];
+  const filter = { ...dates, feedbackType, chatId };
+  /** @type {Paged<Message>} */
+  const { data, total } = await get(`/chatmessage/${flow.id}`, {
+    ...filter,
+    order: chatId ? "ASC" : "DESC",
+    ...paging(),
+  });
+  const exchanges = pairUp(chatId ? data : data.toReversed());
+  const changed = () => setQuery(dates);
+  const boxes = Object.entries(RATINGS).map(([rating, label]) =>
+    checkbox(
+      label,
+      ratings.includes(rating),
+      (isOn) =>
+        setQuery({ feedbackType: [...ratings.filter((it) => it !== rating), ...(isOn ? [rating] : [])].join(",") }),
+      { name: rating },
+    ),
+  );
+  const erase = () =>
+    confirmDelete(
+      plural(total, "message"),
+      "Those that match the filters go, with their ratings. Cases saved from them stay.",
+      () => remove(`/chatmessage/${flow.id}${search(filter)}`),
+    );
+  const isFiltered = Object.values(filter).some(Boolean);
+
+  return stack(
+    h(
+      "div",
+      "row spread filters",
+      h(
+        "div",
+        "row filters",
+        h("fieldset", {}, h("legend", {}, "Feedback"), h("div", "row feedback", boxes)),
+        field(dates, "startDate", "From", { kind: "date", changed }),
+        field(dates, "endDate", "To", { kind: "date", changed }),
+      ),
+      row(
+        ratings.length === 1 &&
+          canAddToTestSet() &&
+          button("Add rated answers to test set", () => addRatedAnswers(open, ratings[0]), { icon: "plus" }),
+        total > 0 && canFlow(flow, "delete") && button("Delete messages", erase, { icon: "trash" }),
+      ),
+    ),
+    chatId && notice("info", row("One conversation, from its start.", link(location.pathname, "All messages"))),
+    total > 0
+      ? h(
+          "ol",
+          "stack narrow",
+          (chatId ? exchanges : exchanges.toReversed()).map((it) =>
+            exchangeCard(open, it, it.answer?.id === message || it.question?.id === message),
+          ),
+        )
+      : isFiltered
+        ? empty("message", "No message matches", "Try other filters.")
+        : empty(
+            "message",
+            "No messages yet",
+            "What Live is asked appears here, with its ratings. Any answer can become a test case.",
+          ),
+    pager(total),
+  );
+}
+
+/** A saved case knows its message and a time: the rating's if it has one. @param {Flow} flow @param {string} id @param {string} at */
+async function chatOf(flow, id, at) {
+  const around = {
+    startDate: new Date(Date.parse(at) - 1).toISOString(),
+    endDate: new Date(Date.parse(at) + 2).toISOString(),
+  };
+  /** @type {Values[][]} */
+  const found = await Promise.all([get(`/chatmessage/${flow.id}`, around), get(`/feedback/${flow.id}`, around)]);
+  return found.flat().find((it) => it.id === id || it.messageId === id)?.chatId ?? null;
+}
+
+/** @typedef {{question?: Message, answer?: Message}} Exchange */
+
+/** @param {Message[]} messages The oldest first. */
+function pairUp(messages) {
+  /** @type {Exchange[]} */
+  const exchanges = [];
+  for (const message of messages) {
+    if (message.role === "userMessage") {
+      exchanges.push({ question: message });
+      continue;
+    }
+    const asked = exchanges.findLast(
+      (it) => !it.answer && it.question?.executionId === message.executionId && it.question.chatId === message.chatId,
+    );
+    if (asked) asked.answer = message;
+    else exchanges.push({ answer: message });
+  }
+  return exchanges;
+}
+
+/** @param {OpenFlow} open @param {Exchange} exchange @param {boolean} isSought */
+function exchangeCard({ flow, status }, { question, answer }, isSought) {
+  const { chatId, createdDate, executionId } = /** @type {Message} */ (answer ?? question);
+  const feedback = answer?.feedback;
+  const execution = () => get(`/executions/${flow.id}/${executionId}`);
+  const add = async (/** @type {Message} */ { id: messageId, content }) =>
+    addToTestSet({
+      // The question can be on the page before.
+      title: "Add to test set",
+      question: question?.content ?? (await execution()).asked.input,
+      answer: content,
+      datasetId: status.publishGate.datasetId,
+      isRejected: feedback?.rating === "THUMBS_DOWN",
+      save: (datasetId, output) => post("/datasets/rows/from-message", { datasetId, messageId, output }),
+    });
+  const showSteps = async () => openDialog({ title: "Steps", wide: true, body: executionDetail(await execution()) });
+  return h(
+    "li",
+    "card stack tight",
+    spread(
+      row(note(when(createdDate)), isSought && query().message && chip("The case came from here", "info")),
+      !query().chatId && h("a", { class: "small", href: search({ chatId }) }, "Conversation"),
+    ),
+    question && h("div", "bubble question text", question.content),
+    answer && h("div", "bubble text", answer.content),
+    feedback &&
+      row(
+        feedback.rating === "THUMBS_UP" ? chip("Positive", "good", "thumbUp") : chip("Negative", "bad", "thumbDown"),
+        feedback.content && text(feedback.content),
+      ),
+    spread(
+      row(answer && canFlow(flow, "update") && ratingButtons(answer)),
+      row(
+        executionId && button("Steps", showSteps, { kind: "quiet" }),
+        answer && canAddToTestSet() && button("Add to test set", () => add(answer), { icon: "plus" }),
+      ),
+    ),
+  );
+}
+
+/** @param {Message} answer */
+function ratingButtons({ id: messageId, feedback }) {
+  const rate = (/** @type {Values} */ change) =>
+    feedback ? put(`/feedback/${feedback.id}`, change) : post("/feedback", { messageId, ...change });
+  const rateDown = () => {
+    const values = { content: feedback?.content };
+    formDialog(
+      {
+        title: "Rate this answer down",
+        submit: "Rate down",
+        action: () => rate({ rating: "THUMBS_DOWN", content: values.content ?? "" }),
+      },
+      field(values, "content", "What was wrong?", { kind: "long", hint: "Optional." }),
+    );
+  };
+  const [up, down] = [
+    iconButton("thumbUp", "Thumbs up", () => rate({ rating: "THUMBS_UP" }).then(refresh)),
+    iconButton("thumbDown", "Thumbs down", rateDown),
+  ];
+  [up.ariaPressed, down.ariaPressed] = Object.keys(RATINGS).map((rating) => String(feedback?.rating === rating));
+  return [up, down];
+}
+
+/** @param {Execution} execution */
+function executionDetail({ asked, output, failure, steps = [], latencyMs }) {
+  return [
+    captioned("Input", text(asked.input)),
+    failure
+      ? notice("warn", text(`Error in ${failure.stage}: ${failure.message}`))
+      : captioned(`Answer, in ${duration(latencyMs)}`, text(output)),
+    stepList(steps),
+  ];
+}
+
+/** For a flow that holds no conversations. @param {Flow} flow */
+async function runList(flow) {
+  /** @type {Paged<Execution>} */
+  const { data, total } = await get(`/executions/${flow.id}`, paging());
+  if (!total) return empty("message", "No runs yet", "Each time that Live is started appears here.");
+  return stack(
+    table(data, [
+      ["When", (it) => [when(it.createdDate), " ", muted(capital(it.start))], "nowrap"],
+      ["Input", (it) => h("span", "clamp", it.asked.input)],
+      ["Answer", (it) => (it.failure ? outcome("Error") : h("span", "clamp", it.output))],
+      [
+        "Actions",
+        (it) =>
+          button("Steps", () => openDialog({ title: "Steps", wide: true, body: executionDetail(it) }), {
+            kind: "quiet",
+          }),
+        "actions",
+      ],
+    ]),
+    pager(total),
+  );
+}

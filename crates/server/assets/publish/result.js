@@ -1,0 +1,89 @@
+// A check's answers: Live beside the draft.
+
+import { count, duration, plural, when } from "../lib/format.js";
+import { h } from "../ui/dom.js";
+import { chip, columns, muted, note, notice, progress, row, section, text, tight } from "../ui/layout.js";
+import { outcome, passedOf } from "../ui/results.js";
+import { table } from "../ui/tables.js";
+
+/** @param {Check} check @param {{gate?: Gate, isEvidence?: boolean}} context */
+export function checkResult(check, context) {
+  const { summary, cases, total, completed } = check;
+  const isRunning = check.status === "running";
+  const hasLive = summary.scores.live !== null;
+  const answer = (/** @type {CheckSide | null} */ it) => (it ? side(it) : muted(isRunning ? "Waiting…" : "Not run"));
+  return section(
+    "Result",
+    muted(isRunning ? `${count(completed)} of ${count(total)}` : when(check.createdDate)),
+    isRunning && progress(completed, total, "Questions asked"),
+    verdict(check, context),
+    columns(
+      hasLive && totals("Live", summary.scores.live, summary.liveTokens, summary.liveMedianMs, isRunning),
+      totals("Draft", summary.scores.draft, summary.draftTokens, summary.draftMedianMs, isRunning),
+    ),
+    hasLive &&
+      note(
+        `${summary.same} same · ${summary.changed} changed · ${plural(summary.errors, "error")}`,
+        check.comparison && ` · ${check.comparison.regressed} regressed · ${check.comparison.fixed} fixed`,
+      ),
+    table(
+      cases,
+      [
+        [
+          "Question",
+          (it) =>
+            tight(
+              it.question ? text(it.question) : muted("Not shown"),
+              it.expected && h("p", "text muted small", `Expected: ${it.expected}`),
+              it.same !== null && row(it.same ? chip("Same") : chip("Changed", "info")),
+            ),
+        ],
+        hasLive && ["Live", (it) => answer(it.live)],
+        ["Draft", (it) => answer(it.draft)],
+      ],
+      "even",
+    ),
+  );
+}
+
+/** @param {Check} check @param {{gate?: Gate, isEvidence?: boolean}} context */
+function verdict(check, { gate, isEvidence }) {
+  if (check.status === "failed") return notice("bad", check.error ?? "The check did not finish.");
+  if (check.status === "stopped") return notice("warn", "The check was stopped, so it has no verdict.");
+  if (check.draftChanged && !isEvidence)
+    return notice("warn", "The draft has changed since this check. These are an earlier draft's answers.");
+  if (!check.verdict) return null;
+  const { result, passRate, threshold, passed, failed, errored, objections } = check.verdict;
+  const isIdle = gate?.enabled && (!check.matchesPublishGate || (result === "passed" && gate.block !== null));
+  return notice(
+    result !== "passed" ? "bad" : isIdle ? "plain" : "good",
+    h("strong", {}, `The draft ${result}: ${passRate}% against a mark of ${threshold}%.`),
+    `${passed} passed, ${failed} failed, ${errored} errored.`,
+    objections.map((objection) => h("p", {}, objection)),
+    isIdle &&
+      h("p", {}, "This check does not unblock Publish. Only a passing run of the test set, as it is now, does."),
+  );
+}
+
+/** @param {string} name @param {SideScores | null} scores @param {number | null} tokens @param {number | null} ms @param {boolean} isRunning */
+function totals(name, scores, tokens, ms, isRunning) {
+  const rate =
+    scores?.passRate == null ? "not scored" : `${scores.passRate.toFixed(1)}% pass rate${isRunning ? " so far" : ""}`;
+  return h(
+    "div",
+    "step",
+    h("strong", {}, `${name}: ${rate}`),
+    scores?.passRate != null && !isRunning && note(`Cases: ${passedOf(scores.cases, scores.interval)}`),
+    note(`Median ${duration(ms)}`, tokens ? ` · ${plural(tokens, "token")}` : null),
+  );
+}
+
+/** @param {CheckSide} it */
+function side(it) {
+  const faults = it.error ? [] : it.scores.filter((score) => score.result !== "Pass" && score.message);
+  return tight(
+    it.error ? [row(outcome("Error")), text(it.error)] : text(it.text),
+    row(it.scores.map((score) => outcome(score.result, score.name))),
+    faults.map((score) => h("p", "text muted small", score.message)),
+  );
+}

@@ -1,0 +1,158 @@
+// Fields write into a plain object as they are typed in, and are never rebuilt by a failure, so nothing typed is lost.
+
+import { attempt, problemSlot } from "./buttons.js";
+import { h, newId } from "./dom.js";
+import { note, row } from "./layout.js";
+
+/**
+ * @typedef {object} FieldOptions
+ * @property {"text" | "long" | "code" | "number" | "email" | "password" | "date" | "search" | "lines" | "json"} [kind]
+ * @property {Child} [hint]
+ * @property {() => unknown} [changed] Called once a change is committed.
+ * @property {boolean} [required]
+ * @property {boolean} [disabled]
+ * @property {string} [placeholder]
+ * @property {string} [autocomplete]
+ * @property {number} [min]
+ * @property {number} [max]
+ * @property {number | "any"} [step]
+ * @property {number} [maxlength]
+ */
+
+/** @param {string} label @param {HTMLElement} control @param {Child} [hint] */
+export function labelled(label, control, hint) {
+  control.id = newId();
+  const help = hint ? Object.assign(note(hint), { id: newId() }) : null;
+  if (help) control.setAttribute("aria-describedby", help.id);
+  return h("div", "field", h("label", { for: control.id }, label), control, help);
+}
+
+/** A blank field leaves its key undefined. @param {Values} values @param {string} key @param {string} label @param {FieldOptions} options */
+export function field(values, key, label, { kind = "text", hint, changed, ...attributes } = {}) {
+  const control = ["long", "code", "lines", "json"].includes(kind)
+    ? h("textarea", { name: key, class: kind !== "long" && "mono", spellcheck: String(kind === "long"), ...attributes })
+    : h("input", { name: key, type: kind, autocomplete: "off", ...attributes });
+  control.value = written(values[key], kind);
+  control.addEventListener("input", () => {
+    control.setCustomValidity("");
+    try {
+      values[key] = control.value === "" ? undefined : read(control.value, kind);
+    } catch {
+      control.setCustomValidity("This is not valid JSON.");
+    }
+  });
+  if (changed) control.addEventListener("change", changed);
+  return labelled(label, control, hint);
+}
+
+/** @param {any} value @param {string} kind @returns {string} */
+function written(value, kind) {
+  if (value == null) return "";
+  if (kind === "json") return JSON.stringify(value, null, 2);
+  if (kind === "lines") return value.join("\n");
+  return typeof value === "object" ? JSON.stringify(value) : String(value);
+}
+
+/** @param {string} typed @param {string} kind */
+function read(typed, kind) {
+  if (kind === "json") return JSON.parse(typed);
+  if (kind === "lines")
+    return typed
+      .split("\n")
+      .map((line) => line.trim())
+      .filter(Boolean);
+  return kind === "number" ? Number(typed) : typed;
+}
+
+/** @typedef {Record<string, string> | string[][]} Choices Labels by value, or pairs of a value and its label. */
+
+/** @param {Choices} choices @param {string | null | undefined} chosen @param {Attributes} attributes */
+export function select(choices, chosen, attributes = {}) {
+  const entries = Array.isArray(choices) ? choices : Object.entries(choices);
+  return h(
+    "select",
+    attributes,
+    entries.map(([value, name]) => h("option", { value, selected: value === chosen }, name)),
+  );
+}
+
+/** @param {Values} values @param {string} key @param {string} label @param {Choices} choices @param {FieldOptions} options */
+export function choice(values, key, label, choices, { hint, changed, required, disabled } = {}) {
+  const control = select(choices, values[key], { name: key, required, disabled });
+  values[key] = control.value || undefined;
+  control.addEventListener("change", () => {
+    values[key] = control.value || undefined;
+    changed?.();
+  });
+  return labelled(label, control, hint);
+}
+
+/** @param {{id: string, name: string}[]} records @param {string} [blank] @returns {[string, string][]} */
+export function byName(records, blank) {
+  return [...(blank ? [{ id: "", name: blank }] : []), ...records].map(({ id, name }) => [id, name]);
+}
+
+/** @param {Child} label @param {boolean} checked @param {(isOn: boolean) => unknown} changed @param {Attributes} attributes */
+export function checkbox(label, checked, changed, attributes = {}) {
+  const control = h("input", { type: "checkbox", checked, ...attributes });
+  control.addEventListener("change", () => changed(control.checked));
+  return h("label", "check", control, h("span", {}, label));
+}
+
+/** @param {Values} values @param {string} key @param {string} label @param {FieldOptions} options */
+export function toggle(values, key, label, { hint, changed, disabled } = {}) {
+  const box = checkbox(
+    label,
+    Boolean(values[key]),
+    (isOn) => {
+      values[key] = isOn;
+      changed?.();
+    },
+    { name: key, disabled },
+  );
+  return hint ? h("div", {}, box, note(hint)) : box;
+}
+
+/**
+ * Keeps a list of the ticked ids.
+ * @param {Values} values @param {string} key @param {string} label @param {{id: string, name: string}[]} records
+ * @param {{changed?: () => unknown, none?: Child}} options
+ */
+export function ticks(values, key, label, records, { changed, none = "There are none yet." } = {}) {
+  values[key] ??= [];
+  const boxes = records.map(({ id, name }) =>
+    checkbox(
+      name,
+      values[key].includes(id),
+      (isOn) => {
+        values[key] = [...values[key].filter((/** @type {string} */ other) => other !== id), ...(isOn ? [id] : [])];
+        changed?.();
+      },
+      { name: `${key} ${id}` },
+    ),
+  );
+  return h("fieldset", {}, h("legend", {}, label), boxes.length ? h("div", "choices", boxes) : note(none));
+}
+
+/** @param {string} label @param {() => unknown} action @param {Child[]} children */
+export function form(label, action, ...children) {
+  const submit = h("button", "button primary", label);
+  return submitting(h("form", "stack", children, problemSlot(), row(submit)), submit, action);
+}
+
+/** @param {HTMLFormElement} element @param {HTMLElement} submit @param {() => unknown} action */
+export function submitting(element, submit, action) {
+  element.addEventListener("submit", (event) => {
+    event.preventDefault();
+    attempt(submit, action);
+  });
+  // A closed part would keep the browser from pointing at the field that is wrong.
+  element.addEventListener(
+    "invalid",
+    (event) => {
+      if (event.target instanceof Element) event.target.closest("details")?.setAttribute("open", "");
+    },
+    true,
+  );
+  return element;
+}

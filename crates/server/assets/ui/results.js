@@ -1,0 +1,103 @@
+// How an outcome looks, wherever it is shown. Each has a word and a shape of its own, as well as a colour.
+
+import { cost, count, duration, plural, range, show } from "../lib/format.js";
+import { h } from "./dom.js";
+import { captioned, chip, disclosure, muted, note, notice, row, spread, text, tight } from "./layout.js";
+
+/** @param {string} result @param {string} [name] */
+export function outcome(result, name) {
+  const label = name ? `${name}: ${result}` : result;
+  if (result === "Pass") return chip(label, "good", "check");
+  if (result === "Fail") return chip(label, "bad", "cross");
+  return result === "Unscored" ? chip(label, "plain", "dash") : chip(label, "warn", "alert");
+}
+
+/** @param {string | null} verdict */
+export function verdictChip(verdict) {
+  if (verdict === "passed") return chip("Passed", "good", "check");
+  return verdict === "failed" ? chip("Failed", "bad", "cross") : chip("Undecided", "warn", "alert");
+}
+
+/** @param {Counts} cases @param {Interval | null} [interval] */
+export function passedOf(cases, interval) {
+  const caption = interval ? ` (95% CI ${range(interval)}${interval.judgeNoise ? ", incl. judge noise" : ""})` : "";
+  return `${count(cases.passed)}/${count(cases.total)} passed${caption}`;
+}
+
+/** @param {Score} score */
+export function scoreLine(score) {
+  const verdicts = (score.samples ?? []).map((sample, index) =>
+    h(
+      "li",
+      {},
+      row(outcome(sample.result, `Sample ${index + 1}`), sample.score != null && muted(`Score ${sample.score}`)),
+      text(sample.reason),
+    ),
+  );
+  return tight(
+    row(
+      outcome(score.result),
+      h("strong", {}, score.name),
+      score.score != null && muted(`Score ${+score.score.toFixed(3)}`),
+      score.disagreed && chip("Judge disagreed", "warn", "compare"),
+    ),
+    score.message && h("p", "text muted small", score.message),
+    verdicts.length > 1 && disclosure("Show verdicts", h("ol", "stack tight", verdicts)),
+    score.raw && disclosure("The grader's reply", h("pre", {}, score.raw)),
+  );
+}
+
+/** @param {Usage | undefined} usage */
+export function spending(usage) {
+  if (!usage?.calls) return "";
+  const priced = usage.costUsd == null ? "" : ` · ${cost(usage.costUsd)}`;
+  return ` · ${count(usage.inputTokens)} in, ${count(usage.outputTokens)} out tokens${priced}`;
+}
+
+/** @param {StepRecord[]} steps */
+export function stepList(steps) {
+  return h(
+    "ol",
+    { class: "stack tight", "aria-label": "Steps" },
+    steps.map((step, index) => {
+      const summary = [
+        h("strong", {}, `${index + 1}. ${step.id ?? step.kind}`),
+        " ",
+        step.error && outcome("Error"),
+        h("span", "muted small", step.model && ` ${step.model} ·`, ` ${duration(step.ms)}`, spending(step.usage)),
+      ];
+      return h(
+        "li",
+        "step",
+        disclosure(
+          summary,
+          step.input && captioned("Input", h("pre", {}, step.input)),
+          step.output && captioned("Output", h("pre", {}, step.output)),
+          step.error && notice("warn", text(step.error)),
+          step.choice &&
+            captioned(
+              "Route",
+              step.choice.route,
+              step.choice.confidence != null && `, with confidence ${step.choice.confidence.toFixed(2)}`,
+            ),
+          step.wouldSend != null && captioned("Would have sent", h("pre", {}, show(step.wouldSend))),
+          step.outages?.map((outage) => note(outage)),
+          step.attempts > 1 && note(plural(step.attempts, "attempt")),
+          step.truncated && note("The answer was cut at the step's token limit."),
+        ),
+      );
+    }),
+  );
+}
+
+/** Addresses are shown as text: they come from documents, which nobody has vouched for. @param {Source[]} sources */
+export function sourceList(sources) {
+  return captioned(
+    "Sources",
+    h(
+      "ol",
+      {},
+      sources.map((it) => h("li", {}, spread(it.title, note(it.url ?? it.source)))),
+    ),
+  );
+}

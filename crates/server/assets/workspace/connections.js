@@ -1,0 +1,210 @@
+import { can, me } from "../lib/access.js";
+import { list, post, put, remove } from "../lib/api.js";
+import { button, iconButton } from "../ui/buttons.js";
+import { confirmDelete, formDialog } from "../ui/dialogs.js";
+import { fill, h, redraw } from "../ui/dom.js";
+import { choice, field, ticks, toggle } from "../ui/forms.js";
+import { chip, columns, disclosure, empty, muted, note, notice, page, row, stack, text, tight } from "../ui/layout.js";
+import { table } from "../ui/tables.js";
+import { hasModels } from "./models.js";
+
+/** @type {Record<string, string>} */
+const PROVIDERS = {
+  openai: "OpenAI, or compatible",
+  anthropic: "Anthropic",
+  gemini: "Gemini",
+  ollama: "Ollama",
+  cohere: "Cohere",
+  jina: "Jina",
+  voyage: "Voyage",
+  http: "HTTP service",
+  smtp: "Mail server",
+};
+
+export async function connectionsPage() {
+  const [connections, workspaces] = await Promise.all([list("/credentials"), list("/workspaces")]);
+  const others = workspaces.filter((it) => it.id !== me.workspaceId);
+  const actions =
+    can("credentials:create") && button("New connection", () => connectionDialog(), { kind: "primary", icon: "plus" });
+  const discard = (/** @type {Connection} */ it) =>
+    confirmDelete(it.name, "Flows that name it stop working.", () => remove(`/credentials/${it.id}`));
+  return page(
+    {
+      title: "Connections",
+      about: "Model providers and other services. A key goes in, and is never shown again.",
+      actions,
+    },
+    !connections.length
+      ? empty("plug", "No connections yet", "Add a provider, and flows can name its models as connection/model.")
+      : table(connections, [
+          [
+            "Name",
+            (it) =>
+              row(
+                h("strong", {}, it.name),
+                it.shared && chip("Shared with you"),
+                it.sharedWith.length > 0 && chip("Shared"),
+              ),
+          ],
+          ["Provider", (it) => PROVIDERS[it.provider]],
+          ["Address", (it) => (it.baseUrl ? h("code", "text", it.baseUrl) : muted("The provider's own"))],
+          ["Key", (it) => (it.hasKey ? chip("Stored", "plain", "lock") : muted("None"))],
+          [
+            "Actions",
+            (it) => [
+              can("credentials:create", "credentials:update") &&
+                button("Test", () => testDialog(it), { kind: "quiet" }),
+              !it.shared &&
+                can("credentials:update") && [
+                  others.length > 0 && button("Share", () => shareDialog(it, others), { kind: "quiet" }),
+                  iconButton("edit", `Edit ${it.name}`, () => connectionDialog(it)),
+                ],
+              !it.shared && can("credentials:delete") && iconButton("trash", `Delete ${it.name}`, () => discard(it)),
+            ],
+            "actions",
+          ],
+        ]),
+  );
+}
+
+/** @param {Connection} connection */
+function testDialog(connection) {
+  const [values, result] = [{ model: Object.keys(connection.prices)[0] }, h("div", { role: "status" })];
+  const action = async () => {
+    fill(result, note("Calling…"));
+    const { ok, message } = await post(`/credentials/${connection.id}/test`, values).finally(() => fill(result));
+    fill(result, notice(ok ? "good" : "bad", text(message)));
+    return false;
+  };
+  formDialog(
+    { title: `Test ${connection.name}`, submit: "Run test", action },
+    hasModels(connection)
+      ? field(values, "model", "Model", { hint: "It gets one short request." })
+      : note("This calls the connection's address."),
+    result,
+  );
+}
+
+/** @param {Connection} connection @param {Workspace[]} others */
+function shareDialog({ id, name, sharedWith }, others) {
+  const values = { workspaceIds: sharedWith };
+  formDialog(
+    { title: `Share ${name}`, submit: "Save", action: () => put(`/credentials/${id}/shares`, values) },
+    ticks(values, "workspaceIds", "Workspaces", others),
+    note("They can use it, but neither see its key nor change it."),
+  );
+}
+
+/** @param {Connection} [existing] */
+function connectionDialog(existing) {
+  /** @type {Values} */
+  const values = { ...existing };
+  /** @type {Values[]} */
+  const prices = Object.entries(existing?.prices ?? {}).map(([model, price]) => ({ model, ...price }));
+  const own = stack();
+  const draw = () => {
+    const isMail = values.provider === "smtp";
+    const needsAddress = isMail || values.provider === "http";
+    return fill(
+      own,
+      field(values, "baseUrl", "Address", {
+        required: needsAddress,
+        hint: isMail ? "smtp://host:587, or smtps://host" : !needsAddress && "Blank uses the provider's own.",
+      }),
+      isMail && columns(field(values, "from", "From", { required: !existing }), field(values, "username", "User name")),
+      field(values, "apiKey", isMail ? "Password" : "API key", {
+        kind: "password",
+        autocomplete: "new-password",
+        placeholder: existing?.hasKey ? "Unchanged" : undefined,
+      }),
+      existing?.hasKey && toggle(values, "dropsKey", "Remove the stored key"),
+      !needsAddress && disclosure("Prices", priceList(prices)),
+      !isMail &&
+        disclosure(
+          "More settings",
+          columns(
+            field(values, "retries", "Retries", { kind: "number", min: 0, placeholder: "4" }),
+            field(values, "requestsPerMinute", "Requests a minute", { kind: "number", min: 0, step: "any" }),
+          ),
+          field(values, "apiKeyHeader", "Header for the key"),
+          field(values, "headers", "Further headers", {
+            kind: "json",
+            hint: existing?.headerNames.length ? `Blank keeps ${existing.headerNames.join(", ")}.` : null,
+          }),
+        ),
+    );
+  };
+  const action = () => {
+    const {
+      name,
+      provider,
+      headers,
+      retries,
+      requestsPerMinute = null,
+      apiKey = values.dropsKey ? "" : undefined,
+    } = values;
+    // What is unchanged is left out: the address on show lacks its query, which may hold a key.
+    const edited = (/** @type {string} */ key) =>
+      (values[key] ?? "") === (existing?.[key] ?? "") ? undefined : (values[key] ?? "");
+    const body = {
+      name,
+      provider,
+      apiKey,
+      headers,
+      retries,
+      requestsPerMinute,
+      baseUrl: edited("baseUrl"),
+      apiKeyHeader: edited("apiKeyHeader"),
+      ...(provider === "smtp" && { from: edited("from"), username: edited("username") }),
+      prices: Object.fromEntries(prices.map(({ model, ...price }) => [model, price])),
+    };
+    return existing ? put(`/credentials/${existing.id}`, body) : post("/credentials", body);
+  };
+  formDialog(
+    { title: existing ? `Edit ${existing.name}` : "New connection", submit: "Save", action },
+    !existing &&
+      field(values, "name", "Name", { required: true, hint: "Flows use this name, so it cannot be changed." }),
+    choice(values, "provider", "Provider", PROVIDERS, { changed: draw }),
+    draw(),
+  );
+}
+
+/** @param {Values[]} prices */
+function priceList(prices) {
+  const element = tight();
+  const edit = (/** @type {() => unknown} */ change) => () => {
+    change();
+    draw();
+  };
+  const dollars = /** @type {const} */ ({ kind: "number", min: 0, step: "any", required: true });
+  const draw = () =>
+    redraw(
+      element,
+      note("US dollars for a million tokens. Well-known hosted models have prices already."),
+      prices.map((it, index) =>
+        h(
+          "div",
+          "step stack tight",
+          h(
+            "div",
+            "property",
+            field(it, "model", "Model", { required: true }),
+            field(it, "input", "Input", dollars),
+            field(it, "output", "Output", dollars),
+          ),
+          iconButton(
+            "trash",
+            `Remove price ${index + 1}`,
+            edit(() => prices.splice(index, 1)),
+          ),
+        ),
+      ),
+      button(
+        "Add price",
+        edit(() => prices.push({})),
+        { icon: "plus" },
+      ),
+    );
+  draw();
+  return element;
+}

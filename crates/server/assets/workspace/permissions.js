@@ -1,0 +1,79 @@
+import { can } from "../lib/access.js";
+import { capital, plural } from "../lib/format.js";
+import { h } from "../ui/dom.js";
+import { checkbox } from "../ui/forms.js";
+
+const VERBS = ["view", "create", "update", "delete"];
+const FAMILIES = {
+  chatflows: "Chatflows",
+  agentflows: "Agentflows",
+  assistants: "Assistants",
+  datasets: "Datasets",
+  evaluators: "Evaluators",
+  evaluations: "Evaluations",
+  knowledge: "Knowledge",
+  credentials: "Connections",
+  apikeys: "API keys",
+};
+const OTHERS = {
+  "evaluations:run": "Re-run evaluations and run suites",
+  "usage:view": "View usage",
+  "audit:view": "View the audit log",
+  "users:manage": "Manage members",
+  "roles:manage": "Manage roles",
+};
+
+/** Nobody can grant what they lack. @param {{permissions: string[]}} values */
+export function permissionFields(values) {
+  const box = (/** @type {string} */ key, /** @type {Child} */ label) =>
+    checkbox(
+      label,
+      values.permissions.includes(key),
+      (isOn) => {
+        values.permissions = [...values.permissions.filter((other) => other !== key), ...(isOn ? [key] : [])];
+      },
+      { disabled: !can(key) },
+    );
+  return h(
+    "fieldset",
+    "stack tight",
+    h("legend", {}, "Permissions"),
+    h(
+      "table",
+      "permissions",
+      h(
+        "thead",
+        {},
+        h(
+          "tr",
+          {},
+          h("td"),
+          VERBS.map((verb) => h("th", { scope: "col" }, capital(verb))),
+        ),
+      ),
+      h(
+        "tbody",
+        {},
+        Object.entries(FAMILIES).map(([family, name]) =>
+          h(
+            "tr",
+            {},
+            h("th", { scope: "row" }, name),
+            VERBS.map((verb) => h("td", {}, box(`${family}:${verb}`, h("span", "unseen", `${family}:${verb}`)))),
+          ),
+        ),
+      ),
+    ),
+    h(
+      "div",
+      {},
+      Object.entries(OTHERS).map(([key, label]) => box(key, label)),
+    ),
+  );
+}
+
+/** @param {string[]} permissions */
+export function permissionSummary(permissions) {
+  if (permissions.length <= 3) return permissions.join(", ") || "None";
+  return `${plural(permissions.length, "permission")}${permissions.every((key) => key.endsWith(":view")) ? ", to view only" : ""}`;
+}
