@@ -111,11 +111,15 @@ impl Gate {
     }
 
     pub fn decide(&self, evidence: &Evidence) -> Decision {
-        let mut objections: Vec<(Verdict, String)> =
-            [self.mark(evidence), required(&evidence.required), self.regression(evidence), unfinished(evidence)]
-                .into_iter()
-                .flatten()
-                .collect();
+        let mut objections: Vec<(Verdict, String)> = [
+            self.mark(evidence),
+            required(&evidence.required),
+            self.regression(evidence),
+            unfinished(evidence, self.threshold),
+        ]
+        .into_iter()
+        .flatten()
+        .collect();
         objections.sort_by_key(|(verdict, _)| std::cmp::Reverse(*verdict));
         let verdict = objections.first().map_or(Verdict::Passed, |(verdict, _)| *verdict);
         Decision { verdict, reasons: objections.into_iter().map(|(_, reason)| reason).collect() }
@@ -184,10 +188,14 @@ fn required(required: &Required) -> Option<(Verdict, String)> {
     Some((verdict, format!("The required evaluator `{evaluator}` {what} on case {case}.{others}")))
 }
 
-fn unfinished(evidence: &Evidence) -> Option<(Verdict, String)> {
+fn unfinished(evidence: &Evidence, threshold: f64) -> Option<(Verdict, String)> {
     match (evidence.cases.total, evidence.cases.pending(), evidence.scores.pending()) {
         (0, ..) => Some("There are no cases.".to_owned()),
         (total, ..) if total == evidence.unscored => Some("Nothing was scored.".to_owned()),
+        // Even a mark of 0 is not met by Errors alone.
+        (_, 0, 0) if threshold == 0.0 && evidence.scores.errored == evidence.scores.total => {
+            Some("Nothing was scored.".to_owned())
+        }
         (_, 0, 0) => None,
         (_, 0, _) => Some("Some repeats did not run.".to_owned()),
         (_, pending, _) => Some(format!("{} did not finish.", text::count(pending, "case"))),
@@ -222,6 +230,7 @@ mod tests {
             (50.0, evidence(10, 9, 0, 0), Undecided),
             (90.0, evidence(10, 0, 2, 0), Failed),
             (0.0, evidence(0, 0, 0, 0), Undecided),
+            (0.0, evidence(3, 0, 0, 3), Undecided),
             (0.0, Evidence { unscored: 2, ..evidence(2, 0, 0, 2) }, Undecided),
         ] {
             assert_eq!(verdict(threshold, &evidence), expected, "{threshold} {evidence:?}");
@@ -231,7 +240,7 @@ mod tests {
     #[test]
     fn a_verdict_holds_however_the_unknown_cases_turn_out() {
         for (threshold, passed, failed) in (0..=100).step_by(5).flat_map(|t| (0..49).map(move |n| (t, n / 7, n % 7))) {
-            let threshold = f64::from(threshold);
+            let (threshold, failed) = (f64::from(threshold), failed + u64::from(threshold == 0));
             let now = verdict(threshold, &evidence(passed + failed + 3, passed, failed, 3));
             let later =
                 [0, 3].map(|won| verdict(threshold, &evidence(passed + failed + 3, passed + won, failed + 3 - won, 0)));

@@ -21,6 +21,7 @@ use crate::{Fault, Models, process};
 /// Thinking uses the cap up before a verdict is begun.
 const VERDICT_TOKENS: u32 = 4096;
 const RAW_CHARACTERS: usize = 16_000;
+const REDACTED: &str = "What must not occur was redacted from this case. Put it in the evaluator's own `value`.";
 const NOT_STARTED: &str = "The grading model could not be started.";
 
 pub struct Grader {
@@ -77,6 +78,7 @@ impl Grader {
             let basis = execution.stage.and_then(|_| evaluator.basis(&subject));
             let model = evaluator.model().or(self.judge.as_ref());
             let mut score = match &execution.output {
+                Some(_) if evaluator.is_blinded_by_redaction(case) => Score::error(REDACTED),
                 Some(_) => {
                     Grading { grader: self, models, subject, model, repeat, timeout, exhausted: &exhausted }
                         .score(evaluator, index)

@@ -62,6 +62,14 @@ impl Connection {
         if spec.provider == Provider::Anthropic {
             connection.headers.insert("anthropic-version", HeaderValue::from_static("2023-06-01"));
         }
+        let query = connection
+            .base_url
+            .iter()
+            .flat_map(Url::query_pairs)
+            .map(|(name, value)| (name.into_owned(), value.into_owned()));
+        for (name, value) in query.collect::<Vec<_>>() {
+            connection.secrets.add_header(&name, &value);
+        }
         for (header, value) in &spec.headers {
             connection.add_header(header, value)?;
         }

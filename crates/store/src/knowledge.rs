@@ -39,10 +39,17 @@ impl Db {
     }
 }
 
+impl SourceText {
+    /// The hash of the text that has this id.
+    pub fn hash_in(id: &str) -> &str {
+        id.rsplit('/').next().unwrap_or(id)
+    }
+}
+
 impl Tx {
     /// Returns the text's id, storing it unless the workspace has it already.
     pub async fn keep_source_text(&self, workspace: &str, text: String, now: Timestamp) -> Result<String> {
-        let id = hash::of(&(workspace, &text));
+        let id = format!("{workspace}/{}", hash::of(&text));
         if self.find::<SourceText>(workspace, &id).await?.is_none() {
             self.insert(&SourceText { id: id.clone(), created: now, workspace_id: workspace.to_owned(), text }).await?;
         }

@@ -29,6 +29,7 @@ pub use self::rule::Rule;
 pub use self::sections::Question;
 pub use self::similar::Similar;
 pub use self::spec::{Spec, Type};
+use crate::case::Case;
 use crate::connection::ModelRef;
 use crate::execution::Execution;
 use crate::score::{Outcome, Score};
@@ -87,6 +88,16 @@ impl Evaluator {
             matches!(self.spec.kind, Exact | Contains | Regex | Number | Text | Similar | Route | Source | Effect)
                 && self.spec.value.is_none();
         by_default || self.templates().iter().any(|(template, _)| template.uses("expected") && !template.expects_gaps())
+    }
+
+    /// Whether it would look for the absence of something that was redacted from the case, and so could only pass.
+    pub fn is_blinded_by_redaction(&self, case: &Case) -> bool {
+        let operator = self.spec.operator.as_deref().unwrap_or_default().to_lowercase();
+        let reads_vars = || self.templates().iter().any(|(template, _)| template.constant().is_none());
+        let is_redacted = |text: &str| text.contains("[redacted]");
+        self.spec.not != (operator.starts_with("doesnot") || operator == "notstartswith")
+            && ((case.expected.as_deref().is_some_and(is_redacted) && self.needs_expected())
+                || (case.vars.values().any(|value| is_redacted(&value.to_string())) && reads_vars()))
     }
 
     pub fn runs_a_command(&self) -> bool {

@@ -54,7 +54,7 @@ pub async fn execute(args: &Args) -> Result<Exit> {
     let (id, path) = (id_of(&flow), format!("/flow-drafts/{}", id_of(&flow)));
     let status: Value = remote.get(&path).await?;
     if let Some(suite) = &suite {
-        Pushed::of(suite, &flow).refuse_unpushed(&flow, &status)?;
+        Pushed::of(suite, &flow).refuse_unpushed(&remote, &flow, &status).await?;
     }
     let has_draft = !status["draft"].is_null();
     let started = if has_draft {

@@ -43,7 +43,7 @@ pub async fn publish(args: &PublishArgs) -> Result<Exit> {
     let path = format!("/flow-drafts/{}", id_of(&flow));
     let status: Value = remote.get(&path).await?;
     if let Some(suite) = &suite {
-        Pushed::of(suite, &flow).refuse_unpushed(&flow, &status)?;
+        Pushed::of(suite, &flow).refuse_unpushed(&remote, &flow, &status).await?;
     }
     let request =
         json!({"expectedDraftHash": status["draft"]["hash"], "overwriteLiveChanges": args.overwrite_live_changes});

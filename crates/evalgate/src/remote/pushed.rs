@@ -1,9 +1,15 @@
 //! A suite's parts in the form in which a server keeps them.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, bail};
 use evalgate_core::dataset::Exporter;
+use evalgate_core::hash::{self, Hasher};
+use evalgate_core::knowledge::Splitting;
+use evalgate_core::redact;
 use serde_json::{Value, json};
 
+use super::Remote;
 use crate::suite::Suite;
 
 pub struct Pushed<'a> {
@@ -60,13 +66,51 @@ impl<'a> Pushed<'a> {
         }))
     }
 
-    /// Keeps a verdict on an older push from being taken for one on the flow in hand.
-    pub fn refuse_unpushed(&self, served: &Value, status: &Value) -> Result<()> {
-        let there = if status["draft"].is_null() { served } else { &status["draft"] };
-        if there["flowData"] != self.flow_data() {
-            bail!("the server's `{}` is not the flow of this suite; run `evalgate push` first", self.name);
+    /// Keeps a verdict on an older push from being taken for one on the suite in hand.
+    pub async fn refuse_unpushed(&self, remote: &Remote, served: &Value, status: &Value) -> Result<()> {
+        match self.first_difference(remote, served, status).await? {
+            Some(part) => bail!(
+                "`{0}` on the server differs from this suite in its {part}; run `evalgate push` first, \
+                 or give the name `{0}` in place of the suite to take the server's as it is",
+                self.name
+            ),
+            None => Ok(()),
         }
-        Ok(())
+    }
+
+    async fn first_difference(&self, remote: &Remote, served: &Value, status: &Value) -> Result<Option<&'static str>> {
+        let (next, gate) = (if status["draft"].is_null() { served } else { &status["draft"] }, &status["publishGate"]);
+        if next["flowData"] != self.flow_data() {
+            return Ok(Some("flow"));
+        }
+        let is_same =
+            |own: &Value, theirs: &Value| own == theirs || (own.is_number() && own.as_f64() == theirs.as_f64());
+        if !self.gate()?.as_object().into_iter().flatten().all(|(field, own)| is_same(own, &gate[field])) {
+            return Ok(Some("gate"));
+        }
+        let (saved, ids): (Vec<Value>, _) = (remote.get("/evaluators").await?, gate["evaluatorIds"].as_array());
+        let chosen: Vec<&Value> =
+            ids.into_iter().flatten().filter_map(|id| saved.iter().find(|it| it["id"] == *id)).collect();
+        if chosen.len() != self.suite.evaluators.len()
+            || !self.evaluators().zip(chosen).all(|(own, it)| is_same_evaluator(it, &own))
+        {
+            return Ok(Some("evaluators"));
+        }
+        let mut own = Hasher::default();
+        self.suite.cases.each(|mut case| {
+            redact::case(&mut case);
+            if case.enabled {
+                own.add(&case);
+            }
+            Ok(())
+        })?;
+        let dataset = format!("/datasets/set/{}/hash", gate["datasetId"].as_str().unwrap_or("none"));
+        if remote.get::<Value>(&dataset).await?["hash"] != own.finish() {
+            return Ok(Some("cases"));
+        }
+        let Some(sources) = &self.suite.variants[0].sources else { return Ok(None) };
+        let texts: BTreeMap<_, _> = sources.iter().map(|source| (&source.name, hash::of(&source.text))).collect();
+        Ok((next["knowledgeHash"] != hash::of(&(texts, Splitting::default()))).then_some("knowledge"))
     }
 }
 

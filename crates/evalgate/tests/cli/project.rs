@@ -62,8 +62,12 @@ impl Project {
     }
 
     pub fn with_variable(mut self, name: &str, value: &str) -> Self {
-        self.variables.push((name.into(), value.into()));
+        self.set_variable(name, value);
         self
+    }
+
+    pub fn set_variable(&mut self, name: &str, value: &str) {
+        self.variables.push((name.into(), value.into()));
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -82,8 +86,14 @@ impl Project {
 
     /// The environment is cleared, so that no test can find a real key.
     pub fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_evalgate"));
-        command.args(arguments.split_whitespace()).current_dir(self.folder.path());
+        let mut command = self.program(env!("CARGO_BIN_EXE_evalgate"));
+        command.args(arguments.split_whitespace());
+        command
+    }
+
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.folder.path());
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap()).envs(self.variables.clone());
         command
     }

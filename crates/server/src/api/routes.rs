@@ -208,6 +208,7 @@ fn test_sets(api: &mut Api) {
         Get "/datasets/set/{id}" "Read a dataset and its rows" => datasets::read(id, paging);
         Put "/datasets/set/{id}" "Change a dataset" => datasets::update(id, body);
         Delete "/datasets/set/{id}" "Delete a dataset" => datasets::delete(id);
+        Get "/datasets/set/{id}/hash" "Hash the cases that a run would ask" => datasets::hash(id);
         Get "/datasets/set/{id}/export" "Export a dataset" => datasets::export(id, query) as std::convert::identity;
         Put "/datasets/rows/{id}" "Change a row" => rows::update(id, body);
         Delete "/datasets/rows/{id}" "Delete a row" => rows::delete(id);

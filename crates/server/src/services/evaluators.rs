@@ -10,6 +10,7 @@ use super::{Deleted, find};
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
+use crate::services::gate::lock::{self, Part};
 use crate::{Error, Result, input};
 
 /// `name`, `type`, and that type's fields, as in a suite file. A change of the same type keeps the fields that it
@@ -110,7 +111,12 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: EvaluatorFields) 
         fields.retain(|key, _| ["name", "required"].contains(&key.as_str()));
     }
     fields.extend(request.0);
-    let saved = SavedEvaluator { body: Json(parse(fields)?), updated: app.now(), ..saved };
+    let [before, after] =
+        [saved.body.0.clone(), parse(fields)?].map(|evaluator| Picked { id: id.to_owned(), evaluator });
+    if before.substance() != after.substance() {
+        lock::protect(app, &tx, who, Part::Evaluator(id)).await?;
+    }
+    let saved = SavedEvaluator { body: Json(after.evaluator), updated: app.now(), ..saved };
     tx.update(&saved).await?;
     tx.commit().await?;
     Ok(saved.into())
@@ -120,6 +126,7 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
     who.need("evaluators:delete")?;
     let tx = app.begin().await?;
     tx.delete(&find::<SavedEvaluator>(&tx, who, "Evaluator", id).await?).await?;
+    lock::protect(app, &tx, who, Part::Evaluator(id)).await?;
     tx.commit().await?;
     Ok(Deleted::ONE)
 }

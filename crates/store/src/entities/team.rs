@@ -29,6 +29,8 @@ record!(
         pub email: Option<String>,
         pub workspace_id: Option<String>,
         pub role_id: Option<String>,
+        /// Who made an invitation.
+        pub issuer: Option<String>,
     }
 );
 

@@ -43,7 +43,7 @@ record!(
 );
 
 record!(
-    /// The text of a source, under a hash of its workspace and itself, so that snapshots share it.
+    /// The text of a source, under its workspace and its hash, so that snapshots share it.
     owned SourceText in source_text, "source_texts" {
         pub text: String,
     }

@@ -25,6 +25,7 @@ impl MigrationTrait for Migration {
                 .col(text_null("email"))
                 .col(text_null("workspace_id"))
                 .col(text_null("role_id"))
+                .col(text_null("issuer"))
                 .take(),
             owned("roles").col(text("name")).col(text("permissions")).take(),
             owned("members")

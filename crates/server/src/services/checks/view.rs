@@ -132,9 +132,9 @@ pub struct SideScores {
     interval: Option<Interval>,
 }
 
-impl From<&VariantSummary> for SideScores {
-    fn from(variant: &VariantSummary) -> Self {
-        let is_scored = variant.unscored < variant.cases.total - variant.cases.pending();
+impl SideScores {
+    fn of(variant: &VariantSummary, recipe: &Recipe) -> Self {
+        let is_scored = recipe.has_evaluators() && variant.scores.pending() < variant.scores.total;
         let scores = if is_scored { variant.scores } else { Counts::default() };
         let Counts { passed, failed, errored, .. } = scores;
         let (pass_rate, interval) = (is_scored.then(|| Outcome::rate(scores)), variant.interval.filter(|_| is_scored));
@@ -154,7 +154,7 @@ pub(super) async fn view(app: &App, who: &Actor, flow: &ServedFlow, run: &Run, p
         Status::Cancelled => "stopped",
         _ => "failed",
     };
-    let summary = summarize(&db, run, &totals).await?;
+    let summary = summarize(&db, run, &recipe, &totals).await?;
     let shown = db.results_at(run, &(page.offset..page.offset + page.limit).collect::<Vec<_>>()).await?;
     let paired = draft.baseline.as_ref().filter(|paired| outcome.is_some() && paired.pairs.total() > 0);
     Ok(CheckView {
@@ -218,7 +218,7 @@ fn case(who: &Actor, run: &Run, recipe: &Recipe, results: &CaseResults) -> Check
     }
 }
 
-async fn summarize(db: &Db, run: &Run, totals: &Summary) -> Result<CheckSummary> {
+async fn summarize(db: &Db, run: &Run, recipe: &Recipe, totals: &Summary) -> Result<CheckSummary> {
     let (mut summary, mut position) = (CheckSummary::default(), 0);
     let mut latencies = vec![Vec::new(); totals.variants.len()];
     while position < run.settings.cases {
@@ -238,10 +238,9 @@ async fn summarize(db: &Db, run: &Run, totals: &Summary) -> Result<CheckSummary>
             } += 1;
         }
     }
-    let mut sides =
-        totals.variants.iter().zip(latencies).rev().map(|(variant, latencies)| {
-            (variant.usage.total_tokens(), median(latencies), Some(SideScores::from(variant)))
-        });
+    let mut sides = totals.variants.iter().zip(latencies).rev().map(|(variant, latencies)| {
+        (variant.usage.total_tokens(), median(latencies), Some(SideScores::of(variant, recipe)))
+    });
     (summary.draft_tokens, summary.draft_median_ms, summary.scores.draft) = sides.next().unwrap_or_default();
     (summary.live_tokens, summary.live_median_ms, summary.scores.live) = sides.next().unwrap_or_default();
     Ok(summary)

@@ -32,6 +32,8 @@ pub(super) struct Appender<'a> {
     now: Timestamp,
     sequence: i64,
     count: usize,
+    /// How many of the rows added have had a secret taken out.
+    pub redacted: u64,
 }
 
 impl<'a> Appender<'a> {
@@ -40,6 +42,7 @@ impl<'a> Appender<'a> {
         Ok(Self {
             sequence: tx.next_sequence(dataset).await?,
             count: tx.row_count(dataset).await? as usize,
+            redacted: 0,
             tx,
             dataset,
             now,
@@ -52,7 +55,7 @@ impl<'a> Appender<'a> {
         limits::get().cases.check("the dataset", self.count).map_err(Error::too_large)?;
         let mut rows = Vec::new();
         for (mut case, mut origin) in cases {
-            admit(&mut case)?;
+            self.redacted += u64::from(admit(&mut case)?);
             let texts = origin.iter_mut().flat_map(|it| [&mut it.source_feedback_text, &mut it.source_rejected_answer]);
             texts.flatten().for_each(redact::in_place);
             rows.push(DatasetRow {
@@ -80,11 +83,12 @@ impl<'a> Appender<'a> {
     }
 }
 
-/// Makes a case fit to be stored.
-pub(super) fn admit(case: &mut Case) -> Result<()> {
+/// Makes a case fit to be stored. True if that changed it.
+pub(super) fn admit(case: &mut Case) -> Result<bool> {
     evaluators::refuse_commands(&case.evaluators).map_err(Error::invalid)?;
+    let before = case.clone();
     redact::case(case);
-    Ok(())
+    Ok(before.input != case.input || before.expected != case.expected || before.vars != case.vars)
 }
 
 pub(super) async fn refuse_taken(db: &Db, dataset: &Dataset, case_ids: Vec<&str>) -> Result<()> {

@@ -20,6 +20,7 @@ use super::{Deleted, Download};
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
+use crate::services::gate::lock::{self, Part};
 use crate::{Error, Result, input};
 
 const EDITORS: &[&str] = &["datasets:create", "datasets:update"];
@@ -52,6 +53,13 @@ pub struct WholeDataset {
     dataset: DatasetView,
     rows: Vec<RowView>,
     total: u64,
+}
+
+/// Of the cases that a run would ask.
+#[derive(Serialize, ToSchema)]
+pub struct CasesHash {
+    hash: String,
+    cases: u64,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -118,6 +126,7 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
     who.need("datasets:delete")?;
     let tx = app.begin().await?;
     tx.delete(&find(&tx, who, id).await?).await?;
+    lock::protect(app, &tx, who, Part::Rows(id)).await?;
     tx.commit().await?;
     Ok(Deleted::ONE)
 }
@@ -138,6 +147,12 @@ pub async fn export(app: &App, who: &Actor, id: &str, query: ExportQuery) -> Res
         Ok(Some((text, Some((db, dataset, exporter, next)))))
     });
     Ok(Download { name, extension, pieces: start.chain(rest).boxed() })
+}
+
+pub async fn hash(app: &App, who: &Actor, id: &str) -> Result<CasesHash> {
+    who.need("datasets:view")?;
+    let Survey { hash, cases, .. } = Survey::of(&app.db(), find(&app.db(), who, id).await?).await?;
+    Ok(CasesHash { hash, cases })
 }
 
 /// A file in the example format, to start from.

@@ -14,6 +14,7 @@ use super::{DatasetView, EDITORS, conclude, find};
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::Deleted;
+use crate::services::gate::lock::{self, Part};
 use crate::{Error, Result, input};
 
 /// In a change, what is absent stays as it is.
@@ -143,6 +144,7 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: RowChange) -> Res
     who.need_any(EDITORS)?;
     let tx = app.begin().await?;
     let (mut dataset, row) = find_row(&tx, who, id).await?;
+    lock::protect(app, &tx, who, Part::Rows(&dataset.id)).await?;
     let mut case = request.onto(row.body.0)?;
     appender::admit(&mut case)?;
     let case_id = Some(case.id.clone()).filter(|id| !id.is_empty());
@@ -162,9 +164,14 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
 pub async fn delete_many(app: &App, who: &Actor, request: RowIds) -> Result<Deleted> {
     who.need("datasets:delete")?;
     let (tx, ids) = (app.begin().await?, input::distinct(request.ids));
+    let mut datasets = HashMap::new();
     for id in &ids {
-        let (mut dataset, row) = find_row(&tx, who, id).await?;
+        let (dataset, row) = find_row(&tx, who, id).await?;
         tx.delete(&row).await?;
+        datasets.insert(row.dataset_id, dataset);
+    }
+    for (id, mut dataset) in datasets {
+        lock::protect(app, &tx, who, Part::Rows(&id)).await?;
         tx.touch_dataset(&mut dataset, app.now()).await?;
     }
     tx.commit().await?;

@@ -11,10 +11,11 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::appender::Appender;
-use super::{DatasetView, conclude, find};
+use super::{DatasetView, Survey, conclude, find};
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::evaluators;
+use crate::services::gate::lock::{self, Part};
 use crate::{Error, Result, input};
 
 const BATCH: usize = 256;
@@ -90,7 +91,10 @@ impl Upload {
             appender.add(std::mem::take(&mut batch)).await?;
         }
         let notes = reader.await?.map_err(|problem| Error::from(problem).within(&name))?;
-        Ok(notes.into_iter().map(|note| note.replace("`header: true`", "`firstRowHeaders`")).collect())
+        let redacted = (appender.redacted > 0).then(|| {
+            format!("What looks like a secret became [redacted] in {}.", text::count(appender.redacted, "row"))
+        });
+        Ok(notes.into_iter().map(|note| note.replace("`header: true`", "`firstRowHeaders`")).chain(redacted).collect())
     }
 }
 
@@ -107,9 +111,16 @@ pub async fn replace_rows(app: &App, who: &Actor, id: &str, upload: Option<Uploa
 async fn import(app: &App, who: &Actor, id: &str, upload: Upload, replaces: bool) -> Result<DatasetView> {
     let tx = app.begin().await?;
     let mut dataset = find(&tx, who, id).await?;
+    let mut replaced = None;
     if replaces {
+        replaced = Some(Survey::of(&tx, dataset.clone()).await?);
         tx.clear_rows(&dataset).await?;
     }
     let notes = upload.append(app, &tx, &mut dataset).await?;
+    if let Some(replaced) = replaced
+        && replaced.hash != Survey::of(&tx, dataset.clone()).await?.hash
+    {
+        lock::protect(app, &tx, who, Part::Rows(id)).await?;
+    }
     Ok(DatasetView { notes, ..conclude(tx, dataset).await? })
 }

@@ -229,7 +229,7 @@ async fn view(app: &App, run: &Run) -> Result<EvaluationView> {
         if run.settings.ungated {
             scores.total -= summary.variants.iter().map(|it| it.unscored * u64::from(summary.repeats)).sum::<u64>();
         }
-        let is_scored = summary.variants.iter().any(|variant| variant.unscored < variant.cases.total);
+        let is_scored = scores.total > 0 && recipe.as_ref().is_none_or(Recipe::has_evaluators);
         is_scored.then(|| (10_000.0 * scores.passed as f64 / scores.total as f64).round() / 100.0)
     };
     Ok(EvaluationView {

@@ -54,6 +54,7 @@ pub struct Status {
 pub struct DraftView {
     flow_data: Value,
     hash: String,
+    knowledge_hash: Option<String>,
     /// Live changed after the draft began.
     stale: bool,
     updated_date: String,
@@ -173,6 +174,7 @@ async fn status(app: &App, db: &Db, who: &Actor, flow: &ServedFlow) -> Result<St
     let draft = flow.draft.as_deref().map(|draft| DraftView {
         flow_data: draft.content.definition.clone(),
         hash: draft.content.sha.clone(),
+        knowledge_hash: draft.content.knowledge.as_ref().map(|pinned| pinned.hash.clone()),
         stale: is_stale(draft, live.as_ref()),
         updated_date: Timestamp(draft.updated).to_string(),
         updated_by: draft.updated_by.clone(),

@@ -46,6 +46,7 @@ pub struct FlowView {
     /// What is Live.
     flow_data: Option<Value>,
     live_sha: Option<String>,
+    knowledge_hash: Option<String>,
     has_draft: bool,
     is_gated: bool,
     apikeyid: Option<String>,
@@ -116,6 +117,10 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: FlowChange) -> Re
     if request.kind.as_ref().is_some_and(|kind| !kind.eq_ignore_ascii_case(&flow.kind)) {
         return Err(Error::invalid("A flow's type never changes. Create another flow."));
     }
+    // Callers may ask for a flow by its name, which another flow could then take.
+    if Suite::of(&flow)?.locked && request.name.as_ref().is_some_and(|name| name.trim() != flow.name) {
+        who.need_owner("rename a flow whose test set is locked")?;
+    }
     save(app, tx, who, flow, request, Way::Update).await
 }
 
@@ -164,13 +169,16 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
 }
 
 async fn view(db: &Db, flow: &ServedFlow) -> Result<FlowView> {
-    let (live_sha, flow_data) = db.live(flow).await?.map(|live| (live.sha, live.content.0.definition)).unzip();
+    let live = db.live(flow).await?;
+    let knowledge_hash = live.as_ref().and_then(|live| Some(live.content.knowledge.as_ref()?.hash.clone()));
+    let (live_sha, flow_data) = live.map(|live| (live.sha, live.content.0.definition)).unzip();
     Ok(FlowView {
         id: flow.id.clone(),
         name: flow.name.clone(),
         kind: flow.kind.clone(),
         flow_data,
         live_sha,
+        knowledge_hash,
         has_draft: flow.draft.is_some(),
         is_gated: Suite::of(flow)?.enabled,
         apikeyid: flow.api_key_id.clone(),

@@ -1,6 +1,7 @@
 //! Whether a version may go Live, and in which words it is refused.
 
 pub mod attempts;
+pub mod lock;
 pub mod settings;
 mod subject;
 mod suite;

@@ -192,7 +192,9 @@ async fn save(app: &App, tx: &Tx, who: &Actor, base: &mut KnowledgeBase, edit: E
     }
     sources.extend(added);
     let splitting = edit.splitting.or(before.as_ref().map(|before| *before.splitting)).unwrap_or_default();
-    let hash = hash::of(&(&sources, splitting));
+    // It depends on the texts alone, so a client can tell whether its own files are the same.
+    let texts: BTreeMap<_, _> = sources.iter().map(|(name, id)| (name, SourceText::hash_in(id))).collect();
+    let hash = hash::of(&(texts, splitting));
     if before.is_some_and(|before| before.hash == hash) {
         return Ok(());
     }

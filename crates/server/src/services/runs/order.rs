@@ -197,6 +197,10 @@ impl Recipe {
         })
     }
 
+    pub fn has_evaluators(&self) -> bool {
+        !self.evaluators.is_empty() || self.survey.as_ref().is_some_and(|survey| survey.own_evaluators > 0)
+    }
+
     pub fn settings(&self, survey: &Survey) -> Settings {
         let first_is_baseline = self.order.beside_live && self.variants.len() > 1;
         let Order { gate, reducer, conversation, stage, ungated, .. } = self.order;

@@ -13,7 +13,7 @@ use url::Url;
 use crate::app::App;
 use crate::{Error, Result, vault};
 
-/// With waits that double from a minute, this lasts about four hours.
+/// With waits that double from a minute, this lasts about two hours.
 const TRIES: i32 = 8;
 const PATIENCE: Duration = Duration::from_secs(15);
 

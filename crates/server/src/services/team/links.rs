@@ -1,6 +1,6 @@
 //! One-time links: the one that creates the owner, and invitations.
 
-use evalgate_store::{DEFAULT_WORKSPACE, Db, Token};
+use evalgate_store::{DEFAULT_WORKSPACE, Db, Token, Tx};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
@@ -50,7 +50,16 @@ pub(super) fn new_token(app: &App, purpose: &str, seconds: i64) -> (String, Toke
     let (id, expires) = (vault::digest(&secret), created.plus_seconds(seconds));
     (
         secret,
-        Token { id, created, purpose: purpose.to_owned(), expires, email: None, workspace_id: None, role_id: None },
+        Token {
+            id,
+            created,
+            purpose: purpose.to_owned(),
+            expires,
+            email: None,
+            workspace_id: None,
+            role_id: None,
+            issuer: None,
+        },
     )
 }
 
@@ -75,8 +84,8 @@ pub async fn invite(app: &App, who: &Actor, request: NewInvitation) -> Result<In
     let role = roles::find(&tx, &who.workspace, &request.role_id).await?;
     who.need_all(&role.permissions)?;
     let (secret, token) = new_token(app, INVITATION, LINK_SECONDS);
-    let token =
-        Token { email: Some(email), workspace_id: Some(who.workspace.clone()), role_id: Some(role.id), ..token };
+    let (workspace_id, issuer) = (Some(who.workspace.clone()), Some(who.label()));
+    let token = Token { email: Some(email), workspace_id, role_id: Some(role.id), issuer, ..token };
     tx.insert(&token).await?;
     audit::record(&tx, who, app.now(), "member.invited", &token.id, json!({"email": token.email, "role": role.name}))
         .await?;
@@ -98,6 +107,16 @@ pub async fn revoke(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
     audit::record(&tx, who, app.now(), "invitation.revoked", id, json!({"email": token.email})).await?;
     tx.commit().await?;
     Ok(Deleted::ONE)
+}
+
+/// Whoever loses rights must not get them back through an invitation that they kept.
+pub(super) async fn revoke_for_and_by(app: &App, tx: &Tx, workspace: &str, email: &str) -> Result<()> {
+    for token in tx.tokens(workspace, INVITATION, app.now()).await? {
+        if [token.email.as_deref(), token.issuer.as_deref()].contains(&Some(email)) {
+            tx.delete(&token).await?;
+        }
+    }
+    Ok(())
 }
 
 fn view(token: Token) -> InvitationView {

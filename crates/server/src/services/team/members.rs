@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::roles;
+use super::{links, roles};
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
@@ -54,6 +54,7 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: MemberChange) -> 
     let member = Member { role_id: role.id, ..member };
     tx.update(&member).await?;
     let view = view(&tx, member).await?;
+    links::revoke_for_and_by(app, &tx, &who.workspace, &view.email).await?;
     audit::record(&tx, who, app.now(), "member.changed", id, json!({"email": view.email, "role": role.name})).await?;
     tx.commit().await?;
     Ok(view)
@@ -63,7 +64,9 @@ pub async fn remove(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
     let tx = app.begin().await?;
     let member = manageable(&tx, who, id).await?;
     tx.delete(&member).await?;
-    audit::record(&tx, who, app.now(), "member.removed", id, json!({"email": view(&tx, member).await?.email})).await?;
+    let email = view(&tx, member).await?.email;
+    links::revoke_for_and_by(app, &tx, &who.workspace, &email).await?;
+    audit::record(&tx, who, app.now(), "member.removed", id, json!({"email": email})).await?;
     tx.commit().await?;
     Ok(Deleted::ONE)
 }

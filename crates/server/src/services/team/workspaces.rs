@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
+use crate::services::gate::lock::{self, Part};
 use crate::services::{Deleted, audit, connections};
 use crate::{Error, Result, input};
 
@@ -87,7 +88,10 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: WorkspaceChange) 
         who.need_owner("rename a workspace")?;
         workspace.name = free_name(&tx, Some(&name), id).await?;
     }
-    if let Some(judge) = request.default_judge {
+    if let Some(judge) =
+        request.default_judge.filter(|judge| judge.clone().map(String::from) != workspace.default_judge)
+    {
+        lock::protect(app, &tx, who, Part::DefaultJudge).await?;
         connections::Usable::of(app, &tx, id).await?.check_models(judge.iter())?;
         workspace.default_judge = judge.map(String::from);
     }

@@ -1,0 +1,19 @@
+//! The server, over real HTTP on loopback, against scripted providers.
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod assistants;
+mod budgets;
+mod checks;
+mod client;
+mod connections;
+mod datasets;
+mod drafts;
+mod evaluations;
+mod gate;
+mod interleavings;
+mod people;
+mod ratings;
+mod route_table;
+mod schedules;
+mod team;
+mod traffic;
