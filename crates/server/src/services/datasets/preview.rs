@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use evalgate_core::Problem;
 use evalgate_core::case::Case;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::appender::admit;
-use super::upload::Upload;
+use super::upload::{Upload, redaction_note};
 use crate::access::Actor;
 use crate::{Error, Result};
 
@@ -39,14 +40,14 @@ pub async fn preview(who: &Actor, upload: Option<Upload>) -> Result<Preview> {
     who.need("datasets:create")?;
     let upload = upload.ok_or_else(|| Error::invalid("Send a file, or `csvFile`."))?;
     tokio::task::spawn_blocking(|| {
-        let mut preview = Preview::default();
-        let reading = upload.read(&mut |case| {
+        let (mut preview, mut redacted) = (Preview::default(), 0);
+        let reading = upload.read(&mut |mut case| {
+            redacted += u64::from(admit(&mut case).map_err(|refusal| Problem::new(refusal.message))?);
             preview.add(case);
             Ok(())
         })?;
-        preview.rows.iter_mut().try_for_each(admit)?;
         let columns = Columns { input: reading.input, expected: reading.expected, ..preview.columns };
-        Ok(Preview { columns, notes: reading.notes, ..preview })
+        Ok(Preview { columns, notes: reading.notes.into_iter().chain(redaction_note(redacted)).collect(), ..preview })
     })
     .await?
 }

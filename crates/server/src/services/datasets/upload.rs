@@ -11,10 +11,11 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::appender::Appender;
-use super::{DatasetView, conclude, find};
+use super::{DatasetView, Survey, conclude, find};
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::evaluators;
+use crate::services::gate::lock::{self, Part};
 use crate::{Error, Result, input};
 
 const BATCH: usize = 256;
@@ -83,7 +84,7 @@ impl Upload {
         while incoming.recv_many(&mut batch, BATCH).await > 0 {
             appender.add(std::mem::take(&mut batch)).await?;
         }
-        Ok(reader.await??.notes)
+        Ok(reader.await??.notes.into_iter().chain(redaction_note(appender.redacted)).collect())
     }
 
     /// It blocks.
@@ -104,6 +105,10 @@ impl Upload {
     }
 }
 
+pub(super) fn redaction_note(rows: u64) -> Option<String> {
+    (rows > 0).then(|| format!("What looks like a secret became [redacted] in {}.", text::count(rows, "row")))
+}
+
 pub async fn add_rows(app: &App, who: &Actor, id: &str, upload: Upload) -> Result<DatasetView> {
     who.need("datasets:create")?;
     import(app, who, id, upload, false).await
@@ -117,9 +122,16 @@ pub async fn replace_rows(app: &App, who: &Actor, id: &str, upload: Option<Uploa
 async fn import(app: &App, who: &Actor, id: &str, upload: Upload, replaces: bool) -> Result<DatasetView> {
     let tx = app.begin().await?;
     let mut dataset = find(&tx, who, id).await?;
+    let mut replaced = None;
     if replaces {
+        replaced = Some(Survey::of(&tx, dataset.clone()).await?);
         tx.clear_rows(&dataset).await?;
     }
     let notes = upload.append(app, &tx, &mut dataset).await?;
+    if let Some(replaced) = replaced
+        && replaced.hash != Survey::of(&tx, dataset.clone()).await?.hash
+    {
+        lock::protect(app, &tx, who, Part::Rows(id)).await?;
+    }
     Ok(DatasetView { notes, ..conclude(tx, dataset).await? })
 }
