@@ -5,6 +5,7 @@
 mod assistant;
 mod cache_and_cost;
 mod compare;
+mod demo;
 mod gate;
 mod judges;
 mod outside;

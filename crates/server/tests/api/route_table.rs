@@ -17,6 +17,9 @@ GET /openapi.json | open | 200
 GET /chatflows-streaming/$flow | open | 200
 POST /auth/login | open | 401 | {"email": "a@b.example", "password": "wrong"}
 POST /auth/accept | open | 401 | {"token": "wrong", "password": "long enough"}
+POST /auth/link | open | 401 | {"token": "wrong"}
+POST /auth/enter | open | 401 | {"token": "wrong"}
+GET /auth/session | open | 200
 POST /auth/logout | person | 403
 PUT /auth/password | person | 403 | {"currentPassword": "a", "newPassword": "b"}
 PUT /auth/workspace | person | 403 | {"workspaceId": "$workspace"}
@@ -47,6 +50,7 @@ POST /credentials | credentials:create | 200 | {"name": "x", "provider": "http",
 GET /credentials/$connection | credentials:view | 404
 PUT /credentials/$connection | credentials:update | 404 | {}
 PUT /credentials/$connection/shares | credentials:update | 404 | {"workspaceIds": []}
+POST /credentials/$connection/test | credentials:create credentials:update | 404 | {"model": "m"}
 DELETE /credentials/$connection | credentials:delete | 404
 GET /knowledge | knowledge:view | 200
 POST /knowledge | knowledge:create | 200 | {"name": "x"}
@@ -58,6 +62,7 @@ GET /knowledge/$base/search?q=rye | knowledge:view | 404
 DELETE /knowledge/$base | knowledge:delete | 404
 GET /chatflows | chatflows:view agentflows:view assistants:view | 200
 POST /chatflows | chatflows:create | 404 | {"name": "x", "apikeyid": "$key"}
+POST /chatflows/parse | chatflows:view agentflows:view assistants:view | 200 | {"flowData": "steps: []"}
 GET /chatflows/$flow | chatflows:view | 404
 PUT /chatflows/$flow | chatflows:update | 404 | {}
 DELETE /chatflows/$flow | chatflows:delete | 404
@@ -102,6 +107,7 @@ GET /executions/$flow/$execution | chatflows:view | 404
 GET /datasets | datasets:view | 200
 GET /datasets/example | datasets:view | 200
 POST /datasets/set | datasets:create | 200 | {"name": "x"}
+POST /datasets/preview | datasets:create | 200 | {"csvFile": "data:text/csv;base64,YSxi"}
 GET /datasets/set/$dataset | datasets:view | 404
 PUT /datasets/set/$dataset | datasets:create datasets:update | 404 | {}
 DELETE /datasets/set/$dataset | datasets:delete | 404
@@ -120,6 +126,7 @@ POST /datasets/rows/from-ratings | datasets:create datasets:update | 404 | {"dat
 GET /evaluators | evaluators:view | 200
 GET /evaluators/samples | evaluators:view | 200
 POST /evaluators | evaluators:create | 200 | {"name": "x", "type": "exact"}
+POST /evaluators/try | evaluators:view evaluators:create evaluators:update | 200 | {"evaluator": {"type": "exact"}, "answer": "a"}
 GET /evaluators/$evaluator | evaluators:view | 404
 PUT /evaluators/$evaluator | evaluators:create evaluators:update | 404 | {}
 DELETE /evaluators/$evaluator | evaluators:delete | 404
@@ -135,6 +142,7 @@ POST /evaluations/run-again/$run | evaluations:run evaluations:create | 404
 GET /evaluations/events/$run | evaluations:view | 404
 GET /evaluations/versions/$run | evaluations:view | 404
 GET /evaluations/is-outdated/$run | evaluations:view | 404
+GET /evaluations/grid/$run | evaluations:view | 404
 GET /evaluations/report/$run | evaluations:view | 404
 GET /evaluations/export/$run | evaluations:view | 404
 "#;
@@ -169,7 +177,7 @@ fn records(team: &Team) -> Vec<(&'static str, String)> {
         ("invitation", team.create("/invitations", json!({"email": "new@bakery.example", "roleId": "member"}))),
         ("role", team.create("/roles", json!({"name": "Baker"}))),
         ("key", team.create("/apikey", json!({"keyName": "till"}))),
-        ("connection", team.connect("local", "http://127.0.0.1:9")),
+        ("connection", team.connect("local", &team.url)),
         ("base", team.create("/knowledge", json!({"name": "faq", "sources": [{"name": "a.md", "text": "rye"}]}))),
         ("schedule", team.create(&format!("/flow-schedules/{flow}"), json!({"cron": "0 0 1 1 *", "enabled": false}))),
         ("sha", text(&status["lastPublished"]["sha"])),
