@@ -58,9 +58,12 @@ macro_rules! wrapper {
     };
 }
 
+/// A tag, and what adds its routes.
+type Group = (&'static str, fn(&mut Api));
+
 pub fn all() -> Api {
     let mut api = Api::default();
-    let groups: [(&str, fn(&mut Api)); 8] = [
+    let groups: [Group; 8] = [
         ("Server", server),
         ("Team", team),
         ("Connections and knowledge", resources),
