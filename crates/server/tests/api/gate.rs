@@ -471,7 +471,22 @@ fn a_lock_also_holds_what_the_gate_points_at() {
     }
     it.team.ok(&evaluator, json!({"name": "Renamed"}));
     it.team.ok(&rows, json!({"csvFile": data_uri("a.csv", "a,a\nb,b\nc,c\nd,d")}));
-    it.team.create("/datasets/rows", json!({"datasetId": it.dataset, "input": "e", "output": "e"}));
+    let answer = it.team.ask(&it.flow, "q");
+    let rating = it.team.create("/feedback", json!({"messageId": answer["chatMessageId"], "rating": "THUMBS_UP"}));
+    for (way, body) in [
+        ("", json!({"input": "easy"})),
+        ("", json!({"csvFile": data_uri("a.csv", "easy,easy")})),
+        ("/from-message", json!({"messageId": answer["chatMessageId"]})),
+        ("/from-execution", json!({"executionId": answer["executionId"]})),
+        ("/from-ratings", json!({"flowId": it.flow, "rating": "THUMBS_UP", "days": 1, "feedbackIds": [rating]})),
+    ] {
+        it.team.refuses(
+            &format!("POST /datasets/rows{way}"),
+            with(body, json!({"datasetId": it.dataset})),
+            403,
+            "Only the owner",
+        );
+    }
     owner.ok(&it.row("DELETE"), NOTHING);
     assert_eq!(it.team.audited().last().unwrap(), "gate.testSetChanged");
 }

@@ -13,6 +13,7 @@ use super::from_traffic::{need_to_add, question_of};
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::flows;
+use crate::services::gate::lock::{self, Part};
 use crate::services::traffic::feedback::Rating;
 use crate::{Error, Result, input};
 
@@ -161,6 +162,7 @@ pub async fn from_ratings(app: &App, who: &Actor, request: FromRatings) -> Resul
             harvest.add(&tx, &dataset, &feedback).await?;
         }
     }
+    lock::protect(app, &tx, who, Part::Rows(&dataset.id)).await?;
     let report = harvest.report(false, None);
     Appender::new(&tx, &mut dataset, app.now()).await?.add(harvest.rows).await?;
     tx.commit().await?;

@@ -11,6 +11,7 @@ use super::{DatasetChange, DatasetView, add, conclude, find};
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::checks::questions;
+use crate::services::gate::lock::{self, Part};
 use crate::services::traffic::{ANSWER, USER};
 use crate::services::{self, flows};
 use crate::{Error, Result, input};
@@ -112,6 +113,7 @@ pub async fn from_message(app: &App, who: &Actor, request: FromMessage) -> Resul
     save(
         app,
         tx,
+        who,
         dataset,
         &request.message_id,
         Case { expected: request.output.or(Some(answer.content)), ..question },
@@ -135,13 +137,14 @@ pub async fn from_execution(app: &App, who: &Actor, request: FromExecution) -> R
         ..Origin::default()
     };
     let case = Case { expected: request.output.or(recording.body.0.output), ..recording.asked.0 };
-    save(app, tx, dataset, &request.execution_id, case, origin).await
+    save(app, tx, who, dataset, &request.execution_id, case, origin).await
 }
 
 /// Saving the same thing again gives the row that is there.
 async fn save(
     app: &App,
     tx: Tx,
+    who: &Actor,
     mut dataset: Dataset,
     source_id: &str,
     mut case: Case,
@@ -150,6 +153,7 @@ async fn save(
     if let Some(stored) = tx.row_from_source(&dataset, source_id).await? {
         return Ok(stored.into());
     }
+    lock::protect(app, &tx, who, Part::Rows(&dataset.id)).await?;
     case.expected = input::filled(case.expected);
     input::cell("output", case.expected.as_deref().unwrap_or_default())?;
     let row = Appender::new(&tx, &mut dataset, app.now()).await?.add_one(case, Some(origin)).await?;

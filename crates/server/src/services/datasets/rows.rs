@@ -135,6 +135,7 @@ pub async fn add(app: &App, who: &Actor, dataset_id: &str, request: RowChange) -
     if request.input.is_none() && request.vars.is_none() {
         return Err(Error::invalid("A row needs an `input`. To add rows from a file, send `csvFile`."));
     }
+    lock::protect(app, &tx, who, Part::Rows(dataset_id)).await?;
     let row = Appender::new(&tx, &mut dataset, app.now()).await?.add_one(request.onto(Case::default())?, None).await?;
     tx.commit().await?;
     Ok(row.into())

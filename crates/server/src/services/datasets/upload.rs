@@ -124,13 +124,11 @@ async fn import(app: &App, who: &Actor, id: &str, upload: Upload, replaces: bool
     let mut dataset = find(&tx, who, id).await?;
     let mut replaced = None;
     if replaces {
-        replaced = Some(Survey::of(&tx, dataset.clone()).await?);
+        replaced = Some(Survey::of(&tx, dataset.clone()).await?.hash);
         tx.clear_rows(&dataset).await?;
     }
     let notes = upload.append(app, &tx, &mut dataset).await?;
-    if let Some(replaced) = replaced
-        && replaced.hash != Survey::of(&tx, dataset.clone()).await?.hash
-    {
+    if !replaces || replaced != Some(Survey::of(&tx, dataset.clone()).await?.hash) {
         lock::protect(app, &tx, who, Part::Rows(id)).await?;
     }
     Ok(DatasetView { notes, ..conclude(tx, dataset).await? })

@@ -11,7 +11,7 @@ use crate::services::audit;
 
 #[derive(Clone, Copy)]
 pub enum Part<'a> {
-    /// Rows of this dataset are changed or deleted. Adding rows is how a test set grows, and stays open.
+    /// Of this dataset. Adding counts too: enough easy rows would lift any draft over a mark below 100.
     Rows(&'a str),
     Evaluator(&'a str),
     DefaultJudge,
