@@ -1,6 +1,6 @@
 import { entrancePage, welcomePage } from "./account/entrance.js";
 import { applyTheme } from "./account/settings.js";
-import { can, signedIn } from "./lib/access.js";
+import { can, me, signedIn } from "./lib/access.js";
 import { Refusal, get, list } from "./lib/api.js";
 import { refresh, startRouter } from "./lib/router.js";
 import { findRoute, home } from "./routes.js";
@@ -57,6 +57,13 @@ async function load(signal) {
   }
 }
 
+/** The sign-in and its workspace are shared by the browser's tabs, and another may have changed them. */
+async function followOtherTabs() {
+  const { me: now } = await get("/auth/session").catch(() => ({}));
+  if (now?.email === me.email && now.workspaceId === me.workspaceId) signedIn(now);
+  else if (now) location.assign("/");
+}
+
 function nameWindow() {
   document.title = `${document.querySelector("h1")?.textContent} · Evalgate`;
 }
@@ -64,9 +71,10 @@ function nameWindow() {
 async function start() {
   if (location.pathname === "/welcome") return fill(document.body, await welcomePage());
   /** @type {{me: Me | null, needsOwner: boolean}} */
-  const { me, needsOwner } = await get("/auth/session");
-  if (!me) return fill(document.body, entrancePage(needsOwner));
-  signedIn(me);
+  const { me: who, needsOwner } = await get("/auth/session");
+  if (!who) return fill(document.body, entrancePage(needsOwner));
+  signedIn(who);
+  addEventListener("focus", followOtherTabs);
   const side = sidebar(await list("/workspaces"));
   const skip = h("a", { class: "skip", href: "#main" }, "Skip to the page");
   skip.addEventListener("click", (event) => {

@@ -4,9 +4,10 @@ import { get, post, put, remove, search } from "../lib/api.js";
 import { pageNumber, refresh, setQuery } from "../lib/router.js";
 import { attempt, button, iconButton, toast } from "../ui/buttons.js";
 import { confirmDelete, formDialog } from "../ui/dialogs.js";
-import { fill, h, redraw } from "../ui/dom.js";
+import { fill, h } from "../ui/dom.js";
 import { field, form, toggle } from "../ui/forms.js";
-import { captioned, chip, disclosure, muted, note, row, spread, stack, text, tight } from "../ui/layout.js";
+import { captioned, chip, disclosure, muted, note, row, text, tight } from "../ui/layout.js";
+import { listEditor } from "../ui/lists.js";
 import { table } from "../ui/tables.js";
 
 export const canEditRows = () => can("datasets:create", "datasets:update");
@@ -182,36 +183,11 @@ export function rowDialog(dataset, existing, { title = existing ? "Edit Item" : 
   const values = structuredClone(existing ?? { enabled: true, evaluators: withGrader ? [{ type: "contains" }] : [] });
   /** @type {Values[]} */
   const graders = values.evaluators;
-  const list = stack();
-  const edit = (/** @type {() => unknown} */ change) => () => {
-    change();
-    drawGraders();
-  };
-  const drawGraders = () =>
-    redraw(
-      list,
-      graders.map((grader, index) =>
-        h(
-          "div",
-          "route stack",
-          spread(
-            h("strong", {}, `Grader ${index + 1}`),
-            iconButton(
-              "trash",
-              `Remove grader ${index + 1}`,
-              edit(() => graders.splice(index, 1)),
-            ),
-          ),
-          evaluatorFields(grader, "Grader"),
-        ),
-      ),
-      button(
-        "Add a grader for this case",
-        edit(() => graders.push({ type: "contains" })),
-        { icon: "plus" },
-      ),
-    );
-  drawGraders();
+  const list = listEditor(
+    graders,
+    { noun: "Grader", add: "Add a grader for this case", blank: () => ({ type: "contains" }) },
+    (grader) => evaluatorFields(grader, "Grader"),
+  );
 
   const action = async () => {
     const { input = "", output = "", caseId, tags = [], vars = {}, history = [], enabled } = values;

@@ -1,4 +1,4 @@
-import { cost, count, duration, percent } from "../lib/format.js";
+import { cost, count, duration, percent, plural } from "../lib/format.js";
 import { barChart } from "../ui/charts.js";
 import { h } from "../ui/dom.js";
 import { card, disclosure, note, stack } from "../ui/layout.js";
@@ -35,7 +35,16 @@ export function stageCharts(variants) {
     return card(title, null, barChart(bars, format, format === percent ? 1 : undefined), note(about));
   });
   const verdicts = variants.map(
-    ({ name, againstFirst }) => againstFirst && h("p", "muted", verdictSentence(againstFirst, variants[0].name, name)),
+    ({ name, againstFirst }) =>
+      againstFirst &&
+      h(
+        "p",
+        "muted",
+        verdictSentence(againstFirst, variants[0].name, name),
+        againstFirst.erroredAfterPass
+          ? ` That leaves out ${plural(againstFirst.erroredAfterPass, "case")} that went from Pass to Error.`
+          : null,
+      ),
   );
   return stack(
     h("div", "charts six", charts),

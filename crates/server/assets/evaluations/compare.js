@@ -186,6 +186,6 @@ async function pairTable(a, b, ids, { regressed, fixed }) {
       ["A", (it) => it.cells[0]],
       ["B", (it) => it.cells[1]],
     ],
-    "even",
+    "even answers",
   );
 }

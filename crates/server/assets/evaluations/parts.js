@@ -41,7 +41,8 @@ export function watchRuns(runs, signal) {
   const pending = runs.filter((run) => run.status === "pending");
   const step = async () => {
     // Drawing would take away what someone is in the middle of.
-    if (document.querySelector("dialog, main textarea, main select:focus, main input:checked")) return true;
+    if (document.querySelector("dialog, main textarea, main form:focus-within, main select:focus, main input:checked"))
+      return true;
     /** @type {Evaluation[]} */
     const now = await Promise.all(pending.map((run) => get(`/evaluations/${run.id}`, { limit: 1 })));
     const isSame = now.every((run, index) => run.status === "pending" && run.completed === pending[index].completed);

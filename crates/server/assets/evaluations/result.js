@@ -26,14 +26,15 @@ export async function resultPage({ id, signal }) {
   const [first, { versions }] = await Promise.all([read(), get(`/evaluations/versions/${id}`)]);
   const run = first.evaluation;
   const isPending = run.status === "pending";
-  const outdated = run.author && !isPending && (await get(`/evaluations/is-outdated/${id}`)).changed;
+
   const [state, top, filters, body] = [row(), stack(), row(), stack()];
   let [latest, timer] = [0, 0];
 
   /** @param {Grid} grid */
   function draw(grid) {
     const { evaluation, variants, cases, next } = grid;
-    const turn = (/** @type {unknown[]} */ pages) => narrow({ pages: pages.join(",") });
+    const turn = (/** @type {unknown[]} */ pages) =>
+      narrow({ pages: pages.join(",") }).then(() => filters.scrollIntoView({ block: "nearest" }));
     redraw(state, runState(evaluation), passRateChip(evaluation));
     redraw(
       top,
@@ -83,7 +84,7 @@ export async function resultPage({ id, signal }) {
     type: "search",
     name: "q",
     "aria-label": "Search",
-    placeholder: "Search cases and answers",
+    placeholder: "Search",
     value: query().q,
   });
   search.addEventListener("input", () => {
@@ -118,14 +119,24 @@ export async function resultPage({ id, signal }) {
       actions: actions(first, versions),
     },
     run.stopReason && notice("warn", run.stopReason),
-    outdated &&
-      outdated.length > 0 &&
-      notice("info", `Changed since this run: ${outdated.join(", ")}. Run it again for a current result.`),
+    run.author && !isPending && outdatedNotice(id),
     top,
     run.stage && h("h2", {}, "Results by question"),
     spread(filters, row(search)),
     body,
   );
+}
+
+/** It comes when it is ready, as finding out can mean reading a whole dataset. @param {string} id */
+function outdatedNotice(id) {
+  const slot = stack();
+  get(`/evaluations/is-outdated/${id}`).then(
+    ({ isOutdated, changed }) =>
+      isOutdated &&
+      slot.append(notice("info", `Changed since this run: ${changed.join(", ")}. Run it again for a current result.`)),
+    (error) => slot.append(notice("warn", `Whether this result is still current is not known. ${messageOf(error)}`)),
+  );
+  return slot;
 }
 
 /**

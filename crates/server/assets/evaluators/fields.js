@@ -3,10 +3,11 @@
 import { can } from "../lib/access.js";
 import { list } from "../lib/api.js";
 import { capital, show } from "../lib/format.js";
-import { button, iconButton } from "../ui/buttons.js";
+import { button } from "../ui/buttons.js";
 import { fill, h, redraw } from "../ui/dom.js";
 import { choice, field, toggle } from "../ui/forms.js";
-import { columns, note, row, spread, stack, tight } from "../ui/layout.js";
+import { columns, note, row, stack } from "../ui/layout.js";
+import { listEditor } from "../ui/lists.js";
 import { modelField } from "../workspace/models.js";
 
 const TEXT = {
@@ -203,42 +204,17 @@ function gradingFields(it, again) {
 function schemaBuilder(evaluator) {
   /** @type {Values[]} */
   const properties = (evaluator.outputSchema ??= [{ property: "pass", type: "boolean", required: true }]);
-  const element = tight();
-  const edit = (/** @type {() => unknown} */ change) => () => {
-    change();
-    draw();
-  };
-  const draw = () =>
-    redraw(
-      element,
-      properties.map((it, index) =>
-        h(
-          "div",
-          { class: "step stack tight", role: "group", "aria-label": `Property ${index + 1}` },
-          h(
-            "div",
-            "property",
-            field(it, "property", "Property", { required: true }),
-            choice(it, "type", "Type", { string: "string", number: "number", boolean: "boolean" }),
-            field(it, "description", "Description"),
-          ),
-          spread(
-            toggle(it, "required", "Required"),
-            iconButton(
-              "trash",
-              `Remove property ${index + 1}`,
-              edit(() => properties.splice(index, 1)),
-            ),
-          ),
-        ),
-      ),
-      button(
-        "Add property",
-        edit(() => properties.push({ required: true })),
-        { icon: "plus" },
-      ),
-      note("One boolean decides: true is Pass. A grade that is only a number is an Error, unless it has a threshold."),
-    );
-  draw();
-  return h("fieldset", {}, h("legend", {}, "Output Schema"), element);
+  const list = listEditor(properties, { noun: "Property", blank: () => ({ required: true }) }, (it) => [
+    h(
+      "div",
+      "property",
+      field(it, "property", "Property", { required: true }),
+      choice(it, "type", "Type", { string: "string", number: "number", boolean: "boolean" }),
+      field(it, "description", "Description"),
+    ),
+    toggle(it, "required", "Required"),
+  ]);
+  const rule =
+    "One boolean decides: true is Pass. A grade that is only a number is an Error, unless it has a threshold.";
+  return h("fieldset", "stack tight", h("legend", {}, "Output Schema"), list, note(rule));
 }

@@ -46,11 +46,9 @@ async function gateCard(open) {
 
   async function save() {
     try {
-      const before = stored;
       stored = (await saveSuite(flow, stored, values)).publishGate;
       fill(problem);
       drawState("Saved.");
-      if (before.enabled !== stored.enabled) await refresh();
     } catch (error) {
       // The other fields keep what was typed, but these two must never show a gate that is not in force.
       for (const key of ["enabled", "locked"]) {

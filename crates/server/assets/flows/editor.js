@@ -1,5 +1,5 @@
 import { can, canFlow } from "../lib/access.js";
-import { list, post, put, remove } from "../lib/api.js";
+import { Refusal, list, post, put, remove } from "../lib/api.js";
 import { when } from "../lib/format.js";
 import { refresh } from "../lib/router.js";
 import { button, messageOf, problemSlot, segments, toast } from "../ui/buttons.js";
@@ -39,8 +39,10 @@ export async function editorTab({ flow, status }) {
     yaml: null,
     base: status.draft?.hash ?? null,
   };
+  // The draft that the edit began from may have been published since.
+  if (!status.draft && edit.base === flow.liveSha) edit.base = null;
   if (!unsaved.has(flow.id) && prefersYaml.has(flow.id)) edit.yaml = (await parse(edit.definition)).yaml;
-  const [modes, work, picture, state] = [row(), stack(), stack(), row()];
+  const [modes, work, picture, state] = [row(), stack(), stack(), h("div", "row edit-state")];
 
   function touched() {
     if (!unsaved.has(flow.id)) {
@@ -121,13 +123,30 @@ export async function editorTab({ flow, status }) {
     drawGraph();
   }
 
-  async function save() {
-    await put(`/flow-drafts/${flow.id}`, { flowData: edit.yaml ?? edit.definition, expectedDraftHash: edit.base });
+  /** @param {string | null} [expectedDraftHash] Without it, any draft is replaced. */
+  async function store(expectedDraftHash) {
+    await put(`/flow-drafts/${flow.id}`, { flowData: edit.yaml ?? edit.definition, expectedDraftHash });
     unsaved.delete(flow.id);
     if (edit.yaml === null) prefersYaml.delete(flow.id);
     else prefersYaml.add(flow.id);
     await refresh();
     toast(status.mode === "instant" ? "Saved, and Live." : "Draft saved.");
+  }
+
+  async function save() {
+    try {
+      await store(edit.base);
+    } catch (error) {
+      if (!(error instanceof Refusal && error.code === "DRAFT_CHANGED")) throw error;
+      formDialog(
+        { title: "The draft has changed", submit: "Replace it with mine", danger: true, action: () => store() },
+        h(
+          "p",
+          {},
+          "It was saved again after you began to edit. Versions shows it as it is now, and your edits stay here meanwhile.",
+        ),
+      );
+    }
   }
 
   work.addEventListener("input", (event) => {

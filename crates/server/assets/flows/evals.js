@@ -131,7 +131,11 @@ function history({ data: runs, total }, gate, page) {
         ),
       ),
     table(runs, [
-      ["Run", (it) => row(runs.length > 1 && compare.box(it), link(`/evaluations/${it.id}`, `Run ${it.version}`))],
+      [
+        "Run",
+        (it) =>
+          h("div", "run-name", runs.length > 1 && compare.box(it), link(`/evaluations/${it.id}`, `Run ${it.version}`)),
+      ],
       ["Version", (it) => h("code", {}, short(it.chatflowSha.at(-1) ?? ""))],
       ["Status", runState],
       ["Cases", (it) => it.cases && it.status === "completed" && passedOf(it.cases, it.interval)],

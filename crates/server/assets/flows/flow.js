@@ -1,12 +1,13 @@
 // The frame around a flow's tabs.
 
 import { can, canFlow } from "../lib/access.js";
-import { Refusal, get } from "../lib/api.js";
+import { Refusal, edits, get } from "../lib/api.js";
 import { short } from "../lib/format.js";
 import { messagesTab } from "../messages/viewer.js";
 import { publishDialog } from "../publish/dialog.js";
 import { button } from "../ui/buttons.js";
-import { chip, page, tabs } from "../ui/layout.js";
+import { fill } from "../ui/dom.js";
+import { chip, page, row, tabs } from "../ui/layout.js";
 import { configurationTab } from "./configuration.js";
 import { editorTab, hasUnsavedEdits } from "./editor.js";
 import { evalsTab } from "./evals.js";
@@ -33,12 +34,14 @@ export async function flowPage({ id, part = "", signal }) {
   if (!current) throw new Refusal("This flow has no such tab for your role", 404);
 
   const open = { flow, status, signal };
-  const badges = [
-    chip(KINDS[flow.type]),
-    chip(flow.liveSha ? `Live ${short(flow.liveSha)}` : "Not published"),
-    status.draft && chip("Unpublished changes", "info", "edit"),
-    status.publishGate.enabled && gateChip(status),
-  ];
+  const badges = row(chips(flow, status));
+  // An edit to a case or to the gate puts a pass out of date. If the state cannot be read, none is better than the old.
+  const reread = () =>
+    get(`/flow-drafts/${id}`).then(
+      (now) => fill(badges, chips(flow, now)),
+      () => fill(badges),
+    );
+  edits.addEventListener("saved", reread, { signal });
   const actions =
     mayEdit &&
     status.draft &&
@@ -51,4 +54,14 @@ export async function flowPage({ id, part = "", signal }) {
     ),
     await current[2](open),
   );
+}
+
+/** @param {Flow} flow @param {FlowStatus} status */
+function chips(flow, status) {
+  return [
+    chip(KINDS[flow.type]),
+    chip(flow.liveSha ? `Live ${short(flow.liveSha)}` : "Not published"),
+    status.draft && chip("Unpublished changes", "info", "edit"),
+    status.publishGate.enabled && gateChip(status),
+  ];
 }

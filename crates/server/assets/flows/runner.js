@@ -1,11 +1,11 @@
-import { can, canAddToTestSet } from "../lib/access.js";
-import { get, post } from "../lib/api.js";
+import { can, canAddToTestSet, canAll } from "../lib/access.js";
+import { get, post, put } from "../lib/api.js";
 import { duration, plural } from "../lib/format.js";
 import { query, setQuery } from "../lib/router.js";
 import { addToTestSet } from "../messages/add.js";
 import { button, segments } from "../ui/buttons.js";
 import { fill, h } from "../ui/dom.js";
-import { field, form } from "../ui/forms.js";
+import { choice, field, form } from "../ui/forms.js";
 import { card, disclosure, empty, link, note, notice, row, spread, stack, text } from "../ui/layout.js";
 import { stepList } from "../ui/results.js";
 import { latest, startOf } from "./kinds.js";
@@ -78,17 +78,34 @@ export async function runnerTab(open) {
 /** @param {OpenFlow} open @param {Turn} turn */
 function turnCard({ status }, { input, vars, history, execution, messageId }) {
   const { output = "", failure, steps = [], latencyMs } = execution;
-  const save = () =>
-    addToTestSet({
+  function save() {
+    const { datasetId: suggested, evaluatorIds } = status.publishGate;
+    const grader = { type: evaluatorIds.length ? "" : "contains" };
+    const store = async (/** @type {string} */ datasetId, /** @type {string} */ expected) => {
+      const evaluators = grader.type ? [grader] : [];
+      if (!messageId) return post("/datasets/rows", { datasetId, input, vars, history, output: expected, evaluators });
+      const { id } = await post("/datasets/rows/from-execution", {
+        datasetId,
+        executionId: execution.id,
+        output: expected,
+      });
+      if (grader.type) await put(`/datasets/rows/${id}`, { evaluators });
+    };
+    const more = choice(grader, "type", "Grader", {
+      "": "Only the suite's evaluators",
+      exact: "Exact match",
+      contains: "Contains",
+    });
+    return addToTestSet({
       title: "Save as a case",
       question: input,
       answer: output,
-      datasetId: status.publishGate.datasetId,
-      save: (datasetId, expected) =>
-        messageId
-          ? post("/datasets/rows/from-execution", { datasetId, executionId: execution.id, output: expected })
-          : post("/datasets/rows", { datasetId, input, vars, history, output: expected }),
+      datasetId: suggested,
+      more,
+      save: store,
     });
+  }
+
   return h(
     "div",
     "card stack tight",
@@ -116,7 +133,7 @@ function pipelineRunner(flow) {
   };
   return card(
     "Fill the knowledge base",
-    can("knowledge:update") && button("Run", run, { kind: "primary", icon: "play" }),
+    canAll(["knowledge:create", "knowledge:update"]) && button("Run", run, { kind: "primary", icon: "play" }),
     note("Runs the Live version: it loads each URL, and writes a new snapshot."),
     result,
   );

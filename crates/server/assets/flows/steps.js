@@ -1,9 +1,10 @@
 // A form for each kind of step. A field that has none here is kept as it is, and can be edited as YAML.
 
 import { button, iconButton } from "../ui/buttons.js";
-import { h, redraw } from "../ui/dom.js";
+import { redraw } from "../ui/dom.js";
 import { choice, field, select, toggle } from "../ui/forms.js";
-import { card, columns, disclosure, row, spread, stack } from "../ui/layout.js";
+import { card, columns, disclosure, row, stack } from "../ui/layout.js";
+import { listEditor } from "../ui/lists.js";
 import { modelField } from "../workspace/models.js";
 
 const model = (/** @type {Values} */ it) => modelField(it, "model", "Model", { required: true });
@@ -170,41 +171,10 @@ export function stepForms(steps, changed, { isPipeline = false, prefix = "" } = 
 
 /** @param {Values} router @param {() => void} changed */
 function routeList(router, changed) {
-  /** @type {Values[]} */
-  const routes = (router.routes ??= []);
-  const element = stack();
-  const edit = (/** @type {() => unknown} */ change) => () => {
-    change();
-    draw();
-    changed();
-  };
-  const draw = () =>
-    redraw(
-      element,
-      routes.map((route, index) =>
-        h(
-          "div",
-          "route stack",
-          spread(
-            h("strong", {}, `Route ${index + 1}`),
-            iconButton(
-              "trash",
-              `Remove route ${index + 1}`,
-              edit(() => routes.splice(index, 1)),
-            ),
-          ),
-          columns(field(route, "id", "Route id", { required: true }), field(route, "name", "Name")),
-          field(route, "when", "When to take it"),
-          toggle(route, "default", "Take it when no other fits"),
-          stepForms((route.steps ??= []), changed, { prefix: `${route.id ?? index + 1} ` }),
-        ),
-      ),
-      button(
-        "Add route",
-        edit(() => routes.push({ steps: [] })),
-        { icon: "plus" },
-      ),
-    );
-  draw();
-  return element;
+  return listEditor((router.routes ??= []), { noun: "Route", blank: () => ({}), changed }, (route, index) => [
+    columns(field(route, "id", "Route id", { required: true }), field(route, "name", "Name")),
+    field(route, "when", "When to take it"),
+    toggle(route, "default", "Take it when no other fits"),
+    stepForms((route.steps ??= []), changed, { prefix: `${index + 1}.` }),
+  ]);
 }

@@ -11,6 +11,9 @@ export class Refusal extends Error {
 
 export const credentials = { csrfToken: "" };
 
+/** Tells of each edit that is saved, since some are made in place, without drawing the page again. */
+export const edits = new EventTarget();
+
 /** @param {Values} query Blank values are left out. */
 export function search(query) {
   const entries = Object.entries(query).filter(([, value]) => value != null && value !== "");
@@ -41,7 +44,11 @@ export const get = (path, query = {}) => call("GET", path + search(query));
 /** @param {string} path @param {unknown} body */
 export const post = (path, body = {}) => call("POST", path, body);
 /** @param {string} path @param {unknown} body */
-export const put = (path, body) => call("PUT", path, body);
+export async function put(path, body) {
+  const reply = await call("PUT", path, body);
+  edits.dispatchEvent(new Event("saved"));
+  return reply;
+}
 /** @param {string} path @param {unknown} body */
 export const patch = (path, body) => call("PATCH", path, body);
 /** @param {string} path */

@@ -70,9 +70,9 @@ function chosenDataset({ datasetId }) {
 
 /**
  * @param {{title: string, question: string, answer: string, datasetId: string | null, isRejected?: boolean,
- *   save: (datasetId: string, expected: string) => Promise<unknown>}} request
+ *   more?: Child, save: (datasetId: string, expected: string) => Promise<unknown>}} request
  */
-export async function addToTestSet({ title, question, answer, datasetId, isRejected, save }) {
+export async function addToTestSet({ title, question, answer, datasetId, isRejected, more, save }) {
   const values = { datasetId, output: answer };
   const action = async () => {
     await save(chosenDataset(values), values.output ?? "");
@@ -85,6 +85,7 @@ export async function addToTestSet({ title, question, answer, datasetId, isRejec
     { title, submit: "Save", action },
     captioned("Question", text(question)),
     field(values, "output", "Expected answer", { kind: "long", hint }),
+    more,
     await datasetPicker(values),
     personalData(),
   );

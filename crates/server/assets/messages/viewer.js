@@ -72,8 +72,10 @@ export async function messagesTab(open) {
         "div",
         "row filters",
         h("fieldset", {}, h("legend", {}, "Feedback"), h("div", "row feedback", boxes)),
-        field(dates, "startDate", "From", { kind: "date", changed }),
-        field(dates, "endDate", "To", { kind: "date", changed }),
+        row(
+          field(dates, "startDate", "From", { kind: "date", changed }),
+          field(dates, "endDate", "To", { kind: "date", changed }),
+        ),
       ),
       row(
         ratings.length === 1 &&

@@ -41,7 +41,8 @@ export function field(values, key, label, { kind = "text", hint, changed, ...att
       control.setCustomValidity("This is not valid JSON.");
     }
   });
-  if (changed) control.addEventListener("change", changed);
+  // A year that is still being typed, such as 0020, makes a valid date too.
+  control.addEventListener("change", () => (kind === "date" && control.value.startsWith("0")) || changed?.());
   return labelled(label, control, hint);
 }
 

@@ -81,7 +81,7 @@ export function notice(tone, ...children) {
 export function figures(entries) {
   return h(
     "dl",
-    "columns",
+    "columns figures",
     entries.map(([label, value]) => h("div", "card figure", h("dt", {}, label), h("dd", {}, value))),
   );
 }

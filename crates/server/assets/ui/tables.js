@@ -35,7 +35,7 @@ export const PAGE_SIZE = 50;
 export const paging = (limit = PAGE_SIZE) => ({ page: pageNumber(), limit });
 
 /** @param {number} total @param {number} size @param {number} at @param {(page: number) => unknown} turn */
-export function pager(total, size = PAGE_SIZE, at = pageNumber(), turn = (page) => setQuery({ page })) {
+export function pager(total, size = PAGE_SIZE, at = pageNumber(), turn = (page) => turnPage(page, size)) {
   if (total <= size && at === 1) return null;
   const [first, last] = [(at - 1) * size + 1, Math.min(at * size, total)];
   return spread(
@@ -45,4 +45,11 @@ export function pager(total, size = PAGE_SIZE, at = pageNumber(), turn = (page) 
       button("Next", () => turn(at + 1), { disabled: last >= total }),
     ),
   );
+}
+
+/** @param {number} page @param {number} size */
+async function turnPage(page, size) {
+  await setQuery({ page });
+  // A shorter table is one part of a page, and is still in view.
+  if (size === PAGE_SIZE) scrollTo(0, 0);
 }

@@ -2,9 +2,10 @@ import { can, me } from "../lib/access.js";
 import { list, post, put, remove } from "../lib/api.js";
 import { button, iconButton } from "../ui/buttons.js";
 import { confirmDelete, formDialog } from "../ui/dialogs.js";
-import { fill, h, redraw } from "../ui/dom.js";
+import { fill, h } from "../ui/dom.js";
 import { choice, field, ticks, toggle } from "../ui/forms.js";
-import { chip, columns, disclosure, empty, muted, note, notice, page, row, stack, text, tight } from "../ui/layout.js";
+import { chip, columns, disclosure, empty, muted, note, notice, page, row, stack, text } from "../ui/layout.js";
+import { listEditor } from "../ui/lists.js";
 import { table } from "../ui/tables.js";
 import { hasModels } from "./models.js";
 
@@ -171,40 +172,17 @@ function connectionDialog(existing) {
 
 /** @param {Values[]} prices */
 function priceList(prices) {
-  const element = tight();
-  const edit = (/** @type {() => unknown} */ change) => () => {
-    change();
-    draw();
-  };
   const dollars = /** @type {const} */ ({ kind: "number", min: 0, step: "any", required: true });
-  const draw = () =>
-    redraw(
-      element,
-      note("US dollars for a million tokens. Well-known hosted models have prices already."),
-      prices.map((it, index) =>
-        h(
-          "div",
-          "step stack tight",
-          h(
-            "div",
-            "property",
-            field(it, "model", "Model", { required: true }),
-            field(it, "input", "Input", dollars),
-            field(it, "output", "Output", dollars),
-          ),
-          iconButton(
-            "trash",
-            `Remove price ${index + 1}`,
-            edit(() => prices.splice(index, 1)),
-          ),
-        ),
+  return [
+    note("US dollars for a million tokens. Well-known hosted models have prices already."),
+    listEditor(prices, { noun: "Price", blank: () => ({}) }, (it) =>
+      h(
+        "div",
+        "property",
+        field(it, "model", "Model", { required: true }),
+        field(it, "input", "Input", dollars),
+        field(it, "output", "Output", dollars),
       ),
-      button(
-        "Add price",
-        edit(() => prices.push({})),
-        { icon: "plus" },
-      ),
-    );
-  draw();
-  return element;
+    ),
+  ];
 }

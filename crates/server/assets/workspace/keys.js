@@ -22,7 +22,7 @@ export async function keysPage() {
           ["Name", (it) => h("strong", {}, it.keyName)],
           ["Key", (it) => h("code", {}, `${it.prefix}…`)],
           [
-            "May",
+            "Permissions",
             (it) =>
               muted(it.permissions.length ? permissionSummary(it.permissions) : "Only ask flows, and rate answers"),
           ],

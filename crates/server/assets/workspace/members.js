@@ -67,7 +67,7 @@ export async function membersPage() {
       managesRoles && button("New role", () => roleDialog(), { icon: "plus" }),
       table(roles, [
         ["Name", (it) => row(h("strong", {}, it.name), it.builtIn && chip("Built in"))],
-        ["May", (it) => muted(permissionSummary(it.permissions))],
+        ["Permissions", (it) => muted(permissionSummary(it.permissions))],
         [
           "Actions",
           (it) =>

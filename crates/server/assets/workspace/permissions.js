@@ -1,5 +1,5 @@
 import { can } from "../lib/access.js";
-import { capital, plural } from "../lib/format.js";
+import { capital } from "../lib/format.js";
 import { h } from "../ui/dom.js";
 import { checkbox } from "../ui/forms.js";
 
@@ -75,5 +75,5 @@ export function permissionFields(values) {
 /** @param {string[]} permissions */
 export function permissionSummary(permissions) {
   if (permissions.length <= 3) return permissions.join(", ") || "None";
-  return `${plural(permissions.length, "permission")}${permissions.every((key) => key.endsWith(":view")) ? ", to view only" : ""}`;
+  return `${permissions.length} granted${permissions.every((key) => key.endsWith(":view")) ? ", to view only" : ""}`;
 }

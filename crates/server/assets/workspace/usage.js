@@ -57,7 +57,10 @@ export async function usagePage() {
   }
   const judged = rows.filter((it) => it.purpose === "judge");
   return page(
-    { title: "Usage and budget", about: "What this workspace's model calls have used." },
+    {
+      title: "Usage and budget",
+      about: "What this workspace's model calls have used. Without dates, the last 30 days, in UTC.",
+    },
     budgetCard(budget),
     filters,
     !rows.length
