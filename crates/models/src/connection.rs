@@ -11,7 +11,7 @@ use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use crate::Network;
 use crate::chat::Extra;
 use crate::mail::{self, Sender};
-use crate::pacer::Pacer;
+use crate::pacer::{Pacer, SharedTurns};
 use crate::secrets::{Secrets, is_secret_header};
 
 pub struct Connection {
@@ -101,6 +101,11 @@ impl Connection {
             sender: None,
             identity: String::new(),
         }
+    }
+
+    /// Makes `requestsPerMinute` count the requests of other processes too.
+    pub fn share_turns(&mut self, turns: SharedTurns) {
+        self.pacer.shared_turns = Some(turns);
     }
 
     pub fn base_url(&self) -> Option<&Url> {

@@ -25,6 +25,7 @@ pub use error::{CallError, ErrorKind};
 pub use guard::Guard;
 pub use mail::Mail;
 pub use network::Network;
+pub use pacer::SharedTurns;
 pub use price::{Tariff, Tokens};
 pub use rerank::Ranking;
 pub use service::ServiceRequest;

@@ -1,6 +1,7 @@
 //! Spaces a connection's requests: at the rate that the user set, or slower once the provider pushes back.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::pin::Pin;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -8,8 +9,12 @@ use tokio::time::Instant;
 const SHORTEST_LEARNED_GAP: Duration = Duration::from_millis(20);
 const LONGEST_LEARNED_GAP: Duration = Duration::from_secs(5);
 
+/// Takes the length of a turn, and returns when one begins that no other process has.
+pub type SharedTurns = Arc<dyn Fn(Duration) -> Pin<Box<dyn Future<Output = ()> + Send>> + Send + Sync>;
+
 pub(crate) struct Pacer {
     configured_gap: Duration,
+    pub shared_turns: Option<SharedTurns>,
     /// Tokio's lock is fair, so requests go out in the order in which they asked.
     queue: tokio::sync::Mutex<()>,
     state: Mutex<State>,
@@ -27,6 +32,7 @@ impl Pacer {
         let now = Instant::now();
         Self {
             configured_gap: requests_per_minute.map_or(Duration::ZERO, |rate| Duration::from_secs_f64(60.0 / rate)),
+            shared_turns: None,
             queue: tokio::sync::Mutex::new(()),
             state: Mutex::new(State { next_turn: now, learned_gap: Duration::ZERO, slowed_at: now, successes: 0 }),
         }
@@ -37,6 +43,9 @@ impl Pacer {
         // A refusal may move the turn while this sleeps.
         while let Some(turn) = self.claim_or_next() {
             tokio::time::sleep_until(turn).await;
+        }
+        if let Some(take_turn) = self.shared_turns.as_ref().filter(|_| !self.configured_gap.is_zero()) {
+            take_turn(self.configured_gap).await;
         }
     }
 

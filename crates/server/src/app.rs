@@ -1,6 +1,5 @@
 //! What every request and background task shares.
 
-use std::net::SocketAddr;
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -8,15 +7,16 @@ use evalgate_core::knowledge::Knowledge;
 use evalgate_engine::flow::Runnable;
 use evalgate_models::Network;
 use evalgate_store::{Db, Store, Timestamp, Tx};
-use tokio::sync::Semaphore;
+use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::recent::Recent;
 use crate::services::connections::Opened;
-use crate::services::runs::Running;
+use crate::services::runs::Prepared;
 use crate::services::runs::interim::Interim;
 use crate::services::usage::Ledger;
+use crate::telemetry::Telemetry;
 use crate::throttle::Throttle;
 use crate::vault::Vault;
 use crate::{Config, Result};
@@ -36,30 +36,32 @@ pub struct Shared {
     pub connections: Recent<Opened>,
     pub indexes: Recent<Knowledge>,
     pub runnables: Recent<Runnable>,
-    pub running: Running,
+    pub prepared: Recent<Prepared>,
+    /// Spares this process's own slices the wait until they next look.
+    pub run_stopped: Notify,
     pub interims: Recent<Interim>,
     pub ledger: Ledger,
+    pub telemetry: Arc<Telemetry>,
     pub evaluation_slots: Semaphore,
     pub tasks: TaskTracker,
     pub stopping: CancellationToken,
 }
 
 impl App {
-    pub async fn new(config: Config, store: Store, mut address: SocketAddr) -> Result<Self> {
-        if address.ip().is_unspecified() {
-            address.set_ip(std::net::Ipv4Addr::LOCALHOST.into());
-        }
+    pub async fn new(config: Config, store: Store, own_url: String) -> Result<Self> {
         Ok(Self(Arc::new(Shared {
-            url: config.public_url.clone().unwrap_or_else(|| format!("http://{address}")),
+            url: config.public_url.clone().unwrap_or(own_url),
             vault: Vault::open(&config, &store).await?,
             network: Arc::new(Network::guarded(config.guard.clone())),
-            throttle: Throttle::default(),
+            throttle: Throttle::new(&store),
             connections: Recent::new(1024),
             indexes: Recent::new(32),
             runnables: Recent::new(64),
-            running: Running::default(),
+            prepared: Recent::new(64),
+            run_stopped: Notify::new(),
             interims: Recent::new(32),
             ledger: Ledger::default(),
+            telemetry: Arc::new(Telemetry::new(&config)?),
             evaluation_slots: Semaphore::new(config.runs_at_once),
             tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),

@@ -21,6 +21,14 @@ pub struct Config {
     pub(crate) run_concurrency: usize,
     pub(crate) runs_at_once: usize,
     pub(crate) timeout: Duration,
+    pub(crate) keep_messages_days: Option<usize>,
+    pub(crate) keep_runs_days: Option<usize>,
+    pub(crate) metrics_address: Option<String>,
+    pub(crate) traces_url: Option<String>,
+    /// How long a worker may be silent before others take its slices over.
+    pub takeover: Duration,
+    /// Whether a server also carries out runs.
+    pub has_worker: bool,
     /// The source of the time, and how often what is due is looked for.
     pub clock: Arc<dyn Fn() -> Timestamp + Send + Sync>,
     pub tick: Duration,
@@ -44,6 +52,15 @@ impl Config {
         if public_url.as_ref().is_some_and(|url| !url.starts_with("http://") && !url.starts_with("https://")) {
             return Err("EVALGATE_PUBLIC_URL must start with http:// or https://".to_owned());
         }
+        let days = |name: &str| setting(name).map(|_| number(name, 0, 36_500)).transpose();
+        let takeover = number("EVALGATE_TAKEOVER_SECONDS", 30, 3600)?;
+        // apalis counts in whole seconds, and three heartbeats must fit.
+        if takeover < 3 {
+            return Err("EVALGATE_TAKEOVER_SECONDS must be at least 3".to_owned());
+        }
+        let collector = || {
+            setting("OTEL_EXPORTER_OTLP_ENDPOINT").map(|url| format!("{}/v1/traces", url.trim().trim_end_matches('/')))
+        };
         let timeout = number("EVALGATE_TIMEOUT_SECONDS", DEFAULT_TIMEOUT.as_secs() as usize, 86_400)?;
         Ok(Self {
             data_dir,
@@ -59,8 +76,18 @@ impl Config {
             run_concurrency: number("EVALGATE_RUN_CONCURRENCY", DEFAULT_CONCURRENCY, MAX_CONCURRENCY)?,
             runs_at_once: number("EVALGATE_RUNS_AT_ONCE", 4, 1000)?,
             timeout: Duration::from_secs(timeout as u64),
+            keep_messages_days: days("EVALGATE_KEEP_MESSAGES_DAYS")?,
+            keep_runs_days: days("EVALGATE_KEEP_RUNS_DAYS")?,
+            metrics_address: setting("EVALGATE_METRICS_ADDRESS"),
+            traces_url: setting("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").or_else(collector),
+            takeover: Duration::from_secs(takeover as u64),
+            has_worker: true,
             clock: Arc::new(Timestamp::now),
             tick: Duration::from_secs(1),
         })
+    }
+
+    pub(crate) fn key_file(&self) -> PathBuf {
+        self.data_dir.join("secret.key")
     }
 }

@@ -5,6 +5,8 @@ use evalgate_core::Problem;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+const UNAVAILABLE: &str = "UNAVAILABLE";
+
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
@@ -54,14 +56,23 @@ impl Error {
     }
 
     pub(crate) fn is_internal(&self) -> bool {
-        self.status == StatusCode::INTERNAL_SERVER_ERROR
+        self.status == StatusCode::INTERNAL_SERVER_ERROR || self.may_pass()
+    }
+
+    /// The database is down or full, so the same may work later.
+    pub(crate) fn may_pass(&self) -> bool {
+        self.code == UNAVAILABLE
     }
 
     /// What a caller may be told. The cause of a fault of the server's own goes only to its log.
     pub(crate) fn told(&self) -> &str {
         if self.is_internal() {
             tracing::error!(cause = self.message, "failed");
-            return "The server failed. Its log has the cause.";
+            return if self.may_pass() {
+                "The database is not available. Try again soon."
+            } else {
+                "The server failed. Its log has the cause."
+            };
         }
         &self.message
     }
@@ -86,7 +97,11 @@ impl From<Problem> for Error {
 
 impl From<evalgate_store::Error> for Error {
     fn from(cause: evalgate_store::Error) -> Self {
-        Self::internal(cause)
+        if cause.may_pass() {
+            Self::new(StatusCode::SERVICE_UNAVAILABLE, UNAVAILABLE, cause.to_string())
+        } else {
+            Self::internal(cause)
+        }
     }
 }
 

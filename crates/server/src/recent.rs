@@ -1,6 +1,6 @@
 //! Keeps things that are dear to build, and that never change under their key.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::OnceCell;
 
@@ -24,8 +24,20 @@ impl<T> Recent<T> {
         self.slot(key).get_or_try_init(|| async { build.await.map(Arc::new) }).await.cloned()
     }
 
+    pub fn forget(&self, key: &str) {
+        self.slots().retain(|(held, _)| held != key);
+    }
+
+    pub fn clear(&self) {
+        self.slots().clear();
+    }
+
+    fn slots(&self) -> MutexGuard<'_, Vec<(String, Slot<T>)>> {
+        self.slots.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn slot(&self, key: &str) -> Slot<T> {
-        let mut slots = self.slots.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut slots = self.slots();
         let found = slots.iter().rposition(|(held, _)| held == key).map(|index| slots.remove(index));
         let (key, slot) = found.unwrap_or_else(|| (key.to_owned(), Slot::default()));
         if slots.len() >= self.capacity {

@@ -1,21 +1,40 @@
 //! Does what has fallen due: schedules, webhooks, writing usage down, and clearing away.
+//!
+//! Every server does all of it. What must happen only once is claimed in a transaction.
 
 use crate::Result;
 use crate::app::App;
 use crate::services::{schedules, usage};
 
+/// A large backlog is deleted over several sweeps, so that it does not hold up what is due.
+const BATCHES_PER_SWEEP: usize = 25;
+
 pub async fn tick(app: App) {
     let mut next_sweep = app.now();
-    while app.stopping.run_until_cancelled(tokio::time::sleep(app.config.tick)).await.is_some() {
-        let mut outcomes =
-            vec![schedules::fire_due(&app).await, schedules::deliver_due(&app).await, usage::flush(&app).await];
+    while has_ticked(&app).await {
+        log(schedules::fire_due(&app).await);
+        log(schedules::deliver_due(&app).await);
         if app.now() >= next_sweep {
             next_sweep = app.now().plus_seconds(60);
-            outcomes.push(sweep(&app).await);
+            log(sweep(&app).await);
         }
-        for error in outcomes.into_iter().filter_map(Result::err) {
-            tracing::error!(cause = error.message, "background work failed");
-        }
+    }
+}
+
+/// Workers do this too.
+pub async fn write_usage(app: App) {
+    while has_ticked(&app).await {
+        log(usage::flush(&app).await);
+    }
+}
+
+async fn has_ticked(app: &App) -> bool {
+    app.stopping.run_until_cancelled(tokio::time::sleep(app.config.tick)).await.is_some()
+}
+
+fn log(outcome: Result<()>) {
+    if let Err(error) = outcome {
+        tracing::error!(cause = error.message, "background work failed");
     }
 }
 
@@ -23,7 +42,24 @@ async fn sweep(app: &App) -> Result<()> {
     let (tx, now) = (app.begin().await?, app.now());
     app.throttle.forget_past(now);
     tx.delete_expired_tokens(now).await?;
+    tx.delete_counters_before(now.plus_seconds(-3600)).await?;
+    tx.delete_finished_jobs().await?;
     tx.delete_spent_runs(now.plus_seconds(-60 * app.config.check_keep_minutes as i64), now.plus_seconds(-86_400))
         .await?;
-    Ok(tx.commit().await?)
+    tx.commit().await?;
+    let ago = |days: usize| now.plus_seconds(-86_400 * days as i64);
+    for _ in 0..BATCHES_PER_SWEEP {
+        let (tx, mut found_any) = (app.begin().await?, false);
+        if let Some(days) = app.config.keep_messages_days {
+            found_any |= tx.delete_traffic_before(ago(days)).await?;
+        }
+        if let Some(days) = app.config.keep_runs_days {
+            found_any |= tx.delete_run_before(ago(days)).await?;
+        }
+        tx.commit().await?;
+        if !found_any {
+            break;
+        }
+    }
+    Ok(())
 }

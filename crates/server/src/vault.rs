@@ -9,7 +9,7 @@ use argon2::password_hash::{PasswordHasher, PasswordVerifier};
 use base64::prelude::*;
 use chacha20poly1305::aead::{Aead, KeyInit, Payload};
 use chacha20poly1305::{XChaCha20Poly1305, XNonce};
-use evalgate_store::{Setting, Store, Timestamp};
+use evalgate_store::{Setting, Store, Timestamp, Tx};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
@@ -17,7 +17,6 @@ use tokio::sync::Semaphore;
 
 use crate::{Config, Error, Result};
 
-const KEY_FILE: &str = "secret.key";
 const KEY_CHECK: &str = "secretKeyCheck";
 const SHORTEST_KEY: usize = 32;
 const NONCE_BYTES: usize = 24;
@@ -27,7 +26,15 @@ pub struct Vault(XChaCha20Poly1305);
 impl Vault {
     /// Refuses a key other than the one that the stored secrets are under.
     pub async fn open(config: &Config, store: &Store) -> Result<Self> {
-        let (check, path) = (store.read().setting(KEY_CHECK).await?, config.data_dir.join(KEY_FILE));
+        // Servers that start at once take turns here, so only the first makes a key.
+        let tx = store.begin().await?;
+        let vault = Self::open_in(config, &tx).await?;
+        tx.commit().await?;
+        Ok(vault)
+    }
+
+    pub(crate) async fn open_in(config: &Config, tx: &Tx) -> Result<Self> {
+        let (check, path) = (tx.setting(KEY_CHECK).await?, config.key_file());
         let wrong = || {
             let path = path.display();
             Error::invalid(format!("this data was encrypted under another key; restore EVALGATE_SECRET_KEY, or {path}"))
@@ -37,26 +44,36 @@ impl Vault {
             None if check.is_some() && !path.exists() => return Err(wrong()),
             None => key_file(&path).map_err(|cause| Error::internal(format!("{}: {cause}", path.display())))?,
         };
+        let vault = Self::new(&key)?;
+        match check {
+            Some(check) => vault.unseal::<()>(KEY_CHECK, &check.value).map_err(|_| wrong())?,
+            None => tx.insert(&vault.check()?).await?,
+        }
+        Ok(vault)
+    }
+
+    pub(crate) fn new(key: &str) -> Result<Self> {
         if key.trim().len() < SHORTEST_KEY {
             let message =
                 format!("the secret key needs at least {SHORTEST_KEY} characters; try `openssl rand -hex 32`");
             return Err(Error::invalid(message));
         }
-        let vault = Self(XChaCha20Poly1305::new_from_slice(&Sha256::digest(key.trim())).map_err(Error::internal)?);
-        match check {
-            Some(check) => vault.unseal::<()>(KEY_CHECK, &check.value).map_err(|_| wrong())?,
-            None => {
-                let tx = store.begin().await?;
-                let value = vault.seal(KEY_CHECK, &())?;
-                tx.insert(&Setting { id: KEY_CHECK.into(), created: Timestamp::now(), value }).await?;
-                tx.commit().await?;
-            }
-        }
-        Ok(vault)
+        Ok(Self(XChaCha20Poly1305::new_from_slice(&Sha256::digest(key.trim())).map_err(Error::internal)?))
     }
 
-    /// The result opens only for the record with this id.
-    pub fn seal(&self, id: &str, secret: &impl Serialize) -> Result<String> {
+    /// What a store keeps to recognise its key.
+    pub(crate) fn check(&self) -> Result<Setting> {
+        Ok(Setting { id: KEY_CHECK.into(), created: Timestamp::now(), value: self.encrypt(KEY_CHECK, &())? })
+    }
+
+    /// The result opens only for the record with this id. A server that has missed a change of key seals nothing.
+    pub async fn seal(&self, tx: &Tx, id: &str, secret: &(impl Serialize + Sync)) -> Result<String> {
+        let check = tx.setting(KEY_CHECK).await?.filter(|check| self.unseal::<()>(KEY_CHECK, &check.value).is_ok());
+        check.ok_or_else(|| Error::internal("the secret key has changed; start this server again with the new one"))?;
+        self.encrypt(id, secret)
+    }
+
+    fn encrypt(&self, id: &str, secret: &impl Serialize) -> Result<String> {
         let nonce: [u8; NONCE_BYTES] = rand::random();
         let payload = Payload { msg: &serde_json::to_vec(secret)?, aad: id.as_bytes() };
         let sealed = self.0.encrypt(&XNonce::from(nonce), payload).map_err(Error::internal)?;
@@ -74,8 +91,10 @@ impl Vault {
     }
 }
 
-fn key_file(path: &Path) -> std::io::Result<String> {
+/// Reads it, after making it if it is missing.
+pub(crate) fn key_file(path: &Path) -> std::io::Result<String> {
     if !path.exists() {
+        path.parent().map_or(Ok(()), evalgate_store::make_folder)?;
         let mut options = std::fs::File::options();
         #[cfg(unix)]
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);

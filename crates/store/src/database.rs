@@ -1,27 +1,26 @@
-//! Opens the database, and hands out readers and transactions.
+//! Hands out readers and transactions. Only `sqlite` and `postgres` know how the two databases differ.
 
-use std::fs::{self, File};
 use std::ops::Deref;
-use std::path::Path;
 use std::time::Duration;
 
-use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
 use sea_orm::{
-    ConnectOptions, ConnectionTrait, Database, DatabaseConnection, DatabaseExecutor, DatabaseTransaction, QueryResult,
-    SqliteTransactionMode, Statement, TransactionOptions, TransactionTrait, Value,
+    AccessMode, ConnectionTrait, DatabaseConnection, DatabaseExecutor, DatabaseTransaction, DbBackend, IsolationLevel,
+    QueryResult, SqliteTransactionMode, Statement, TransactionOptions, TransactionTrait, Value,
 };
 
-use crate::{Error, Result, migrations};
+use crate::text::WithoutNul;
+use crate::{Result, postgres};
 
-const FILE_NAME: &str = "evalgate.db";
 /// Long enough for another process to import the largest dataset.
-const PATIENCE: Duration = Duration::from_secs(300);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Clone)]
 pub struct Store {
-    /// One connection: SQLite has one writer at a time, and a pool queues fairly where its lock does not.
-    writer: DatabaseConnection,
-    readers: DatabaseConnection,
+    /// One connection: there is one writer at a time, and a pool queues fairly where a lock does not.
+    pub(crate) writer: DatabaseConnection,
+    /// For `begin_beside`. On SQLite it is the writer.
+    pub(crate) beside: DatabaseConnection,
+    pub(crate) readers: DatabaseConnection,
 }
 
 pub struct Db(Handle);
@@ -35,65 +34,65 @@ enum Handle {
 pub struct Tx(Db);
 
 impl Store {
-    pub fn exists(folder: &Path) -> bool {
-        folder.join(FILE_NAME).exists()
-    }
-
-    /// Creates the folder and the database if need be, and brings the schema up to date.
-    pub async fn open(folder: &Path) -> Result<Self> {
-        let unusable = |cause| Error::Folder { path: folder.to_owned(), cause };
-        if !folder.exists() {
-            fs::create_dir_all(folder).map_err(unusable)?;
-            fs::write(folder.join(".gitignore"), "*\n").map_err(unusable)?;
-        }
-        // Migrations take no lock of their own, and two processes may start at once.
-        let lock = File::create(folder.join("migration.lock")).map_err(unusable)?;
-        let locking = tokio::task::spawn_blocking(move || lock.lock().map(|()| lock));
-        let _lock = locking.await.map_err(std::io::Error::other).flatten().map_err(unusable)?;
-        let path = folder.join(FILE_NAME);
-        let store = Self { writer: connect(&path, 1).await?, readers: connect(&path, 4).await? };
-        migrations::apply(&store).await?;
-        Ok(store)
+    /// Whether several servers and workers can use it at once.
+    pub fn is_shared(&self) -> bool {
+        self.read().is_shared()
     }
 
     pub fn read(&self) -> Db {
         Db(Handle::Pool(self.readers.clone()))
     }
 
-    /// Takes the write lock at once. A transaction that asks for it only later fails instead of waiting.
-    pub async fn begin(&self) -> Result<Tx> {
+    /// Sees the store as it was at its first query, whatever is written meanwhile.
+    pub(crate) async fn snapshot(&self) -> Result<Db> {
         let options = TransactionOptions {
-            sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate),
-            ..Default::default()
+            isolation_level: self.is_shared().then_some(IsolationLevel::RepeatableRead),
+            access_mode: self.is_shared().then_some(AccessMode::ReadOnly),
+            sqlite_transaction_mode: None,
         };
-        Ok(Tx(Db(Handle::Transaction(self.writer.begin_with_options(options).await?))))
+        Ok(Db(Handle::Transaction(self.readers.begin_with_options(options).await?)))
     }
 
-    /// Folds the write-ahead log into the database, so that the one file holds everything.
+    /// These take turns, across processes too, so what one has read still holds when it commits.
+    pub async fn begin(&self) -> Result<Tx> {
+        let tx = begin_on(&self.writer).await?;
+        if self.is_shared() {
+            tx.sql().execute_unprepared(postgres::TAKE_TURN).await?;
+        }
+        Ok(tx)
+    }
+
+    /// Need not wait its turn, so it must hold the row that it relies on. It is for results and traffic.
+    pub async fn begin_beside(&self) -> Result<Tx> {
+        begin_on(&self.beside).await
+    }
+
+    /// Folds SQLite's write-ahead log into the database, so that the one file holds everything.
     pub async fn close(self) -> Result<()> {
-        self.readers.close().await?;
-        Ok(self.writer.close().await?)
+        for pool in [self.readers, self.beside, self.writer] {
+            pool.close().await?;
+        }
+        Ok(())
     }
 }
 
-async fn connect(path: &Path, connections: u32) -> Result<DatabaseConnection> {
-    let path = path.to_owned();
-    // The file is named apart from the URL, in which a `?` or `%` of its path would mean something else.
-    let mut options = ConnectOptions::new("sqlite://unnamed");
-    options.max_connections(connections).acquire_timeout(PATIENCE).test_before_acquire(false);
-    options.connect_lazy(true).sqlx_logging(false).map_sqlx_sqlite_opts(move |sqlite| {
-        let sqlite = sqlite.filename(&path).create_if_missing(true).busy_timeout(PATIENCE);
-        sqlite.journal_mode(SqliteJournalMode::Wal).synchronous(SqliteSynchronous::Full)
-    });
-    Ok(Database::connect(options).await?)
+async fn begin_on(pool: &DatabaseConnection) -> Result<Tx> {
+    // A transaction that asks for SQLite's write lock only later fails instead of waiting.
+    let options =
+        TransactionOptions { sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate), ..Default::default() };
+    Ok(Tx(Db(Handle::Transaction(pool.begin_with_options(options).await?))))
 }
 
 impl Db {
-    pub(crate) fn sql(&self) -> DatabaseExecutor<'_> {
-        match &self.0 {
+    pub(crate) fn is_shared(&self) -> bool {
+        self.sql().get_database_backend() == DbBackend::Postgres
+    }
+
+    pub(crate) fn sql(&self) -> WithoutNul<'_> {
+        WithoutNul(match &self.0 {
             Handle::Pool(pool) => DatabaseExecutor::Connection(pool),
             Handle::Transaction(transaction) => DatabaseExecutor::Transaction(transaction),
-        }
+        })
     }
 
     /// For the few queries that read better as SQL. Placeholders are `$1`, `$2`.

@@ -26,6 +26,7 @@ pub struct Slot {
 }
 
 /// An execution, ready to be written. It is serialized by its own task, so that the one writer does not have to.
+#[derive(Clone)]
 pub struct Finished {
     row: Model,
     is_retry: bool,

@@ -4,34 +4,45 @@
 //! what happens in one transaction. Whatever a workspace owns is found only through that workspace's id.
 
 mod cache;
+mod copy;
+mod counters;
 mod database;
 mod datasets;
 mod entities;
 mod error;
 mod executions;
 mod flows;
+mod jobs;
 mod json;
 mod knowledge;
 mod liveness;
 mod migrations;
+mod postgres;
 mod records;
+mod retention;
 mod run_history;
 mod runs;
 mod sieve;
+mod slices;
+mod sqlite;
 mod team;
+mod text;
 mod time;
 mod traffic;
 mod usage;
 
+pub use copy::Census;
 pub use database::{Db, Store, Tx};
 pub use entities::*;
 pub use error::{Error, Result};
 pub use executions::{CaseDigests, Finished, Selection, Slot};
+pub use jobs::{Queue, Worker};
 pub use json::Json;
 pub use liveness::RunLock;
 pub use records::{Owned, Page, Record};
 pub use runs::{NewRun, Purpose, Run};
 pub use sieve::Sieve;
+pub use sqlite::make_folder;
 pub use time::Timestamp;
 pub use traffic::{MessageFilter, Period};
 

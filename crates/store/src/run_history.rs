@@ -5,8 +5,8 @@ use sea_orm::entity::prelude::*;
 use sea_orm::sea_query::{ExprTrait, Query};
 use sea_orm::{QuerySelect, QueryTrait};
 
-use crate::entities::attempt;
 use crate::entities::run::{Column, Entity};
+use crate::entities::{attempt, slice};
 use crate::runs::newest_first;
 use crate::{Db, Page, Purpose, Result, Run, Timestamp, Tx};
 
@@ -48,12 +48,10 @@ impl Db {
         Ok(self.load_runs(query).await?.pop())
     }
 
-    /// Of every workspace, for a server that is starting.
-    pub async fn unfinished_server_runs(&self) -> Result<Vec<Run>> {
-        self.load_runs(
-            Entity::find().filter(Column::Status.eq(Status::Running.name()).and(Column::Recipe.is_not_null())),
-        )
-        .await
+    /// Of every workspace, for the server's own clock.
+    pub async fn going_runs(&self) -> Result<Vec<Run>> {
+        let going = Query::select().column(slice::Column::RunId).from(slice::Entity).to_owned();
+        self.load_runs(Entity::find().filter(Column::Id.in_subquery(going))).await
     }
 }
 

@@ -4,7 +4,7 @@ use sea_orm::entity::prelude::*;
 use sea_orm::sea_query::{ExprTrait, Func, Query};
 use sea_orm::{Order, QueryOrder, QuerySelect, QueryTrait};
 
-use crate::entities::{feedback, message, recording};
+use crate::entities::{feedback, flow, message, recording};
 use crate::records::newest;
 use crate::{ChatMessage, Db, Feedback, Page, Record, Recording, Result, ServedFlow, Timestamp, Tx};
 
@@ -163,6 +163,12 @@ impl Db {
 }
 
 impl Tx {
+    /// Whether the flow is still there. If so, no other turn of it is stored until this transaction ends.
+    pub async fn hold_flow(&self, held: &ServedFlow) -> Result<bool> {
+        let query = flow::Entity::find_by_id(&held.id).select_only().column(flow::Column::Id).lock_exclusive();
+        Ok(query.into_tuple::<String>().one(&self.sql()).await?.is_some())
+    }
+
     /// Their recorded executions hold the same text, so they go too.
     pub async fn delete_messages(&self, flow: &ServedFlow, filter: &MessageFilter) -> Result<u64> {
         let chosen = |column| messages_of(flow, filter).select_only().column(column).into_query();

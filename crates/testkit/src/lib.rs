@@ -4,6 +4,7 @@
 
 mod mail;
 mod pdf;
+mod postgres;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
@@ -19,6 +20,7 @@ use tokio::sync::oneshot;
 
 pub use self::mail::{FakeSmtp, Received};
 pub use self::pdf::{pdf, pdf_drawing};
+pub use self::postgres::Postgres;
 
 /// Runs on a thread of its own, so that blocking and async tests can both use it. It stops when dropped.
 pub struct Fake {
@@ -54,7 +56,8 @@ impl Fake {
     pub fn start(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let (requests, script) = (Arc::new(Mutex::new(Vec::new())), Arc::new(script));
         let log = requests.clone();
-        let handle = move |method: Method, uri: Uri, headers: HeaderMap, text: String| async move {
+        let handle = move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| async move {
+            let text = String::from_utf8_lossy(&body).into_owned();
             let json = serde_json::from_str(&text).unwrap_or_default();
             let reply = {
                 let mut log = log.lock().unwrap();

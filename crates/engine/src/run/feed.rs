@@ -28,7 +28,7 @@ async fn side_by_side(worker: &Arc<Worker>, mut positions: Range<u64>, lanes: &[
     let (db, run) = (worker.store.read(), &worker.run);
     // Dropping this set, as a cancel does, ends the executions in flight.
     let mut tasks = JoinSet::new();
-    while !worker.brakes.all_stopped() {
+    while !worker.crew.brakes.all_stopped() {
         let page = db.run_cases(run, positions.clone()).await?;
         let Some(end) = page.last().map(|(position, _)| position + 1) else { break };
         let filled = db.filled_slots(run, positions.start..end).await?;

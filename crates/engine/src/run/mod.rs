@@ -5,6 +5,7 @@
 
 mod brakes;
 mod budget;
+mod crew;
 mod feed;
 mod worker;
 
@@ -13,19 +14,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use evalgate_core::summary::Digest;
-use evalgate_store::{Result, Run, Slot, Store};
+use evalgate_store::{Finished, Result, Run, Slot, Store, StoredSlice};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use self::brakes::Brakes;
 pub use self::budget::{Budget, Spend, Spender};
+pub use self::crew::{Crew, Watcher};
 use self::worker::{Unsaved, Worker};
 use crate::flow::Runnable;
-use crate::{Grader, Models, totals};
+use crate::{Grader, Models};
 
 pub const DEFAULT_CONCURRENCY: usize = 8;
 pub const MAX_CONCURRENCY: usize = 1024;
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
+
+const STORE_RETRY: Duration = Duration::from_secs(1);
 
 /// Everything that a run needs and the store does not hold.
 pub struct Plan {
@@ -54,33 +57,58 @@ pub struct Slice<'a> {
 impl Slice<'_> {
     /// Returns why any work was left undone, other than by `cancel`.
     pub async fn execute(self) -> Result<Vec<String>> {
-        let spent = match self.plan.max_cost_usd {
-            Some(_) => totals::spent_usd(self.store, self.run).await?,
-            None => 0.0,
-        };
         // Errors that are being retried were picked for failing, so failing alike says nothing about the set-up.
-        let proven =
-            if self.retry_errors { self.store.read().variants_without_error(self.run).await? } else { Vec::new() };
-        let brakes = Arc::new(Brakes::new(&self.run.settings.variants, &proven, self.plan.max_cost_usd, spent));
+        let crew = Crew::new(self.store, self.run, &self.plan, self.retry_errors).await?;
+        self.execute_with(&crew, None).await
+    }
+
+    /// Under a server's `claim`, results are stored only while that is still to do, and wait for a store that is down.
+    pub async fn execute_with(self, crew: &Crew, claim: Option<&StoredSlice>) -> Result<Vec<String>> {
         let (finished, unsaved) = mpsc::unbounded_channel();
-        let worker = Worker::new(&self, brakes.clone(), finished);
+        let worker = Worker::new(&self, crew.clone(), finished);
         let feed = async {
             self.cancel.run_until_cancelled(feed::all(worker, self.positions.clone())).await.unwrap_or(Ok(()))
         };
-        tokio::try_join!(feed, self.write(unsaved))?;
-        Ok(brakes.reasons())
+        tokio::try_join!(feed, self.write(unsaved, claim))?;
+        Ok(crew.brakes.reasons())
     }
 
-    async fn write(&self, mut queue: mpsc::UnboundedReceiver<Unsaved>) -> Result<()> {
+    async fn write(&self, mut queue: mpsc::UnboundedReceiver<Unsaved>, claim: Option<&StoredSlice>) -> Result<()> {
         let mut batch = Vec::new();
         while queue.recv_many(&mut batch, 256).await > 0 {
             let (finished, _permits): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
             let saved: Vec<(Slot, Digest)> = finished.iter().map(|one| (one.slot, one.digest.clone())).collect();
-            let tx = self.store.begin().await?;
-            tx.save_executions(finished).await?;
-            tx.commit().await?;
+            let is_saved = match claim {
+                Some(claim) => self.save_patiently(&finished, claim).await?,
+                None => self.save(finished, None).await?,
+            };
+            if !is_saved {
+                self.cancel.cancel();
+                break;
+            }
             saved.iter().for_each(|(slot, digest)| (self.on_saved)(*slot, digest));
         }
         Ok(())
+    }
+
+    /// These answers have been paid for. No more are asked meanwhile, as they hold their permits.
+    async fn save_patiently(&self, finished: &[Finished], claim: &StoredSlice) -> Result<bool> {
+        loop {
+            match self.save(finished.to_vec(), Some(claim)).await {
+                Err(error) if error.may_pass() && !self.cancel.is_cancelled() => tokio::time::sleep(STORE_RETRY).await,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    async fn save(&self, finished: Vec<Finished>, claim: Option<&StoredSlice>) -> Result<bool> {
+        let tx = self.store.begin_beside().await?;
+        if let Some(claim) = claim
+            && !tx.hold_slice(claim).await?
+        {
+            return Ok(false);
+        }
+        tx.save_executions(finished).await?;
+        tx.commit().await.map(|()| true)
     }
 }

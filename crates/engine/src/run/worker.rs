@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use evalgate_core::case::Case;
 use evalgate_core::execution::Execution;
 use evalgate_core::usage::Usage;
 use evalgate_store::{Finished, Result, Run, Slot, Store};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::sync::{OwnedSemaphorePermit, mpsc};
 
-use super::brakes::{Brakes, Ticket};
-use super::{Plan, Slice, Spend, Spender};
+use super::brakes::Ticket;
+use super::{Crew, Plan, Slice, Spend, Spender};
 use crate::Fault;
 use crate::flow::{Mode, Trial};
 
@@ -21,11 +22,8 @@ pub(super) struct Worker {
     pub store: Store,
     pub run: Run,
     pub retry_errors: bool,
-    pub brakes: Arc<Brakes>,
+    pub crew: Crew,
     plan: Arc<Plan>,
-    calling: Arc<Semaphore>,
-    /// Bounds what a crash can lose, however far the disk falls behind.
-    uncommitted: Arc<Semaphore>,
     finished: mpsc::UnboundedSender<Unsaved>,
 }
 
@@ -57,29 +55,27 @@ impl Job {
 }
 
 impl Worker {
-    pub fn new(slice: &Slice<'_>, brakes: Arc<Brakes>, finished: mpsc::UnboundedSender<Unsaved>) -> Arc<Self> {
+    pub fn new(slice: &Slice<'_>, crew: Crew, finished: mpsc::UnboundedSender<Unsaved>) -> Arc<Self> {
         Arc::new(Self {
             store: slice.store.clone(),
             run: slice.run.clone(),
             retry_errors: slice.retry_errors,
-            brakes,
+            crew,
             plan: slice.plan.clone(),
-            calling: Arc::new(Semaphore::new(slice.plan.concurrency)),
-            uncommitted: Arc::new(Semaphore::new(2 * slice.plan.concurrency)),
             finished,
         })
     }
 
     /// Waits for room. None if the job's variant has stopped, or the budget has run out.
     pub async fn admit(&self, job: &Job) -> Option<Admission> {
-        let uncommitted = self.uncommitted.clone().acquire_owned().await.ok()?;
-        let calling = self.calling.clone().acquire_owned().await.ok()?;
+        let uncommitted = self.crew.uncommitted.clone().acquire_owned().await.ok()?;
+        let calling = self.crew.calling.clone().acquire_owned().await.ok()?;
         let calls_flow = job.obstacle().is_none() && !job.has_answer();
-        let ticket = self.brakes.admit(job.slot.variant, calls_flow).await?;
+        let ticket = self.crew.brakes.admit(job.slot.variant, calls_flow).await?;
         if let Some(budget) = &self.plan.budget
             && let Some(reason) = budget.refusal().await
         {
-            self.brakes.halt(reason);
+            self.crew.brakes.halt(reason);
             return None;
         }
         Some(Admission { calling, uncommitted, ticket })
@@ -97,7 +93,7 @@ impl Worker {
             if usage.is_empty() { Some(0.0) } else { usage.cost_usd }
         };
         let cost_before = job.earlier.as_ref().and_then(cost).unwrap_or(0.0);
-        let has_answer = job.has_answer();
+        let (has_answer, began) = (job.has_answer(), SystemTime::now());
         let (mut execution, fault) = self.answer(job).await;
         if !has_answer {
             self.charge(slot, Spender::Flow, execution.spent_by_model()).await;
@@ -116,6 +112,9 @@ impl Worker {
         }
         ticket.spent(cost(&execution).map(|cost| cost - cost_before));
         drop((ticket, calling));
+        if let Some(watch) = &self.crew.watcher {
+            watch(slot, &case, &execution, began);
+        }
         // The writer is gone only if the store failed, which it reports itself.
         let _ = self.finished.send((Finished::new(&self.run, slot, &execution, is_retry)?, uncommitted));
         Ok(Some(execution))

@@ -1,14 +1,29 @@
 //! `evalgate admin`
 
-use anyhow::Result;
-use evalgate_server::admin::{self, NewUser};
+use std::path::PathBuf;
 
+use anyhow::{Result, bail};
+use evalgate_core::text::count;
+use evalgate_server::Config;
+use evalgate_server::admin::{self, NewUser, Rotated};
+use evalgate_store::Store;
+
+use super::backup;
+use super::database::Database;
 use crate::data::DataDir;
 use crate::output::{note, print};
 use crate::setting;
 
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    pub database: Database,
+    #[command(subcommand)]
+    command: Command,
+}
+
 #[derive(clap::Subcommand)]
-pub enum Command {
+enum Command {
     /// Make an API key, and print only that
     AddKey {
         #[arg(long)]
@@ -40,10 +55,25 @@ pub enum Command {
         #[arg(long)]
         email: String,
     },
+    /// Write the whole store to a file, as it is at one moment. Servers may be running
+    Backup {
+        file: PathBuf,
+        /// Only this workspace, its members and the owner
+        #[arg(long)]
+        workspace: Option<String>,
+    },
+    /// Fill a new store, on SQLite or PostgreSQL, from a backup
+    Restore { file: PathBuf },
+    /// Encrypt the secrets under EVALGATE_NEW_SECRET_KEY, or under a new key file. Stop the servers first
+    RotateKey,
 }
 
-pub async fn execute(command: Command, data: &DataDir) -> Result<()> {
-    let (store, given) = (data.store().await?, setting("EVALGATE_PASSWORD"));
+pub async fn execute(Args { database, command }: Args, data: &DataDir) -> Result<()> {
+    let needs_data = matches!(command, Command::Backup { .. } | Command::RotateKey);
+    if needs_data && database.postgres_url().is_none() && !Store::exists(&data.path) {
+        bail!("there is no store in {}; give the server's --data-dir or --database-url", data.path.display());
+    }
+    let ((config, store), given) = (&database.open(data).await?, setting("EVALGATE_PASSWORD"));
     let password = &given.clone().unwrap_or_else(admin::new_password);
     let is_set = match command {
         Command::AddKey { name, permissions, workspace } => {
@@ -55,6 +85,9 @@ pub async fn execute(command: Command, data: &DataDir) -> Result<()> {
             admin::add_user(store, NewUser { email: &email, name, password, is_owner: owner, role: &role, workspace })
                 .await?
         }
+        Command::Backup { file, workspace } => return backup::write(store, &file, workspace.as_deref()).await,
+        Command::Restore { file } => return backup::restore(&file, store).await,
+        Command::RotateKey => return rotate_key(config, store).await,
         Command::ResetPassword { email } => admin::reset_password(store, &email, password).await.map(|()| true)?,
     };
     match (is_set, given) {
@@ -64,6 +97,20 @@ pub async fn execute(command: Command, data: &DataDir) -> Result<()> {
             note("Done. Their password is:");
             print(password);
         }
+    }
+    Ok(())
+}
+
+async fn rotate_key(config: &Config, store: &Store) -> Result<()> {
+    let new_key = setting("EVALGATE_NEW_SECRET_KEY");
+    let Rotated { secrets, old_key_file } = admin::rotate_key(config, store, new_key.as_deref()).await?;
+    let next = if new_key.is_some() { "with it as EVALGATE_SECRET_KEY" } else { "with the new secret.key" };
+    note(&format!(
+        "Encrypted {} under the new key. Start every server and worker {next}.",
+        count(secrets as u64, "secret")
+    ));
+    if let Some(path) = old_key_file {
+        note(&format!("The old key is now {}. Earlier backups need it.", path.display()));
     }
     Ok(())
 }

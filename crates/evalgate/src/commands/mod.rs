@@ -1,9 +1,11 @@
 //! The commands, a file for each.
 
 mod admin;
+mod backup;
 mod cases;
 mod check;
 mod compare;
+mod database;
 mod demo;
 mod init;
 mod push;
@@ -40,9 +42,10 @@ pub enum Command {
     Demo(demo::Args),
     /// Start the team server
     Serve(serve::Args),
-    /// Manage a server's users and keys, straight in its data folder
-    #[command(subcommand)]
-    Admin(admin::Command),
+    /// Carry out the runs of the servers on a PostgreSQL database
+    Worker(database::Database),
+    /// Manage a server's users, keys and backups, straight in its store
+    Admin(admin::Args),
     /// Send a suite to a server: its flow as the draft, and the rest as that flow's gate
     Push(push::Args),
     /// Run a server's test set on the draft, and exit with its verdict
@@ -65,13 +68,13 @@ impl Command {
             Self::Check(args) => args.outputs.json,
             Self::Publish(args) => args.json,
             Self::Rollback(args) => args.json,
-            Self::Init(_) | Self::Cases(_) | Self::Demo(_) | Self::Serve(_) | Self::Admin(_) => false,
+            Self::Init(_) | Self::Cases(_) | Self::Demo(_) | Self::Serve(_) | Self::Worker(_) | Self::Admin(_) => false,
         }
     }
 
     pub async fn execute(self, mut data: DataDir) -> Result<Exit> {
-        if let Self::Serve(args) = &self {
-            data.path = args.folder()?.unwrap_or(data.path);
+        if let Self::Serve(serve::Args { database, .. }) | Self::Admin(admin::Args { database, .. }) = &self {
+            data.path = database.folder()?.unwrap_or(data.path);
         }
         let done = |result: Result<()>| result.map(|()| Exit::Success);
         let exit = match self {
@@ -83,8 +86,9 @@ impl Command {
             Self::Show(args) => done(show::execute(args, &data).await),
             Self::Compare(args) => done(compare::execute(&args, &data).await),
             Self::Demo(args) => done(demo::execute(&args).await),
-            Self::Serve(args) => done(serve::execute(&args, &data).await),
-            Self::Admin(command) => done(admin::execute(command, &data).await),
+            Self::Serve(args) => done(serve::serve(&args, &data).await),
+            Self::Worker(database) => done(serve::work(&database, &data).await),
+            Self::Admin(args) => done(admin::execute(args, &data).await),
             Self::Push(args) => done(push::execute(&args).await),
             Self::Check(args) => check::execute(&args).await,
             Self::Publish(args) => release::publish(&args).await,

@@ -1,14 +1,14 @@
-//! `evalgate serve`
+//! `evalgate serve` and `evalgate worker`
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail};
-use evalgate_server::{Config, Server};
+use anyhow::{Context, Result, anyhow, ensure};
+use evalgate_server::{Server, Worker};
 use tokio::net::TcpListener;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
+use super::database::Database;
 use crate::data::DataDir;
 use crate::exit::{Broke, stop_signal};
 use crate::output::print;
@@ -22,42 +22,44 @@ pub struct Args {
     /// 0 takes any that is free
     #[arg(long, env = "EVALGATE_PORT", default_value_t = 3000)]
     port: u16,
-    /// sqlite://FOLDER, in place of --data-dir
-    #[arg(long, env = "EVALGATE_DATABASE_URL", hide_env_values = true, value_name = "URL")]
-    database_url: Option<String>,
+    /// Leave runs to `evalgate worker` processes
+    #[arg(long)]
+    no_worker: bool,
+    #[command(flatten)]
+    pub database: Database,
 }
 
-impl Args {
-    pub fn folder(&self) -> Result<Option<PathBuf>> {
-        let Some(url) = self.database_url.as_deref().filter(|url| !url.is_empty()) else { return Ok(None) };
-        match url.strip_prefix("sqlite://").map(PathBuf::from) {
-            Some(folder) if !folder.is_file() => Ok(Some(folder)),
-            // The URL stays out of the message, as it may hold a password.
-            _ => {
-                bail!("--database-url takes sqlite://FOLDER, the folder that holds the database; no other is supported")
-            }
-        }
-    }
-}
-
-pub async fn execute(args: &Args, data: &DataDir) -> Result<()> {
-    let config = Config::new(data.path.clone(), setting).map_err(|message| anyhow!(message))?;
+pub async fn serve(args: &Args, data: &DataDir) -> Result<()> {
     start_logging()?;
     let listener = TcpListener::bind((args.host.as_str(), args.port)).await;
     let listener =
         listener.with_context(|| format!("cannot listen on {}:{}; try another --port", args.host, args.port))?;
-    let server = Server::start(config, data.store().await?.clone(), listener).await?;
+    let (mut config, store) = args.database.open(data).await?;
+    config.has_worker = !args.no_worker;
+    let place = if store.is_shared() { "PostgreSQL".to_owned() } else { data.path.display().to_string() };
+    let server = Server::start(config, store, listener).await?;
     let link = server
         .setup_link()
         .await?
         .map(|link| format!("\nTo create the owner's account, open this link. It works once:\n{link}"));
-    let mut stop = Box::pin(stop_signal());
-    // Polled once first, so that a signal sent right after the announcement is already listened for.
-    if futures::poll!(&mut stop).is_ready() {
-        return Ok(());
-    }
-    print(&format!("Evalgate is serving {} at {}{}", data.path.display(), server.url(), link.unwrap_or_default()));
+    let stop = announce(&format!("Evalgate is serving {place} at {}{}", server.url(), link.unwrap_or_default())).await;
     server.serve(stop).await.map_err(|error| Broke(error.into()).into())
+}
+
+pub async fn work(database: &Database, data: &DataDir) -> Result<()> {
+    ensure!(database.postgres_url().is_some(), "a worker needs PostgreSQL; give it the server's --database-url");
+    start_logging()?;
+    let (config, store) = database.open(data).await?;
+    let worker = Worker::start(config, store).await?;
+    worker.work(announce("Evalgate is waiting for runs.").await).await.map_err(|error| Broke(error.into()).into())
+}
+
+/// Returns the signal to stop. It is polled once first, so that one sent right after the words is listened for.
+async fn announce(words: &str) -> impl Future<Output = ()> + use<> {
+    let mut stop = Box::pin(futures::future::maybe_done(stop_signal()));
+    let _ = futures::poll!(&mut stop);
+    print(words);
+    stop
 }
 
 /// Lines for people in a terminal, and JSON anywhere else. Libraries stay silent, as theirs may quote a request.

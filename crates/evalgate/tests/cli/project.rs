@@ -4,13 +4,14 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::time::{Duration, Instant};
 
-use evalgate_testkit::Fake;
+use evalgate_testkit::{Fake, Postgres};
 use serde_json::Value;
 use tempfile::TempDir;
 
 pub struct Project {
     folder: TempDir,
     variables: Vec<(String, String)>,
+    pub postgres: Option<Postgres>,
 }
 
 #[derive(Debug)]
@@ -42,7 +43,7 @@ pub fn repository() -> PathBuf {
 
 impl Project {
     pub fn empty() -> Self {
-        Self { folder: TempDir::new().unwrap(), variables: Vec::new() }
+        Self { folder: TempDir::new().unwrap(), variables: Vec::new(), postgres: None }
     }
 
     /// With a `suite.yaml` of these lines.
@@ -68,6 +69,16 @@ impl Project {
 
     pub fn set_variable(&mut self, name: &str, value: &str) {
         self.variables.push((name.into(), value.into()));
+    }
+
+    /// Points `serve`, `worker` and `admin` at a new database, if the tests have a PostgreSQL.
+    pub fn prefer_postgres(&mut self) {
+        if self.postgres.is_none()
+            && let Some(postgres) = Postgres::if_configured()
+        {
+            self.set_variable("EVALGATE_DATABASE_URL", &postgres.url);
+            self.postgres = Some(postgres);
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -1,7 +1,6 @@
 //! The server as a process: crashes, signals, its files, its operator's commands, and real clients.
 
 use std::collections::BTreeSet;
-use std::process::Command;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -10,12 +9,6 @@ use serde_json::{Value, json};
 
 use crate::project::*;
 use crate::served::Served;
-
-fn connect(server: &Served, fake: &Fake, more: Value) -> String {
-    let mut fields = json!({"name": "fake", "provider": "openai", "baseUrl": format!("{}/v1", fake.url), "retries": 0});
-    fields.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
-    server.create("/credentials", fields)
-}
 
 #[test]
 fn an_evaluation_that_is_killed_ends_with_exactly_its_results() {
@@ -29,16 +22,16 @@ fn an_evaluation_that_is_killed_ends_with_exactly_its_results() {
         }
     });
     let mut project = Project::new(&[&connection(&fake, ""), ASK, FROM_FILE, CONTAINS]).with_cases(&numbered(1000));
+    project.set_variable("EVALGATE_TAKEOVER_SECONDS", "9");
     let server = Served::start(&mut project);
-    connect(&server, &fake, json!({}));
+    server.connect(&fake, json!({}));
     let flow = project.evalgate("push suite.yaml --json").exits(0).json()["flowId"].take();
     let run = server.create(&format!("/flow-suites/{}/runs", flow.as_str().unwrap()), json!({"version": "draft"}));
     wait_until(|| fake.calls() > 400);
     drop(server);
     is_restarted.store(true, Ordering::SeqCst);
     let server = Served::start(&mut project);
-    wait_until(|| server.get(&format!("/evaluations/{run}?limit=1"))["status"] != "pending");
-    let report = server.get(&format!("/evaluations/export/{run}"));
+    let report = server.evaluated(&run);
     let ids: BTreeSet<String> = column(&report, "caseId").iter().map(Value::to_string).collect();
     assert_eq!((counts(&report), column(&report, "caseId").len(), ids.len()), ([1000, 1000, 0, 0], 1000, 1000));
     assert!(fake.calls() <= 1016, "{}", fake.calls());
@@ -53,13 +46,12 @@ fn a_connections_secrets_appear_nowhere() {
         if request.prompt() == "q1" { Reply::model(request, &echo) } else { Reply::error(401, &echo) }
     });
     let mut project = Project::new(&[&connection(&fake, ""), ASK, FROM_FILE, CONTAINS]).with_cases(&numbered(2));
-    let server = Served::start(&mut project);
+    let server = Served::with_flags(&mut project, "");
     let fields = json!({"apiKey": secrets[0], "headers": {"x-auth": secrets[1]}, "baseUrl": format!("{}/v1?api-key={}", fake.url, secrets[2])});
-    let id = connect(&server, &fake, fields);
+    let id = server.connect(&fake, fields);
     project.evalgate("push suite.yaml").exits(0);
     let mut seen = vec![project.evalgate("check suite.yaml --json").exits(1).stdout];
-    let flow = server
-        .create("/chatflows", json!({"name": "live", "flowData": {"steps": [{"generate": {"model": "fake/m"}}]}}));
+    let flow = server.asking_flow();
     let questions = [("q1", false), ("q1", true), ("q2", false), ("q2", true)];
     let asked = questions.map(|(question, streaming)| {
         (format!("POST /prediction/{flow}"), json!({"question": question, "streaming": streaming}))
@@ -93,20 +85,19 @@ fn a_signal_lets_requests_finish() {
     let held = released.clone();
     let fake = Fake::start(move |_| Reply::chat("finished").ending_when(&held));
     let mut project = Project::empty();
-    let mut server = Served::start(&mut project);
-    connect(&server, &fake, json!({}));
+    let mut server = Served::with_flags(&mut project, "");
+    server.connect(&fake, json!({}));
     project.evalgate("serve --port 0").exits(2).says("another server is using");
-    let flow =
-        server.create("/chatflows", json!({"name": "f", "flowData": {"steps": [{"generate": {"model": "fake/m"}}]}}));
+    let flow = server.asking_flow();
     std::thread::scope(|scope| {
         let asking = scope.spawn(|| server.ok(&format!("POST /prediction/{flow}?private=1"), json!({"question": "q"})));
         wait_until(|| fake.calls() == 1);
-        assert!(Command::new("kill").arg(server.process.id().to_string()).status().unwrap().success());
+        server.node.signal("TERM");
         wait_until(|| project.read("server.log").contains("stopping"));
         released.notify_one();
         assert_eq!(asking.join().unwrap()["text"], "finished");
     });
-    assert!(server.process.wait().unwrap().success());
+    assert!(server.node.0.wait().unwrap().success());
     let log: Vec<Value> = project.read("server.log").lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(log.iter().any(|line| line["path"] == format!("/api/v1/prediction/{flow}") && line["status"] == 200));
 }
@@ -119,7 +110,7 @@ fn the_command_lines_runs_are_shown_but_never_continued() {
     let mut killed = project.suite(&[&connection(&fake, ""), ASK, FROM_FILE, CONTAINS]).spawn("run suite.yaml");
     wait_until(|| fake.calls() == 2);
     killed.kill().and_then(|()| killed.wait()).unwrap();
-    let server = Served::start(&mut project);
+    let server = Served::with_flags(&mut project, "");
     let runs = server.get("/evaluations");
     assert_eq!(
         json!([runs[0]["status"], runs[1]["status"], runs[1]["passRate"]]),
@@ -156,7 +147,6 @@ fn an_operator_adds_people_and_keys() {
         .stdout;
     project.set_variable("EVALGATE_API_KEY", &key);
     project.evalgate("check bakery").exits(2).says("the server has no flow `bakery`");
-    project.evalgate("serve --database-url postgres://a:hidden@db/x").exits(2).says("sqlite://FOLDER");
 }
 
 #[test]
@@ -165,7 +155,7 @@ fn real_clients_work_unchanged() {
     let (installed, fake, mut project) =
         (std::env::var("EVALGATE_TEST_CLIENTS").unwrap(), Fake::echo(), Project::empty());
     let server = Served::start(&mut project);
-    connect(&server, &fake, json!({}));
+    server.connect(&fake, json!({}));
     let flow_data =
         json!({"steps": [{"generate": {"model": "fake/m", "prompt": "{{ history | length }} {{ input }}"}}]});
     let flow = server.create("/chatflows", json!({"name": "bakery", "flowData": flow_data}));

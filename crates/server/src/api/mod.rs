@@ -12,7 +12,7 @@ mod uploads;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::extract::{Request, State};
+use axum::extract::{MatchedPath, Request, State};
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
@@ -46,11 +46,15 @@ pub fn router(app: &App) -> Router {
 async fn oversee(State(app): State<App>, request: Request, next: Next) -> Response {
     // The query stays out of the log: a link's token is there.
     let (method, path, started) = (request.method().clone(), request.uri().path().to_owned(), Instant::now());
+    let route = request.extensions().get::<MatchedPath>().map(|route| format!("{method} {}", route.as_str()));
     let mut response =
         app.tasks.spawn(next.run(request)).await.unwrap_or_else(|panic| Error::from(panic).into_response());
     for (name, value) in [("x-content-type-options", "nosniff"), ("cache-control", "no-store")] {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
     }
+    // A method that the route does not take may be any word.
+    let route = route.filter(|_| response.status() != StatusCode::METHOD_NOT_ALLOWED);
+    app.telemetry.metrics.answered(route.as_deref().unwrap_or("other"), response.status().as_u16(), started.elapsed());
     tracing::info!(%method, path, status = response.status().as_u16(), ms = started.elapsed().as_millis() as u64, "request");
     response
 }

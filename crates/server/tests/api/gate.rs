@@ -209,17 +209,15 @@ fn a_result_that_cannot_be_saved_leaves_the_gate_shut() {
     for (table, survives_restart) in [("attempts", true), ("runs", false)] {
         let mut it = Gated::new();
         it.test();
-        let condition = if table == "runs" { "WHEN NEW.status <> 'running'" } else { "" };
-        it.team.sql(&format!(
-            "CREATE TRIGGER broken BEFORE UPDATE ON {table} {condition} BEGIN SELECT RAISE(ABORT, 'no'); END"
-        ));
+        let condition = if table == "runs" { "NEW.status <> 'running'" } else { "true" };
+        it.team.trigger(&format!("BEFORE UPDATE ON {table}"), condition, "UPDATE workspaces SET name = NULL");
         assert_eq!(
             pick(&it.test(), "status error verdict"),
             json!(["failed", "The test set result could not be saved.", null])
         );
         it.is_blocked(NOT_SAVED);
         if survives_restart {
-            it.team.sql("DROP TRIGGER broken");
+            it.team.drop_trigger();
         }
         it.team.restart(&[]);
         wait_until(|| it.attempts() == json!(["unsaved", "passed"]));

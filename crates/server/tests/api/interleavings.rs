@@ -250,9 +250,11 @@ fn publish_racing_edits_releases_nothing_untested() {
         &flow,
         json!({"enabled": true, "datasetId": dataset, "evaluatorIds": [team.evaluator(json!({"type": "exact"}))]}),
     );
-    team.sql(
-        "CREATE TRIGGER witness AFTER INSERT ON versions BEGIN UPDATE versions \
-         SET author = (SELECT json_extract(body, '$.expected') FROM dataset_rows) WHERE id = NEW.id; END",
+    // Each version keeps the row as it was at that instant.
+    team.trigger(
+        "AFTER INSERT ON versions",
+        "true",
+        "UPDATE versions SET author = (SELECT body FROM dataset_rows) WHERE id = NEW.id",
     );
     let (is_over, drafts, history) =
         (AtomicBool::new(false), format!("/flow-drafts/{flow}"), format!("/flow-versions/{flow}"));
@@ -288,7 +290,8 @@ fn publish_racing_edits_releases_nothing_untested() {
             &team.get(version["runPath"].as_str().unwrap()),
             "verdict.result draftHash cases.0.draft.text cases.0.expected",
         );
-        assert_eq!((evidence, &version["author"]), (json!(["passed", version["sha"], word, word]), &word));
+        let row: Value = serde_json::from_str(version["author"].as_str().unwrap()).unwrap();
+        assert_eq!((evidence, &row["expected"]), (json!(["passed", version["sha"], word, word]), &word));
     }
 }
 

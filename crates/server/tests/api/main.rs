@@ -16,6 +16,7 @@ mod people;
 mod ratings;
 mod route_table;
 mod schedules;
+mod storage;
 mod team;
 mod traffic;
 mod trials;

@@ -1,4 +1,4 @@
-//! A server in a scratch folder, with a clock that tests can move.
+//! A server in a scratch folder, with a clock that tests can move. With `EVALGATE_TEST_POSTGRES` it is on PostgreSQL.
 
 use std::ops::Deref;
 use std::sync::Arc;
@@ -8,6 +8,7 @@ use std::time::Duration;
 use evalgate_server::admin::{self, NewUser};
 use evalgate_server::{Config, Server};
 use evalgate_store::{Store, Timestamp};
+use evalgate_testkit::Postgres;
 use sea_orm::ConnectionTrait;
 use serde_json::json;
 use tempfile::TempDir;
@@ -28,6 +29,7 @@ pub struct Team {
     serving: Option<(oneshot::Sender<()>, JoinHandle<()>)>,
     runtime: Runtime,
     pub folder: TempDir,
+    pub postgres: Option<Postgres>,
 }
 
 impl Team {
@@ -39,11 +41,23 @@ impl Team {
     pub fn with_settings(settings: &[(&str, &str)]) -> Self {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build().unwrap();
         let folder = TempDir::new().unwrap();
-        let store = runtime.block_on(Store::open(folder.path())).unwrap();
+        let postgres = Postgres::if_configured();
+        let store = match &postgres {
+            Some(postgres) => runtime.block_on(Store::connect(&postgres.url, Duration::from_secs(30))).unwrap(),
+            None => runtime.block_on(Store::open(folder.path())).unwrap(),
+        };
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();
         let client = Client { runtime: runtime.handle().clone(), http, url: String::new(), headers: Vec::new() };
-        let mut team =
-            Self { client, store, setup_link: None, seconds_ahead: Arc::default(), serving: None, runtime, folder };
+        let mut team = Self {
+            client,
+            store,
+            setup_link: None,
+            seconds_ahead: Arc::default(),
+            serving: None,
+            runtime,
+            folder,
+            postgres,
+        };
         team.client = team.key_in(None, None);
         team.restart(settings);
         team
@@ -124,8 +138,27 @@ impl Team {
         self.with(&[("cookie", cookie), ("x-csrf-token", answer.json["csrfToken"].as_str().unwrap())])
     }
 
+    /// Runs a statement whenever `event` happens, such as `AFTER INSERT ON versions`.
+    pub fn trigger(&self, event: &str, condition: &str, statement: &str) {
+        let trigger = format!("CREATE TRIGGER planted {event} FOR EACH ROW WHEN ({condition})");
+        self.sql(&match self.postgres {
+            Some(_) => format!(
+                "CREATE FUNCTION planted() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {statement}; RETURN NEW; END $$; \
+                 {trigger} EXECUTE FUNCTION planted()"
+            ),
+            None => format!("{trigger} BEGIN {statement}; END"),
+        });
+    }
+
+    pub fn drop_trigger(&self) {
+        self.sql(if self.postgres.is_some() { "DROP FUNCTION planted CASCADE" } else { "DROP TRIGGER planted" });
+    }
+
     /// Changes the database behind the server's back, as a fault would.
     pub fn sql(&self, sql: &str) {
+        if let Some(postgres) = &self.postgres {
+            return drop(postgres.sql(sql));
+        }
         self.block_on(async {
             let url = format!("sqlite://{}", self.folder.path().join("evalgate.db").display());
             sea_orm::Database::connect(url).await.unwrap().execute_unprepared(sql).await.unwrap();

@@ -4,6 +4,7 @@ mod m0001_runs;
 mod m0002_team;
 mod m0003_flows;
 mod m0004_usage;
+mod m0007_nodes;
 
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::{big_integer, text};
@@ -19,11 +20,12 @@ impl MigratorTrait for Migrator {
             Box::new(m0002_team::Migration),
             Box::new(m0003_flows::Migration),
             Box::new(m0004_usage::Migration),
+            Box::new(m0007_nodes::Migration),
         ]
     }
 }
 
-/// In one transaction, so that a crash leaves the old schema whole.
+/// In one transaction, so that a crash leaves the old schema whole, and processes that start at once take turns.
 pub(crate) async fn apply(store: &Store) -> Result<()> {
     let tx = store.begin().await?;
     let known = Migrator::migrations();
@@ -32,7 +34,7 @@ pub(crate) async fn apply(store: &Store) -> Result<()> {
         return Err(Error::Newer);
     }
     if applied.len() < known.len() {
-        Migrator::up(tx.sql(), None).await?;
+        Migrator::up(tx.sql().0, None).await?;
     }
     tx.commit().await
 }

@@ -196,6 +196,6 @@ pub async fn report(app: &App, who: &Actor, id: &str, check_id: &str, query: Rep
 
 pub async fn stop(app: &App, who: &Actor, id: &str, check_id: &str) -> Result<CheckView> {
     let flow = flows::open(&app.db(), who, id, "update").await?;
-    app.running.stop(&find(app, &flow, check_id).await?.id).await;
+    runs::stop(app, &find(app, &flow, check_id).await?.id).await?;
     view(app, who, &flow, &find(app, &flow, check_id).await?, Paging::default()).await
 }

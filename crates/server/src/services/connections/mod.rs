@@ -101,9 +101,9 @@ pub async fn create(app: &App, who: &Actor, mut request: ConnectionChange) -> Re
     let provider = provider.ok_or_else(|| Error::invalid("A connection needs a `provider`, such as openai."))?;
     let (id, now, prices) = (new_id(), app.now(), Json(request.prices.take().unwrap_or_default()));
     let opened = apply(app, &name, Sealed { spec: ConnectionSpec::new(provider), key: None }, request)?;
-    let (sealed, workspace_id) = (app.vault.seal(&id, &opened.sealed)?, who.workspace.clone());
-    let credential = Credential { id, created: now, updated: now, workspace_id, name, prices, sealed };
     let tx = app.begin().await?;
+    let (sealed, workspace_id) = (app.vault.seal(&tx, &id, &opened.sealed).await?, who.workspace.clone());
+    let credential = Credential { id, created: now, updated: now, workspace_id, name, prices, sealed };
     refuse_taken(&tx, &who.workspace, &credential.name).await?;
     protect_gated(app, &tx, who, &who.workspace, &credential.name).await?;
     tx.insert(&credential).await?;
@@ -130,7 +130,7 @@ pub async fn update(app: &App, who: &Actor, id: &str, mut request: ConnectionCha
     if keeps_secrets && after.connection.base_url() != before.connection.base_url() {
         return Err(Error::invalid("A new address needs `apiKey` again, and `headers` if the connection has any."));
     }
-    (credential.sealed, credential.updated) = (app.vault.seal(id, &after.sealed)?, app.now());
+    (credential.sealed, credential.updated) = (app.vault.seal(&tx, id, &after.sealed).await?, app.now());
     tx.update(&credential).await?;
     conclude(app, tx, who, if is_repointed { "connection.repointed" } else { "connection.changed" }, credential).await
 }

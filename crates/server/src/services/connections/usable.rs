@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use evalgate_core::connection::{ConnectionSpec, ModelRef, Provider, Task};
 use evalgate_core::flow::Flow;
 use evalgate_core::text;
 use evalgate_engine::Models;
 use evalgate_models::Connection;
-use evalgate_store::{Credential, Db};
+use evalgate_store::{Credential, Db, Store};
 use serde::{Deserialize, Serialize};
 
 use crate::app::App;
@@ -28,13 +29,37 @@ pub struct Opened {
 
 impl Opened {
     pub(super) fn new(app: &App, name: &str, sealed: Sealed) -> Result<Self> {
-        let connection = Connection::new(name, &sealed.spec, sealed.key.as_deref(), app.network.clone());
-        Ok(Self { connection: Arc::new(connection.map_err(Error::invalid)?), sealed })
+        Ok(Self { connection: Arc::new(sealed.connect(app, name)?), sealed })
     }
 
     pub(super) async fn of(app: &App, credential: &Credential) -> Result<Arc<Self>> {
-        let open = async { Self::new(app, &credential.name, app.vault.unseal(&credential.id, &credential.sealed)?) };
+        let open = async {
+            let sealed: Sealed = app.vault.unseal(&credential.id, &credential.sealed)?;
+            let mut connection = sealed.connect(app, &credential.name)?;
+            if app.store.is_shared() {
+                let (store, key) = (app.store.clone(), format!("turn {}", credential.id));
+                connection.share_turns(Arc::new(move |gap| Box::pin(take_turn(store.clone(), key.clone(), gap))));
+            }
+            Ok(Self { connection: Arc::new(connection), sealed })
+        };
         app.connections.get(&credential.sealed, open).await
+    }
+}
+
+impl Sealed {
+    fn connect(&self, app: &App, name: &str) -> Result<Connection> {
+        Connection::new(name, &self.spec, self.key.as_deref(), app.network.clone()).map_err(Error::invalid)
+    }
+}
+
+/// While the database is down nobody knows whose turn it is, so nobody calls.
+async fn take_turn(store: Store, key: String, gap: Duration) {
+    loop {
+        match store.read().book_turn(&key, gap).await {
+            Ok(wait) => return tokio::time::sleep(wait).await,
+            Err(cause) => tracing::error!(%cause, "a turn at a provider could not be booked"),
+        }
+        tokio::time::sleep(Duration::from_secs(1)).await;
     }
 }
 

@@ -10,6 +10,9 @@ use utoipa::ToSchema;
 use crate::services::evaluators;
 use crate::{Error, Result};
 
+/// Ids are indexed, and PostgreSQL's index entries have a limit.
+const LONGEST_ID: usize = 1000;
+
 /// Where a row came from, if not from a file or a person's hand.
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
@@ -92,6 +95,10 @@ pub(super) fn admit(case: &mut Case) -> Result<bool> {
 }
 
 pub(super) async fn refuse_taken(db: &Db, dataset: &Dataset, case_ids: Vec<&str>) -> Result<()> {
+    if let Some(id) = case_ids.iter().find(|id| id.len() > LONGEST_ID) {
+        let id = text::one_line(id, 60);
+        return Err(Error::invalid(format!("The case id `{id}` is over {LONGEST_ID} bytes. Shorten it.")));
+    }
     let Some(row) = db.row_with_case_id(dataset, case_ids).await? else { return Ok(()) };
     let message = format!("This dataset has a case with the id `{}` already.", text::one_line(&row.body.id, 60));
     Err(Error::conflict("ID_TAKEN", message))

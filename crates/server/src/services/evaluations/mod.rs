@@ -178,7 +178,7 @@ pub async fn is_outdated(app: &App, who: &Actor, id: &str) -> Result<Outdated> {
 pub async fn cancel(app: &App, who: &Actor, id: &str) -> Result<EvaluationView> {
     who.need_any(&["evaluations:run", "evaluations:create"])?;
     own_recipe(&find(app, &app.db(), who, id).await?)?;
-    app.running.stop(id).await;
+    runs::stop(app, id).await?;
     view(app, &find(app, &app.db(), who, id).await?).await
 }
 
@@ -189,7 +189,7 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
 pub async fn delete_many(app: &App, who: &Actor, request: Deletion) -> Result<Deleted> {
     who.need("evaluations:delete")?;
     for run in deletable(app, &app.db(), who, &request).await? {
-        app.running.stop(&run.id).await;
+        runs::stop(app, &run.id).await?;
     }
     let tx = app.begin().await?;
     let runs = deletable(app, &tx, who, &request).await?;

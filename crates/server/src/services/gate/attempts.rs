@@ -194,10 +194,10 @@ pub fn was_stopped(attempt: &Attempt) -> bool {
     attempt.state == STOPPED
 }
 
-pub(super) async fn state(app: &App, db: &Db, attempt: &Attempt) -> Result<State> {
+pub(super) async fn state(db: &Db, attempt: &Attempt) -> Result<State> {
     let mut latest = None;
     if attempt.state == RUNNING {
-        if app.running.has(&attempt.run_id) {
+        if db.is_going(&attempt.run_id).await? {
             return Ok(State::Running);
         }
         // It may have ended since it was read.
@@ -216,7 +216,7 @@ pub async fn list(app: &App, who: &Actor, id: &str, paging: Paging) -> Result<Li
     let (db, mut views) = (app.db(), Vec::new());
     let flow = flows::open(&db, who, id, "view").await?;
     for attempt in db.attempts(&flow).await? {
-        let (state, result) = match state(app, &db, &attempt).await? {
+        let (state, result) = match state(&db, &attempt).await? {
             State::Running => (RUNNING, None),
             State::Stopped => (STOPPED, None),
             State::Unsaved => ("unsaved", None),

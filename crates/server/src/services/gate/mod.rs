@@ -50,7 +50,7 @@ pub async fn rule(app: &App, db: &Db, who: &Actor, flow: &ServedFlow, content: &
     let blocked =
         |why: &str| Ok(Ruling::Blocked(format!("Publish needs a passing test set at {}%. {why}", suite.threshold)));
     let Some(attempt) = db.latest_attempt(flow).await? else { return blocked(NO_RESULT) };
-    let (then, state) = (Subject::stored(&attempt)?, attempts::state(app, db, &attempt).await?);
+    let (then, state) = (Subject::stored(&attempt)?, attempts::state(db, &attempt).await?);
     let now = Subject::now(app, db, flow, content, then.survey.as_ref()).await?;
     let result = match state {
         State::Decided(result) => result,

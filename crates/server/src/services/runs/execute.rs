@@ -1,98 +1,116 @@
-//! Carries a run out, and stores its end together with all that follows from it.
+//! Carries out one slice of a run. It may be called twice for a slice, also at once and in different processes.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::time::Duration;
 
-use evalgate_core::report::Status;
 use evalgate_engine::Grader;
-use evalgate_engine::run::{Plan, Slice};
-use evalgate_engine::totals::{self, Ending};
-use evalgate_store::{Purpose, Run};
+use evalgate_engine::run::{Crew, Plan, Slice};
+use evalgate_store::{Run, StoredSlice};
+use futures::FutureExt;
+use tokio_util::sync::CancellationToken;
 
-use super::Recipe;
 use super::account::Account;
-use super::running::Claim;
+use super::{Recipe, ending};
 use crate::app::App;
 use crate::services::connections::Usable;
 use crate::services::flows::content;
-use crate::services::gate::{NOT_SAVED, attempts};
-use crate::services::{knowledge, schedules};
+use crate::services::knowledge;
+use crate::telemetry::Subject;
 use crate::{Error, Result};
 
-pub async fn resume_all(app: &App) -> Result<()> {
-    for run in app.db().unfinished_server_runs().await? {
-        if let Some(recipe) = Recipe::of(&run)? {
-            tracing::info!(run = run.id, "continuing a run");
-            spawn(app, claim(app, &run)?, run, recipe, false);
-        }
-    }
-    Ok(())
+const RETRY: Duration = Duration::from_secs(2);
+
+/// What a process builds once for all the slices of a round.
+pub struct Prepared {
+    recipe: Recipe,
+    plan: Arc<Plan>,
+    crew: Crew,
 }
 
-/// Finishes a run that had stopped, and tries its Errors again.
-pub async fn resume(app: &App, mut run: Run, recipe: Recipe) -> Result<Run> {
-    Account::new(app, &run.workspace_id, &recipe)?.admit().await?;
-    let (claim, tx) = (claim(app, &run)?, app.begin().await?);
-    // One that was stopped stays stopped, whatever its run goes on to do.
-    if !tx.attempts_by(&run).await?.iter().all(attempts::was_stopped) {
-        return Err(Error::conflict("EVIDENCE", "This run decided a gate, so it stays as it is. Run it again."));
-    }
-    (run.status, run.stop_reason, run.summary) = (Status::Running, None, None);
-    tx.update_run(&run).await?;
-    tx.commit().await?;
-    spawn(app, claim, run.clone(), recipe, true);
-    Ok(run)
-}
-
-pub(super) fn claim(app: &App, run: &Run) -> Result<Claim> {
-    app.running.claim(&run.id).ok_or_else(|| Error::conflict("RUNNING", "This run is still going on."))
-}
-
-pub(super) fn spawn(app: &App, claim: Claim, run: Run, recipe: Recipe, retry_errors: bool) {
-    let (tasks, app) = (&app.tasks, app.clone());
-    tasks.spawn(async move {
-        // A server that is stopping leaves the run as running, and the next start continues it.
-        let Some(executed) = app.stopping.run_until_cancelled(execute(&app, &claim, &run, &recipe, retry_errors)).await
-        else {
-            return;
-        };
-        let ending = match executed {
-            Ok(_) if claim.cancel.is_cancelled() => {
-                Ending { status: Status::Cancelled, reasons: vec!["It was stopped.".into()] }
+/// False if the slice is left for later, as it is by a process that is stopping.
+pub(super) async fn carry_out(app: App, slice_id: String) -> bool {
+    let patiently = async {
+        while let Err(error) = attempt(&app, &slice_id).await {
+            tracing::error!(slice = slice_id, cause = error.message, "a run is held up");
+            tokio::time::sleep(RETRY).await;
+            if !error.may_pass() {
+                return false;
             }
-            Ok(reasons) => Ending { status: Status::Failed, reasons },
-            Err(error) => Ending { status: Status::Failed, reasons: vec![error.told().to_owned()] },
-        };
-        if let Err(error) = conclude(&app, run.clone(), &recipe, ending).await {
-            tracing::error!(run = run.id, cause = error.message, "a run's result could not be saved");
-            // Its attempts stay without a result, so the gate stays shut even if this fails too.
-            let _ = record_unsaved(&app, run).await;
         }
-    });
+        true
+    };
+    app.stopping.run_until_cancelled(patiently).await.unwrap_or(false)
+}
+
+async fn attempt(app: &App, slice_id: &str) -> Result<()> {
+    let Some(slice) = app.db().slice(slice_id).await? else { return Ok(()) };
+    if !slice.is_done {
+        let cancel = CancellationToken::new();
+        let executed = tokio::select! {
+            executed = AssertUnwindSafe(execute(app, &slice, &cancel)).catch_unwind() => executed,
+            never = cancel_once_done(app, &slice, &cancel) => never,
+        };
+        let reasons = match executed.unwrap_or_else(|_| Err(Error::internal("a slice panicked"))) {
+            Ok(reasons) => reasons,
+            Err(error) if error.may_pass() => return Err(error),
+            Err(error) => vec![error.told().to_owned()],
+        };
+        let tx = app.store.begin_beside().await?;
+        tx.finish_slice(&slice, &reasons).await?;
+        tx.commit().await?;
+    }
+    ending::conclude_if_done(app, &slice.run_id).await
+}
+
+/// The run may be stopped, or the slice finished, by any process.
+async fn cancel_once_done<T>(app: &App, slice: &StoredSlice, cancel: &CancellationToken) -> T {
+    loop {
+        let _ = tokio::time::timeout(app.config.tick, app.run_stopped.notified()).await;
+        if app.db().slice(&slice.id).await.is_ok_and(|now| now.is_none_or(|now| now.is_done)) {
+            cancel.cancel();
+            return std::future::pending().await;
+        }
+    }
 }
 
 /// Returns why any work was left undone.
-async fn execute(app: &App, claim: &Claim, run: &Run, recipe: &Recipe, retry_errors: bool) -> Result<Vec<String>> {
+async fn execute(app: &App, claim: &StoredSlice, cancel: &CancellationToken) -> Result<Vec<String>> {
     // Someone is waiting for a check, so it never queues behind evaluations.
-    let _slot = match run.purpose {
-        Purpose::Check => None,
-        Purpose::Evaluation | Purpose::Suite => claim.cancel.run_until_cancelled(app.evaluation_slots.acquire()).await,
-    };
-    let (plan, positions) = (Arc::new(plan(app, run, recipe).await?), 0..run.settings.cases);
+    let _slot = if claim.is_check { None } else { cancel.run_until_cancelled(app.evaluation_slots.acquire()).await };
+    let run = app.db().run(&claim.workspace_id, &claim.run_id).await?;
+    let Some(run) = run.filter(|_| !cancel.is_cancelled()) else { return Ok(Vec::new()) };
+    let Prepared { recipe, plan, crew } = &*app.prepared.get(&claim.round, prepare(app, &run)).await?;
     let slice = Slice {
         store: &app.store,
-        run,
+        run: &run,
         plan: plan.clone(),
-        positions,
-        retry_errors,
-        cancel: &claim.cancel,
+        positions: claim.first as u64..claim.past as u64,
+        retry_errors: claim.retries_errors,
+        cancel,
         on_saved: &|_, _| {},
     };
-    let reasons = slice.execute().await?;
+    let reasons = slice.execute_with(crew, Some(claim)).await?;
     for (tested, runnable) in recipe.variants.iter().zip(&plan.variants) {
         knowledge::keep_embeddings(app, &run.workspace_id, tested.content.knowledge.as_ref(), runnable, &plan.models)
             .await;
     }
     Ok(reasons)
+}
+
+async fn prepare(app: &App, run: &Run) -> Result<Prepared> {
+    let recipe = Recipe::of(run)?.ok_or_else(|| Error::not_found("Run"))?;
+    let plan = plan(app, run, &recipe).await?;
+    // A worker that joins during an outage must not take that for a faulty set-up.
+    let mut crew = Crew::new(&app.store, run, &plan, true).await?;
+    let (telemetry, workspace, run_id) = (app.telemetry.clone(), run.workspace_id.clone(), run.id.clone());
+    let flow_ids: Vec<String> = recipe.variants.iter().map(|tested| tested.flow_id.clone()).collect();
+    crew.watcher = Some(Arc::new(move |slot, case, execution, began| {
+        let subject =
+            Subject { workspace: &workspace, flow_id: &flow_ids[slot.variant], test: Some((&run_id, &case.id)) };
+        telemetry.executed(subject, execution, began);
+    }));
+    Ok(Prepared { recipe, plan: Arc::new(plan), crew })
 }
 
 async fn plan(app: &App, run: &Run, recipe: &Recipe) -> Result<Plan> {
@@ -119,28 +137,4 @@ async fn plan(app: &App, run: &Run, recipe: &Recipe) -> Result<Plan> {
         max_cost_usd: None,
         budget: Some(Arc::new(Account::new(app, &run.workspace_id, recipe)?)),
     })
-}
-
-async fn conclude(app: &App, mut run: Run, recipe: &Recipe, ending: Ending) -> Result<()> {
-    let summary = totals::conclude(&app.store, &mut run, ending, None).await?;
-    let attempts = attempts::settled(app, &run).await?;
-    let report = schedules::report(app, &run, recipe, &summary).await?;
-    let tx = app.begin().await?;
-    tx.update_run(&run).await?;
-    for attempt in &attempts {
-        tx.update(attempt).await?;
-    }
-    if let Some(report) = report {
-        report.store(app, &tx).await?;
-    }
-    tx.commit().await?;
-    tracing::info!(run = run.id, status = run.status.name(), verdict = summary.verdict.name(), "a run ended");
-    Ok(())
-}
-
-async fn record_unsaved(app: &App, mut run: Run) -> Result<()> {
-    (run.status, run.stop_reason) = (Status::Failed, Some(NOT_SAVED.to_owned()));
-    let tx = app.begin().await?;
-    tx.update_run(&run).await?;
-    Ok(tx.commit().await?)
 }

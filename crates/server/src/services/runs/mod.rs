@@ -1,20 +1,22 @@
 //! Runs in the background. Evaluations, suite runs and Publish checks differ only in their `Order`.
 
 mod account;
+mod ending;
 mod execute;
 pub mod interim;
 mod order;
 pub mod report;
-mod running;
+mod slices;
 mod start;
 
 use evalgate_core::report::Status;
 use evalgate_store::{Db, Purpose, Run};
 
-pub use self::execute::{resume, resume_all};
+pub use self::ending::stop;
+pub use self::execute::Prepared;
 pub use self::order::{Grading, Order, Recipe, Wanted};
-pub use self::running::Running;
-pub use self::start::start;
+pub use self::slices::begin_working;
+pub use self::start::{resume, start};
 use super::gate::NOT_SAVED;
 use crate::Result;
 use crate::app::App;
@@ -24,7 +26,7 @@ pub async fn as_it_is(app: &App, db: &Db, run: Run) -> Result<Run> {
     if run.purpose == Purpose::Suite {
         return Ok(run.with_true_status(&app.config.data_dir));
     }
-    if run.status != Status::Running || app.running.has(&run.id) || app.stopping.is_cancelled() {
+    if run.status != Status::Running || db.is_going(&run.id).await? {
         return Ok(run);
     }
     // It may have ended since it was read.

@@ -2,11 +2,12 @@
 //! transaction.
 
 use evalgate_core::case::Case;
+use evalgate_core::report::Status;
 use evalgate_core::run::Settings;
 use evalgate_store::{Dataset, NewRun, Purpose, Run, Schedule};
 
 use super::account::Account;
-use super::{Order, Recipe, execute};
+use super::{Order, Recipe, slices};
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::datasets::{Reader, Survey, Surveyor};
@@ -38,6 +39,24 @@ pub async fn start(
     start.once().await
 }
 
+/// Finishes a run that had stopped, and tries its Errors again.
+pub async fn resume(app: &App, mut run: Run, recipe: Recipe) -> Result<Run> {
+    Account::new(app, &run.workspace_id, &recipe)?.admit().await?;
+    let tx = app.begin().await?;
+    tx.run(&run.workspace_id, &run.id).await?.ok_or_else(|| Error::not_found("Evaluation"))?;
+    if tx.is_going(&run.id).await? {
+        return Err(Error::conflict("RUNNING", "This run is still going on."));
+    }
+    // One that was stopped stays stopped, whatever its run goes on to do.
+    if !tx.attempts_by(&run).await?.iter().all(attempts::was_stopped) {
+        return Err(Error::conflict("EVIDENCE", "This run decided a gate, so it stays as it is. Run it again."));
+    }
+    (run.status, run.stop_reason, run.summary) = (Status::Running, None, None);
+    tx.update_run(&run).await?;
+    slices::commit(app, tx, &run, true).await?;
+    Ok(run)
+}
+
 struct Start<'a> {
     app: &'a App,
     who: &'a Actor,
@@ -57,7 +76,10 @@ impl Start<'_> {
         let started = async { self.activate(hidden.clone(), self.copy_cases(&hidden).await?).await }.await;
         if started.is_err() {
             let tx = self.app.begin().await?;
-            tx.delete_run(&hidden).await?;
+            // A commit whose answer was lost has started the run after all, and an attempt may name it.
+            if tx.run(workspace_id, &hidden.id).await?.is_none() {
+                tx.delete_run(&hidden).await?;
+            }
             tx.commit().await?;
         }
         started
@@ -102,8 +124,9 @@ impl Start<'_> {
             recipe.dataset_name = Some(dataset.name);
         }
         let last = tx.last_in_series(&who.workspace, self.purpose, &run.series).await?;
-        let is_running = |last: &Run| last.status == run.status && app.running.has(&last.id);
-        if self.purpose == Purpose::Check && last.as_ref().is_some_and(is_running) {
+        if let Some(last) = last.as_ref().filter(|_| self.purpose == Purpose::Check)
+            && tx.is_going(&last.id).await?
+        {
             return Err(Error::conflict("CHECK_RUNNING", "A check is already running for this flow."));
         }
         if let Some(schedule) = self.schedule {
@@ -114,9 +137,7 @@ impl Start<'_> {
         run.recipe = Some(serde_json::to_string(&recipe)?);
         tx.update_run(&run).await?;
         attempts::open(app, &tx, who, &run, &recipe).await?;
-        let claim = execute::claim(app, &run)?;
-        tx.commit().await?;
-        execute::spawn(app, claim, run.clone(), recipe, false);
+        slices::commit(app, tx, &run, false).await?;
         Ok(run)
     }
 }

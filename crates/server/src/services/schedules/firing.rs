@@ -53,7 +53,7 @@ async fn fire(app: &App, schedule: &Schedule) -> Result<()> {
     }
     let is_its_own =
         |run: &Run| Recipe::of(run).is_ok_and(|it| it.is_some_and(|it| it.schedule_id.as_ref() == Some(&schedule.id)));
-    if app.db().unfinished_server_runs().await?.iter().any(|run| app.running.has(&run.id) && is_its_own(run)) {
+    if app.db().going_runs().await?.iter().any(is_its_own) {
         return pass(app, schedule, Some("A time was skipped, as the last run was still going on."), None).await;
     }
     if schedule.target == DRAFT && flow.draft.is_none() {

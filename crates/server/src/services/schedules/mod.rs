@@ -125,7 +125,10 @@ async fn save(app: &App, tx: Tx, who: &Actor, mut schedule: Schedule, request: S
     let mut webhook = None;
     if let Some(url) = request.webhook_url {
         webhook = input::filled(Some(url)).map(|url| Webhook::new(app, &url)).transpose()?;
-        schedule.sealed = webhook.as_ref().map(|webhook| app.vault.seal(&schedule.id, webhook)).transpose()?;
+        schedule.sealed = match &webhook {
+            Some(webhook) => Some(app.vault.seal(&tx, &schedule.id, webhook).await?),
+            None => None,
+        };
     }
     tx.update(&schedule).await?;
     let view = view(app, schedule)?;

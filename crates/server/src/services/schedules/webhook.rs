@@ -82,10 +82,13 @@ pub(super) async fn queue(app: &App, tx: &Tx, schedule: &Schedule, mut event: Va
 }
 
 pub async fn deliver_due(app: &App) -> Result<()> {
-    for mut delivery in app.db().due_deliveries(app.now()).await? {
+    for seen in app.db().due_deliveries(app.now()).await? {
+        let (tx, task_app) = (app.begin().await?, app.clone());
+        // Another server may have taken this try.
+        let stored = tx.find::<Delivery>(&seen.workspace_id, &seen.id).await?;
+        let Some(mut delivery) = stored.filter(|stored| stored.tries == seen.tries) else { continue };
         // The next try is booked first, so that a slow receiver is not called again meanwhile.
         (delivery.due, delivery.tries) = (app.now().plus_seconds(60 << delivery.tries.min(TRIES)), delivery.tries + 1);
-        let (tx, task_app) = (app.begin().await?, app.clone());
         tx.update(&delivery).await?;
         tx.commit().await?;
         app.tasks.spawn(async move { deliver(&task_app, delivery).await.unwrap_or_else(|error| _ = error.told()) });

@@ -66,11 +66,15 @@ pub async fn sign_in(app: &App, address: &str, request: SignIn) -> Result<Signed
 /// Failed attempts are limited for the account, and for the address whichever account it tries.
 pub(super) async fn verify(app: &App, address: &str, email: &str, password: String) -> Result<User> {
     let limits = [(format!("address {address}"), 50), (format!("account {}", vault::digest(email)), 5)];
-    limits.iter().try_for_each(|(key, most)| app.throttle.admit(key, *most, 300, app.now()))?;
+    for (key, most) in &limits {
+        app.throttle.admit(key, *most, 300, app.now()).await?;
+    }
     let user = app.db().user_by_email(email).await?;
     let is_right = vault::is_password(password, user.as_ref().map(|user| user.password_hash.clone())).await?;
     let user = user.filter(|_| is_right).ok_or_else(wrong_password)?;
-    limits.iter().for_each(|(key, _)| app.throttle.refund(key));
+    for (key, _) in &limits {
+        app.throttle.refund(key).await?;
+    }
     Ok(user)
 }
 

@@ -38,11 +38,7 @@ pub async fn admit(app: &App, caller: Caller, flow_id: &str) -> Result<Admitted>
         Err(refusal) => refusal,
     };
     let flow = app.db().public_flow(flow_id).await?.ok_or(refusal)?;
-    app.throttle.admit(
-        &format!("public {flow_id} {}", caller.address),
-        app.config.public_requests_per_minute,
-        60,
-        app.now(),
-    )?;
+    let key = format!("public {flow_id} {}", caller.address);
+    app.throttle.admit(&key, app.config.public_requests_per_minute, 60, app.now()).await?;
     Ok(Admitted { flow, is_stranger: true })
 }

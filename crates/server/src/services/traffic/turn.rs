@@ -1,6 +1,7 @@
 //! One execution of Live, and its record.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use axum::http::StatusCode;
 use evalgate_core::case::Case;
@@ -17,6 +18,7 @@ use crate::services::connections::Usable;
 use crate::services::flows::{Kind, content, versions};
 use crate::services::knowledge;
 use crate::services::usage::{self, Purpose};
+use crate::telemetry::Subject;
 use crate::{Error, Result};
 
 pub struct Turn {
@@ -89,9 +91,11 @@ impl Turn {
 
     /// The execution is recorded whether or not it gives an answer.
     pub async fn run(&self, app: &App, sink: Option<TokenSink<'_>>) -> Result<Answer> {
-        let (asked_at, case) = (app.now(), Arc::new(self.case.clone()));
+        let (asked_at, began, case) = (app.now(), SystemTime::now(), Arc::new(self.case.clone()));
         let (execution, fault) =
             self.runnable.execute(case, &self.models, Mode::Live { sink }, app.config.timeout).await;
+        let subject = Subject { workspace: &self.flow.workspace_id, flow_id: &self.flow.id, test: None };
+        app.telemetry.executed(subject, &execution, began);
         usage::charge(app, (&self.flow).into(), Purpose::Live, execution.spent_by_model()).await;
         if !execution.indexing.is_empty() {
             knowledge::keep_embeddings(
@@ -122,8 +126,10 @@ impl Turn {
 
     /// A question and its answer are stored together, so that turns at the same time never interleave.
     async fn record(&self, app: &App, asked_at: Timestamp, answer: &Answer) -> Result<()> {
-        let (flow, tx) = (&self.flow, app.begin().await?);
-        tx.find::<ServedFlow>(&flow.workspace_id, &flow.id).await?.ok_or_else(|| Error::not_found("Flow"))?;
+        let (flow, tx) = (&self.flow, app.store.begin_beside().await?);
+        if !tx.hold_flow(flow).await? {
+            return Err(Error::not_found("Flow"));
+        }
         let recording = Recording {
             id: answer.execution_id.clone(),
             created: asked_at,

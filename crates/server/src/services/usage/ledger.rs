@@ -63,6 +63,7 @@ pub async fn charge(app: &App, payer: Payer<'_>, purpose: Purpose, spent: BTreeM
     let (day, count) =
         (start_of_day(app.now()), |count: Option<u64>| i64::try_from(count.unwrap_or(0)).unwrap_or(i64::MAX));
     for (model, usage) in spent {
+        app.telemetry.metrics.spent(&model, purpose.name(), &usage);
         let entry = DailyUsage {
             id: hash::of(&(payer.workspace, day.0, payer.flow_id, &model, purpose.name())),
             created: day,

@@ -1,8 +1,11 @@
 //! What an operator does straight on the store, with or without a server running.
 
-use evalgate_store::{DEFAULT_WORKSPACE, Store, Timestamp, Tx};
+mod rotation;
+
+use evalgate_store::{DEFAULT_WORKSPACE, Db, Store, Timestamp, Tx, Workspace};
 use serde_json::json;
 
+pub use self::rotation::{Rotated, rotate_key};
 use crate::access::Actor;
 use crate::services::audit;
 use crate::services::team::{accounts, keys, members, roles, workspaces};
@@ -63,12 +66,15 @@ pub async fn reset_password(store: &Store, email: &str, password: &str) -> Resul
     Ok(tx.commit().await?)
 }
 
+/// By its name or its id.
+pub async fn find_workspace(db: &Db, name: &str) -> Result<Option<Workspace>> {
+    Ok(db.workspaces().await?.into_iter().find(|it| it.id == name || it.name.eq_ignore_ascii_case(name.trim())))
+}
+
 /// Creates the workspace if none has that name or id.
 async fn operator(tx: &Tx, workspace: Option<&str>) -> Result<Actor> {
     let Some(name) = workspace else { return Ok(Actor::system(OPERATOR, DEFAULT_WORKSPACE)) };
-    let found =
-        tx.workspaces().await?.into_iter().find(|it| it.id == name || it.name.eq_ignore_ascii_case(name.trim()));
-    let workspace = match found {
+    let workspace = match find_workspace(tx, name).await? {
         Some(workspace) => workspace,
         None => workspaces::add(tx, Some(name), Timestamp::now()).await?,
     };

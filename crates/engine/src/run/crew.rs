@@ -1,0 +1,42 @@
+//! What the slices of one run have in common within one process: its concurrency and its brakes.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use evalgate_core::case::Case;
+use evalgate_core::execution::Execution;
+use evalgate_store::{Result, Run, Slot, Store};
+use tokio::sync::Semaphore;
+
+use super::Plan;
+use super::brakes::Brakes;
+use crate::totals;
+
+/// Told of each execution once it is scored, and of when it began.
+pub type Watcher = Arc<dyn Fn(Slot, &Case, &Execution, SystemTime) + Send + Sync>;
+
+#[derive(Clone)]
+pub struct Crew {
+    pub(super) brakes: Arc<Brakes>,
+    pub(super) calling: Arc<Semaphore>,
+    /// Bounds what a crash can lose, however far the disk falls behind.
+    pub(super) uncommitted: Arc<Semaphore>,
+    pub watcher: Option<Watcher>,
+}
+
+impl Crew {
+    /// With `trusts_results`, a variant that has stored a sound result is not stopped for failing alike at first.
+    pub async fn new(store: &Store, run: &Run, plan: &Plan, trusts_results: bool) -> Result<Self> {
+        let spent = match plan.max_cost_usd {
+            Some(_) => totals::spent_usd(store, run).await?,
+            None => 0.0,
+        };
+        let proven = if trusts_results { store.read().variants_without_error(run).await? } else { Vec::new() };
+        Ok(Self {
+            brakes: Arc::new(Brakes::new(&run.settings.variants, &proven, plan.max_cost_usd, spent)),
+            calling: Arc::new(Semaphore::new(plan.concurrency)),
+            uncommitted: Arc::new(Semaphore::new(2 * plan.concurrency)),
+            watcher: None,
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! Starts and stops the two kinds of process: a server, and a worker that only carries out runs.
+
+use std::fs::File;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+use evalgate_store::Store;
+use tokio::net::TcpListener;
+
+use crate::app::App;
+use crate::{Config, Error, Result, api, services, telemetry, ticker};
+
+/// How long a process that is stopping waits for the requests that it has begun.
+const GRACE: Duration = Duration::from_secs(25);
+const LAST_WRITE: Duration = Duration::from_secs(4);
+
+pub struct Server {
+    app: App,
+    listener: TcpListener,
+    _lock: Option<File>,
+}
+
+pub struct Worker(App);
+
+impl Server {
+    pub async fn start(config: Config, store: Store, listener: TcpListener) -> Result<Self> {
+        let lock = (!store.is_shared()).then(|| lock_folder(&config)).transpose()?;
+        let mut address = listener.local_addr().map_err(Error::internal)?;
+        if address.ip().is_unspecified() {
+            address.set_ip(Ipv4Addr::LOCALHOST.into());
+        }
+        Ok(Self { app: begin(config, store, format!("http://{address}")).await?, listener, _lock: lock })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.app.url
+    }
+
+    /// While there is no owner, a new one-time link that creates them.
+    pub async fn setup_link(&self) -> Result<Option<String>> {
+        services::team::links::for_setup(&self.app).await
+    }
+
+    /// A one-time link that signs this person in to the first workspace, without their password.
+    pub async fn sign_in_link(&self, email: &str) -> Result<String> {
+        services::team::entry::sign_in_link(&self.app, email).await
+    }
+
+    /// Returns once `stop` has, and the work in hand is finished or put aside.
+    pub async fn serve(self, stop: impl Future<Output = ()>) -> Result<()> {
+        let app = self.app;
+        app.tasks.spawn(ticker::tick(app.clone()));
+        let routes = api::router(&app).into_make_service_with_connect_info::<SocketAddr>();
+        let listener = axum::serve::ListenerExt::tap_io(self.listener, |stream| drop(stream.set_nodelay(true)));
+        let serving = axum::serve(listener, routes).with_graceful_shutdown(app.stopping.clone().cancelled_owned());
+        run(&app, async { serving.await.map_err(Error::internal) }, stop).await
+    }
+}
+
+impl Worker {
+    /// The store must be on PostgreSQL.
+    pub async fn start(config: Config, store: Store) -> Result<Self> {
+        begin(config, store, String::new()).await.map(Self)
+    }
+
+    /// Returns once `stop` has, and its slices are back in the queue.
+    pub async fn work(self, stop: impl Future<Output = ()>) -> Result<()> {
+        let working = async {
+            self.0.stopping.cancelled().await;
+            Ok(())
+        };
+        run(&self.0, working, stop).await
+    }
+}
+
+/// On SQLite a process does every slice that it finds, so two would make each call twice.
+fn lock_folder(config: &Config) -> Result<File> {
+    if !config.has_worker {
+        return Err(Error::invalid("--no-worker needs PostgreSQL: on SQLite no other process can carry out runs"));
+    }
+    let lock = File::create(config.data_dir.join("server.lock")).map_err(Error::internal)?;
+    lock.try_lock()
+        .map_err(|_| Error::invalid(format!("another server is using {}; stop it first", config.data_dir.display())))?;
+    Ok(lock)
+}
+
+async fn begin(config: Config, store: Store, own_url: String) -> Result<App> {
+    let app = App::new(config, store, own_url).await?;
+    telemetry::serve_metrics(&app).await?;
+    if app.config.has_worker {
+        services::runs::begin_working(&app).await?;
+    }
+    app.tasks.spawn(ticker::write_usage(app.clone()));
+    Ok(app)
+}
+
+async fn run(app: &App, main: impl Future<Output = Result<()>>, stop: impl Future<Output = ()>) -> Result<()> {
+    let finish = async {
+        main.await?;
+        app.tasks.close();
+        app.tasks.wait().await;
+        Ok::<(), Error>(())
+    };
+    let give_up = async {
+        stop.await;
+        tracing::info!("stopping");
+        app.stopping.cancel();
+        tokio::time::sleep(GRACE).await;
+    };
+    tokio::select! {
+        finished = finish => finished?,
+        () = give_up => {}
+    }
+    // Each holds the app that holds it.
+    app.prepared.clear();
+    let (written, ()) =
+        tokio::join!(tokio::time::timeout(LAST_WRITE, services::usage::flush(app)), app.telemetry.flush());
+    written.map_err(|_| Error::internal("the last second's usage could not be written down"))?
+}

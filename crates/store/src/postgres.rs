@@ -1,0 +1,56 @@
+//! Opens a store on PostgreSQL.
+
+use std::time::Duration;
+
+use sea_orm::{DatabaseConnection, SqlxPostgresConnector};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{ConnectOptions, Connection, Executor, PgConnection};
+
+use crate::database::PATIENCE;
+use crate::{Error, Result, Store, jobs, migrations};
+
+/// The key spells `evalgate` in ASCII.
+pub(crate) const TAKE_TURN: &str = "SELECT pg_advisory_xact_lock(7311138163301381221)";
+/// How long a query waits for a database that is down.
+const BRIEF: Duration = Duration::from_secs(15);
+
+impl Store {
+    /// Brings the schema up to date. A process that falls silent in a transaction loses it, and so its locks, after
+    /// `longest_silence`.
+    pub async fn connect(url: &str, longest_silence: Duration) -> Result<Self> {
+        let options: PgConnectOptions = url.parse().map_err(unreachable)?;
+        let options = options.application_name("evalgate").disable_statement_logging();
+        // A pool would keep trying, and then say only that it had timed out.
+        let first = tokio::time::timeout(BRIEF, PgConnection::connect_with(&options)).await;
+        first
+            .map_err(|_| unreachable("it did not answer"))?
+            .map_err(unreachable)?
+            .close()
+            .await
+            .map_err(unreachable)?;
+        let pool = |size, patience| pool(&options, size, patience, longest_silence);
+        let store = Self { writer: pool(1, PATIENCE), beside: pool(4, BRIEF), readers: pool(6, BRIEF) };
+        migrations::apply(&store).await?;
+        jobs::migrate(&store).await?;
+        Ok(store)
+    }
+}
+
+fn pool(options: &PgConnectOptions, size: u32, patience: Duration, longest_silence: Duration) -> DatabaseConnection {
+    // Transactions rely on each statement seeing what was committed before it, whatever the server's default is.
+    let settings = format!(
+        "SET idle_in_transaction_session_timeout = {}; SET default_transaction_isolation = 'read committed'",
+        longest_silence.as_millis()
+    );
+    let pool = PgPoolOptions::new().max_connections(size).acquire_timeout(patience);
+    let pool = pool.after_connect(move |connection, _| {
+        let settings = sqlx::AssertSqlSafe(settings.clone());
+        Box::pin(async move { connection.execute(settings).await.map(drop) })
+    });
+    SqlxPostgresConnector::from_sqlx_postgres_pool(pool.connect_lazy_with(options.clone()))
+}
+
+/// The URL stays out of the message, as it may hold a password.
+fn unreachable(cause: impl ToString) -> Error {
+    Error::Unreachable(cause.to_string())
+}
