@@ -8,7 +8,7 @@ mod compare;
 mod demo;
 mod gate;
 mod judges;
-mod limits;
+
 mod nodes;
 mod operations;
 mod outside;

@@ -31,7 +31,7 @@ pub struct Prepared {
 /// False if the slice is left for later, as it is by a process that is stopping.
 pub(super) async fn carry_out(app: App, slice_id: String) -> bool {
     let patiently = async {
-        while let Err(error) = attempt(&app, &slice_id).await {
+        while let Err(error) = attempt(&app, &slice_id).boxed().await {
             tracing::error!(slice = slice_id, cause = error.message, "a run is held up");
             tokio::time::sleep(RETRY).await;
             if !error.may_pass() {
@@ -47,8 +47,9 @@ async fn attempt(app: &App, slice_id: &str) -> Result<()> {
     let Some(slice) = app.db().slice(slice_id).await? else { return Ok(()) };
     if !slice.is_done {
         let cancel = CancellationToken::new();
+        // Boxed, or a debug build copies it from frame to frame until the stack overflows.
         let executed = tokio::select! {
-            executed = AssertUnwindSafe(execute(app, &slice, &cancel)).catch_unwind() => executed,
+            executed = AssertUnwindSafe(execute(app, &slice, &cancel).boxed()).catch_unwind() => executed,
             never = cancel_once_done(app, &slice, &cancel) => never,
         };
         let reasons = match executed.unwrap_or_else(|_| Err(Error::internal("a slice panicked"))) {
@@ -80,7 +81,7 @@ async fn execute(app: &App, claim: &StoredSlice, cancel: &CancellationToken) -> 
     let _slot = if claim.is_check { None } else { cancel.run_until_cancelled(app.evaluation_slots.acquire()).await };
     let run = app.db().run(&claim.workspace_id, &claim.run_id).await?;
     let Some(run) = run.filter(|_| !cancel.is_cancelled()) else { return Ok(Vec::new()) };
-    let Prepared { recipe, plan, crew } = &*app.prepared.get(&claim.round, prepare(app, &run)).await?;
+    let Prepared { recipe, plan, crew } = &*app.prepared.get(&claim.round, prepare(app, &run).boxed()).await?;
     let slice = Slice {
         store: &app.store,
         run: &run,
