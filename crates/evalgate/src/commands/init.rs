@@ -1,38 +1,59 @@
 //! `evalgate init`
 
-use std::fs;
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
 use crate::output::print;
 
-const FILES: [(&str, &str); 3] = [
-    ("suite.yaml", include_str!("../../starter/suite.yaml")),
+const STARTER_SUITE: &str = include_str!("../../starter/suite.yaml");
+const STARTER_FILES: [(&str, &str); 2] = [
     ("cases.csv", include_str!("../../starter/cases.csv")),
     ("knowledge/faq.md", include_str!("../../starter/knowledge/faq.md")),
 ];
+const SCHEMA: (&str, &str) = ("suite.schema.json", include_str!("../../starter/suite.schema.json"));
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Where to write it (default: here)
     folder: Option<PathBuf>,
+    /// Print the JSON Schema for suite files, and write nothing
+    #[arg(long, conflicts_with = "folder")]
+    print_schema: bool,
 }
 
 pub fn execute(args: &Args) -> Result<()> {
-    let folder = args.folder.clone().unwrap_or_default();
-    if let Some(taken) = FILES.iter().map(|(name, _)| folder.join(name)).find(|path| path.exists()) {
+    if args.print_schema {
+        print(SCHEMA.1.trim_end());
+        return Ok(());
+    }
+    let suite = write_suite(&args.folder.clone().unwrap_or_default(), STARTER_SUITE, &STARTER_FILES, "evalgate init")?;
+    print(&format!("\nNext: evalgate run {}", suite.display()));
+    Ok(())
+}
+
+/// Writes a suite, its files and its schema, unless one exists. `command` is how the user would name another folder.
+pub(super) fn write_suite(folder: &Path, suite: &str, others: &[(&str, &str)], command: &str) -> Result<PathBuf> {
+    let suite = format!("# yaml-language-server: $schema={}\n{suite}", SCHEMA.0);
+    let mut files = [&[("suite.yaml", suite.as_str())], others].concat();
+    // Several suites may share a folder, and so its schema.
+    if fs::read_to_string(folder.join(SCHEMA.0)).ok().as_deref() != Some(SCHEMA.1) {
+        files.push(SCHEMA);
+    }
+    if let Some(taken) = files.iter().map(|(name, _)| folder.join(name)).find(|path| path.symlink_metadata().is_ok()) {
         bail!(
-            "{} already exists, so nothing was written; name another folder, as in `evalgate init evals`",
+            "{} already exists, so nothing was written; name another folder, as in `{command} evals`",
             taken.display()
         );
     }
-    for (name, content) in FILES {
+    for (name, content) in files {
         let path = folder.join(name);
-        let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, content));
+        let file = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create_new(&path));
+        let written = file.and_then(|mut file| file.write_all(content.as_bytes()));
         written.with_context(|| format!("{} cannot be written", path.display()))?;
         print(&format!("Wrote {}", path.display()));
     }
-    print(&format!("\nNext: evalgate run {}", folder.join("suite.yaml").display()));
-    Ok(())
+    Ok(folder.join("suite.yaml"))
 }

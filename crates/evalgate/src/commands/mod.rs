@@ -4,7 +4,9 @@ mod admin;
 mod cases;
 mod check;
 mod compare;
+mod completions;
 mod demo;
+mod import;
 mod init;
 mod push;
 mod release;
@@ -36,6 +38,9 @@ pub enum Command {
     Compare(compare::Args),
     /// Print a dataset's cases as they are read, in any format
     Cases(cases::Args),
+    /// Write a suite from another tool's configuration
+    #[command(subcommand)]
+    Import(import::Command),
     /// Try the web app on a scratch server, filled by running the bakery example
     Demo(demo::Args),
     /// Start the team server
@@ -51,6 +56,8 @@ pub enum Command {
     Publish(release::PublishArgs),
     /// Go back to a version that was Live
     Rollback(release::RollbackArgs),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -65,7 +72,7 @@ impl Command {
             Self::Check(args) => args.outputs.json,
             Self::Publish(args) => args.json,
             Self::Rollback(args) => args.json,
-            Self::Init(_) | Self::Cases(_) | Self::Demo(_) | Self::Serve(_) | Self::Admin(_) => false,
+            _ => false,
         }
     }
 
@@ -82,6 +89,8 @@ impl Command {
             Self::Runs(args) => done(runs::execute(&args, &data).await),
             Self::Show(args) => done(show::execute(args, &data).await),
             Self::Compare(args) => done(compare::execute(&args, &data).await),
+            Self::Import(command) => import::execute(command),
+            Self::Completions(args) => done(completions::execute(&args)),
             Self::Demo(args) => done(demo::execute(&args).await),
             Self::Serve(args) => done(serve::execute(&args, &data).await),
             Self::Admin(command) => done(admin::execute(command, &data).await),

@@ -7,6 +7,8 @@ mod cache_and_cost;
 mod compare;
 mod demo;
 mod gate;
+mod import;
+mod installing;
 mod judges;
 mod outside;
 mod project;
