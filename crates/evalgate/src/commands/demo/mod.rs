@@ -25,7 +25,7 @@ macro_rules! embedded {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../../bakery/", $name)))),*] };
 }
 
-/// The crate's `bakery` is a link to `examples/bakery`, which `cargo package` turns into files.
+/// A copy of `examples/bakery`: a package holds only its own folder, and git for Windows makes no links by default.
 const FILES: [(&str, &str); 6] =
     embedded!("suite.yaml", "cases.csv", "docs/allergens.md", "docs/hours.md", "docs/menu.md", "docs/orders.md");
 

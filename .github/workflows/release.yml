@@ -1,0 +1,73 @@
+# A tag such as v0.1.0 builds a binary for each system, tries it, and drafts a release. Started by hand, it only builds.
+name: Release
+on:
+  push:
+    tags: ["v[0-9]*"]
+  workflow_dispatch:
+permissions:
+  contents: read
+defaults:
+  run:
+    shell: bash
+jobs:
+  build:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          # A binary needs a C library at least as new as the one that it was built with.
+          - {runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu}
+          - {runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu}
+          - {runner: macos-15-intel, target: x86_64-apple-darwin}
+          - {runner: macos-15, target: aarch64-apple-darwin}
+          - {runner: windows-2022, target: x86_64-pc-windows-msvc}
+    runs-on: ${{ matrix.runner }}
+    env:
+      NAME: evalgate-${{ matrix.target }}
+      # Lets the TLS library build on Windows without NASM.
+      AWS_LC_SYS_PREBUILT_NASM: "1"
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          persist-credentials: false
+      - name: Build
+        run: |
+          rustup toolchain install stable --profile minimal
+          cargo +stable install --locked --path crates/evalgate --root "$RUNNER_TEMP/installed"
+          mkdir "$NAME"
+          cp "$RUNNER_TEMP"/installed/bin/evalgate* README.md LICENSE-APACHE LICENSE-MIT "$NAME"
+      - name: Check that the tag is the version
+        if: github.ref_type == 'tag'
+        run: test "$("$NAME/evalgate" --version)" = "evalgate ${GITHUB_REF_NAME#v}"
+      - name: Try it
+        run: .ci/try-binary "$PWD/$NAME/evalgate"
+      - name: Pack it
+        run: |
+          mkdir "$NAME/completions" dist
+          "$NAME/evalgate" completions bash > "$NAME/completions/evalgate.bash"
+          "$NAME/evalgate" completions zsh > "$NAME/completions/_evalgate"
+          "$NAME/evalgate" completions fish > "$NAME/completions/evalgate.fish"
+          "$NAME/evalgate" completions powershell > "$NAME/completions/evalgate.ps1"
+          if [ "$RUNNER_OS" = Windows ]; then 7z a "dist/$NAME.zip" "$NAME"; else tar -czf "dist/$NAME.tar.gz" "$NAME"; fi
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ env.NAME }}
+          path: dist
+          if-no-files-found: error
+  release:
+    if: github.ref_type == 'tag'
+    needs: build
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          merge-multiple: true
+      - name: Draft the release
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+        run: |
+          sha256sum evalgate-* > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes evalgate-* SHA256SUMS
