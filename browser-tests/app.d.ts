@@ -125,6 +125,7 @@ interface Flow extends Named {
   updatedDate: string;
 }
 interface GateOutcome {
+  stoppedEarly?: boolean;
   threshold: number;
   passRate: number;
   passed: number;
@@ -257,7 +258,7 @@ interface Check {
   }[];
   summary: Values & { scores: Record<"live" | "draft", SideScores | null> };
   verdict: (GateOutcome & { result: string }) | null;
-  comparison: { regressed: number; fixed: number } | null;
+  comparison: { regressed: number; fixed: number; groups: { beganAt: string; regressed: number }[] } | null;
 }
 
 interface Dataset extends Named {
@@ -347,6 +348,9 @@ interface Evaluation extends Named {
   author: string | null;
   runDate: string;
   stage: string | null;
+  evaluatorIds: string[];
+  regradeOf: string | null;
+  stoppedEarly: boolean;
   cases?: Counts | null;
   interval?: Interval | null;
 }
@@ -406,10 +410,15 @@ interface Grid {
   cases: GridCase[];
   next: number | null;
 }
+interface Flip extends Record<"a" | "b" | "step" | "stepA" | "stepB", string | null> {
+  caseId: string;
+}
 interface Comparison extends Record<"regressed" | "fixed" | "added" | "removed" | "changed" | "errored", string[]> {
   verdict: string;
-  pValue: number;
-  difference: { value: number; low: number; high: number };
+  pValue: number | null;
+  difference: { value: number; low: number; high: number } | null;
+  groups: { beganAt: string; regressed: string[]; fixed: string[] }[];
+  flips: Flip[];
   pairs: { bothPass: number; regressed: number; fixed: number; bothFail: number };
   erroredAfterPass?: number;
 }

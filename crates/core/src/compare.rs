@@ -1,6 +1,7 @@
 //! Compares two sets of results case by case. It always describes B against A.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -8,12 +9,15 @@ use crate::gate::Regression;
 use crate::hash;
 use crate::score::Outcome;
 use crate::stats::{Change, Difference, Pairs};
+use crate::trail::{self, Mark, Phase};
 
 /// One variant of one run, reduced to what pairing needs.
 #[derive(Debug, Clone, Default)]
 pub struct Side {
     pub about: About,
     pub cases: Vec<SideCase>,
+    /// As in `Summary`.
+    pub stopped_early: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -33,6 +37,8 @@ pub struct SideCase {
     pub expected: i64,
     /// None if the case did not finish.
     pub outcome: Option<Outcome>,
+    /// Of the first repeat that came out as the case did.
+    pub trail: Vec<Mark>,
 }
 
 /// Stands for an expected output, so that a change to it can be seen without keeping its text.
@@ -46,8 +52,9 @@ pub struct Comparison {
     pub a: About,
     pub b: About,
     pub verdict: Change,
-    pub p_value: f64,
-    pub difference: Difference,
+    /// None, as is `difference`, if a side stopped early: the cases that it asked were picked for failing.
+    pub p_value: Option<f64>,
+    pub difference: Option<Difference>,
     pub pairs: Pairs,
     pub regressed: Vec<String>,
     pub fixed: Vec<String>,
@@ -60,12 +67,32 @@ pub struct Comparison {
     /// Of `errored`, how many passed in A, and how many failed there.
     pub errored_after_pass: u64,
     pub errored_after_fail: u64,
-    /// The first regressed and fixed cases, with both answers.
+    /// Cases that A has not finished, and that may yet turn out fixed.
+    #[serde(skip)]
+    open: u64,
+    /// All regressed and fixed cases by where they began, the group with the most regressions first.
+    #[serde(default)]
+    pub groups: Vec<Group>,
+    /// The first cases of each group, with both answers.
     pub flips: Vec<Flip>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
+pub struct Group {
+    pub began_at: Phase,
+    pub regressed: Vec<String>,
+    pub fixed: Vec<String>,
+}
+
+impl Group {
+    pub fn cases(&self, regressed: bool) -> &[String] {
+        if regressed { &self.regressed } else { &self.fixed }
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Flip {
     pub case_id: String,
     pub regressed: bool,
@@ -73,6 +100,11 @@ pub struct Flip {
     pub expected: Option<String>,
     pub a: Option<String>,
     pub b: Option<String>,
+    pub began_at: Phase,
+    /// That step's id or kind, and what it gave on each side that has it. None if the judge alone differs.
+    pub step: Option<String>,
+    pub step_a: Option<String>,
+    pub step_b: Option<String>,
 }
 
 impl Comparison {
@@ -84,34 +116,45 @@ impl Comparison {
         let mut before: HashMap<&str, &SideCase> = a.cases.iter().map(|case| (case.id.as_str(), case)).collect();
         let (mut pairs, mut errored_after_pass, mut errored_after_fail) = (Pairs::default(), 0, 0);
         let [mut regressed, mut fixed, mut added, mut changed, mut errored] = <[Vec<String>; 5]>::default();
+        let (mut groups, mut open) = (BTreeMap::<Phase, Group>::new(), 0);
         for now in &b.cases {
-            match before.remove(now.id.as_str()).map(|then| (then.expected == now.expected, then.outcome, now.outcome))
-            {
+            let then = before.remove(now.id.as_str());
+            let began_at = || trail::parting(then.map_or(&[], |then| &then.trail), &now.trail).0;
+            match then.map(|then| (then.expected == now.expected, then.outcome, now.outcome)) {
                 None => added.push(now.id.clone()),
                 Some((false, ..)) => changed.push(now.id.clone()),
                 Some((_, Some(Outcome::Pass), Some(Outcome::Pass))) => pairs.both_pass += 1,
                 Some((_, Some(Outcome::Fail), Some(Outcome::Fail))) => pairs.both_fail += 1,
-                Some((_, Some(Outcome::Pass), Some(Outcome::Fail))) => regressed.push(now.id.clone()),
-                Some((_, Some(Outcome::Fail), Some(Outcome::Pass))) => fixed.push(now.id.clone()),
+                Some((_, Some(Outcome::Pass), Some(Outcome::Fail))) => {
+                    groups.entry(began_at()).or_default().regressed.push(now.id.clone());
+                    regressed.push(now.id.clone());
+                }
+                Some((_, Some(Outcome::Fail), Some(Outcome::Pass))) => {
+                    groups.entry(began_at()).or_default().fixed.push(now.id.clone());
+                    fixed.push(now.id.clone());
+                }
                 Some((_, then, _)) => {
                     errored_after_pass += u64::from(then == Some(Outcome::Pass));
                     errored_after_fail += u64::from(then == Some(Outcome::Fail));
+                    open += u64::from(then.is_none() && now.outcome != Some(Outcome::Fail));
                     errored.push(now.id.clone());
                 }
             }
         }
         (pairs.regressed, pairs.fixed) = (regressed.len() as u64, fixed.len() as u64);
-        let flips = [(&regressed, true), (&fixed, false)].into_iter().flat_map(|(ids, regressed)| {
-            ids.iter().take(Self::FLIPS_SHOWN).map(move |id| Flip { case_id: id.clone(), regressed, ..Flip::default() })
-        });
+        let mut groups: Vec<Group> = groups.into_iter().map(|(began_at, it)| Group { began_at, ..it }).collect();
+        groups.sort_by_key(|group| Reverse((group.regressed.len(), group.fixed.len())));
+        let is_fair = !a.stopped_early && !b.stopped_early;
         Self {
             a: a.about.clone(),
             b: b.about.clone(),
-            verdict: pairs.change(),
-            p_value: pairs.p_value(),
-            difference: pairs.difference(),
+            verdict: if is_fair { pairs.change() } else { Change::Undecided },
+            p_value: is_fair.then(|| pairs.p_value()),
+            difference: is_fair.then(|| pairs.difference()),
             pairs,
-            flips: flips.collect(),
+            flips: [true, false].into_iter().flat_map(|regressed| Self::first_flips(&groups, regressed)).collect(),
+            groups,
+            open,
             removed: a.cases.iter().filter(|case| before.contains_key(&*case.id)).map(|case| case.id.clone()).collect(),
             regressed,
             fixed,
@@ -123,11 +166,20 @@ impl Comparison {
         }
     }
 
+    fn first_flips(groups: &[Group], regressed: bool) -> impl Iterator<Item = Flip> {
+        let share = Self::FLIPS_SHOWN / groups.iter().filter(|it| !it.cases(regressed).is_empty()).count().max(1);
+        groups.iter().flat_map(move |group| {
+            let flip =
+                move |id: &String| Flip { case_id: id.clone(), regressed, began_at: group.began_at, ..Flip::default() };
+            group.cases(regressed).iter().take(share).map(flip)
+        })
+    }
+
     pub fn regression(&self) -> Regression {
         Regression {
             pairs: self.pairs,
             unknown_after_pass: self.errored_after_pass,
-            unknown_after_fail: self.errored_after_fail,
+            unknown_after_fail: self.errored_after_fail + self.open,
         }
     }
 }

@@ -39,6 +39,9 @@ pub struct Execution {
     pub stubs: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stage: Option<Stage>,
+    /// The answer is another run's, which paid for it.
+    #[serde(skip_serializing_if = "is_false")]
+    pub reused: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,6 +74,9 @@ pub struct StepRecord {
     pub id: Option<String>,
     pub input: String,
     pub output: Option<String>,
+    /// Of the whole output, where `output` is only its start or the titles of passages.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub output_hash: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -152,6 +158,9 @@ impl Execution {
 
     /// What the flow really spent.
     pub fn spent(&self) -> Usage {
+        if self.reused {
+            return Usage::default();
+        }
         self.earlier_usage + self.indexing.values().copied().sum() + self.steps.iter().map(StepRecord::spent).sum()
     }
 
@@ -161,7 +170,7 @@ impl Execution {
         for (model, usage) in self.steps.iter().filter_map(|step| Some((step.model.as_ref()?, step.spent()))) {
             *spent.entry(model.clone()).or_default() += usage;
         }
-        spent.retain(|_, usage| !usage.is_empty());
+        spent.retain(|_, usage| !usage.is_empty() && !self.reused);
         spent
     }
 

@@ -78,7 +78,7 @@ pub struct Required {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Regression {
     pub pairs: Pairs,
-    /// Cases with no verdict now that passed in the baseline, and those that failed there.
+    /// Cases with no verdict now that passed in the baseline, and those that could yet turn out fixed.
     pub unknown_after_pass: u64,
     pub unknown_after_fail: u64,
 }

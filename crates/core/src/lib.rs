@@ -23,6 +23,7 @@ pub mod stats;
 pub mod summary;
 pub mod template;
 pub mod text;
+pub mod trail;
 pub mod usage;
 
 pub use document::Problem;

@@ -54,6 +54,12 @@ pub struct Summary {
     /// The run only compares, so `gate` does not apply and the verdict is undecided.
     #[serde(default, skip_serializing_if = "is_false")]
     pub ungated: bool,
+    /// It was to fail fast and did not finish, so the cases that it asked are no random sample.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub stopped_early: bool,
+    /// The run whose stored answers were scored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub regrade_of: Option<String>,
     pub repeats: u32,
     pub case_threshold: f64,
     /// What had to be inferred while reading the suite and the dataset.

@@ -27,6 +27,10 @@ pub struct Settings {
     pub reducer: Reducer,
     /// The cases are the turns of one conversation.
     pub conversation: bool,
+    /// Stop once the run cannot pass, and first ask what failed in the latest runs of these series.
+    pub fail_fast: Option<Vec<String>>,
+    /// The id of the run whose answers are scored, with no call to a flow.
+    pub regrade_of: Option<String>,
     pub cases: u64,
     /// For one repeat of one variant.
     pub scores: u64,

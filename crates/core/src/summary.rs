@@ -10,6 +10,7 @@ use crate::report::VariantSummary;
 use crate::score::{Counts, Outcome};
 use crate::stage::{Meter, Reading, Stage};
 use crate::text::is_false;
+use crate::trail::{self, Mark};
 use crate::usage::Usage;
 use crate::{hash, stats, text};
 
@@ -27,6 +28,7 @@ pub struct Digest {
     pub latency_ms: Option<u64>,
     /// Equal for answers that differ only in letter case and spacing.
     pub answer_mark: Option<u64>,
+    pub trail: Vec<Mark>,
     #[serde(skip_serializing_if = "Usage::is_empty")]
     pub usage: Usage,
     #[serde(skip_serializing_if = "Usage::is_empty")]
@@ -57,6 +59,7 @@ impl From<&Execution> for Digest {
                 .output
                 .as_ref()
                 .map(|answer| hash::short(&text::one_line(answer, usize::MAX).to_lowercase())),
+            trail: trail::of(&execution.steps),
             usage: execution.spent(),
             judge_usage: execution.judge_usage(),
             truncated: execution.steps.iter().any(|step| step.truncated),

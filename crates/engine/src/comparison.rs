@@ -4,8 +4,10 @@ use std::collections::HashMap;
 use std::io::Read;
 
 use evalgate_core::compare::{About, Comparison, Side, SideCase, expected_mark};
+use evalgate_core::execution::StepRecord;
 use evalgate_core::report::{Status, Summary};
 use evalgate_core::score::Outcome;
+use evalgate_core::trail::{self, Mark, Phase};
 use evalgate_core::{Problem, text};
 use evalgate_store::{Result, Run, Store};
 use serde::{Deserialize, Deserializer};
@@ -32,6 +34,37 @@ struct Shown {
     input: String,
     expected: Option<String>,
     output: Option<String>,
+    steps: Steps,
+}
+
+/// The steps that a flip can begin at.
+#[derive(Clone, Default)]
+struct Steps {
+    trail: Vec<Mark>,
+    shown: Vec<ShownStep>,
+}
+
+#[derive(Clone)]
+struct ShownStep {
+    phase: Phase,
+    label: String,
+    output: String,
+}
+
+impl Steps {
+    fn new(records: &[StepRecord]) -> Self {
+        let shown = |(phase, step): (Phase, &StepRecord)| {
+            let output = step.would_send.as_ref().map(ToString::to_string).or(step.output.clone()).unwrap_or_default();
+            ShownStep { phase, label: step.label().to_owned(), output: start(&output) }
+        };
+        Self { trail: trail::of(records), shown: trail::telling(records).map(shown).collect() }
+    }
+}
+
+impl<'de> Deserialize<'de> for Steps {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+        Ok(Self::new(&Vec::deserialize(deserializer)?))
+    }
 }
 
 impl Results {
@@ -56,15 +89,19 @@ impl Results {
             for repeats in rows.chunk_by(|a, b| a.case_id == b.case_id) {
                 let outcome = reducer.outcome(&repeats.iter().map(|row| row.result).collect::<Vec<_>>());
                 let row = repeats.iter().find(|row| Some(row.result) == outcome).unwrap_or(&repeats[0]);
-                cases.push(SideCase { id: row.case_id.clone(), expected: row.expected.mark, outcome });
-                let input = row.input.start.clone().unwrap_or_default();
-                shown.insert(
-                    row.case_id.clone(),
-                    Shown { input, expected: row.expected.start.clone(), output: row.output.start.clone() },
-                );
+                let trail = row.steps.trail.clone();
+                cases.push(SideCase { id: row.case_id.clone(), expected: row.expected.mark, outcome, trail });
+                let texts = Shown {
+                    input: row.input.start.clone().unwrap_or_default(),
+                    expected: row.expected.start.clone(),
+                    output: row.output.start.clone(),
+                    steps: row.steps.clone(),
+                };
+                shown.insert(row.case_id.clone(), texts);
             }
             let (run, cost_usd, latency_ms) = (report.summary.id.clone(), variant.usage.cost_usd, variant.latency_ms);
-            sides.push(Side { about: About { run, variant: variant.name.clone(), cost_usd, latency_ms }, cases });
+            let about = About { run, variant: variant.name.clone(), cost_usd, latency_ms };
+            sides.push(Side { about, cases, stopped_early: report.summary.stopped_early });
             texts.push(shown);
         }
         Ok(Self { sides, status: report.summary.status, texts: Texts::Kept(texts) })
@@ -92,13 +129,12 @@ impl Results {
         let mut shown = HashMap::new();
         for position in store.read().positions_of(run, ids).await? {
             let Some(results) = store.read().result(run, position).await? else { continue };
-            let output =
-                results.telling(variant, &run.settings.reducer).and_then(|execution| execution.output.as_deref());
-            let case = &results.case;
+            let (case, telling) = (&results.case, results.telling(variant, &run.settings.reducer));
             let texts = Shown {
                 input: start(&case.input),
                 expected: case.expected.as_deref().map(start),
-                output: output.map(start),
+                output: telling.and_then(|execution| execution.output.as_deref()).map(start),
+                steps: telling.map(|execution| Steps::new(&execution.steps)).unwrap_or_default(),
             };
             shown.insert(case.id.clone(), texts);
         }
@@ -112,9 +148,12 @@ pub async fn compare(a: (&Results, usize), b: (&Results, usize)) -> Result<Compa
     let ids: Vec<&str> = comparison.flips.iter().map(|flip| flip.case_id.as_str()).collect();
     let (mut before, mut after) = (a.0.shown(a.1, &ids).await?, b.0.shown(b.1, &ids).await?);
     for flip in &mut comparison.flips {
-        let now = after.remove(&flip.case_id).unwrap_or_default();
-        (flip.input, flip.expected, flip.b) = (now.input, now.expected, now.output);
-        flip.a = before.remove(&flip.case_id).and_then(|then| then.output);
+        let [then, now] = [&mut before, &mut after].map(|side| side.remove(&flip.case_id).unwrap_or_default());
+        let (phase, place) = trail::parting(&then.steps.trail, &now.steps.trail);
+        let [step_a, step_b] = [&then, &now].map(|side| side.steps.shown.get(place).filter(|it| it.phase == phase));
+        flip.step = step_b.or(step_a).map(|step| step.label.clone());
+        [flip.step_a, flip.step_b] = [step_a, step_b].map(|step| step.map(|step| step.output.clone()));
+        (flip.input, flip.expected, flip.a, flip.b) = (now.input, now.expected, then.output, now.output);
     }
     Ok(comparison)
 }
@@ -139,6 +178,8 @@ struct Row {
     expected: Abridged,
     output: Abridged,
     result: Outcome,
+    #[serde(default)]
+    steps: Steps,
 }
 
 struct Abridged {

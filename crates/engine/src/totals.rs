@@ -7,6 +7,7 @@ use evalgate_core::summary::{self, Tally};
 use evalgate_store::{Result, Run, Store};
 
 use crate::comparison::{self, Results};
+use crate::run::OUT_OF_REACH;
 
 /// What the stored executions add up to.
 pub struct Totals {
@@ -37,14 +38,18 @@ impl Totals {
                     executions += repeats.len() as u64;
                     let outcome = tally.add(&case.id, repeats);
                     if is_paired {
-                        cases.push(SideCase { id: case.id.clone(), expected: case.expected_mark, outcome });
+                        let telling = repeats.iter().find(|digest| Some(digest.outcome) == outcome);
+                        let trail = telling.map(|digest| digest.trail.clone()).unwrap_or_default();
+                        cases.push(SideCase { id: case.id.clone(), expected: case.expected_mark, outcome, trail });
                     }
                 }
             }
         }
+        let stopped_early = settings.fail_fast.is_some() && executions < settings.executions();
         let sides = settings.variants.iter().zip(&tallies).zip(cases).map(|((variant, tally), cases)| {
             let (cost_usd, latency_ms) = (tally.usage.cost_usd, tally.mean_latency_ms());
-            Side { about: About { run: run.id.clone(), variant: variant.clone(), cost_usd, latency_ms }, cases }
+            let about = About { run: run.id.clone(), variant: variant.clone(), cost_usd, latency_ms };
+            Side { about, cases, stopped_early }
         });
         Ok(Self { sides: sides.collect(), tallies, executions })
     }
@@ -55,17 +60,22 @@ pub(crate) async fn spent_usd(store: &Store, run: &Run) -> Result<f64> {
     Ok(totals.tallies.iter().flat_map(|tally| [tally.usage.cost_usd, tally.judge_usage.cost_usd]).flatten().sum())
 }
 
+/// Whether the stored Fails settle the run's verdict, whatever the other executions come to.
+pub(crate) async fn has_failed(store: &Store, run: &Run, baseline: Option<&Results>) -> Result<bool> {
+    Ok(summarize(store, run, baseline, Depth::Counts).await?.0.verdict == Verdict::Failed)
+}
+
 /// The summary that was stored when the run stopped or, failing that, the totals so far.
 pub async fn summary(store: &Store, run: &Run) -> Result<Summary> {
     match &run.summary {
         Some(summary) => Ok(summary.clone()),
-        None => Ok(summarize(store, run, None, run.settings.cases).await?.0),
+        None => Ok(summarize(store, run, None, Depth::Whole).await?.0),
     }
 }
 
 /// Takes the same short time for any run, as it counts every later case as unfinished.
 pub async fn summary_of_first_page(store: &Store, run: &Run) -> Result<Summary> {
-    Ok(summarize(store, run, None, 1).await?.0)
+    Ok(summarize(store, run, None, Depth::FirstPage).await?.0)
 }
 
 /// Holds one variant to a gate other than the run's own, with another variant as its baseline.
@@ -89,26 +99,48 @@ pub struct Ending {
 }
 
 /// Sets the run's status and summary, for the caller to store.
-pub async fn conclude(store: &Store, run: &mut Run, ending: Ending, baseline: Option<&Results>) -> Result<Summary> {
-    let (mut summary, executions) = summarize(store, run, baseline, run.settings.cases).await?;
+pub async fn conclude(store: &Store, run: &mut Run, mut ending: Ending, baseline: Option<&Results>) -> Result<Summary> {
+    let (mut summary, executions) = summarize(store, run, baseline, Depth::Whole).await?;
+    ending.reasons.retain(|reason| reason != OUT_OF_REACH);
+    if summary.stopped_early && summary.verdict == Verdict::Failed {
+        ending.status = Status::Cancelled;
+        ending.reasons.push(OUT_OF_REACH.to_owned());
+    }
     run.status = if executions == run.settings.executions() { Status::Completed } else { ending.status };
     run.stop_reason = Some(ending.reasons.join(" ")).filter(|reason| !reason.is_empty());
     (summary.status, summary.stop_reason) = (run.status, run.stop_reason.clone());
     Ok(run.summary.insert(summary).clone())
 }
 
-async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>, end: u64) -> Result<(Summary, u64)> {
+#[derive(Clone, Copy, PartialEq)]
+enum Depth {
+    Whole,
+    FirstPage,
+    /// Without the text of flips.
+    Counts,
+}
+
+async fn compare(a: (&Results, usize), b: (&Results, usize), depth: Depth) -> Result<Comparison> {
+    match depth {
+        Depth::Counts => Ok(Comparison::new(&a.0.sides[a.1], &b.0.sides[b.1])),
+        Depth::Whole | Depth::FirstPage => comparison::compare(a, b).await,
+    }
+}
+
+async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>, depth: Depth) -> Result<(Summary, u64)> {
     let settings = &run.settings;
+    let end = if depth == Depth::FirstPage { 1 } else { settings.cases };
     let totals = Totals::load_pages_before(store, run, baseline.is_some() || settings.variants.len() > 1, end).await?;
+    let stopped_early = totals.sides.iter().any(|side| side.stopped_early);
     let own = Results::stored(store, run.clone(), totals.sides);
     let mut variants: Vec<VariantSummary> = Vec::new();
     for (index, (tally, name)) in totals.tallies.into_iter().zip(&settings.variants).enumerate() {
         let mut against_first = None;
         if index > 0 {
-            against_first = Some(comparison::compare((&own, 0), (&own, index)).await?);
+            against_first = Some(compare((&own, 0), (&own, index), depth).await?);
         }
         let against_baseline = match baseline.and_then(|baseline| Some((baseline, baseline.counterpart(name)?))) {
-            Some(baseline) => Some(comparison::compare(baseline, (&own, index)).await?),
+            Some(baseline) => Some(compare(baseline, (&own, index), depth).await?),
             None => against_first.take_if(|_| settings.first_is_baseline),
         };
         let is_baseline = index == 0 && settings.first_is_baseline;
@@ -117,7 +149,8 @@ async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>, end: u6
         if settings.ungated {
             (variant.verdict, variant.reasons) = (Verdict::Undecided, Vec::new());
         }
-        variants.push(VariantSummary { against_first, ..variant });
+        let interval = variant.interval.filter(|_| !stopped_early);
+        variants.push(VariantSummary { against_first, interval, ..variant });
     }
     let summary = Summary {
         id: run.id.clone(),
@@ -129,6 +162,8 @@ async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>, end: u6
         gate: settings.gate,
         stage: settings.stage,
         ungated: settings.ungated,
+        stopped_early,
+        regrade_of: settings.regrade_of.clone(),
         repeats: settings.reducer.repeats,
         case_threshold: settings.reducer.case_threshold,
         notes: settings.notes.clone(),

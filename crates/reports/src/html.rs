@@ -124,10 +124,11 @@ fn compared(title: &str, comparison: &Comparison) -> Markup {
                 details open[comparison.flips.len() <= 5] {
                     summary { "Flipped cases" }
                     table {
-                        thead { tr { th { "Input" } th { "Before" } th { "After" } } }
+                        thead { tr { th { "Input" } th { "Began at" } th { "Before" } th { "After" } } }
                         @for flip in &comparison.flips {
                             tr {
                                 td { (block(&flip.input)) }
+                                td { (words::phase(flip.began_at)) }
                                 @for (answer, passed) in [(&flip.a, flip.regressed), (&flip.b, !flip.regressed)] {
                                     td { div.answer { (chip(Outcome::of(passed))) (block(answer.as_deref().unwrap_or_default())) } }
                                 }

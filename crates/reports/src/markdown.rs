@@ -98,10 +98,15 @@ fn figures(table: &stage::Table) -> String {
 fn flips(comparison: &Comparison) -> String {
     let rows = comparison.flips.iter().take(ROWS_SHOWN / 2).map(|flip| {
         let change = if flip.regressed { "Regressed" } else { "Fixed" };
-        row(&[change.to_owned(), code(Some(&flip.input)), code(flip.a.as_deref()), code(flip.b.as_deref())])
+        let [input, before, after] = [Some(&*flip.input), flip.a.as_deref(), flip.b.as_deref()].map(code);
+        row(&[change.to_owned(), words::phase(flip.began_at).to_owned(), input, before, after])
     });
     let rows: String = rows.collect();
-    if rows.is_empty() { rows } else { format!("\n| Change | Input | Before | After |\n|---|---|---|---|\n{rows}") }
+    if rows.is_empty() {
+        rows
+    } else {
+        format!("\n| Change | Began at | Input | Before | After |\n|---|---|---|---|---|\n{rows}")
+    }
 }
 
 fn row(cells: &[String]) -> String {

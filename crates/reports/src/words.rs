@@ -9,6 +9,7 @@ use evalgate_core::report::{CaseResults, Summary, VariantSummary};
 use evalgate_core::score::{Outcome, Score};
 use evalgate_core::stats::{Change, Interval};
 use evalgate_core::text::{count, grouped};
+use evalgate_core::trail::Phase;
 use evalgate_core::usage::Usage;
 
 /// `3/3 passed (95% CI 44–100%)`.
@@ -119,23 +120,54 @@ pub fn comparisons(summary: &Summary) -> Vec<(String, &Comparison)> {
 
 /// `Better: 209 fixed, 152 regressed of 1,319 paired cases (p = 0.00315). …`
 pub fn change(comparison: &Comparison) -> String {
-    let Comparison { pairs, difference, .. } = comparison;
+    let pairs = &comparison.pairs;
     if pairs.total() == 0 {
         return "Undecided: no case has a Pass or a Fail on both sides.".to_owned();
     }
-    let verdict = change_verdict(comparison.verdict);
-    let p_value = match comparison.p_value {
+    let flipped = format!(
+        "{}: {} regressed and {} fixed, of {}",
+        change_verdict(comparison.verdict),
+        grouped(pairs.regressed),
+        grouped(pairs.fixed),
+        count(pairs.total(), "paired case"),
+    );
+    let Some((p_value, difference)) = comparison.p_value.zip(comparison.difference) else {
+        return format!("{flipped}. A run that stopped early is no random sample, so there is no test.");
+    };
+    let p_value = match p_value {
         ..0.00001 => "p < 0.00001".to_owned(),
         small @ ..0.01 => format!("p = {small:.5}"),
         large => format!("p = {large:.3}"),
     };
     let [value, low, high] = [difference.value, difference.low, difference.high].map(|share| share * 100.0);
-    format!(
-        "{verdict}: {} regressed and {} fixed, of {} ({p_value}). The pass rate changed by {value:+.1} points (95% CI {low:+.1} to {high:+.1}).",
-        grouped(pairs.regressed),
-        grouped(pairs.fixed),
-        count(pairs.total(), "paired case"),
-    )
+    format!("{flipped} ({p_value}). The pass rate changed by {value:+.1} points (95% CI {low:+.1} to {high:+.1}).")
+}
+
+pub fn phase(phase: Phase) -> &'static str {
+    match phase {
+        Phase::Route => "route",
+        Phase::Retrieval => "retrieval",
+        Phase::Rerank => "rerank",
+        Phase::Answer => "answer",
+        Phase::PostProcess => "post-processing",
+        Phase::Judge => "the judge alone",
+    }
+}
+
+/// `9 of 12 regressions began at route, 3 at answer.`
+fn beginnings(comparison: &Comparison, regressed: bool) -> Option<String> {
+    let mut sizes: Vec<_> =
+        comparison.groups.iter().map(|it| (it.cases(regressed).len() as u64, it.began_at)).collect();
+    sizes.retain(|(size, _)| *size > 0);
+    sizes.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
+    let (&(most, first), rest) = sizes.split_first()?;
+    let all = match sizes.iter().map(|(size, _)| size).sum() {
+        total if regressed => count(total, "regression"),
+        1 => "1 fix".to_owned(),
+        total => format!("{} fixes", grouped(total)),
+    };
+    let rest: String = rest.iter().map(|(size, at)| format!(", {} at {}", grouped(*size), phase(*at))).collect();
+    Some(format!("{} of {all} began at {}{rest}.", grouped(most), phase(first)))
 }
 
 pub fn change_verdict(change: Change) -> &'static str {
@@ -146,7 +178,7 @@ pub fn change_verdict(change: Change) -> &'static str {
     }
 }
 
-/// The cases that were left out of the test, and the change in cost and latency.
+/// Where the flips began, the cases that were left out of the test, and the change in cost and latency.
 pub fn change_details(comparison: &Comparison) -> Vec<String> {
     let Comparison { a, b, added, removed, changed, errored, .. } = comparison;
     let apart = [("Added", added), ("Removed", removed), ("Expected output changed", changed), ("Errored", errored)];
@@ -156,7 +188,8 @@ pub fn change_details(comparison: &Comparison) -> Vec<String> {
     });
     let cost = a.cost_usd.zip(b.cost_usd).map(|(a, b)| format!("Cost: {} → {}", dollars(a), dollars(b)));
     let latency = a.latency_ms.zip(b.latency_ms).map(|(a, b)| format!("Mean latency: {a:.0} ms → {b:.0} ms"));
-    apart.chain(cost).chain(latency).collect()
+    let began = [true, false].into_iter().filter_map(|regressed| beginnings(comparison, regressed));
+    began.chain(apart).chain(cost).chain(latency).collect()
 }
 
 /// One variant's result on one case, its repeats reduced.

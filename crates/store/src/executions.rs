@@ -13,7 +13,7 @@ use sea_orm::{IntoActiveModel, QueryOrder, QuerySelect};
 use crate::entities::execution::{Column, Entity, Model};
 use crate::entities::run_case;
 use crate::runs::{PAGE_ROWS, fill_page};
-use crate::{Db, Result, Run, Tx};
+use crate::{Db, Page, Result, Run, Tx};
 
 const KEY: [Column; 4] = [Column::Run, Column::Position, Column::Variant, Column::Repeat];
 
@@ -88,6 +88,13 @@ impl Db {
         }
         let done = done.select_only().column(Column::Position).count(&self.sql()).await?;
         Ok(run.settings.executions().saturating_sub(done))
+    }
+
+    /// A page of the positions that have any execution.
+    pub async fn positions_asked(&self, run: &Run, page: Page) -> Result<Vec<u64>> {
+        let rows = Entity::find().filter(Column::Run.eq(run.key)).select_only().column(Column::Position).distinct();
+        let rows = rows.order_by_asc(Column::Position).offset(page.offset).limit(page.limit).into_tuple::<i64>();
+        Ok(rows.all(&self.sql()).await?.into_iter().map(|position| position as u64).collect())
     }
 
     /// The variants that have shown that they can work.

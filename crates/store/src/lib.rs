@@ -6,6 +6,7 @@
 mod cache;
 mod database;
 mod datasets;
+mod earlier;
 mod entities;
 mod error;
 mod executions;

@@ -18,7 +18,7 @@ use evalgate_core::flow::{Choice, Flow, Http, Step};
 use evalgate_core::knowledge::{Knowledge, Passage};
 use evalgate_core::stage::Stage;
 use evalgate_core::template::Scope;
-use evalgate_core::{limits, text};
+use evalgate_core::{hash, limits, text};
 use evalgate_models::{Clock, TokenSink};
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
@@ -263,6 +263,9 @@ impl Walk<'_> {
     fn conclude(&mut self, mut record: StepRecord, output: Result<Output, Fault>) -> Result<(), (String, Fault)> {
         let taken = output.and_then(|output| self.take(output, &mut record));
         record.input = text::clip(&record.input, RECORDED_CHARACTERS).into_owned();
+        if let Some(long) = record.output.as_ref().filter(|output| output.len() > RECORDED_CHARACTERS) {
+            record.output_hash.get_or_insert_with(|| hash::of(long));
+        }
         record.output = record.output.map(|output| text::clip(&output, RECORDED_CHARACTERS).into_owned());
         record.error = taken.as_ref().err().map(|fault| fault.message.clone()).or(record.error);
         let stage = record.label().to_owned();
@@ -285,6 +288,8 @@ impl Walk<'_> {
                 let titles: Vec<String> =
                     passages.iter().map(|found| format!("{}: {}", found.source, found.title)).collect();
                 record.output = Some(titles.join("\n"));
+                record.output_hash =
+                    Some(hash::of(&passages.iter().map(|it| (it.address(), &it.title, &it.text)).collect::<Vec<_>>()));
                 self.scope.set("passages", passages);
                 (None, record.id.as_ref().map(|_| json!(passages)))
             }

@@ -1,6 +1,6 @@
 //! Hands a run's cases to the worker, a page at a time.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,6 +9,7 @@ use evalgate_store::{Result, Slot};
 use futures::future::try_join_all;
 use tokio::task::JoinSet;
 
+use super::fail_fast;
 use super::worker::{Job, Worker};
 use crate::flow::Trial;
 
@@ -20,20 +21,34 @@ pub(super) async fn all(worker: Arc<Worker>, positions: Range<u64>) -> Result<()
     if settings.conversation {
         try_join_all(lanes.iter().map(|lane| conversation(&worker, *lane))).await.map(drop)
     } else {
-        side_by_side(&worker, positions, &lanes).await
+        let mut suspects = fail_fast::suspects(&worker.store, &worker.run).await?;
+        suspects.retain(|position| positions.contains(position));
+        side_by_side(&worker, suspects.iter().map(|first| *first..first + 1).collect(), &lanes, &[]).await?;
+        // They may settle the verdict, in which case no other is asked.
+        worker.wait_until_stored().await;
+        suspects.sort_unstable();
+        side_by_side(&worker, [positions].into(), &lanes, &suspects).await
     }
 }
 
-async fn side_by_side(worker: &Arc<Worker>, mut positions: Range<u64>, lanes: &[(usize, u32)]) -> Result<()> {
+/// Leaves out the positions in `asked`, which is sorted.
+async fn side_by_side(
+    worker: &Arc<Worker>,
+    mut ranges: VecDeque<Range<u64>>,
+    lanes: &[(usize, u32)],
+    asked: &[u64],
+) -> Result<()> {
     let (db, run) = (worker.store.read(), &worker.run);
     // Dropping this set, as a cancel does, ends the executions in flight.
     let mut tasks = JoinSet::new();
-    while !worker.brakes.all_stopped() {
+    while let Some(positions) = ranges.pop_front().filter(|_| !worker.brakes.all_stopped()) {
         let page = db.run_cases(run, positions.clone()).await?;
-        let Some(end) = page.last().map(|(position, _)| position + 1) else { break };
+        let Some(end) = page.last().map(|(position, _)| position + 1) else { continue };
         let filled = db.filled_slots(run, positions.start..end).await?;
-        positions.start = end;
-        for (position, case) in page {
+        if end < positions.end {
+            ranges.push_front(end..positions.end);
+        }
+        for (position, case) in page.into_iter().filter(|(position, _)| asked.binary_search(position).is_err()) {
             let case = Arc::new(case);
             let mut trials: HashMap<u32, Option<Trial>> = HashMap::new();
             for &(variant, repeat) in lanes {

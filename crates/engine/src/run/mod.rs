@@ -5,7 +5,9 @@
 
 mod brakes;
 mod budget;
+mod fail_fast;
 mod feed;
+mod regrade;
 mod worker;
 
 use std::ops::Range;
@@ -19,7 +21,10 @@ use tokio_util::sync::CancellationToken;
 
 use self::brakes::Brakes;
 pub use self::budget::{Budget, Spend, Spender};
+pub(crate) use self::fail_fast::OUT_OF_REACH;
+use self::fail_fast::Watch;
 use self::worker::{Unsaved, Worker};
+use crate::comparison::Results;
 use crate::flow::Runnable;
 use crate::{Grader, Models, totals};
 
@@ -54,6 +59,11 @@ pub struct Slice<'a> {
 impl Slice<'_> {
     /// Returns why any work was left undone, other than by `cancel`.
     pub async fn execute(self) -> Result<Vec<String>> {
+        self.execute_against(None).await
+    }
+
+    /// For a run that fails fast, and whose gate holds it to another run.
+    pub async fn execute_against(self, baseline: Option<&Results>) -> Result<Vec<String>> {
         let spent = match self.plan.max_cost_usd {
             Some(_) => totals::spent_usd(self.store, self.run).await?,
             None => 0.0,
@@ -62,16 +72,18 @@ impl Slice<'_> {
         let proven =
             if self.retry_errors { self.store.read().variants_without_error(self.run).await? } else { Vec::new() };
         let brakes = Arc::new(Brakes::new(&self.run.settings.variants, &proven, self.plan.max_cost_usd, spent));
+        let mut watch = Watch::new(self.store, self.run, baseline, &brakes);
+        watch.after_saving(0).await?;
         let (finished, unsaved) = mpsc::unbounded_channel();
         let worker = Worker::new(&self, brakes.clone(), finished);
         let feed = async {
             self.cancel.run_until_cancelled(feed::all(worker, self.positions.clone())).await.unwrap_or(Ok(()))
         };
-        tokio::try_join!(feed, self.write(unsaved))?;
+        tokio::try_join!(feed, self.write(unsaved, watch))?;
         Ok(brakes.reasons())
     }
 
-    async fn write(&self, mut queue: mpsc::UnboundedReceiver<Unsaved>) -> Result<()> {
+    async fn write(&self, mut queue: mpsc::UnboundedReceiver<Unsaved>, mut watch: Watch<'_>) -> Result<()> {
         let mut batch = Vec::new();
         while queue.recv_many(&mut batch, 256).await > 0 {
             let (finished, _permits): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
@@ -80,6 +92,7 @@ impl Slice<'_> {
             tx.save_executions(finished).await?;
             tx.commit().await?;
             saved.iter().for_each(|(slot, digest)| (self.on_saved)(*slot, digest));
+            watch.after_saving(saved.len()).await?;
         }
         Ok(())
     }

@@ -10,7 +10,7 @@ use evalgate_store::{Finished, Result, Run, Slot, Store};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
 use super::brakes::{Brakes, Ticket};
-use super::{Plan, Slice, Spend, Spender};
+use super::{Plan, Slice, Spend, Spender, regrade};
 use crate::Fault;
 use crate::flow::{Mode, Trial};
 
@@ -85,6 +85,10 @@ impl Worker {
         Some(Admission { calling, uncommitted, ticket })
     }
 
+    pub async fn wait_until_stored(&self) {
+        drop(self.uncommitted.acquire_many(2 * self.plan.concurrency as u32).await);
+    }
+
     /// None if the flow's account is exhausted. That says nothing about the case, so its slot is left for a resume.
     pub async fn perform(
         &self,
@@ -98,7 +102,10 @@ impl Worker {
         };
         let cost_before = job.earlier.as_ref().and_then(cost).unwrap_or(0.0);
         let has_answer = job.has_answer();
-        let (mut execution, fault) = self.answer(job).await;
+        let (mut execution, fault) = match regrade::answer(&self.store, &self.run, &job).await? {
+            Some(stored) => (stored, None),
+            None => self.answer(job).await,
+        };
         if !has_answer {
             self.charge(slot, Spender::Flow, execution.spent_by_model()).await;
         }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod budget;
+mod fail_fast;
 mod live;
 mod mail;
 mod pipeline;

@@ -24,6 +24,9 @@ const MISSES: u32 = 60;
 pub struct Args {
     /// A suite that was pushed, or the name of a flow on the server
     suite: String,
+    /// Ask recently failing cases first, and stop once the gate is out of reach
+    #[arg(long)]
+    fail_fast: bool,
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
@@ -58,12 +61,13 @@ pub async fn execute(args: &Args) -> Result<Exit> {
     }
     let has_draft = !status["draft"].is_null();
     let started = if has_draft {
-        let check =
-            format!("{path}/check/{}", id_of(&remote.post(&format!("{path}/check"), json!({"suite": true})).await?));
+        let request = json!({"suite": true, "failFast": args.fail_fast});
+        let check = format!("{path}/check/{}", id_of(&remote.post(&format!("{path}/check"), request).await?));
         Started { remote: &remote, report_path: format!("{check}/report"), stop: (Method::DELETE, check) }
     } else {
         remark("There is no draft, so the suite runs on Live.");
-        let run = id_of(&remote.post(&format!("/flow-suites/{id}/runs"), json!({})).await?).to_owned();
+        let request = json!({"failFast": args.fail_fast});
+        let run = id_of(&remote.post(&format!("/flow-suites/{id}/runs"), request).await?).to_owned();
         let stop = (Method::POST, format!("/evaluations/cancel/{run}"));
         Started { remote: &remote, report_path: format!("/evaluations/report/{run}"), stop }
     };

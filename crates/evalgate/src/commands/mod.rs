@@ -7,6 +7,7 @@ mod compare;
 mod demo;
 mod init;
 mod push;
+mod regrade;
 mod release;
 mod run;
 mod runs;
@@ -28,6 +29,8 @@ pub enum Command {
     Validate(validate::Args),
     /// Run a suite, and exit with its verdict
     Run(run::Args),
+    /// Score a stored run's answers with a suite's evaluators, and ask no flow
+    Regrade(regrade::Args),
     /// List stored runs, the newest first
     Runs(runs::Args),
     /// Show a stored run, or write its reports
@@ -58,6 +61,7 @@ impl Command {
         match self {
             Self::Validate(args) => args.json,
             Self::Run(args) => args.outputs.json,
+            Self::Regrade(args) => args.how.outputs.json,
             Self::Runs(args) => args.json,
             Self::Show(args) => args.outputs.json,
             Self::Compare(args) => args.json,
@@ -78,7 +82,8 @@ impl Command {
             Self::Init(args) => done(init::execute(&args)),
             Self::Validate(args) => done(validate::execute(&args)),
             Self::Cases(args) => done(cases::execute(&args)),
-            Self::Run(args) => run::execute(args, &data).await,
+            Self::Run(args) => run::execute(args, None, &data).await,
+            Self::Regrade(args) => regrade::execute(args, &data).await,
             Self::Runs(args) => done(runs::execute(&args, &data).await),
             Self::Show(args) => done(show::execute(args, &data).await),
             Self::Compare(args) => done(compare::execute(&args, &data).await),

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use evalgate_core::gate::Verdict;
 use evalgate_core::report::{Status, Summary};
 use evalgate_core::run::Census;
@@ -22,6 +22,7 @@ use crate::suite::{Prepared, Suite};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The suite's file
     suite: PathBuf,
     /// How many cases to run at once
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=MAX_CONCURRENCY as i64))]
@@ -41,21 +42,33 @@ pub struct Args {
     /// Reuse models' replies to the same requests
     #[arg(long)]
     cache: bool,
+    /// Ask recently failing cases first, and stop once the gate is out of reach
+    #[arg(long)]
+    fail_fast: bool,
     #[command(flatten)]
     pub outputs: Outputs,
 }
 
-pub async fn execute(args: Args, data: &DataDir) -> Result<Exit> {
+/// With `regraded`, the answers are that run's.
+pub async fn execute(args: Args, regraded: Option<&Run>, data: &DataDir) -> Result<Exit> {
     args.outputs.discard_stale();
     let mut suite = Suite::load(&args.suite)?;
     suite.concurrency = args.concurrency.map_or(suite.concurrency, usize::from);
     suite.reducer.repeats = args.repeats.unwrap_or(suite.reducer.repeats);
+    if let Some(run) = regraded {
+        ensure!(args.repeats.is_none(), "a regrade has the repeats of the run that it scores; leave --repeats out");
+        suite.regrade(run);
+    }
+    ensure!(!(args.fail_fast && suite.ungated), "--fail-fast needs a mark to miss; give the suite a `gate`");
     let mut prepared = suite.prepare()?;
     if let Some(refusal) = prepared.missing_keys.pop() {
         return Err(refusal.into());
     }
     let series = args.suite.canonicalize().context("the suite's path cannot be resolved")?.display().to_string();
-    let baseline = baseline(&args, &suite, &series, data).await?;
+    let baseline = baseline(&args, &suite, &prepared.settings.variants, &series, data).await?;
+    prepared.settings.fail_fast = args.fail_fast.then(|| vec![series.clone()]);
+    // A regrade is no run of the suite, so it never becomes its baseline.
+    let series = regraded.map_or_else(|| series.clone(), |run| format!("regrade:{}:{series}", run.id));
     let inputs = suite.variants.iter().map(|variant| &*variant.document.path).chain([&*args.suite, &suite.cases.path]);
     args.outputs.check(&inputs.collect::<Vec<_>>())?;
 
@@ -63,7 +76,7 @@ pub async fn execute(args: Args, data: &DataDir) -> Result<Exit> {
     let (mut run, _lock) = if args.resume || args.retry_errors {
         reopen(&args, &series, &prepared, baseline.as_ref(), data).await?
     } else {
-        freeze(&suite, &series, &prepared, data).await?
+        freeze(&suite, &series, &prepared, regraded, data).await?
     };
     prepared.settings.notes.iter().for_each(|note| remark(note));
     prepared.plan.models.cache =
@@ -80,7 +93,13 @@ pub async fn execute(args: Args, data: &DataDir) -> Result<Exit> {
     finish.await.map_err(|error| Broke(error).into())
 }
 
-async fn baseline(args: &Args, suite: &Suite, series: &str, data: &DataDir) -> Result<Option<Results>> {
+async fn baseline(
+    args: &Args,
+    suite: &Suite,
+    variants: &[String],
+    series: &str,
+    data: &DataDir,
+) -> Result<Option<Results>> {
     let Some(name) = &args.baseline else {
         if suite.gate.no_regression.is_some() {
             let message = "`noRegression` needs something to compare with; add --baseline RUN_OR_REPORT";
@@ -96,9 +115,9 @@ async fn baseline(args: &Args, suite: &Suite, series: &str, data: &DataDir) -> R
             "the baseline `{name}` is unfinished, so it could hide regressions; finish it with --resume, or name another"
         );
     }
-    match suite.variants.iter().find(|variant| baseline.counterpart(&variant.name).is_none()) {
+    match variants.iter().find(|variant| baseline.counterpart(variant).is_none()) {
         Some(variant) => {
-            bail!("the baseline has an {}", text::unknown("variant", &variant.name, &baseline.variant_names()))
+            bail!("the baseline has an {}", text::unknown("variant", variant, &baseline.variant_names()))
         }
         None => Ok(Some(baseline)),
     }
@@ -122,7 +141,13 @@ async fn latest_baseline(series: &str, is_gated: bool, data: &DataDir) -> Result
 }
 
 /// Stores the run with a copy of its cases, all or nothing.
-async fn freeze(suite: &Suite, series: &str, prepared: &Prepared, data: &DataDir) -> Result<(Run, RunLock)> {
+async fn freeze(
+    suite: &Suite,
+    series: &str,
+    prepared: &Prepared,
+    regraded: Option<&Run>,
+    data: &DataDir,
+) -> Result<(Run, RunLock)> {
     const BATCH_BYTES: usize = 1 << 20;
     let (batches, mut incoming) = tokio::sync::mpsc::channel(1);
     let cases = suite.cases.clone();
@@ -161,6 +186,12 @@ async fn freeze(suite: &Suite, series: &str, prepared: &Prepared, data: &DataDir
     if reader.await?? != prepared.cases_hash {
         bail!("{} changed while it was being read; run again", suite.cases.path.display());
     }
+    if let Some(source) = regraded
+        && tx.cases_in_common(&run, source).await? == 0
+    {
+        let cases = suite.cases.path.display();
+        bail!("run {:.8} asked none of the cases in {cases}; name a suite with the same dataset", source.id);
+    }
     let lock = data.lock(&run)?;
     tx.commit().await?;
     Ok((run, lock))
@@ -190,6 +221,7 @@ async fn reopen(
     }
     let lock = data.lock(&run)?;
     (run.status, run.stop_reason, run.summary) = (Status::Running, None, None);
+    run.settings.fail_fast.clone_from(&prepared.settings.fail_fast);
     save(store, &run).await?;
     Ok((run, lock))
 }
@@ -208,7 +240,7 @@ async fn carry_out(
     let positions = 0..run.settings.cases;
     let executed =
         Slice { store, run, plan: Arc::new(plan), positions, retry_errors, cancel: &cancel, on_saved: &on_saved }
-            .execute()
+            .execute_against(baseline)
             .await;
     progress.clear();
     let reasons = executed.context("the run broke off; what had finished is kept, and --resume continues it")?;
@@ -234,6 +266,11 @@ async fn stop_on_signal(cancel: CancellationToken) {
 fn advice(summary: &Summary) -> Option<String> {
     let has_errors =
         summary.variants.iter().any(|variant| variant.scores.errored > variant.unscored * u64::from(summary.repeats));
+    if summary.stopped_early && summary.verdict == Verdict::Failed {
+        return Some(
+            "To ask the other cases too, repeat the command with --resume in place of --fail-fast.".to_owned(),
+        );
+    }
     let (aim, flag) = match (summary.status == Status::Completed, has_errors) {
         (true, false) => return None,
         (true, true) => ("try the Errors again", "--retry-errors"),

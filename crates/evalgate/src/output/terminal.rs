@@ -1,7 +1,7 @@
 //! Results as people read them in a terminal. Colour is dropped when the output is piped.
 
 use console::{Alignment, Style, measure_text_width, pad_str, style};
-use evalgate_core::compare::Comparison;
+use evalgate_core::compare::{Comparison, Flip};
 use evalgate_core::gate::Verdict;
 use evalgate_core::report::{CaseResults, Summary};
 use evalgate_core::score::Outcome;
@@ -100,6 +100,7 @@ pub fn comparison(title: &str, comparison: &Comparison, shown: usize) -> String 
             ));
             let texts = [("expected", &flip.expected), ("before", &flip.a), ("after", &flip.b)];
             lines.extend(texts.into_iter().filter_map(|(name, text)| Some(field(name, &ends(text.as_deref()?)))));
+            lines.push_str(&field("began at", &beginning(flip)));
         }
         if total > shown as u64 {
             lines.push_str(&format!("… and {} more {label}\n", text::grouped(total - shown as u64)));
@@ -107,6 +108,21 @@ pub fn comparison(title: &str, comparison: &Comparison, shown: usize) -> String 
     }
     lines.extend(words::change_details(comparison).iter().map(|detail| format!("{}\n", one_line(detail, 500))));
     lines + &style(words::change(comparison)).bold().to_string()
+}
+
+/// The step at which a case flipped and, unless that is the answer shown already, what it gave on each side.
+fn beginning(flip: &Flip) -> String {
+    let phase = words::phase(flip.began_at);
+    if flip.step.is_none() || (&flip.step_a, &flip.step_b) == (&flip.a, &flip.b) {
+        return phase.to_owned();
+    }
+    let shown = |output: &Option<String>| {
+        output.as_ref().map_or_else(|| "no such step".to_owned(), |it| one_line(&it.replace('\n', "; "), 120))
+    };
+    match [&flip.step_a, &flip.step_b].map(shown) {
+        [before, after] if before == after => format!("{phase}: it starts alike, and differs further on"),
+        [before, after] => format!("{phase}: {before} → {after}"),
+    }
 }
 
 /// One case with nothing cut: each execution, its scores and its steps.

@@ -21,6 +21,7 @@ use evalgate_core::run::MAX_VARIANTS;
 use evalgate_core::stage::Stage;
 use evalgate_core::template::Scope;
 use evalgate_engine::run::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, MAX_CONCURRENCY};
+use evalgate_store::Run;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -92,6 +93,8 @@ pub struct Suite {
     pub judge: Option<ModelRef>,
     pub max_cost_usd: Option<f64>,
     prices: BTreeMap<ModelRef, Price>,
+    /// The run whose answers are scored. The suite's own flows are then never called.
+    regraded: Option<Run>,
 }
 
 pub struct Variant {
@@ -151,6 +154,7 @@ impl Suite {
             judge: file.judge.model,
             max_cost_usd: file.max_cost_usd,
             prices: file.prices,
+            regraded: None,
             name,
             variants,
             cases,
@@ -158,6 +162,15 @@ impl Suite {
             concurrency,
             document,
         })
+    }
+
+    /// Takes the answers from `run`, and with them its variants, stage and repeats.
+    pub fn regrade(&mut self, run: &Run) {
+        (self.stage, self.conversation) = (run.settings.stage, run.settings.conversation);
+        self.ungated &= self.stage.is_some();
+        self.reducer.repeats = run.settings.reducer.repeats;
+        self.name.push_str(" (regraded)");
+        self.regraded = Some(run.clone());
     }
 }
 

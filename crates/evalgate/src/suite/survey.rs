@@ -60,7 +60,7 @@ impl Suite {
         let mut survey = self.survey()?;
         self.check_names(&survey)?;
         let judge = self.resolve_judge(&mut survey)?;
-        let flows = || self.variants.iter().map(|variant| &variant.flow);
+        let flows = || self.variants.iter().map(|variant| &variant.flow).filter(|_| self.regraded.is_none());
         let called: BTreeSet<&ModelRef> =
             flows().flat_map(|flow| self.called_by(flow)).chain(&survey.models).chain(&judge).collect();
         let names =
@@ -98,9 +98,16 @@ impl Suite {
             budget: None,
         };
         survey.notes.extend(flows().flat_map(effect_warnings).collect::<BTreeSet<_>>());
+        let regraded = self.regraded.as_ref();
+        survey
+            .notes
+            .extend(regraded.map(|run| format!("These are the answers of run {:.8}. No flow was asked.", run.id)));
+        let own_names = || self.variants.iter().map(|variant| variant.name.clone()).collect();
         let settings = Settings {
-            variants: self.variants.iter().map(|variant| variant.name.clone()).collect(),
-            first_is_baseline: false,
+            variants: regraded.map_or_else(own_names, |run| run.settings.variants.clone()),
+            first_is_baseline: regraded.is_some_and(|run| run.settings.first_is_baseline),
+            fail_fast: None,
+            regrade_of: regraded.map(|run| run.id.clone()),
             gate: self.gate,
             stage: self.stage,
             ungated: self.ungated,

@@ -4,9 +4,11 @@ import { query, setQuery } from "../lib/router.js";
 import { wordDiff } from "../ui/diff.js";
 import { h } from "../ui/dom.js";
 import { byName, choice } from "../ui/forms.js";
-import { chip, columns, empty, link, muted, note, notice, page, row, section, text, tight } from "../ui/layout.js";
+import { captioned, chip, columns, empty, link, muted, note, notice, page, row } from "../ui/layout.js";
+import { section, text, tight } from "../ui/layout.js";
 import { outcome, passedOf } from "../ui/results.js";
 import { pager, paging, table } from "../ui/tables.js";
+import { PHASES, beganSentence } from "./flips.js";
 import { addressOf } from "./parts.js";
 
 const CASES_SHOWN = 10;
@@ -24,8 +26,9 @@ const GROUPS = [
 ];
 
 /** @param {Comparison} comparison @param {string} a @param {string} b */
-export function verdictSentence({ verdict, pairs: { regressed, fixed, bothPass, bothFail } }, a, b) {
+export function verdictSentence({ verdict, pValue, pairs: { regressed, fixed, bothPass, bothFail } }, a, b) {
   const flips = `${plural(regressed, "case")} regressed and ${count(fixed)} ${fixed === 1 ? "was" : "were"} fixed`;
+  if (pValue === null) return `So far ${flips}. A run that stopped early is no random sample, so there is no test.`;
   if (verdict !== "undecided") return `${b} is ${verdict} than ${a}: ${flips}, which is more than chance explains.`;
   if (regressed + fixed > 0)
     return `It is not clear whether ${b} is better or worse than ${a}: ${flips}, which could be chance.`;
@@ -68,16 +71,34 @@ export async function comparePage() {
     variantA: sideA.variant.name,
     variantB: sideB.variant.name,
   });
-  const groups = GROUPS.filter(([key]) => comparison[key].length > 0).map(async ([key, title, about]) => {
-    const [ids, at] = [comparison[key], Number(query()[key]) || 1];
-    return section(
-      `${title} (${count(ids.length)})`,
-      null,
-      about && note(about),
+  /** @param {string[]} ids @param {string} key Under which the address keeps the page. */
+  const paged = async (ids, key) => {
+    const at = Number(query()[key]) || 1;
+    return [
       await pairTable(sideA, sideB, ids.slice((at - 1) * CASES_SHOWN, at * CASES_SHOWN), comparison),
       pager(ids.length, CASES_SHOWN, at, (to) => setQuery({ [key]: to })),
-    );
-  });
+    ];
+  };
+  /** @param {"regressed" | "fixed"} key */
+  const byBeginning = (key) =>
+    comparison.groups
+      .filter((group) => group[key].length > 0)
+      .toSorted((one, other) => other[key].length - one[key].length)
+      .map(async ({ beganAt, [key]: ids }) =>
+        tight(
+          h("h3", {}, beganSentence(key, ids.length, comparison[key].length, beganAt)),
+          beganAt === "judge" && note("Every step gave the same output, and it was scored differently."),
+          await paged(ids, `${key}-${beganAt}`),
+        ),
+      );
+  const groups = GROUPS.filter(([key]) => comparison[key].length > 0).map(async ([key, title, about]) =>
+    section(
+      `${title} (${count(comparison[key].length)})`,
+      null,
+      about && note(about),
+      await (key === "regressed" || key === "fixed" ? Promise.all(byBeginning(key)) : paged(comparison[key], key)),
+    ),
+  );
   const all = pairTable(sideA, sideB, [...new Set(sideB.run.results.map((it) => it.caseId))], comparison);
   const [shown, allShown] = await Promise.all([Promise.all(groups), all]);
   return page(
@@ -98,7 +119,8 @@ function picker(letter, side, recent) {
     runs.map(({ id, name, version, runDate }) => ({ id, name: `${name} v${version}, ${when(runDate)}` })),
     "Choose a run",
   );
-  const firstPages = Object.fromEntries(GROUPS.map(([group]) => [group, null]));
+  const pageKeys = GROUPS.flatMap(([group]) => [group, ...Object.keys(PHASES).map((phase) => `${group}-${phase}`)]);
+  const firstPages = Object.fromEntries(pageKeys.map((pageKey) => [pageKey, null]));
   return h(
     "div",
     "card stack tight",
@@ -128,6 +150,8 @@ function verdictBox(comparison, sides) {
     verdict === "better" ? "good" : verdict === "worse" ? "bad" : "info",
     h("p", "verdict", verdictSentence(comparison, "A", "B")),
     paired > 0 &&
+      difference &&
+      pValue !== null &&
       h(
         "p",
         {},
@@ -146,7 +170,7 @@ function verdictBox(comparison, sides) {
 }
 
 /** @param {Side} a @param {Side} b @param {string[]} ids @param {Comparison} comparison */
-async function pairTable(a, b, ids, { regressed, fixed }) {
+async function pairTable(a, b, ids, { regressed, fixed, flips }) {
   /** @param {Side} side @param {string} caseId */
   const resultsOf = async ({ run, variant }, caseId) => {
     const isAtHand = run.results.some((it) => it.caseId === caseId);
@@ -162,8 +186,11 @@ async function pairTable(a, b, ids, { regressed, fixed }) {
         old?.output != null && next?.output != null
           ? wordDiff(old.output, next.output)
           : [old, next].map((it) => text(it?.error ?? it?.output));
+      const steps = firstDifference(flips.find((flip) => flip.caseId === id));
       const cells = sides.map((repeats, index) =>
-        repeats.length ? tight(row(repeats.map((it) => outcome(it.result))), answers[index]) : muted("Not in this run"),
+        repeats.length
+          ? tight(row(repeats.map((it) => outcome(it.result))), answers[index], steps[index])
+          : muted("Not in this run"),
       );
       return { id, shown: next ?? old, cells };
     }),
@@ -187,5 +214,23 @@ async function pairTable(a, b, ids, { regressed, fixed }) {
       ["B", (it) => it.cells[1]],
     ],
     "even answers",
+  );
+}
+
+/** What the step at which a case flipped gave on each side, unless that is the answer itself. @param {Flip} [flip] */
+function firstDifference(flip) {
+  if (!flip?.step || (flip.stepA === flip.a && flip.stepB === flip.b)) return [];
+  const { step, stepA, stepB } = flip;
+  const outputs =
+    stepA !== null && stepB !== null
+      ? wordDiff(stepA, stepB)
+      : [stepA, stepB].map((output) => (output === null ? muted("There is no such step.") : text(output)));
+  return outputs.map((output) =>
+    h(
+      "div",
+      "step small",
+      captioned(`The step ${step} gave`, output),
+      stepA === stepB && note("It starts alike, and differs further on."),
+    ),
   );
 }

@@ -23,7 +23,8 @@ export const STAGES = {
 export const addressOf = (run) => `/${run.stage ? "eval" : "evaluations"}/${run.id}`;
 
 /** That a run ended says nothing of how it did, so no state is green. @param {Evaluation} run */
-export function runState({ status, completed, total, stage }) {
+export function runState({ status, completed, total, stage, stoppedEarly, verdict }) {
+  if (stoppedEarly && verdict === "failed") return chip("failed, stopped early", "bad", "cross");
   if (status === "pending") return chip(`pending · ${count(completed)}/${count(total)}`, "info", "clock");
   return status === "error" ? chip(stage ? "failed" : "error", "warn", "alert") : chip(status);
 }

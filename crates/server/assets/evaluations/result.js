@@ -1,6 +1,6 @@
 // One run: its cases by its variants, filled in as they finish.
 
-import { can, canRun } from "../lib/access.js";
+import { can, canAll, canRun } from "../lib/access.js";
 import { get, poll, post } from "../lib/api.js";
 import { count, when } from "../lib/format.js";
 import { go, noteQuery, query, refresh } from "../lib/router.js";
@@ -8,10 +8,11 @@ import { button, iconButton, linkButton, messageOf, segments, toast } from "../u
 import { exportButton, formDialog } from "../ui/dialogs.js";
 import { h, redraw } from "../ui/dom.js";
 import { select } from "../ui/forms.js";
-import { empty, muted, notice, page, progress, row, spread, stack } from "../ui/layout.js";
+import { empty, link, muted, notice, page, progress, row, spread, stack } from "../ui/layout.js";
 import { stageCharts } from "./charts.js";
 import { gridTable } from "./grid.js";
 import { STAGES, addressOf, deleteRun, passRateChip, runState } from "./parts.js";
+import { regradeDialog } from "./regrade.js";
 
 const FILTERS = { all: "All", failures: "Failures", errors: "Errors", different: "Different", flaky: "Flaky" };
 const FORMATS = { csv: "CSV", json: "JSON", html: "HTML", markdown: "Markdown", junit: "JUnit" };
@@ -119,6 +120,17 @@ export async function resultPage({ id, signal }) {
       actions: actions(first, versions),
     },
     run.stopReason && notice("warn", run.stopReason),
+    run.regradeOf &&
+      notice(
+        "info",
+        h(
+          "p",
+          {},
+          "These are the answers of ",
+          link(addressOf({ ...run, id: run.regradeOf }), "an earlier run"),
+          ", scored again. This run never unblocks Publish.",
+        ),
+      ),
     run.author && !isPending && outdatedNotice(id),
     top,
     run.stage && h("h2", {}, "Results by question"),
@@ -167,7 +179,8 @@ function actions({ evaluation: run, variants }, versions) {
     { "aria-label": "Version" },
   );
   picker.addEventListener("change", () => go(addressOf({ ...run, id: picker.value })));
-  const before = variants.length > 1 ? id : (versions[versions.findIndex((it) => it.id === id) - 1]?.id ?? "");
+  const earlier = run.regradeOf ?? versions[versions.findIndex((it) => it.id === id) - 1]?.id ?? "";
+  const before = variants.length > 1 && !run.regradeOf ? id : earlier;
   const action = async () => {
     const again = await post(`/evaluations/run-again/${id}`);
     return () => go(addressOf(again));
@@ -184,6 +197,7 @@ function actions({ evaluation: run, variants }, versions) {
     can("evaluations:delete") && iconButton("trash", "Delete", () => deleteRun(run)),
     exportButton(`/evaluations/export/${id}`, FORMATS),
     linkButton("Compare", `/compare?a=${before}&b=${id}`, "compare"),
+    mayRun && canAll(["evaluations:create", "evaluators:view"]) && button("Regrade", () => regradeDialog(run)),
     mayRun &&
       (!isWhole || hasErrors) &&
       button(isWhole ? "Retry errors" : "Resume", () => post(`/evaluations/resume/${id}`).then(refresh)),

@@ -114,7 +114,10 @@ export async function publishDialog({ flow }, hasUnsavedEdits) {
         isRunning() && check?.matchesPublishGate ? "The test set is running." : refusal,
         mayRun &&
           !isRunning() &&
-          button("Run the test set", () => begin({ suite: true }), { kind: "primary", icon: "play" }),
+          button("Run the test set", () => begin(questions?.suiteRequest() ?? { suite: true }), {
+            kind: "primary",
+            icon: "play",
+          }),
       ),
     );
   }
@@ -132,7 +135,7 @@ export async function publishDialog({ flow }, hasUnsavedEdits) {
       results,
       check && [
         checkResult(check, { gate: status.publishGate }),
-        pager(check.total, CASES_SHOWN, page, (to) => ((page = to), reread())),
+        pager(check.verdict?.stoppedEarly ? check.completed : check.total, CASES_SHOWN, page, (to) => ((page = to), reread())),
       ],
     );
     reason.textContent = block();

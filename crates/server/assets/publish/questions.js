@@ -8,7 +8,7 @@ import { personalData } from "../messages/add.js";
 import { attempt, button } from "../ui/buttons.js";
 import { formDialog } from "../ui/dialogs.js";
 import { fill, h, redraw } from "../ui/dom.js";
-import { byName, checkbox, choice, field, ticks } from "../ui/forms.js";
+import { byName, checkbox, choice, field, ticks, toggle } from "../ui/forms.js";
 import { columns, disclosure, muted, note, notice, row, stack, tight } from "../ui/layout.js";
 
 /** @param {Flow} flow @param {string} start @param {CheckOverview} overview @param {Gate} gate */
@@ -66,12 +66,17 @@ export async function questionFields(flow, start, { limits, questions }, gate) {
       source,
       start !== "chat"
         ? notice("warn", noDataset(start))
-        : h(
-            "div",
-            "row filters",
-            choice(values, "datasetId", "Dataset", byName(datasets, "Choose one")),
-            field(values, "threshold", "Pass at", { kind: "number", min: 0, max: 100 }),
-          ),
+        : [
+            h(
+              "div",
+              "row filters",
+              choice(values, "datasetId", "Dataset", byName(datasets, "Choose one")),
+              field(values, "threshold", "Pass at", { kind: "number", min: 0, max: 100 }),
+            ),
+            toggle(values, "failFast", "Fail fast", {
+              hint: "Asks recently failing rows first, and stops once the mark is out of reach.",
+            }),
+          ],
     );
   }
 
@@ -87,10 +92,10 @@ export async function questionFields(flow, start, { limits, questions }, gate) {
     if (values.source !== "dataset")
       return { evaluatorIds, questions: typed, ...(picked.size ? { questionIds: [...picked.keys()] } : { count }) };
     if (!datasetId) throw new Error("Choose a dataset.");
-    return { datasetId, evaluatorIds, threshold };
+    return { datasetId, evaluatorIds, threshold, failFast: values.failFast };
   }
 
-  return { element, request };
+  return { element, request, suiteRequest: () => ({ suite: true, failFast: values.failFast }) };
 }
 
 /**

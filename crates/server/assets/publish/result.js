@@ -1,5 +1,6 @@
 // A check's answers: Live beside the draft.
 
+import { beganSentence } from "../evaluations/flips.js";
 import { count, duration, plural, when } from "../lib/format.js";
 import { h } from "../ui/dom.js";
 import { chip, columns, muted, note, notice, progress, row, section, text, tight } from "../ui/layout.js";
@@ -10,6 +11,7 @@ import { table } from "../ui/tables.js";
 export function checkResult(check, context) {
   const { summary, cases, total, completed } = check;
   const isRunning = check.status === "running";
+  const isPartial = isRunning || Boolean(check.verdict?.stoppedEarly);
   const hasLive = summary.scores.live !== null;
   const answer = (/** @type {CheckSide | null} */ it) => (it ? side(it) : muted(isRunning ? "Waiting…" : "Not run"));
   return section(
@@ -18,14 +20,15 @@ export function checkResult(check, context) {
     isRunning && progress(completed, total, "Questions asked"),
     verdict(check, context),
     columns(
-      hasLive && totals("Live", summary.scores.live, summary.liveTokens, summary.liveMedianMs, isRunning),
-      totals("Draft", summary.scores.draft, summary.draftTokens, summary.draftMedianMs, isRunning),
+      hasLive && totals("Live", summary.scores.live, summary.liveTokens, summary.liveMedianMs, isPartial),
+      totals("Draft", summary.scores.draft, summary.draftTokens, summary.draftMedianMs, isPartial),
     ),
     hasLive &&
       note(
         `${summary.same} same · ${summary.changed} changed · ${plural(summary.errors, "error")}`,
         check.comparison && ` · ${check.comparison.regressed} regressed · ${check.comparison.fixed} fixed`,
       ),
+    check.comparison && beginnings(check.comparison),
     table(
       cases,
       [
@@ -46,6 +49,14 @@ export function checkResult(check, context) {
   );
 }
 
+/** @param {NonNullable<Check["comparison"]>} comparison */
+function beginnings({ groups, regressed }) {
+  const sentences = groups
+    .filter((group) => group.regressed > 0)
+    .map((group) => `${beganSentence("regressed", group.regressed, regressed, group.beganAt)}.`);
+  return regressed > 0 && h("p", {}, sentences.join(" "));
+}
+
 /** @param {Check} check @param {{gate?: Gate, isEvidence?: boolean}} context */
 function verdict(check, { gate, isEvidence }) {
   if (check.status === "failed") return notice("bad", check.error ?? "The check did not finish.");
@@ -53,11 +64,17 @@ function verdict(check, { gate, isEvidence }) {
   if (check.draftChanged && !isEvidence)
     return notice("warn", "The draft has changed since this check. These are an earlier draft's answers.");
   if (!check.verdict) return null;
-  const { result, passRate, threshold, passed, failed, errored, objections } = check.verdict;
+  const { result, passRate, threshold, passed, failed, errored, objections, stoppedEarly } = check.verdict;
   const isIdle = gate?.enabled && (!check.matchesPublishGate || (result === "passed" && gate.block !== null));
   return notice(
     result !== "passed" ? "bad" : isIdle ? "plain" : "good",
-    h("strong", {}, `The draft ${result}: ${passRate}% against a mark of ${threshold}%.`),
+    h(
+      "strong",
+      {},
+      stoppedEarly
+        ? "The draft failed. The check was stopped early, as it could no longer pass."
+        : `The draft ${result}: ${passRate}% against a mark of ${threshold}%.`,
+    ),
     `${passed} passed, ${failed} failed, ${errored} errored.`,
     objections.map((objection) => h("p", {}, objection)),
     isIdle &&
@@ -65,15 +82,15 @@ function verdict(check, { gate, isEvidence }) {
   );
 }
 
-/** @param {string} name @param {SideScores | null} scores @param {number | null} tokens @param {number | null} ms @param {boolean} isRunning */
-function totals(name, scores, tokens, ms, isRunning) {
+/** @param {string} name @param {SideScores | null} scores @param {number | null} tokens @param {number | null} ms @param {boolean} isPartial */
+function totals(name, scores, tokens, ms, isPartial) {
   const rate =
-    scores?.passRate == null ? "not scored" : `${scores.passRate.toFixed(1)}% pass rate${isRunning ? " so far" : ""}`;
+    scores?.passRate == null ? "not scored" : `${scores.passRate.toFixed(1)}% pass rate${isPartial ? " so far" : ""}`;
   return h(
     "div",
     "step",
     h("strong", {}, `${name}: ${rate}`),
-    scores?.passRate != null && !isRunning && note(`Cases: ${passedOf(scores.cases, scores.interval)}`),
+    scores?.passRate != null && !isPartial && note(`Cases: ${passedOf(scores.cases, scores.interval)}`),
     note(`Median ${duration(ms)}`, tokens ? ` · ${plural(tokens, "token")}` : null),
   );
 }

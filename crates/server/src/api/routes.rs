@@ -249,6 +249,7 @@ fn runs(api: &mut Api) {
         Post "/evaluations/cancel/{id}" "Cancel an evaluation" => evaluations::cancel(id);
         Post "/evaluations/resume/{id}" "Finish an evaluation, and try its Errors again" => start::resume(id);
         Post "/evaluations/run-again/{id}" "Run it again, as a new version" => start::run_again(id);
+        Post "/evaluations/regrade/{id}" "Score its stored answers with other evaluators" => start::regrade(id, body);
         Get "/evaluations/versions/{id}" "List its versions" => evaluations::list_versions(id);
         Get "/evaluations/is-outdated/{id}" "What has changed since it ran" => evaluations::is_outdated(id);
         Get "/evaluations/grid/{id}" "Read it as a grid of cases by variants" => evaluations::grid::read(id, query);

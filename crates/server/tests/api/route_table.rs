@@ -139,6 +139,7 @@ DELETE /evaluations/$run | evaluations:delete | 404
 POST /evaluations/cancel/$run | evaluations:run evaluations:create | 404
 POST /evaluations/resume/$run | evaluations:run evaluations:create | 404
 POST /evaluations/run-again/$run | evaluations:run evaluations:create | 404
+POST /evaluations/regrade/$run | evaluations:create | 404 | {"threshold": 50}
 GET /evaluations/events/$run | evaluations:view | 404
 GET /evaluations/versions/$run | evaluations:view | 404
 GET /evaluations/is-outdated/$run | evaluations:view | 404

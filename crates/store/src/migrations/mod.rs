@@ -4,6 +4,7 @@ mod m0001_runs;
 mod m0002_team;
 mod m0003_flows;
 mod m0004_usage;
+mod m0005_reviews;
 
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::{big_integer, text};
@@ -19,6 +20,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0002_team::Migration),
             Box::new(m0003_flows::Migration),
             Box::new(m0004_usage::Migration),
+            Box::new(m0005_reviews::Migration),
         ]
     }
 }

@@ -40,6 +40,8 @@ pub struct NewCheck {
     #[serde(deserialize_with = "input::list")]
     evaluator_ids: Vec<String>,
     threshold: Option<f64>,
+    /// Ask recently failing rows first, and stop once the mark is out of reach.
+    fail_fast: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -136,7 +138,11 @@ fn order(flow: &ServedFlow, request: &NewCheck) -> Result<Order> {
             "Send one of `count`, `questionIds`, `datasetId` and `suite`. Typed `questions` go only with the first two.",
         ));
     }
-    let suite = Order { series: flow.id.clone(), beside_live: true, ..Order::of_suite(flow, DRAFT)? };
+    if request.fail_fast && !has_dataset {
+        return Err(Error::invalid("`failFast` needs a mark to miss. Send `datasetId` or `suite` with it."));
+    }
+    let (series, fail_fast) = (flow.id.clone(), request.fail_fast);
+    let suite = Order { series, beside_live: true, fail_fast, ..Order::of_suite(flow, DRAFT)? };
     if request.suite {
         return match suite.dataset_id {
             _ if request.threshold.is_some() || !request.evaluator_ids.is_empty() => {

@@ -4,6 +4,7 @@ use evalgate_core::report::{CaseResults, Status, Summary, VariantSummary};
 use evalgate_core::score::Counts;
 use evalgate_core::stats::{Change, Difference, Interval};
 use evalgate_core::summary::Digest;
+use evalgate_core::trail::Phase;
 use evalgate_engine::totals;
 use evalgate_store::{Db, Run, ServedFlow};
 use serde::Serialize;
@@ -33,7 +34,7 @@ pub struct CheckView {
     draft_changed: bool,
     matches_publish_gate: bool,
     dataset_id: Option<String>,
-    /// The first 200, unless `page` and `limit` say otherwise.
+    /// The first 200, unless `page` and `limit` say otherwise. Failing fast, only those that were asked.
     cases: Vec<CheckCase>,
     summary: CheckSummary,
     /// Null unless a dataset check is done.
@@ -57,11 +58,22 @@ pub struct Paired {
     /// `better`, `worse` or `undecided`.
     #[schema(value_type = String)]
     verdict: Change,
-    p_value: f64,
-    #[schema(value_type = Object)]
-    difference: Difference,
+    p_value: Option<f64>,
+    #[schema(value_type = Option<Object>)]
+    difference: Option<Difference>,
     regressed: u64,
     fixed: u64,
+    /// Where they began, the most regressions first.
+    groups: Vec<Began>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Began {
+    #[schema(value_type = String)]
+    began_at: Phase,
+    regressed: usize,
+    fixed: usize,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -155,7 +167,11 @@ pub(super) async fn view(app: &App, who: &Actor, flow: &ServedFlow, run: &Run, p
         _ => "failed",
     };
     let summary = summarize(&db, run, &recipe, &totals).await?;
-    let shown = db.results_at(run, &(page.offset..page.offset + page.limit).collect::<Vec<_>>()).await?;
+    let positions = match run.settings.fail_fast {
+        Some(_) if run.status != Status::Completed => db.positions_asked(run, page).await?,
+        _ => (page.offset..page.offset + page.limit).collect(),
+    };
+    let shown = db.results_at(run, &positions).await?;
     let paired = draft.baseline.as_ref().filter(|paired| outcome.is_some() && paired.pairs.total() > 0);
     Ok(CheckView {
         id: run.id.clone(),
@@ -176,6 +192,9 @@ pub(super) async fn view(app: &App, who: &Actor, flow: &ServedFlow, run: &Run, p
             difference: it.difference,
             regressed: it.pairs.regressed,
             fixed: it.pairs.fixed,
+            groups: (it.groups.iter())
+                .map(|it| Began { began_at: it.began_at, regressed: it.regressed.len(), fixed: it.fixed.len() })
+                .collect(),
         }),
         verdict: (outcome.filter(|_| recipe.order.dataset_id.is_some()))
             .map(|outcome| CheckVerdict { result: outcome.word(), outcome: outcome.shown_to(who) }),

@@ -53,6 +53,10 @@ pub struct EvaluationView {
     evaluator_ids: Vec<String>,
     judge: Option<String>,
     stage: Option<&'static str>,
+    /// The evaluation whose stored answers were scored.
+    regrade_of: Option<String>,
+    /// It stopped once it could not pass, so it has no `passRate` or `interval`.
+    stopped_early: bool,
     /// Null for a run of the command line.
     author: Option<String>,
     run_date: String,
@@ -239,6 +243,7 @@ async fn view(app: &App, run: &Run) -> Result<EvaluationView> {
         let is_scored = scores.total > 0 && recipe.as_ref().is_none_or(Recipe::has_evaluators);
         is_scored.then(|| (10_000.0 * scores.passed as f64 / scores.total as f64).round() / 100.0)
     };
+    let stopped_early = run.summary.as_ref().is_some_and(|summary| summary.stopped_early);
     let tested = run.summary.as_ref().and_then(|summary| summary.variants.last());
     Ok(EvaluationView {
         id: run.id.clone(),
@@ -257,7 +262,9 @@ async fn view(app: &App, run: &Run) -> Result<EvaluationView> {
             .filter(|_| !run.settings.ungated)
             .map(|summary| summary.verdict)
             .map(Verdict::name),
-        pass_rate: run.summary.as_ref().and_then(pass_rate),
+        pass_rate: run.summary.as_ref().filter(|_| !stopped_early).and_then(pass_rate),
+        regrade_of: run.settings.regrade_of.clone(),
+        stopped_early,
         cases: tested.map(|variant| variant.cases),
         interval: tested.and_then(|variant| variant.interval),
         total,

@@ -4,6 +4,7 @@ use evalgate_core::connection::ModelRef;
 use evalgate_core::evaluator::Judge;
 use evalgate_core::gate::{Count, Gate};
 use evalgate_core::reducer::Reducer;
+use evalgate_core::report::Status;
 use evalgate_core::stage::Stage;
 use evalgate_store::{Dataset, Db, Purpose, Schedule, ServedFlow};
 use serde::Deserialize;
@@ -53,10 +54,25 @@ pub struct NewEvaluation {
 }
 
 #[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct SuiteRun {
     /// `live` (the default), `draft` or a sha.
     version: Option<String>,
+    /// Ask recently failing rows first, and stop once the mark is out of reach.
+    #[serde(default)]
+    fail_fast: bool,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Regrade {
+    /// The evaluation's own by default, as they are now. So it is with the other fields.
+    #[serde(default, deserialize_with = "input::given_list")]
+    evaluator_ids: Option<Vec<String>>,
+    /// The judge, written `connection/model`.
+    model: Option<String>,
+    judge_samples: Option<u32>,
+    threshold: Option<f64>,
 }
 
 pub async fn create(app: &App, who: &Actor, request: NewEvaluation) -> Result<EvaluationView> {
@@ -99,18 +115,49 @@ pub async fn run_again(app: &App, who: &Actor, id: &str) -> Result<EvaluationVie
     start(app, who, &own_recipe(&find(app, &app.db(), who, id).await?)?.order, None).await
 }
 
+/// The rows are the dataset's as they are now, so that an expected output can be put right.
+pub async fn regrade(app: &App, who: &Actor, id: &str, request: Regrade) -> Result<EvaluationView> {
+    who.need("evaluations:create").and(who.need("evaluations:view"))?;
+    let (db, source) = (app.db(), find(app, &app.db(), who, id).await?);
+    if source.status == Status::Running {
+        return Err(Error::conflict("RUNNING", "This run is still going on."));
+    }
+    let was = own_recipe(&source)?.order;
+    let threshold = request.threshold.map(input::mark).transpose()?;
+    let order = Order {
+        name: format!("{} (regraded)", was.name.trim_end_matches(" (regraded)")),
+        series: if was.regrade_of.is_some() { was.series.clone() } else { format!("regrade:{id}") },
+        evaluator_ids: request.evaluator_ids.map_or_else(|| was.evaluator_ids.clone(), input::distinct),
+        judge: judge(app, &db, who, None, input::filled(request.model)).await?.or(was.judge.clone()),
+        judge_samples: Judge::check_samples(request.judge_samples.unwrap_or(was.judge_samples))
+            .map_err(Error::invalid)?,
+        gate: Gate { threshold: threshold.map_or(was.gate.threshold, f64::from), ..was.gate },
+        ungated: was.ungated && threshold.is_none(),
+        fail_fast: false,
+        regrade_of: Some(source.id),
+        ..was
+    };
+    start(app, who, &order, None).await
+}
+
 pub async fn resume(app: &App, who: &Actor, id: &str) -> Result<EvaluationView> {
     who.need_any(RUNNERS)?;
-    let run = find(app, &app.db(), who, id).await?;
+    let mut run = find(app, &app.db(), who, id).await?;
+    run.settings.fail_fast = None;
     let recipe = own_recipe(&run)?;
     check_flows(app, who, &recipe.order).await?;
     view(app, &runs::resume(app, run, recipe).await?).await
 }
 
 pub async fn run_suite(app: &App, who: &Actor, flow_id: &str, request: SuiteRun) -> Result<EvaluationView> {
+    start(app, who, &requested_suite(app, who, flow_id, request).await?, None).await
+}
+
+pub(super) async fn requested_suite(app: &App, who: &Actor, flow_id: &str, request: SuiteRun) -> Result<Order> {
     let flow = flows::open(&app.db(), who, flow_id, "view").await?;
     who.need_any(RUNNERS)?;
-    start_suite(app, who, &flow, request.version.as_deref().unwrap_or(versions::LIVE), None).await
+    let version = request.version.as_deref().unwrap_or(versions::LIVE);
+    Ok(Order { fail_fast: request.fail_fast, ..suite_order(&flow, version)? })
 }
 
 pub async fn start_suite(
@@ -120,11 +167,15 @@ pub async fn start_suite(
     version: &str,
     schedule: Option<&Schedule>,
 ) -> Result<EvaluationView> {
+    start(app, who, &suite_order(flow, version)?, schedule).await
+}
+
+fn suite_order(flow: &ServedFlow, version: &str) -> Result<Order> {
     let order = Order::of_suite(flow, version)?;
     if order.dataset_id.is_none() {
         return Err(Error::conflict("NO_SUITE", "This flow has no suite yet. Give it a dataset in its settings."));
     }
-    start(app, who, &order, schedule).await
+    Ok(order)
 }
 
 async fn start(app: &App, who: &Actor, order: &Order, schedule: Option<&Schedule>) -> Result<EvaluationView> {

@@ -31,6 +31,9 @@ pub struct Outcome {
     pub passed: u64,
     pub failed: u64,
     pub errored: u64,
+    /// It stopped once it could not pass. The figures are then only of what it asked, which is no random sample.
+    #[serde(default, skip_serializing_if = "evalgate_core::text::is_false")]
+    pub stopped_early: bool,
     /// Why it failed, beyond missing the mark.
     pub objections: Vec<String>,
 }
@@ -83,14 +86,17 @@ impl Outcome {
         // Live may be so broken that it is stopped. That must not keep its repair from passing.
         let stands_alone =
             run.status == Status::Failed && gate.no_regression.is_none() && variant.scores.pending() == 0;
+        let stopped_early =
+            run.status == Status::Cancelled && run.settings.fail_fast.is_some() && variant.verdict == Verdict::Failed;
         let counts = gate.counts(variant.cases, variant.scores);
-        (run.status == Status::Completed || stands_alone).then(|| Self {
+        (run.status == Status::Completed || stands_alone || stopped_early).then(|| Self {
             has_passed: variant.verdict == Verdict::Passed,
             threshold: gate.threshold,
             pass_rate: Self::rate(counts),
             passed: counts.passed,
             failed: counts.failed,
             errored: counts.errored,
+            stopped_early,
             objections: variant.reasons.iter().filter(|reason| !reason.starts_with("The mark of")).cloned().collect(),
         })
     }

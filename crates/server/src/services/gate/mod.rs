@@ -57,7 +57,11 @@ pub async fn rule(app: &App, db: &Db, who: &Actor, flow: &ServedFlow, content: &
         State::Unsaved if (&now.settings, &now.draft) == (&then.settings, &then.draft) => return blocked(NOT_SAVED),
         State::Unsaved | State::Running | State::Stopped => return blocked(NO_RESULT),
     };
-    let last = format!("The last result was {}% and {}.", result.outcome.pass_rate, result.outcome.word());
+    let last = if result.outcome.stopped_early {
+        "The last check failed, and was stopped early.".to_owned()
+    } else {
+        format!("The last result was {}% and {}.", result.outcome.pass_rate, result.outcome.word())
+    };
     let since = |what: &str| blocked(&format!("{last} {what} changed since that check."));
     if now.settings != then.settings {
         since("The test set settings have")

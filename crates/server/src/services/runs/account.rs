@@ -24,11 +24,12 @@ impl Account {
     pub fn new(app: &App, workspace: &str, recipe: &Recipe) -> Result<Self> {
         let definitions =
             recipe.variants.iter().map(|tested| content::flow(&tested.content)).collect::<Result<Vec<_>>>()?;
+        let asks = recipe.order.regrade_of.is_none();
         Ok(Self {
             app: app.clone(),
             workspace: workspace.to_owned(),
             flows: recipe.variants.iter().map(|tested| (tested.flow_id.clone(), tested.flow_name.clone())).collect(),
-            spender: definitions.into_iter().find(|flow| flow.models().next().is_some()),
+            spender: definitions.into_iter().find(|flow| asks && flow.models().next().is_some()),
         })
     }
 

@@ -44,6 +44,9 @@ pub struct Order {
     pub models: Vec<ModelRef>,
     /// It only compares, and has no verdict.
     pub ungated: bool,
+    pub fail_fast: bool,
+    /// The id of the run whose answers are scored, with no call to a flow.
+    pub regrade_of: Option<String>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -109,9 +112,15 @@ impl Order {
         format!("flow:{flow_id}")
     }
 
+    /// The series whose runs say most about how this one will go: its own, and its flows' checks and suite runs.
+    pub fn related_series(&self) -> Vec<String> {
+        let of_flows = self.flows.iter().flat_map(|it| [it.flow_id.clone(), Self::suite_series(&it.flow_id)]);
+        of_flows.chain([self.series.clone()]).collect()
+    }
+
     /// Only a plain run can earn a pass.
     pub fn is_plain(&self) -> bool {
-        self.dataset_id.is_some() && !self.conversation && self.stage.is_none()
+        self.dataset_id.is_some() && !self.conversation && self.stage.is_none() && self.regrade_of.is_none()
     }
 }
 
@@ -151,6 +160,10 @@ impl Recipe {
         for Wanted { flow_id, version } in &order.flows {
             let flow: ServedFlow = find(db, who, "Flow", flow_id).await?;
             Kind::of(&flow)?.refuse_questions()?;
+            if order.regrade_of.is_some() {
+                flows.push(flow);
+                continue;
+            }
             let content = versions::content_at(db, &flow, version).await?;
             let live = db.live(&flow).await?.filter(|live| order.beside_live && live.sha != content.sha);
             for (version, content) in live.map(|live| (LIVE, live.content.0)).into_iter().chain([(&**version, content)])
@@ -165,7 +178,10 @@ impl Recipe {
             flows.push(flow);
         }
         let usable = Usable::of(app, db, &who.workspace).await?;
-        if let Some(stage) = order.stage {
+        if let Some(id) = &order.regrade_of {
+            let source = db.run(&who.workspace, id).await?.as_ref().map(Self::of).transpose()?.flatten();
+            variants = source.ok_or_else(|| Error::not_found("Evaluation"))?.variants;
+        } else if let Some(stage) = order.stage {
             order.models.iter().try_for_each(|model| usable.check_task(model, stage.task()))?;
             variants = candidates(stage, &order.models, variants)?;
         }
@@ -175,7 +191,7 @@ impl Recipe {
         let evaluators = evaluators::pick(db, &who.workspace, &order.evaluator_ids).await?;
         let Grading { mut judge, mut connections } =
             Grading::resolve(db, flow, &first.content, &evaluators, survey.as_ref(), order.judge.as_ref()).await?;
-        for tested in &variants {
+        for tested in variants.iter().filter(|_| order.regrade_of.is_none()) {
             let definition = content::flow(&tested.content)?;
             connections.extend(definition.connections().map(str::to_owned));
             // The `fallback` stage promises that the flow's own model is never called.
@@ -215,6 +231,8 @@ impl Recipe {
             scores: survey.scores(counted.count()),
             stage,
             ungated,
+            fail_fast: self.order.fail_fast.then(|| self.order.related_series()),
+            regrade_of: self.order.regrade_of.clone(),
             ..Settings::default()
         }
     }

@@ -62,6 +62,7 @@ pub async fn read(app: &App, who: &Actor, id: &str, query: GridQuery) -> Result<
 fn drop_case_lists(variant: &mut VariantSummary) {
     for it in variant.baseline.iter_mut().chain(&mut variant.against_first) {
         it.flips.clear();
+        it.groups.clear();
         let lists =
             [&mut it.regressed, &mut it.fixed, &mut it.added, &mut it.removed, &mut it.changed, &mut it.errored];
         lists.into_iter().for_each(Vec::clear);

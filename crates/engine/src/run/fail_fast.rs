@@ -1,0 +1,58 @@
+//! Failing fast: which cases to ask first, and when the rest cannot change the verdict. Both come from stored rows.
+
+use std::collections::HashSet;
+
+use evalgate_store::{Result, Run, Store};
+
+use super::brakes::Brakes;
+use crate::comparison::Results;
+use crate::totals;
+
+pub(crate) const OUT_OF_REACH: &str = "It was stopped early, as it could no longer pass.";
+const RUNS_REMEMBERED: u64 = 10;
+const MOST_SUSPECTS: usize = 10_000;
+/// Adding up reads the whole run, so it is done again only once the run has grown by one part in this many.
+const GROWTH: u64 = 16;
+
+/// The positions of the cases that failed lately, the latest failures first. None unless the run fails fast.
+pub(super) async fn suspects(store: &Store, run: &Run) -> Result<Vec<u64>> {
+    let Some(series) = &run.settings.fail_fast else { return Ok(Vec::new()) };
+    let (db, mut positions, mut seen) = (store.read(), Vec::new(), HashSet::new());
+    for earlier in db.runs_before(run, series, RUNS_REMEMBERED).await? {
+        let failed = db.positions_that_failed_in(run, &earlier, MOST_SUSPECTS).await?;
+        positions.extend(failed.into_iter().filter(|position| seen.insert(*position)));
+    }
+    positions.truncate(MOST_SUSPECTS);
+    Ok(positions)
+}
+
+pub(super) struct Watch<'a> {
+    store: &'a Store,
+    run: &'a Run,
+    baseline: Option<&'a Results>,
+    brakes: &'a Brakes,
+    saved: u64,
+    next_look: u64,
+}
+
+impl<'a> Watch<'a> {
+    pub fn new(store: &'a Store, run: &'a Run, baseline: Option<&'a Results>, brakes: &'a Brakes) -> Self {
+        Self { store, run, baseline, brakes, saved: 0, next_look: 0 }
+    }
+
+    /// Halts a run that fails fast, if what is stored now settles that it has failed.
+    pub async fn after_saving(&mut self, executions: usize) -> Result<()> {
+        self.saved += executions as u64;
+        if self.run.settings.fail_fast.is_none() || self.saved < self.next_look {
+            return Ok(());
+        }
+        self.next_look = self.saved + self.saved / GROWTH;
+        if self.store.read().has_a_fail(self.run).await?
+            && totals::has_failed(self.store, self.run, self.baseline).await?
+        {
+            self.next_look = u64::MAX;
+            self.brakes.halt(OUT_OF_REACH.to_owned());
+        }
+        Ok(())
+    }
+}

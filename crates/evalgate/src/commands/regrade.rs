@@ -1,0 +1,31 @@
+//! `evalgate regrade`
+
+use anyhow::{Result, bail};
+use evalgate_core::report::Status;
+
+use super::run;
+use crate::data::DataDir;
+use crate::exit::Exit;
+
+#[derive(clap::Args)]
+#[group(id = "regrade")]
+#[command(mut_arg("repeats", |arg| arg.hide(true)))]
+pub struct Args {
+    /// The run whose answers are scored: the start of its id, or `latest`
+    run: String,
+    #[command(flatten)]
+    pub how: run::Args,
+}
+
+pub async fn execute(args: Args, data: &DataDir) -> Result<Exit> {
+    args.how.outputs.discard_stale();
+    let mut source = data.run(&args.run).await?;
+    // Once a regrade has begun, it is the latest run itself.
+    if let Some(original) = source.settings.regrade_of.as_ref().filter(|_| args.run == "latest") {
+        source = data.run(original).await?;
+    }
+    if source.status == Status::Running {
+        bail!("run {} is still going on; wait for it, or stop it", source.id);
+    }
+    run::execute(args.how, Some(&source), data).await
+}
