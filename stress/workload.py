@@ -30,7 +30,7 @@ class Workload:
         suite = {"datasetId": small, "evaluatorIds": [self.exact]}
         server.ok(f"PUT /flow-drafts/{self.gated}/settings", {"publishGate": suite | {"enabled": True}})
         self.watched = server.create("/chatflows", name="watched", flowData=asking())
-        server.ok(f"PUT /flow-suites/{self.watched}", suite)
+        server.ok(f"PUT /flow-drafts/{self.watched}/settings", {"publishGate": suite})
         server.create(f"/flow-schedules/{self.watched}", cron="0 0 29 2 *")
         effect = {"http": {"url": f"{provider.url}/fired", "method": "POST", "body": {}}}
         timed = {"start": "schedule", "schedule": {"cron": "0 0 29 2 *"}, "steps": [effect]}

@@ -7,7 +7,7 @@ use evalgate_core::knowledge::Knowledge;
 use evalgate_engine::flow::Runnable;
 use evalgate_models::Network;
 use evalgate_store::{Db, Store, Timestamp, Tx};
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -37,8 +37,8 @@ pub struct Shared {
     pub indexes: Recent<Knowledge>,
     pub runnables: Recent<Runnable>,
     pub prepared: Recent<Prepared>,
-    /// Spares this process's own slices the wait until they next look.
-    pub run_stopped: Notify,
+    /// Slices were added or stopped here. It spares this process the wait until it next looks.
+    pub slices_changed: watch::Sender<()>,
     pub interims: Recent<Interim>,
     pub ledger: Ledger,
     pub telemetry: Arc<Telemetry>,
@@ -58,7 +58,7 @@ impl App {
             indexes: Recent::new(32),
             runnables: Recent::new(64),
             prepared: Recent::new(64),
-            run_stopped: Notify::new(),
+            slices_changed: watch::Sender::new(()),
             interims: Recent::new(32),
             ledger: Ledger::default(),
             telemetry: Arc::new(Telemetry::new(&config)?),

@@ -5,12 +5,15 @@ use std::time::Duration;
 
 use apalis::prelude::{BackendExt, WorkerBuilder, WorkerBuilderExt, WorkerError};
 use apalis_postgres::{Config, PostgresStorage};
+use futures::{Stream, StreamExt, stream};
 use sea_orm::ConnectionTrait;
 use sea_orm::sea_query::Query;
 use sqlx::postgres::PgPoolOptions;
+use tokio::sync::watch;
 
 use crate::{Error, Result, Store, StoredSlice, Tx, new_id};
 
+const POLL: Duration = Duration::from_millis(250);
 const MISSED_HEARTBEATS: u32 = 3;
 
 /// Checks have workers' places of their own, since someone is waiting for them.
@@ -26,7 +29,8 @@ pub struct Worker {
     pub places: usize,
     /// How long it may be silent before others take its slices over.
     pub takeover: Duration,
-    pub poll: Duration,
+    /// Makes it look for work at once.
+    pub nudges: watch::Receiver<()>,
 }
 
 impl Queue {
@@ -61,7 +65,7 @@ impl Worker {
         let config = Config::default().queue(self.queue.name()).batch_size(1);
         let config =
             config.heartbeat_interval(self.takeover / MISSED_HEARTBEATS).missed_heartbeats(MISSED_HEARTBEATS as usize);
-        let backend = PostgresStorage::<String>::new(&pool).with_config(config).poll_with_interval(self.poll);
+        let backend = PostgresStorage::<String>::new(&pool).with_config(config).poll_with_stream(self.moments());
         let handle = move |slice: String| {
             let finished = work(slice);
             async move { finished.await.then_some(()).ok_or_else(|| std::io::Error::other("the slice was put back")) }
@@ -76,6 +80,22 @@ impl Worker {
         let ended = working.await;
         pool.close().await;
         ended.map_err(failed)
+    }
+
+    /// When to look for work.
+    fn moments(&self) -> impl Stream<Item = ()> + Unpin + use<> {
+        let mut moments = Box::pin(stream::unfold(self.nudges.clone(), |mut nudges| async {
+            let _ = tokio::time::timeout(POLL, nudges.changed()).await;
+            Some(((), nudges))
+        }));
+        stream::poll_fn(move |context| {
+            let moment = moments.poll_next_unpin(context);
+            // apalis does not ask again after an item, which would leave the next timer unset.
+            if moment.is_ready() {
+                context.waker().wake_by_ref();
+            }
+            moment
+        })
     }
 }
 

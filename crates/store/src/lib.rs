@@ -8,6 +8,7 @@ mod copy;
 mod counters;
 mod database;
 mod datasets;
+mod earlier;
 mod entities;
 mod error;
 mod executions;

@@ -14,6 +14,8 @@ pub(crate) const TAKE_TURN: &str = "SELECT pg_advisory_xact_lock(731113816330138
 /// How long a query waits for a database that is down.
 const BRIEF: Duration = Duration::from_secs(15);
 
+const FRESH: Duration = Duration::from_millis(500);
+
 impl Store {
     /// Brings the schema up to date. A process that falls silent in a transaction loses it, and so its locks, after
     /// `longest_silence`.
@@ -43,6 +45,15 @@ fn pool(options: &PgConnectOptions, size: u32, patience: Duration, longest_silen
         longest_silence.as_millis()
     );
     let pool = PgPoolOptions::new().max_connections(size).acquire_timeout(patience);
+    // A restart breaks every connection. Asking each time would double the round trips of a busy one.
+    let pool = pool.test_before_acquire(false).before_acquire(|connection, about| {
+        Box::pin(async move {
+            if about.idle_for > FRESH {
+                connection.ping().await?;
+            }
+            Ok(true)
+        })
+    });
     let pool = pool.after_connect(move |connection, _| {
         let settings = sqlx::AssertSqlSafe(settings.clone());
         Box::pin(async move { connection.execute(settings).await.map(drop) })

@@ -6,7 +6,9 @@
 mod brakes;
 mod budget;
 mod crew;
+mod fail_fast;
 mod feed;
+mod regrade;
 mod worker;
 
 use std::ops::Range;
@@ -20,7 +22,10 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::budget::{Budget, Spend, Spender};
 pub use self::crew::{Crew, Watcher};
+pub(crate) use self::fail_fast::OUT_OF_REACH;
+use self::fail_fast::Watch;
 use self::worker::{Unsaved, Worker};
+use crate::comparison::Results;
 use crate::flow::Runnable;
 use crate::{Grader, Models};
 
@@ -57,23 +62,44 @@ pub struct Slice<'a> {
 impl Slice<'_> {
     /// Returns why any work was left undone, other than by `cancel`.
     pub async fn execute(self) -> Result<Vec<String>> {
-        // Errors that are being retried were picked for failing, so failing alike says nothing about the set-up.
-        let crew = Crew::new(self.store, self.run, &self.plan, self.retry_errors).await?;
-        self.execute_with(&crew, None).await
+        self.execute_against(None).await
     }
 
-    /// Under a server's `claim`, results are stored only while that is still to do, and wait for a store that is down.
-    pub async fn execute_with(self, crew: &Crew, claim: Option<&StoredSlice>) -> Result<Vec<String>> {
+    /// For a run that fails fast, and whose gate holds it to another run.
+    pub async fn execute_against(self, baseline: Option<&Results>) -> Result<Vec<String>> {
+        // Errors that are being retried were picked for failing, so failing alike says nothing about the set-up.
+        let crew = Crew::new(self.store, self.run, &self.plan, self.retry_errors).await?;
+        self.execute_with(&crew, None, baseline).await
+    }
+
+    /// Results are stored only while the `claim` is still to do, and wait for a store that is down.
+    pub async fn execute_claimed(self, crew: &Crew, claim: &StoredSlice) -> Result<Vec<String>> {
+        self.execute_with(crew, Some(claim), None).await
+    }
+
+    async fn execute_with(
+        self,
+        crew: &Crew,
+        claim: Option<&StoredSlice>,
+        baseline: Option<&Results>,
+    ) -> Result<Vec<String>> {
+        let mut watch = Watch::new(self.store, self.run, baseline, &crew.brakes);
+        watch.after_saving(0).await?;
         let (finished, unsaved) = mpsc::unbounded_channel();
         let worker = Worker::new(&self, crew.clone(), finished);
         let feed = async {
             self.cancel.run_until_cancelled(feed::all(worker, self.positions.clone())).await.unwrap_or(Ok(()))
         };
-        tokio::try_join!(feed, self.write(unsaved, claim))?;
+        tokio::try_join!(feed, self.write(unsaved, claim, watch))?;
         Ok(crew.brakes.reasons())
     }
 
-    async fn write(&self, mut queue: mpsc::UnboundedReceiver<Unsaved>, claim: Option<&StoredSlice>) -> Result<()> {
+    async fn write(
+        &self,
+        mut queue: mpsc::UnboundedReceiver<Unsaved>,
+        claim: Option<&StoredSlice>,
+        mut watch: Watch<'_>,
+    ) -> Result<()> {
         let mut batch = Vec::new();
         while queue.recv_many(&mut batch, 256).await > 0 {
             let (finished, _permits): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
@@ -87,6 +113,7 @@ impl Slice<'_> {
                 break;
             }
             saved.iter().for_each(|(slot, digest)| (self.on_saved)(*slot, digest));
+            watch.after_saving(saved.len()).await?;
         }
         Ok(())
     }

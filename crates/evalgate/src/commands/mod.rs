@@ -5,10 +5,13 @@ mod backup;
 mod cases;
 mod check;
 mod compare;
+mod completions;
 mod database;
 mod demo;
+mod import;
 mod init;
 mod push;
+mod regrade;
 mod release;
 mod run;
 mod runs;
@@ -30,6 +33,8 @@ pub enum Command {
     Validate(validate::Args),
     /// Run a suite, and exit with its verdict
     Run(run::Args),
+    /// Score a stored run's answers with a suite's evaluators, and ask no flow
+    Regrade(regrade::Args),
     /// List stored runs, the newest first
     Runs(runs::Args),
     /// Show a stored run, or write its reports
@@ -38,6 +43,9 @@ pub enum Command {
     Compare(compare::Args),
     /// Print a dataset's cases as they are read, in any format
     Cases(cases::Args),
+    /// Write a suite from another tool's configuration
+    #[command(subcommand)]
+    Import(import::Command),
     /// Try the web app on a scratch server, filled by running the bakery example
     Demo(demo::Args),
     /// Start the team server
@@ -54,6 +62,8 @@ pub enum Command {
     Publish(release::PublishArgs),
     /// Go back to a version that was Live
     Rollback(release::RollbackArgs),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -61,6 +71,7 @@ impl Command {
         match self {
             Self::Validate(args) => args.json,
             Self::Run(args) => args.outputs.json,
+            Self::Regrade(args) => args.how.outputs.json,
             Self::Runs(args) => args.json,
             Self::Show(args) => args.outputs.json,
             Self::Compare(args) => args.json,
@@ -68,7 +79,7 @@ impl Command {
             Self::Check(args) => args.outputs.json,
             Self::Publish(args) => args.json,
             Self::Rollback(args) => args.json,
-            Self::Init(_) | Self::Cases(_) | Self::Demo(_) | Self::Serve(_) | Self::Worker(_) | Self::Admin(_) => false,
+            _ => false,
         }
     }
 
@@ -81,10 +92,13 @@ impl Command {
             Self::Init(args) => done(init::execute(&args)),
             Self::Validate(args) => done(validate::execute(&args)),
             Self::Cases(args) => done(cases::execute(&args)),
-            Self::Run(args) => run::execute(args, &data).await,
+            Self::Run(args) => run::execute(args, None, &data).await,
+            Self::Regrade(args) => regrade::execute(args, &data).await,
             Self::Runs(args) => done(runs::execute(&args, &data).await),
             Self::Show(args) => done(show::execute(args, &data).await),
             Self::Compare(args) => done(compare::execute(&args, &data).await),
+            Self::Import(command) => import::execute(command),
+            Self::Completions(args) => done(completions::execute(&args)),
             Self::Demo(args) => done(demo::execute(&args).await),
             Self::Serve(args) => done(serve::serve(&args, &data).await),
             Self::Worker(database) => done(serve::work(&database, &data).await),

@@ -202,7 +202,9 @@ fn publish_racing_edits_on_another_server_releases_nothing_untested() {
                     };
                     let (status, text) = servers[turn % 2].call(&route, &body);
                     assert!([200, 202, 409].contains(&status), "{text}");
-                    std::thread::sleep(Duration::from_millis(pause));
+                    // Edits slow down as time passes, so that some check outruns them on the slowest machine too.
+                    let extra = if racer < 2 { started.elapsed() / 40 } else { Duration::ZERO };
+                    std::thread::sleep(Duration::from_millis(pause) + extra);
                 }
             });
         }

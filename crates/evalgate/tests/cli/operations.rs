@@ -113,7 +113,7 @@ fn secrets_open_under_the_new_key_only() {
     stale.connect(&fake, json!({"apiKey": "the-key"}));
     let (flow, old_key) = (stale.asking_flow(), project.read(".evalgate/secret.key"));
     let dataset = stale.create("/datasets/set", json!({"name": "none"}));
-    stale.ok(&format!("PUT /flow-suites/{flow}"), json!({"datasetId": dataset}));
+    stale.ok(&format!("PUT /flow-drafts/{flow}/settings"), json!({"publishGate": {"datasetId": dataset}}));
     stale.create(&format!("/flow-schedules/{flow}"), json!({"cron": "0 6 1 1 *", "webhookUrl": fake.url}));
     project.evalgate("admin rotate-key").exits(0).says("Encrypted 2 secrets").says("The old key is now");
     // A server that was left running would otherwise store a secret that nobody can open.

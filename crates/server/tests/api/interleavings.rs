@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use evalgate_testkit::{Fake, Reply};
 use rand::rngs::StdRng;
@@ -263,7 +264,7 @@ fn publish_racing_edits_releases_nothing_untested() {
         for seed in 0..6 {
             let (team, flow, row, drafts, is_over) = (&team, &flow, &row, &drafts, &is_over);
             scope.spawn(move || {
-                let mut random = StdRng::seed_from_u64(seed);
+                let (mut random, started) = (StdRng::seed_from_u64(seed), Instant::now());
                 while !is_over.load(Ordering::SeqCst) {
                     let word = random.random_range(0..2).to_string();
                     let answer = match seed {
@@ -274,9 +275,13 @@ fn publish_racing_edits_releases_nothing_untested() {
                         _ => team.call(&format!("POST {drafts}/publish"), json!({"overwriteLiveChanges": true})),
                     };
                     assert!([200, 202, 409].contains(&answer.status), "{}", answer.text);
-                    std::thread::sleep(std::time::Duration::from_millis(
-                        random.random_range(0..if seed < 3 { 150 } else { 20 }),
-                    ));
+                    // Edits slow down as time passes, so that some check outruns them on the slowest machine too.
+                    let longest = match seed {
+                        0 | 1 => 150 + started.elapsed().as_millis() as u64 / 10,
+                        2 => 150,
+                        _ => 20,
+                    };
+                    std::thread::sleep(Duration::from_millis(random.random_range(0..longest)));
                 }
             });
         }

@@ -15,7 +15,7 @@ pub async fn stop(app: &App, run_id: &str) -> Result<()> {
     let tx = app.store.begin_beside().await?;
     tx.cancel_slices(run_id).await?;
     tx.commit().await?;
-    app.run_stopped.notify_waiters();
+    app.slices_changed.send_replace(());
     conclude_if_done(app, run_id).await
 }
 

@@ -19,6 +19,7 @@ use crate::services::knowledge;
 use crate::telemetry::Subject;
 use crate::{Error, Result};
 
+const LOOK_AGAIN: Duration = Duration::from_secs(1);
 const RETRY: Duration = Duration::from_secs(2);
 
 /// What a process builds once for all the slices of a round.
@@ -66,8 +67,9 @@ async fn attempt(app: &App, slice_id: &str) -> Result<()> {
 
 /// The run may be stopped, or the slice finished, by any process.
 async fn cancel_once_done<T>(app: &App, slice: &StoredSlice, cancel: &CancellationToken) -> T {
+    let mut changes = app.slices_changed.subscribe();
     loop {
-        let _ = tokio::time::timeout(app.config.tick, app.run_stopped.notified()).await;
+        let _ = tokio::time::timeout(LOOK_AGAIN, changes.changed()).await;
         if app.db().slice(&slice.id).await.is_ok_and(|now| now.is_none_or(|now| now.is_done)) {
             cancel.cancel();
             return std::future::pending().await;
@@ -91,7 +93,7 @@ async fn execute(app: &App, claim: &StoredSlice, cancel: &CancellationToken) -> 
         cancel,
         on_saved: &|_, _| {},
     };
-    let reasons = slice.execute_with(crew, Some(claim)).await?;
+    let reasons = slice.execute_claimed(crew, claim).await?;
     for (tested, runnable) in recipe.variants.iter().zip(&plan.variants) {
         knowledge::keep_embeddings(app, &run.workspace_id, tested.content.knowledge.as_ref(), runnable, &plan.models)
             .await;

@@ -17,7 +17,8 @@ const RECONNECT: Duration = Duration::from_secs(1);
 /// Commits the transaction that sets a run going, together with its slices.
 pub(super) async fn commit(app: &App, tx: Tx, run: &Run, retries_errors: bool) -> Result<()> {
     let (cases, round, now) = (run.settings.cases, new_id(), app.now());
-    let size = if app.store.is_shared() && !run.settings.conversation {
+    let is_in_order = run.settings.conversation || run.settings.fail_fast.is_some();
+    let size = if app.store.is_shared() && !is_in_order {
         let executions = ROUNDS_PER_SLICE * app.config.run_concurrency as u64;
         (executions / run.settings.executions_per_case().max(1)).max(cases.div_ceil(MOST_SLICES))
     } else {
@@ -41,7 +42,9 @@ pub(super) async fn commit(app: &App, tx: Tx, run: &Run, retries_errors: bool) -
     let slices: Vec<_> = (0..cases.max(1)).step_by(size.max(1) as usize).zip(0..).map(slice).collect();
     tx.add_slices(&slices).await?;
     tx.commit().await?;
-    if !app.store.is_shared() {
+    if app.store.is_shared() {
+        app.slices_changed.send_replace(());
+    } else {
         feed_self(app, slices);
     }
     Ok(())
@@ -68,7 +71,7 @@ async fn work(app: App, queue: Queue) {
         Queue::Checks => app.config.runs_at_once.max(FEWEST_CHECK_PLACES),
         Queue::Evaluations => app.config.runs_at_once,
     };
-    let worker = Worker { queue, places, takeover: app.config.takeover, poll: app.config.tick / 4 };
+    let worker = Worker { queue, places, takeover: app.config.takeover, nudges: app.slices_changed.subscribe() };
     // A task of its own, so that calls that have been paid for outlive the queue's connection.
     let start = {
         let app = app.clone();
