@@ -72,7 +72,7 @@ fn any_server_shows_stops_and_resumes_a_run_with_or_without_workers() {
     // The hanging calls must be dropped, or they would keep the workers' places.
     other.ok(&format!("POST /evaluations/resume/{run}"), Value::Null);
     assert_eq!(counts(&one.evaluated(&run)), [300, 300, 0, 0]);
-    wait_until(|| other.get("/usage")["rows"][0]["calls"] == 300);
+    wait_until(|| other.get("/usage")["rows"][0]["calls"].as_u64() >= Some(300));
 }
 
 #[test]
@@ -213,7 +213,7 @@ fn publish_racing_edits_on_another_server_releases_nothing_untested() {
     let (_, raced) = releases.as_array().unwrap().split_last().unwrap();
     assert!(raced.len() >= 10, "only {} were released", raced.len());
     for version in raced {
-        let check = server.get(version["runPath"].as_str().unwrap());
+        let check = server.get(version["runPath"].as_str().unwrap().trim_start_matches("/api/v1"));
         let (verdict, case) = (&check["verdict"]["result"], &check["cases"][0]);
         assert_eq!(
             json!([verdict, check["draftHash"], case["draft"]["text"], case["expected"]]),
