@@ -110,8 +110,9 @@ class Workload:
 
     def verify_run(self, run: str, key: str) -> Counter[str]:
         rows = self.cluster.sql(f"SELECT position, outcome FROM executions WHERE run = {key} ORDER BY position")
-        assert [int(position) for position, _ in rows] == list(range(self.cases)), "a case has no result, or several"
         report, outcomes = self.servers[0].ok(f"GET /evaluations/export/{run}"), Counter(outcome for _, outcome in rows)
+        positions = [int(position) for position, _ in rows]
+        assert positions == list(range(self.cases)), f"a case has no result, or several: {report.get('stopReason')}"
         counted = {"total": self.cases, "passed": outcomes["Pass"], "failed": outcomes["Fail"], "errored": outcomes["Error"]}
         assert (report["status"], report["variants"][0]["cases"]) == ("completed", counted), "totals differ from rows"
         for result in report["results"]:
