@@ -80,9 +80,9 @@ def trials() -> Iterator[Trial]:
     cell = b'<c t="s"><v>0</v></c>'
     yield dataset("a workbook that unpacks hugely", "MAX_WORKBOOK_BYTES", "a.xlsx", workbook([b" " * MIB] * 600))
     wide = workbook([b"<row>" + cell * 16_000 + b"</row>"], b"a" * MIB)
-    yield dataset("a workbook that repeats one text across a row", "MAX_WORKBOOK_BYTES", "a.xlsx", wide)
+    yield dataset("a workbook that repeats one text across a row", "MAX_CELL_BYTES", "a.xlsx", wide)
     yield dataset("a cell that never ends", "MAX_CELL_BYTES", "a.csv", b'input\n"' + b"a" * 90 * MIB)
-    yield dataset("a row that never ends", "columns", "a.csv", b"input\na" + b"," * 90 * MIB)
+    yield dataset("a row that never ends", "MAX_CELL_BYTES", "a.csv", b"input\na" + b"," * 90 * MIB)
     yield dataset("deep JSON", "MAX_NESTING", "a.json", b'[{"input": "a", "vars": {"a": ' + b"[" * MIB + b"]" * MIB + b"}}]")
     yield dataset("wide JSON", "MAX_CELL_BYTES", "a.jsonl", b'{"input": "a", "vars": {"a": [' + b"0," * 40 * MIB + b"0]}}")
     yield Trial("deep YAML", "MAX_NESTING", "flow: " + "[" * 200 + "]" * 200)
@@ -101,7 +101,7 @@ def trials() -> Iterator[Trial]:
     yield Trial("a reply that never comes", "timeoutSeconds", asking | {"timeoutSeconds": 1}, fault="hang")
     yield Trial("a program that never stops printing", "MAX_ANSWER_BYTES", steps({"command": {"run": ["yes"]}}))
     searching = {"flow": {"knowledge": "docs", "steps": [{"retrieve": {}}, {"reply": {"text": "a"}}]}}
-    yield Trial("a PDF that unpacks hugely", "MAX_UPLOAD_BYTES", searching, {"docs/a.pdf": pdf_that_unpacks_to(1024)})
+    yield Trial("a PDF that unpacks hugely", "MAX_WORKBOOK_BYTES", searching, {"docs/a.pdf": pdf_that_unpacks_to(1024)})
     yield dataset("too many cases", "MAX_CASES", "a.csv", b"input,expected\n" + b"a,a\n" * 1_000_001)
 
 

@@ -7,8 +7,43 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 const PIECES: &[&str] = &[
-    "\"", "'", ",", ";", "\t", "\n", "\r", " ", "{", "}", "[", "]", ":", "\\", "\0", "\u{feff}", "é", "İ", "𝟘", "\u{a0}", "-", ".",
-    "/", "_", "0", "9", "e999", "1e999", "null", "true", "\"\"", "{{", "&a ", "*a", "#", "\\ud800", "99999999999999999999",
+    "\"",
+    "'",
+    ",",
+    ";",
+    "\t",
+    "\n",
+    "\r",
+    " ",
+    "{",
+    "}",
+    "[",
+    "]",
+    ":",
+    "\\",
+    "\0",
+    "\u{feff}",
+    "é",
+    "İ",
+    "𝟘",
+    "\u{a0}",
+    "-",
+    ".",
+    "/",
+    "_",
+    "0",
+    "9",
+    "e999",
+    "1e999",
+    "null",
+    "true",
+    "\"\"",
+    "{{",
+    "&a ",
+    "*a",
+    "#",
+    "\\ud800",
+    "99999999999999999999",
 ];
 
 /// Calls `check` with each sample and with mutations of them, and names the input on which it panics.
@@ -31,7 +66,12 @@ fn mutate(samples: &[&str], random: &mut StdRng) -> Vec<u8> {
         let piece = match random.random_range(0..8) {
             0 => vec![random.random()],
             1 => bytes[start..end].repeat(2),
-            2 => other.iter().skip(random.random_range(0..other.len())).take(random.random_range(1..20)).copied().collect(),
+            2 => other
+                .iter()
+                .skip(random.random_range(0..other.len()))
+                .take(random.random_range(1..20))
+                .copied()
+                .collect(),
             3 => Vec::new(),
             _ => PIECES.choose(random).unwrap().as_bytes().to_vec(),
         };

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek};
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
 use super::table::{self, Row};
-use super::{Intake, Options, unreadable};
+use super::{Intake, Options, oversized_record, record_limit, unreadable};
 use crate::{Problem, limits, text};
 
 pub(super) fn read(mut file: impl Read + Seek, options: &Options, intake: &mut Intake<'_>) -> Result<(), Problem> {
@@ -19,13 +19,16 @@ pub(super) fn read(mut file: impl Read + Seek, options: &Options, intake: &mut I
         .iter()
         .map(|style| style.number_format.clone().map(|f| f.format_code).unwrap_or_default())
         .collect();
+    let mut sizes = Sizes::default();
     let cells = std::iter::from_fn(|| {
         let next = reader.next_cell_with_style_id().map_err(not_a_workbook).transpose()?;
         Some(next.and_then(|(cell, style)| {
             let (row, column) = cell.get_position();
             let line = u64::from(row) + 1;
             let shown = shown(cell.get_value(), formats.get(style).map_or("", String::as_str));
-            Ok((line, column as usize, shown.map_err(|message| Problem::at(line, message))?))
+            let shown = shown.map_err(|message| Problem::at(line, message))?;
+            sizes.add(line, shown.len())?;
+            Ok((line, column as usize, shown))
         }))
     });
     // The reader fails if it is asked again after its end.
@@ -48,6 +51,25 @@ pub(super) fn read(mut file: impl Read + Seek, options: &Options, intake: &mut I
 
 /// Excel has no column beyond XFD.
 const LAST_COLUMN: usize = 16_384;
+
+/// Any number of cells can show one stored text, so the archive's size does not bound what is read.
+#[derive(Default)]
+struct Sizes {
+    line: u64,
+    row: usize,
+    sheet: usize,
+}
+
+impl Sizes {
+    fn add(&mut self, line: u64, bytes: usize) -> Result<(), Problem> {
+        let before = if line == self.line { self.row } else { 0 };
+        *self = Self { line, row: before + bytes, sheet: self.sheet + bytes };
+        if self.row > record_limit() {
+            return Err(oversized_record(line));
+        }
+        limits::get().workbook_bytes.check("the unpacked workbook", self.sheet).map_err(Problem::new)
+    }
+}
 
 fn not_a_workbook(error: impl std::fmt::Display) -> Problem {
     Problem::new(format!("this is not a readable .xlsx workbook ({error}); save it again as .xlsx, with no password"))

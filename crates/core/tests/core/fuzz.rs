@@ -39,7 +39,9 @@ fn a_dataset_is_refused_or_survives_an_export() {
         let (format, lines) = (Format::of_file(name).unwrap(), Format::of_file("a.jsonl").unwrap());
         mutations(&samples, |bytes| {
             let Some(cases) = read(bytes, format) else { return };
-            let again = read(&export(&cases, lines), lines).unwrap();
+            let mut exporter = Exporter::new("jsonl").unwrap();
+            let again =
+                read(cases.iter().map(|case| exporter.case(case)).collect::<String>().as_bytes(), lines).unwrap();
             assert_eq!(serde_json::json!(again), serde_json::json!(cases));
         });
     }
@@ -66,7 +68,8 @@ fn a_flow_is_refused_or_reads_back_the_same() {
 fn a_reply_never_passes_an_answer_that_holds_it() {
     let judge = evaluator("{type: judge, rubric: Polite}").unwrap();
     let Check::Judge(judge) = judge.check() else { panic!() };
-    let samples = [r#"{"reason": "Fine {", "score": 1}"#, "So:\n```json\n{\"score\": 0.9e0, \"reason\": \"\\u00e9\"}\n```"];
+    let samples =
+        [r#"{"reason": "Fine {", "score": 1}"#, "So:\n```json\n{\"score\": 0.9e0, \"reason\": \"\\u00e9\"}\n```"];
     mutations(&samples, |bytes| {
         let reply = String::from_utf8_lossy(bytes);
         if judge.read(&reply, "An answer.").is_ok() {

@@ -58,3 +58,25 @@ fn a_newer_store_is_refused_and_left_as_it_is() {
     assert!(matches!(opened, Err(Error::Newer)));
     assert_eq!(team.block_on(team.store.read().census()).unwrap(), before);
 }
+
+#[test]
+fn a_spoiled_cursor_is_taken_or_refused() {
+    let team = Team::new();
+    let (flow, dataset) = (team.flow(replying("a")), team.dataset(&[]));
+    let scan = json!({"datasetId": dataset, "flowId": flow, "rating": "THUMBS_UP", "days": 30, "dryRun": true});
+    let samples = ["2026-01-31 08:00:59.123456_0b6f7c1e-52d3-4a7b-9c1d-3e5f7a9b1c2d", "1769846459123456_0b6f7c1e"];
+    evalgate_testkit::mutations(&samples, |bytes| {
+        let text = String::from_utf8_lossy(bytes);
+        let (date, id) = text.split_once('_').unwrap_or_default();
+        let query: String = url::form_urlencoded::byte_serialize(bytes).collect();
+        for answer in [
+            team.call(
+                "POST /datasets/rows/from-ratings",
+                with(scan.clone(), json!({"cursor": {"createdDate": date, "id": id}})),
+            ),
+            team.call(&format!("GET /flow-drafts/{flow}/check/history?cursor={query}"), NOTHING),
+        ] {
+            assert!(answer.status == 200 || answer.refusal(400).contains("cursor"), "{}", answer.text);
+        }
+    });
+}

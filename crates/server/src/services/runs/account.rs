@@ -1,5 +1,7 @@
 //! Holds a run to its workspace's budget, and books what it spends.
 
+use std::time::Duration;
+
 use evalgate_core::flow::Flow;
 use evalgate_engine::run::{Budget, Spend, Spender};
 use futures::FutureExt;
@@ -43,7 +45,16 @@ impl Account {
 
 impl Budget for Account {
     fn refusal(&self) -> BoxFuture<'_, Option<String>> {
-        async { self.admit().await.err().map(|refusal| refusal.told().to_owned()) }.boxed()
+        let patiently = async {
+            loop {
+                match self.admit().await {
+                    // A database that is down has not said that the budget is used up.
+                    Err(error) if error.may_pass() => tokio::time::sleep(Duration::from_secs(1)).await,
+                    outcome => return outcome.err().map(|refusal| refusal.told().to_owned()),
+                }
+            }
+        };
+        patiently.boxed()
     }
 
     fn record(&self, spent: Vec<Spend>) -> BoxFuture<'_, ()> {
