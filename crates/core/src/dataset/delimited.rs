@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, Read};
 
 use super::table::{self, HEADER_REACH, Row};
-use super::{Format, Intake, Options, not_utf8, oversized_record, record, record_limit, unreadable};
+use super::{Format, Intake, Options, not_utf8, oversized_record, record, record_limit, refuse_fence, unreadable};
 use crate::Problem;
 
 const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
@@ -24,6 +24,7 @@ pub(super) fn read(
     if sample.iter().take(4).any(|byte| *byte == 0) {
         return Err(not_utf8(1));
     }
+    refuse_fence(&sample)?;
     let separator = match options.delimiter.as_deref() {
         Some("tab" | "\\t") => b'\t',
         Some(one) if one.len() == 1 => one.as_bytes()[0],

@@ -1,13 +1,21 @@
 //! Gives each case an id that survives reordering and edits to its expected output.
 
 use std::collections::HashMap;
+use std::hash::BuildHasher;
 
 use crate::case::Case;
 use crate::{Problem, hash, text};
 
-/// The ids taken so far, by hash, each with the number of cases that have asked for it.
+/// A million ids leave about a thousand in each, so that putting one in its place stays cheap.
+const SHELVES: u64 = 1024;
+
 #[derive(Default)]
-pub struct Ids(HashMap<u64, u32>);
+pub struct Ids {
+    /// The hashes of those taken so far, in short sorted lists. A hash table of them would take five times the memory.
+    taken: HashMap<u64, Vec<u64>>,
+    /// How many cases have asked for an id, where that is more than one.
+    repeated: HashMap<u64, u32>,
+}
 
 impl Ids {
     pub fn claim(&mut self, case: &mut Case) -> Result<(), Problem> {
@@ -28,8 +36,13 @@ impl Ids {
     }
 
     fn take(&mut self, id: &str) -> u32 {
-        let rank = self.0.entry(hash::short(id)).or_default();
-        *rank += 1;
-        *rank
+        let hash = hash::short(id);
+        // The shelf is chosen with a random key, so that no file can crowd one.
+        let shelf = self.taken.entry(self.repeated.hasher().hash_one(hash) % SHELVES).or_default();
+        if let Err(place) = shelf.binary_search(&hash) {
+            shelf.insert(place, hash);
+            return 1;
+        }
+        *self.repeated.entry(hash).and_modify(|rank| *rank += 1).or_insert(2)
     }
 }

@@ -7,11 +7,12 @@ use std::io::{self, BufRead, Read};
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Intake, Options, not_utf8, oversized_record, record, record_limit, unreadable};
+use super::{Intake, Options, not_utf8, oversized_record, record, record_limit, refuse_fence, unreadable};
 use crate::document::Node;
 use crate::{Problem, text};
 
 pub(super) fn read_lines(mut file: impl BufRead, options: &Options, intake: &mut Intake<'_>) -> Result<(), Problem> {
+    refuse_fence(file.fill_buf().map_err(unreadable)?)?;
     let mut bytes = Vec::new();
     for line in 1.. {
         bytes.clear();
@@ -32,7 +33,8 @@ pub(super) fn read_lines(mut file: impl BufRead, options: &Options, intake: &mut
 }
 
 /// Reads a list of cases, bare or under `examples` or `cases`.
-pub(super) fn read_document(file: impl BufRead, options: &Options, intake: &mut Intake<'_>) -> Result<(), Problem> {
+pub(super) fn read_document(mut file: impl BufRead, options: &Options, intake: &mut Intake<'_>) -> Result<(), Problem> {
+    refuse_fence(file.fill_buf().map_err(unreadable)?)?;
     let progress = Progress { line: Cell::new(1), since_last_case: Cell::new(0) };
     let mut problem = None;
     let mut parser = serde_json::Deserializer::from_reader(Watched { file, progress: &progress });

@@ -118,6 +118,14 @@ fn decode(file: impl Read, options: &Options) -> Result<BufReader<impl Read>, Pr
     Ok(BufReader::new(decoder.encoding(encoding).utf8_passthru(true).strip_bom(true).bom_override(true).build(file)))
 }
 
+/// Text that is copied from a chat keeps its Markdown fence, whose last line a table would take for a case.
+fn refuse_fence(start: &[u8]) -> Result<(), Problem> {
+    if start.starts_with(b"```") {
+        return Err(Problem::at(1, "the file is inside a Markdown fence; delete the ``` lines at its start and end"));
+    }
+    Ok(())
+}
+
 fn not_utf8(line: u64) -> Problem {
     Problem::at(line, "this is not UTF-8 text; save the file as UTF-8, or set `encoding`, such as windows-1252")
 }

@@ -4,7 +4,7 @@ use std::io::{self, Read, Seek};
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
 
-use super::table::{self, Row};
+use super::table::{self, HEADER_REACH, Row};
 use super::{Intake, Options, unreadable};
 use crate::{Problem, limits, text};
 
@@ -13,13 +13,20 @@ pub(super) fn read(mut file: impl Read + Seek, options: &Options, intake: &mut I
     file.rewind().map_err(unreadable)?;
     let mut workbook = Xlsx::new(file).map_err(not_a_workbook)?;
     let sheet = choose_sheet(&mut workbook, options, &mut intake.reading.notes)?;
-    let mut reader = workbook.worksheet_cells_reader(&sheet).map_err(not_a_workbook)?;
+    table::read(rows(&mut workbook, &sheet)?, options, intake)
+}
+
+fn rows<R: Read + Seek>(
+    workbook: &mut Xlsx<R>,
+    sheet: &str,
+) -> Result<impl Iterator<Item = Result<Row, Problem>>, Problem> {
+    let mut reader = workbook.worksheet_cells_reader(sheet).map_err(not_a_workbook)?;
     let formats: Vec<String> = reader
         .styles()
         .iter()
         .map(|style| style.number_format.clone().map(|f| f.format_code).unwrap_or_default())
         .collect();
-    let cells = std::iter::from_fn(|| {
+    let cells = std::iter::from_fn(move || {
         let next = reader.next_cell_with_style_id().map_err(not_a_workbook).transpose()?;
         Some(next.and_then(|(cell, style)| {
             let (row, column) = cell.get_position();
@@ -30,7 +37,7 @@ pub(super) fn read(mut file: impl Read + Seek, options: &Options, intake: &mut I
     });
     // The reader fails if it is asked again after its end.
     let mut cells = cells.fuse().filter(|cell| !cell.as_ref().is_ok_and(|(.., text)| text.is_empty())).peekable();
-    let rows = std::iter::from_fn(|| {
+    Ok(std::iter::from_fn(move || {
         Some(cells.next()?.map(|first| {
             let line = first.0;
             let rest =
@@ -42,8 +49,7 @@ pub(super) fn read(mut file: impl Read + Seek, options: &Options, intake: &mut I
             }
             Row::new(line, row)
         }))
-    });
-    table::read(rows, options, intake)
+    }))
 }
 
 /// Excel has no column beyond XFD.
@@ -87,7 +93,16 @@ fn choose_sheet<R: Read + Seek>(
     let mut has_cells = |name: &&str| {
         workbook.worksheet_cells_reader(name).is_ok_and(|mut cells| cells.next_cell().is_ok_and(|cell| cell.is_some()))
     };
-    let filled: Vec<&str> = visible.map(|sheet| sheet.name.as_str()).filter(&mut has_cells).collect();
+    let mut filled: Vec<&str> = visible.map(|sheet| sheet.name.as_str()).filter(&mut has_cells).collect();
+    // A cover or a page of notes often comes before the cases.
+    let mut has_header = |name: &str| {
+        let first = rows(workbook, name).and_then(|rows| rows.take(HEADER_REACH).collect::<Result<Vec<_>, _>>());
+        // A sheet that cannot be read is not passed over, so that its fault is reported.
+        first.map_or(true, |first| table::find_header(&first, options).is_some())
+    };
+    if let Some(index) = filled.iter().position(|name| filled.len() > 1 && has_header(name)) {
+        filled[..=index].rotate_right(1);
+    }
     let (first, others) = filled.split_first().ok_or_else(|| Problem::new("the workbook is empty; add cases to it"))?;
     if !others.is_empty() {
         notes

@@ -258,3 +258,30 @@ fn the_example_file_is_a_dataset() {
     let checks: Vec<usize> = cases("json", dataset::example_file()).iter().map(|case| case.evaluators.len()).collect();
     assert_eq!(checks, [3, 1, 0]);
 }
+
+#[test]
+fn a_cover_sheet_is_passed_over() {
+    let mut workbook = Workbook::new();
+    workbook.add_worksheet().set_name("Read me").unwrap().write_row(0, 0, ["Written by", "the bakers"]).unwrap();
+    let rows = [["input", "expected"], ["Price of rye?", "3,50 EUR"], ["Café?", "007"]];
+    workbook.add_worksheet().set_name("Tests").unwrap().write_row_matrix(0, 0, rows).unwrap();
+    let (cases, notes) = read("xlsx", workbook.save_to_buffer().unwrap(), &Options::default()).unwrap();
+    assert_eq!(without_ids(&cases), bakery());
+    assert_eq!(notes, ["The sheet `Tests` was read. Set `sheet` to read another: `Read me`."]);
+}
+
+#[test]
+fn a_markdown_fence_is_refused() {
+    for (format, text) in [("csv", "input\nRye?"), ("json", r#"[{"input": "a"}]"#), ("jsonl", r#"{"input": "a"}"#)] {
+        check_refused(format, format!("```{format}\n{text}\n```\n"), "line 1: the file is inside a Markdown fence");
+    }
+}
+
+#[test]
+fn ids_stay_apart_among_many() {
+    let rows: String = (0..9000).map(|row| format!("q{}\n", row % 3000)).collect();
+    let many = cases("csv", format!("input\n{rows}"));
+    for (row, case) in many.iter().enumerate().skip(3000) {
+        assert_eq!(case.id, format!("{}-{}", many[row % 3000].id, row / 3000 + 1));
+    }
+}
