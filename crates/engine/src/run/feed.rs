@@ -23,9 +23,11 @@ pub(super) async fn all(worker: Arc<Worker>, positions: Range<u64>) -> Result<()
     } else {
         let mut suspects = fail_fast::suspects(&worker.store, &worker.run).await?;
         suspects.retain(|position| positions.contains(position));
-        side_by_side(&worker, suspects.iter().map(|first| *first..first + 1).collect(), &lanes, &[]).await?;
-        // They may settle the verdict, in which case no other is asked.
-        worker.wait_until_stored().await;
+        if !suspects.is_empty() {
+            side_by_side(&worker, suspects.iter().map(|first| *first..first + 1).collect(), &lanes, &[]).await?;
+            // They may settle the verdict, in which case no other is asked.
+            worker.wait_until_stored().await;
+        }
         suspects.sort_unstable();
         side_by_side(&worker, [positions].into(), &lanes, &suspects).await
     }
@@ -41,7 +43,7 @@ async fn side_by_side(
     let (db, run) = (worker.store.read(), &worker.run);
     // Dropping this set, as a cancel does, ends the executions in flight.
     let mut tasks = JoinSet::new();
-    while let Some(positions) = ranges.pop_front().filter(|_| !worker.brakes.all_stopped()) {
+    while let Some(positions) = ranges.pop_front().filter(|_| !worker.crew.brakes.all_stopped()) {
         let page = db.run_cases(run, positions.clone()).await?;
         let Some(end) = page.last().map(|(position, _)| position + 1) else { continue };
         let filled = db.filled_slots(run, positions.start..end).await?;

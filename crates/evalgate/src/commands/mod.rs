@@ -1,10 +1,12 @@
 //! The commands, a file for each.
 
 mod admin;
+mod backup;
 mod cases;
 mod check;
 mod compare;
 mod completions;
+mod database;
 mod demo;
 mod import;
 mod init;
@@ -48,9 +50,10 @@ pub enum Command {
     Demo(demo::Args),
     /// Start the team server
     Serve(serve::Args),
-    /// Manage a server's users and keys, straight in its data folder
-    #[command(subcommand)]
-    Admin(admin::Command),
+    /// Carry out the runs of the servers on a PostgreSQL database
+    Worker(database::Database),
+    /// Manage a server's users, keys and backups, straight in its store
+    Admin(admin::Args),
     /// Send a suite to a server: its flow as the draft, and the rest as that flow's gate
     Push(push::Args),
     /// Run a server's test set on the draft, and exit with its verdict
@@ -81,8 +84,8 @@ impl Command {
     }
 
     pub async fn execute(self, mut data: DataDir) -> Result<Exit> {
-        if let Self::Serve(args) = &self {
-            data.path = args.folder()?.unwrap_or(data.path);
+        if let Self::Serve(serve::Args { database, .. }) | Self::Admin(admin::Args { database, .. }) = &self {
+            data.path = database.folder()?.unwrap_or(data.path);
         }
         let done = |result: Result<()>| result.map(|()| Exit::Success);
         let exit = match self {
@@ -97,8 +100,9 @@ impl Command {
             Self::Import(command) => import::execute(command),
             Self::Completions(args) => done(completions::execute(&args)),
             Self::Demo(args) => done(demo::execute(&args).await),
-            Self::Serve(args) => done(serve::execute(&args, &data).await),
-            Self::Admin(command) => done(admin::execute(command, &data).await),
+            Self::Serve(args) => done(serve::serve(&args, &data).await),
+            Self::Worker(database) => done(serve::work(&database, &data).await),
+            Self::Admin(args) => done(admin::execute(args, &data).await),
             Self::Push(args) => done(push::execute(&args).await),
             Self::Check(args) => check::execute(&args).await,
             Self::Publish(args) => release::publish(&args).await,

@@ -12,6 +12,9 @@ mod gate;
 mod import;
 mod installing;
 mod judges;
+
+mod nodes;
+mod operations;
 mod outside;
 mod project;
 mod providers;

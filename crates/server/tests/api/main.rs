@@ -18,6 +18,7 @@ mod ratings;
 mod regrades;
 mod route_table;
 mod schedules;
+mod storage;
 mod team;
 mod traffic;
 mod trials;
