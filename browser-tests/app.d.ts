@@ -422,3 +422,61 @@ interface Comparison extends Record<"regressed" | "fixed" | "added" | "removed" 
   pairs: { bothPass: number; regressed: number; fixed: number; bothFail: number };
   erroredAfterPass?: number;
 }
+interface Estimate {
+  executions: number;
+  calls: number;
+  inputTokens: number;
+  outputTokens: number;
+  costUsd: number | null;
+  models: { model: string; costUsd: number | null; isGuess: boolean }[];
+  hasOutsideSteps: boolean;
+}
+
+interface Rate extends Interval {
+  rate: number;
+}
+type Agreement = Record<"rightPassed" | "rightFailed" | "wrongPassed" | "wrongFailed" | "errored", number>;
+interface Calibration {
+  model: string | null;
+  labels: number;
+  unmeasured: number;
+  isMeasuring: boolean;
+  agreement: Agreement;
+  sensitivity: Rate | null;
+  specificity: Rate | null;
+}
+interface JudgedAnswer {
+  input: string;
+  history: { role: string; content: string }[];
+  vars: Values;
+  expected: string | null;
+  answer: string;
+  passages: string[];
+}
+interface QueueItem extends JudgedAnswer {
+  item: string;
+}
+interface Label extends JudgedAnswer {
+  id: string;
+  label: string;
+  verdict: Score | null;
+  author: string;
+}
+interface CorrectedJudge {
+  evaluatorId: string;
+  name: string;
+  agreement: Agreement;
+  variants: { variant: string; raw: Rate | null; corrected: Rate | null; reason: string | null }[];
+}
+interface Scoring extends Record<"percent" | "waiting" | "skipped" | "outdated", number> {
+  evaluatorIds: string[];
+  isPaused: boolean;
+  versions: { sha: string; answers: Counts; interval: Interval; lastDate: string }[];
+}
+interface ScoredAnswer {
+  sha: string;
+  input: string;
+  answer: string | null;
+  scores: Score[];
+  createdDate: string;
+}

@@ -23,7 +23,7 @@ const PAGES = {
   "/usage": "Usage and budget",
   "/audit": "Audit log",
 };
-const TABS = ["", "/runner", "/evals", "/messages", "/versions", "/configuration"];
+const TABS = ["", "/runner", "/evals", "/messages", "/scoring", "/versions", "/configuration"];
 
 let world, owner, page, make, records;
 
@@ -66,6 +66,9 @@ test("empty pages", async () => {
   for (const tab of TABS) await visit(`/flows/${flow.id}${tab}`, "Greeter", `empty flow ${tab}`);
   const dataset = await owner.api("POST", "/datasets/set", { name: "Complaints" });
   await visit(`/datasets/${dataset.id}`, "Complaints", "empty dataset");
+  const judge = await make.evaluator({ name: "Brief", type: "judge", rubric: "Is brief." });
+  await visit(`/evaluators/${judge.id}`, "Brief", "empty calibration");
+  await visit(`/evaluators/${judge.id}/review`, "Review Brief", "empty queue");
   const base = await owner.api("POST", "/knowledge", { name: "recipes" });
   await visit(`/knowledge/${base.id}`, "recipes", "empty base");
   owner.assertQuiet();
@@ -102,6 +105,25 @@ async function fillWorkspace() {
     stage: "answer",
     models: ["local/large", "local/small", "local/moody"],
   });
+  const judge = await make.judge();
+  const judged = await make.evaluate("Judged", dataset, [flow, flow], [judge], { versions: ["live", "draft"] });
+  const { items } = await owner.api("GET", `/evaluators/${judge.id}/queue?limit=100`);
+  const [vague, sound] = [true, false].map((is) => items.filter((it) => it.answer.includes("counter") === is));
+  for (const it of [...vague, ...sound.slice(3)]) {
+    const label = vague.includes(it) ? "wrong" : "right";
+    await owner.api("POST", `/evaluators/${judge.id}/labels`, { item: it.item, label });
+  }
+  await owner.api("PUT", `/flow-scoring/${cheap.id}`, { percent: 100, evaluatorIds: [judge.id] });
+  for (const flowData of [asking("large"), asking("small")]) {
+    await owner.api("PUT", `/chatflows/${cheap.id}`, { flowData });
+    for (const [question] of FACTS.slice(5)) await make.ask(cheap, question);
+  }
+  const routed = structuredClone(ASSISTANT);
+  routed.steps[0].route.model = "local/fickle";
+  await make.draft(assistant, routed);
+  const flipped = await make.evaluate("Routes", dataset, [assistant, assistant], [evaluator], {
+    versions: ["live", "draft"],
+  });
   for (const [index, [question]] of FACTS.slice(0, 3).entries()) {
     const { chatMessageId: messageId } = await make.ask(flow, question);
     if (index > 0)
@@ -120,7 +142,7 @@ async function fillWorkspace() {
     name: "shop",
     sources: [{ name: "hours.md", text: "# Hours\nWe open at 8 AM on Saturdays." }],
   });
-  return { flow, assistant, dataset, runs, three, stage, base };
+  return { flow, assistant, dataset, runs, three, stage, base, cheap, judge, judged, flipped };
 }
 
 test("full pages", async () => {
@@ -141,6 +163,23 @@ test("full pages", async () => {
   owner.assertQuiet();
 });
 
+test("flips, reviews and live scores", async () => {
+  const { cheap, judge, judged, flipped } = records;
+  await visit(`/compare?a=${flipped.id}&b=${flipped.id}`, "Compare", "grouped flips");
+  await visit(`/evaluators/${judge.id}`, judge.name, "full calibration");
+  await open(page, `/evaluators/${judge.id}/review`);
+  await page.keyboard.press("r");
+  await see(page, "1 answer labelled");
+  await inspect(page, "full queue");
+  await open(page, `/evaluations/${judged.id}`);
+  await see(page, "Pass rate by Helpful");
+  await inspect(page, "corrected rate");
+  await open(page, `/flows/${cheap.id}/scoring`);
+  await see(page.getByRole("table").first(), "5/7 passed");
+  await inspect(page, "full scoring");
+  owner.assertQuiet();
+});
+
 test("at 1440 by 900 the grid shows three variants and ten cases", async () => {
   await open(page, `/evaluations/${records.three.id}`);
   const inView = await page.locator(".grid tbody tr").evaluateAll(
@@ -154,7 +193,7 @@ test("at 1440 by 900 the grid shows three variants and ten cases", async () => {
 });
 
 test("dialogs", async () => {
-  const { flow, dataset, three } = records;
+  const { flow, dataset, three, cheap, judge } = records;
   const choose = (values) => () => fillIn(dialog(page), values);
   const pressing = (name, text) => async () => {
     await press(dialog(page), name);
@@ -189,6 +228,11 @@ test("dialogs", async () => {
     ["/evaluators", "New Evaluator", choose({ "Evaluator Type": "LLM based Grading (JSON)" })],
     ["/evaluations", "New Evaluation"],
     [`/evaluations/${three.id}`, /^Do you deliver/, () => dialog(page).locator("summary").first().click(), "case"],
+    [`/evaluations/${three.id}`, "Regrade", () => see(dialog(page), "Estimate for")],
+    [`/evaluations/${three.id}`, "Re-run Evaluation", () => see(dialog(page), "Estimate for")],
+    [`/evaluators/${judge.id}`, "Import labels"],
+    [`/flows/${cheap.id}/scoring`, "Scoring settings"],
+    [`/flows/${cheap.id}/scoring`, "Add failures to test set"],
     ["/connections", "Edit local", () => dialog(page).getByText("Prices", { exact: true }).click()],
     ["/members", "New role"],
   ];

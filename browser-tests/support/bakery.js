@@ -39,6 +39,8 @@ export function bakery({ api }, model) {
     flow: (name, flowData = asking("large"), type = "CHATFLOW") => api("POST", "/chatflows", { name, type, flowData }),
     draft: (flow, flowData) => api("PUT", `/flow-drafts/${flow.id}`, { flowData }),
     evaluator: (fields = { name: "Has the fact", type: "contains" }) => api("POST", "/evaluators", fields),
+    /** It fails vague answers, but for the one about refunds. */
+    judge: () => made.evaluator({ name: "Helpful", type: "judge", rubric: "Gives the fact.", model: "local/large" }),
     gate: (flow, dataset, evaluators, more) =>
       api("PUT", `/flow-drafts/${flow.id}/settings`, {
         publishGate: { enabled: true, datasetId: dataset.id, evaluatorIds: evaluators.map((it) => it.id), ...more },

@@ -28,8 +28,13 @@ export async function startModel() {
   function reply({ model, messages, response_format: format }) {
     const [system, question] = [messages[0].role === "system" ? messages[0].content : "", messages.at(-1).content];
     const properties = format?.json_schema?.schema?.properties ?? {};
-    if (properties.route) return JSON.stringify({ route: model === "large" ? "help" : "other" });
+    const helps = model === "large" || (model === "fickle" && !question.startsWith("Do you"));
+    if (properties.route) return JSON.stringify({ route: helps ? "help" : "other" });
     if (properties.pass) return JSON.stringify({ ...(properties.reason && { reason: "It matches." }), pass: true });
+    if (properties.score && system.includes("Gives the fact")) {
+      const isVague = question.includes("ask at the counter") && (system.includes("strict") || !/refund/.test(question));
+      return JSON.stringify(isVague ? { reason: "It is vague.", score: 0 } : { reason: "It gives the fact.", score: 1 });
+    }
     if (properties.score) {
       return JSON.stringify(
         ++verdicts % 3 ? { reason: "It is polite.", score: 0.9 } : { reason: "It is curt.", score: 0.2 },

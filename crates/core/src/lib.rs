@@ -1,10 +1,12 @@
 //! What Evalgate knows without any I/O: flows, datasets, evaluators, statistics and the gate rule.
 
+pub mod calibration;
 pub mod case;
 pub mod compare;
 pub mod connection;
 pub mod dataset;
 pub mod document;
+pub mod estimate;
 pub mod evaluator;
 pub mod execution;
 pub mod flow;

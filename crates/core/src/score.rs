@@ -107,11 +107,15 @@ pub struct Counts {
 
 impl Counts {
     pub fn record(&mut self, outcome: Outcome) {
-        self.total += 1;
+        self.record_many(outcome, 1);
+    }
+
+    pub fn record_many(&mut self, outcome: Outcome, times: u64) {
+        self.total += times;
         match outcome {
-            Outcome::Pass => self.passed += 1,
-            Outcome::Fail => self.failed += 1,
-            Outcome::Error | Outcome::Unscored => self.errored += 1,
+            Outcome::Pass => self.passed += times,
+            Outcome::Fail => self.failed += times,
+            Outcome::Error | Outcome::Unscored => self.errored += times,
         }
     }
 

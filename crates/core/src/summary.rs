@@ -20,6 +20,8 @@ use crate::{hash, stats, text};
 pub struct Digest {
     pub outcome: Outcome,
     pub scores: Counts,
+    /// Of each score in turn.
+    pub results: Vec<Outcome>,
     /// The `required` evaluators that did not pass.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub required: Vec<(String, Outcome)>,
@@ -52,6 +54,7 @@ impl From<&Execution> for Digest {
             } else {
                 scores.iter().map(|s| s.result).collect()
             },
+            results: scores.iter().map(|score| score.result).collect(),
             required: unmet.map(|score| (score.name.clone(), score.result)).collect(),
             pass_chance: if scores.is_empty() { 0.0 } else { scores.iter().map(|score| score.pass_chance()).product() },
             latency_ms: execution.failure.is_none().then_some(execution.latency_ms),

@@ -54,7 +54,7 @@ impl Grader {
     }
 
     /// Also says what this grading spent on each model.
-    pub(crate) async fn grade_and_count(
+    pub async fn grade_and_count(
         &self,
         case: &Arc<Case>,
         execution: &mut Execution,

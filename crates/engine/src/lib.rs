@@ -2,7 +2,9 @@
 //!
 //! A fault of one case is data: it becomes that case's Error. Only a fault of the store is an `Err`.
 
+pub mod calibration;
 pub mod comparison;
+pub mod estimate;
 mod fault;
 pub mod flow;
 mod grader;

@@ -8,6 +8,8 @@ import { evaluatorsPage } from "./evaluators/page.js";
 import { flowPage } from "./flows/flow.js";
 import { flowsPage } from "./flows/list.js";
 import { FLOW_VIEWS, can } from "./lib/access.js";
+import { calibrationPage } from "./reviews/calibration.js";
+import { reviewPage } from "./reviews/queue.js";
 import { auditPage } from "./workspace/audit.js";
 import { connectionsPage } from "./workspace/connections.js";
 import { keysPage } from "./workspace/keys.js";
@@ -34,6 +36,8 @@ export const ROUTES = [
   { path: "/datasets", draw: datasetsPage, needs: ["datasets:view"], menu: ["Test", "Datasets", "dataset"] },
   { path: "/datasets/*", draw: datasetPage, needs: ["datasets:view"] },
   { path: "/evaluators", draw: evaluatorsPage, needs: ["evaluators:view"], menu: ["Test", "Evaluators", "evaluator"] },
+  { path: "/evaluators/*", draw: calibrationPage, needs: RUNS },
+  { path: "/evaluators/*/review", draw: reviewPage, needs: ["evaluations:update"] },
   { path: "/evaluations", draw: evaluationsPage, needs: RUNS, menu: ["Test", "Evaluations", "evaluation"] },
   { path: "/evaluations/*", draw: resultPage, needs: RUNS },
   { path: "/compare", draw: comparePage, needs: RUNS, menu: ["Test", "Compare", "compare"] },

@@ -7,6 +7,7 @@ mod access;
 pub mod admin;
 mod api;
 mod app;
+mod backlog;
 mod config;
 mod error;
 mod input;
@@ -69,6 +70,7 @@ impl Server {
     pub async fn serve(self, stop: impl Future<Output = ()>) -> Result<()> {
         let app = self.app;
         app.tasks.spawn(ticker::tick(app.clone()));
+        app.tasks.spawn(backlog::work(app.clone()));
         let routes = api::router(&app).into_make_service_with_connect_info::<SocketAddr>();
         let listener = axum::serve::ListenerExt::tap_io(self.listener, |stream| drop(stream.set_nodelay(true)));
         let finish = async {

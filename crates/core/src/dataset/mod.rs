@@ -8,6 +8,7 @@ mod example;
 mod export;
 mod ids;
 mod json;
+pub mod labels;
 mod record;
 mod table;
 mod workbook;
@@ -59,6 +60,8 @@ pub struct Options {
     pub encoding: Option<String>,
     /// The variables that templates read. They mark a row as the header, and settle a column's letter case.
     pub variables: BTreeSet<String>,
+    /// Names that stay variables, though they usually mean the expected output. In lower case, with only letters.
+    pub not_expected: &'static [&'static str],
 }
 
 /// Takes each case in order. Its id is empty unless the file gave one.

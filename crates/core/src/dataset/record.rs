@@ -76,7 +76,9 @@ pub(super) fn columns(names: &[impl AsRef<str>], options: &Options) -> Result<Ve
         columns[index.ok_or_else(|| missing_column(chosen, names))?] = column;
     }
     for (column, usual) in unnamed {
-        let is_free = |index: &usize| matches!(columns[*index], Column::Variable(_));
+        let is_free = |index: &usize| {
+            matches!(columns[*index], Column::Variable(_)) && !options.not_expected.contains(&normals[*index].as_str())
+        };
         if let Some(index) =
             usual.iter().find_map(|name| (0..names.len()).filter(is_free).find(|i| normals[*i] == *name))
         {

@@ -39,7 +39,7 @@ pub struct Llm {
     prompt: String,
     properties: Vec<Property>,
     threshold: Option<f64>,
-    needs_expected: bool,
+    pub needs_expected: bool,
 }
 
 impl Llm {

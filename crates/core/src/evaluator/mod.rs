@@ -106,6 +106,10 @@ impl Evaluator {
                 || (case.vars.values().any(|value| is_redacted(&value.to_string())) && reads_vars()))
     }
 
+    pub fn calls_a_model(&self) -> bool {
+        self.model().is_some() || self.needs_judge()
+    }
+
     pub fn runs_a_command(&self) -> bool {
         self.spec.kind == Type::Command
     }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::exit::{Broke, Exit, stop_signal};
-use crate::output::{Outputs, Pages, Progress, note, remark};
+use crate::output::{Outputs, Pages, Progress, note, print_estimate, remark};
 use crate::remote::pushed::Pushed;
 use crate::remote::{self, Remote, Target, id_of};
 
@@ -27,6 +27,9 @@ pub struct Args {
     /// Ask recently failing cases first, and stop once the gate is out of reach
     #[arg(long)]
     fail_fast: bool,
+    /// Estimate the calls, tokens and cost, and start nothing
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
@@ -49,10 +52,14 @@ struct ReportPage {
 }
 
 pub async fn execute(args: &Args) -> Result<Exit> {
-    args.outputs.discard_stale();
+    if !args.dry_run {
+        args.outputs.discard_stale();
+    }
     let ((suite, name), remote) = (remote::subject(&args.suite, &args.target)?, Remote::new(&args.target)?);
-    args.outputs
-        .check(&suite.iter().flat_map(|suite| [&*suite.document.path, &suite.cases.path]).collect::<Vec<_>>())?;
+    let inputs = suite.iter().flat_map(|suite| [&*suite.document.path, &suite.cases.path]);
+    if !args.dry_run {
+        args.outputs.check(&inputs.collect::<Vec<_>>())?;
+    }
     let flow = remote.flow(&name).await?;
     let (id, path) = (id_of(&flow), format!("/flow-drafts/{}", id_of(&flow)));
     let status: Value = remote.get(&path).await?;
@@ -60,6 +67,15 @@ pub async fn execute(args: &Args) -> Result<Exit> {
         Pushed::of(suite, &flow).refuse_unpushed(&remote, &flow, &status).await?;
     }
     let has_draft = !status["draft"].is_null();
+    if args.dry_run {
+        let estimate = if has_draft {
+            remote.post(&format!("{path}/check/estimate"), json!({"suite": true})).await?
+        } else {
+            remote.post(&format!("/flow-suites/{id}/estimate"), json!({})).await?
+        };
+        print_estimate(&serde_json::from_value(estimate)?, args.outputs.json);
+        return Ok(Exit::Success);
+    }
     let started = if has_draft {
         let request = json!({"suite": true, "failFast": args.fail_fast});
         let check = format!("{path}/check/{}", id_of(&remote.post(&format!("{path}/check"), request).await?));

@@ -1,6 +1,7 @@
 //! The commands, a file for each.
 
 mod admin;
+mod calibrate;
 mod cases;
 mod check;
 mod compare;
@@ -37,6 +38,8 @@ pub enum Command {
     Show(show::Args),
     /// Say whether run B is better or worse than run A
     Compare(compare::Args),
+    /// Measure a suite's judge against labelled answers
+    Calibrate(calibrate::Args),
     /// Print a dataset's cases as they are read, in any format
     Cases(cases::Args),
     /// Try the web app on a scratch server, filled by running the bakery example
@@ -65,6 +68,7 @@ impl Command {
             Self::Runs(args) => args.json,
             Self::Show(args) => args.outputs.json,
             Self::Compare(args) => args.json,
+            Self::Calibrate(args) => args.json,
             Self::Push(args) => args.json,
             Self::Check(args) => args.outputs.json,
             Self::Publish(args) => args.json,
@@ -87,6 +91,7 @@ impl Command {
             Self::Runs(args) => done(runs::execute(&args, &data).await),
             Self::Show(args) => done(show::execute(args, &data).await),
             Self::Compare(args) => done(compare::execute(&args, &data).await),
+            Self::Calibrate(args) => calibrate::execute(&args, &data).await,
             Self::Demo(args) => done(demo::execute(&args).await),
             Self::Serve(args) => done(serve::execute(&args, &data).await),
             Self::Admin(command) => done(admin::execute(command, &data).await),

@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args, data: &DataDir) -> Result<Exit> {
-    args.how.outputs.discard_stale();
+    args.how.discard_stale();
     let mut source = data.run(&args.run).await?;
     // Once a regrade has begun, it is the latest run itself.
     if let Some(original) = source.settings.regrade_of.as_ref().filter(|_| args.run == "latest") {

@@ -17,7 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::data::{DataDir, RunLock};
 use crate::exit::{Broke, Exit};
-use crate::output::{Outputs, Progress, note, remark};
+use crate::output::{Outputs, Progress, note, print_estimate, remark};
 use crate::suite::{Prepared, Suite};
 
 #[derive(clap::Args)]
@@ -45,13 +45,24 @@ pub struct Args {
     /// Ask recently failing cases first, and stop once the gate is out of reach
     #[arg(long)]
     fail_fast: bool,
+    /// Estimate the calls, tokens and cost, and call nothing
+    #[arg(long, conflicts_with_all = ["resume", "retry_errors"])]
+    dry_run: bool,
     #[command(flatten)]
     pub outputs: Outputs,
 }
 
+impl Args {
+    pub fn discard_stale(&self) {
+        if !self.dry_run {
+            self.outputs.discard_stale();
+        }
+    }
+}
+
 /// With `regraded`, the answers are that run's.
 pub async fn execute(args: Args, regraded: Option<&Run>, data: &DataDir) -> Result<Exit> {
-    args.outputs.discard_stale();
+    args.discard_stale();
     let mut suite = Suite::load(&args.suite)?;
     suite.concurrency = args.concurrency.map_or(suite.concurrency, usize::from);
     suite.reducer.repeats = args.repeats.unwrap_or(suite.reducer.repeats);
@@ -61,22 +72,27 @@ pub async fn execute(args: Args, regraded: Option<&Run>, data: &DataDir) -> Resu
     }
     ensure!(!(args.fail_fast && suite.ungated), "--fail-fast needs a mark to miss; give the suite a `gate`");
     let mut prepared = suite.prepare()?;
-    if let Some(refusal) = prepared.missing_keys.pop() {
+    if let Some(refusal) = prepared.missing_keys.pop().filter(|_| !args.dry_run) {
         return Err(refusal.into());
     }
     let series = args.suite.canonicalize().context("the suite's path cannot be resolved")?.display().to_string();
-    let baseline = baseline(&args, &suite, &prepared.settings.variants, &series, data).await?;
-    prepared.settings.fail_fast = args.fail_fast.then(|| vec![series.clone()]);
     // A regrade is no run of the suite, so it never becomes its baseline.
-    let series = regraded.map_or_else(|| series.clone(), |run| format!("regrade:{}:{series}", run.id));
+    let own_series = regraded.map_or_else(|| series.clone(), |run| format!("regrade:{}:{series}", run.id));
+    if args.dry_run {
+        prepared.settings.notes.iter().for_each(|note| remark(note));
+        print_estimate(&suite.estimate(&prepared, &[series, own_series], data).await?, args.outputs.json);
+        return Ok(Exit::Success);
+    }
+    let baseline = baseline(&args, &suite, &prepared.settings.variants, &series, data).await?;
+    prepared.settings.fail_fast = args.fail_fast.then(|| vec![series]);
     let inputs = suite.variants.iter().map(|variant| &*variant.document.path).chain([&*args.suite, &suite.cases.path]);
     args.outputs.check(&inputs.collect::<Vec<_>>())?;
 
     let store = data.store().await?;
     let (mut run, _lock) = if args.resume || args.retry_errors {
-        reopen(&args, &series, &prepared, baseline.as_ref(), data).await?
+        reopen(&args, &own_series, &prepared, baseline.as_ref(), data).await?
     } else {
-        freeze(&suite, &series, &prepared, regraded, data).await?
+        freeze(&suite, &own_series, &prepared, regraded, data).await?
     };
     prepared.settings.notes.iter().for_each(|note| remark(note));
     prepared.plan.models.cache =

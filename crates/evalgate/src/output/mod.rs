@@ -1,5 +1,7 @@
 //! Where results go: the terminal, standard output as JSON, and report files.
 
+pub mod calibration;
+mod estimate;
 mod progress;
 mod reports;
 pub mod terminal;
@@ -8,6 +10,7 @@ use std::io::{self, Write};
 
 use console::style;
 
+pub use self::estimate::print_estimate;
 pub use self::progress::Progress;
 pub use self::reports::{Outputs, Pages};
 

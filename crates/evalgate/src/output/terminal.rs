@@ -201,12 +201,12 @@ fn badge(outcome: Outcome) -> String {
     verdict_style(verdict).bold().apply_to(outcome.name().to_uppercase()).to_string()
 }
 
-fn field(name: &str, text: &str) -> String {
+pub(super) fn field(name: &str, text: &str) -> String {
     format!("  {} {text}\n", style(format!("{name:<9}")).dim())
 }
 
 /// A long text's start and end: an answer's conclusion is often in its last words.
-fn ends(text: &str) -> String {
+pub(super) fn ends(text: &str) -> String {
     let line = one_line(text, usize::MAX);
     match line.char_indices().rev().nth(SHOWN_CHARACTERS / 3).filter(|_| line.chars().count() > SHOWN_CHARACTERS) {
         Some((tail, _)) => format!("{} {}", text::clip(&line, SHOWN_CHARACTERS * 2 / 3), &line[tail..]),

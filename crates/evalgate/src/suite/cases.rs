@@ -53,7 +53,7 @@ impl Cases {
             Kind::Text(file) => FileSettings { file: file.clone(), ..FileSettings::default() },
             _ => suite.read(node)?,
         };
-        let options = Options { input, expected, id, sheet, header, delimiter, encoding, variables };
+        let options = Options { input, expected, id, sheet, header, delimiter, encoding, variables, not_expected: &[] };
         Ok(Self::of_file(suite.existing(&file, node.line)?, options))
     }
 

@@ -2,6 +2,7 @@
 
 mod cases;
 mod connections;
+mod estimate;
 mod files;
 mod survey;
 
@@ -93,7 +94,9 @@ pub struct Suite {
     pub judge: Option<ModelRef>,
     pub max_cost_usd: Option<f64>,
     prices: BTreeMap<ModelRef, Price>,
-    /// The run whose answers are scored. The suite's own flows are then never called.
+    /// False where only its evaluators are used, so that its flows need no key.
+    pub asks_flows: bool,
+    /// The run whose answers are scored.
     regraded: Option<Run>,
 }
 
@@ -154,6 +157,7 @@ impl Suite {
             judge: file.judge.model,
             max_cost_usd: file.max_cost_usd,
             prices: file.prices,
+            asks_flows: true,
             regraded: None,
             name,
             variants,
@@ -170,7 +174,7 @@ impl Suite {
         self.ungated &= self.stage.is_some();
         self.reducer.repeats = run.settings.reducer.repeats;
         self.name.push_str(" (regraded)");
-        self.regraded = Some(run.clone());
+        (self.asks_flows, self.regraded) = (false, Some(run.clone()));
     }
 }
 

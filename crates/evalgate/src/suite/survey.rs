@@ -60,7 +60,7 @@ impl Suite {
         let mut survey = self.survey()?;
         self.check_names(&survey)?;
         let judge = self.resolve_judge(&mut survey)?;
-        let flows = || self.variants.iter().map(|variant| &variant.flow).filter(|_| self.regraded.is_none());
+        let flows = || self.variants.iter().map(|variant| &variant.flow).filter(|_| self.asks_flows);
         let called: BTreeSet<&ModelRef> =
             flows().flat_map(|flow| self.called_by(flow)).chain(&survey.models).chain(&judge).collect();
         let names =

@@ -4,8 +4,10 @@
 
 mod assistant;
 mod cache_and_cost;
+mod calibrate;
 mod compare;
 mod demo;
+mod dry_run;
 mod fail_fast;
 mod flips;
 mod gate;

@@ -6,6 +6,7 @@ import { h } from "../ui/dom.js";
 import { field, ticks } from "../ui/forms.js";
 import { columns, note } from "../ui/layout.js";
 import { modelField } from "../workspace/models.js";
+import { estimateLine } from "./estimate.js";
 import { addressOf } from "./parts.js";
 
 /** @param {Evaluation} run */
@@ -16,7 +17,8 @@ export async function regradeDialog(run) {
     const regraded = await post(`/evaluations/regrade/${run.id}`, values);
     return () => go(addressOf(regraded));
   };
-  formDialog(
+  const estimate = estimateLine(`/evaluations/regrade/${run.id}/estimate`, () => values);
+  const dialog = formDialog(
     { title: "Regrade", submit: "Regrade", action },
     h("p", {}, "This scores the stored answers as a new run, against the dataset as it is now. No flow is asked."),
     ticks(values, "evaluatorIds", "Evaluators", evaluators),
@@ -25,5 +27,7 @@ export async function regradeDialog(run) {
       field(values, "threshold", "Pass at", { kind: "number", min: 0, max: 100, hint: "Blank keeps the mark." }),
     ),
     note("A regraded run never unblocks Publish."),
+    estimate.element,
   );
+  estimate.follow(dialog.content);
 }

@@ -4,12 +4,14 @@ import { can, canAll, canRun } from "../lib/access.js";
 import { get, poll, post } from "../lib/api.js";
 import { count, when } from "../lib/format.js";
 import { go, noteQuery, query, refresh } from "../lib/router.js";
+import { correctedRates } from "../reviews/corrected.js";
 import { button, iconButton, linkButton, messageOf, segments, toast } from "../ui/buttons.js";
 import { exportButton, formDialog } from "../ui/dialogs.js";
 import { h, redraw } from "../ui/dom.js";
 import { select } from "../ui/forms.js";
 import { empty, link, muted, notice, page, progress, row, spread, stack } from "../ui/layout.js";
 import { stageCharts } from "./charts.js";
+import { estimateLine } from "./estimate.js";
 import { gridTable } from "./grid.js";
 import { STAGES, addressOf, deleteRun, passRateChip, runState } from "./parts.js";
 import { regradeDialog } from "./regrade.js";
@@ -133,6 +135,7 @@ export async function resultPage({ id, signal }) {
       ),
     run.author && !isPending && outdatedNotice(id),
     top,
+    run.author && run.status === "completed" && correctedRates(id),
     run.stage && h("h2", {}, "Results by question"),
     spread(filters, row(search)),
     body,
@@ -189,6 +192,7 @@ function actions({ evaluation: run, variants }, versions) {
     formDialog(
       { title: "Run Again", submit: "Run Again", action },
       h("p", {}, `This stores another version of ${run.name}, with the dataset, evaluators and flows as they are now.`),
+      estimateLine(`/evaluations/run-again/${id}/estimate`, () => ({})).element,
     );
   const isWhole = run.status === "completed";
   const hasErrors = variants.some((it) => it.cases.errored > it.unscored);

@@ -11,6 +11,7 @@ import { fill, h } from "../ui/dom.js";
 import { byName, choice, field, form, ticks } from "../ui/forms.js";
 import { card, columns, disclosure, empty, link, muted, note, notice, page, stack, tabs } from "../ui/layout.js";
 import { pager, paging, table } from "../ui/tables.js";
+import { estimateLine } from "./estimate.js";
 import { STAGES, addressOf, deleteRun, runState, watchRuns } from "./parts.js";
 
 /** @typedef {{stage: string, unavailable: string | null, connections: string[], models: string[]}} Offer */
@@ -127,29 +128,25 @@ async function startCard() {
       if (flowId !== values.flowId) return;
       offers = found;
       drawModels();
+      estimate.update();
     } catch (error) {
       fill(models, notice("bad", messageOf(error)));
     }
   }
 
-  async function start() {
+  function request() {
     const { flowId, datasetId, stage, models: chosen, selectedSimpleEvaluators } = values;
-    if (!chosen?.length) throw new Error("Select the models to compare.");
+    if (!chosen?.length) return null;
     const name = `${flows.find((flow) => flow.id === flowId)?.name.slice(0, 180)}: ${STAGES[stage][0]}`;
-    await go(
-      addressOf(
-        await post("/evaluations", {
-          name,
-          chatflowId: [flowId],
-          datasetId,
-          stage,
-          models: chosen,
-          selectedSimpleEvaluators,
-        }),
-      ),
-    );
+    return { name, chatflowId: [flowId], datasetId, stage, models: chosen, selectedSimpleEvaluators };
   }
 
+  async function start() {
+    if (!request()) throw new Error("Select the models to compare.");
+    await go(addressOf(await post("/evaluations", request())));
+  }
+
+  const estimate = estimateLine("/evaluations/estimate", request);
   const element = card(
     "Start a run",
     null,
@@ -170,8 +167,10 @@ async function startCard() {
       models,
       evaluators.length > 0 &&
         disclosure("Score with evaluators too", ticks(values, "selectedSimpleEvaluators", "Evaluators", evaluators)),
+      estimate.element,
     ),
   );
+  estimate.follow(element);
   await loadOffers();
   return element;
 }

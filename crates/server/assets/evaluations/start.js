@@ -7,6 +7,7 @@ import { fill, h } from "../ui/dom.js";
 import { byName, choice, field, ticks, toggle } from "../ui/forms.js";
 import { chip, columns, note, stack } from "../ui/layout.js";
 import { hasModels, modelField } from "../workspace/models.js";
+import { estimateLine } from "./estimate.js";
 
 const STEP_NAMES = ["Datasets", "Evaluators", "LLM Graded Metrics"];
 const GROUPS = { Chatflows: ["CHATFLOW", "HARNESS"], "Agentflows (v2)": ["AGENTFLOW"], Assistants: ["ASSISTANT"] };
@@ -110,19 +111,32 @@ export async function newEvaluation() {
       show(at + 1);
       return false;
     }
+    const run = await post("/evaluations", request());
+    return () => go(`/evaluations/${run.id}`);
+  }
+
+  function request() {
     const pairs = picks.variants.map((variant) => variant.split(" "));
     const judge = picks.grading
       ? { credentialId: picks.grading === "default" ? null : picks.grading }
       : { model: null, selectedLLMEvaluators: [] };
-    const run = await post("/evaluations", {
+    return {
       ...values,
       ...judge,
       chatflowId: pairs.map(([id]) => id),
       versions: pairs.map(([, version]) => version),
-    });
-    return () => go(`/evaluations/${run.id}`);
+    };
   }
 
-  const dialog = formDialog({ title: "Start New Evaluation", submit: "Next", action, extra: back }, trail, current);
+  const isReady = () =>
+    values.datasetId && picks.variants.length > 0 && (values.model || [undefined, "default"].includes(picks.grading));
+  const estimate = estimateLine("/evaluations/estimate", () => (isReady() ? request() : null));
+  const dialog = formDialog(
+    { title: "Start New Evaluation", submit: "Next", action, extra: back },
+    trail,
+    current,
+    estimate.element,
+  );
+  estimate.follow(dialog.content);
   show(0);
 }

@@ -1,10 +1,11 @@
 import { can } from "../lib/access.js";
 import { get, post, put, remove } from "../lib/api.js";
+import { isJudge } from "../reviews/calibration.js";
 import { button, iconButton } from "../ui/buttons.js";
 import { confirmDelete, formDialog } from "../ui/dialogs.js";
 import { fill, h } from "../ui/dom.js";
 import { field } from "../ui/forms.js";
-import { card, chip, empty, page, row, stack } from "../ui/layout.js";
+import { card, chip, empty, link, page, row, stack } from "../ui/layout.js";
 import { scoreLine } from "../ui/results.js";
 import { pager, paging, table } from "../ui/tables.js";
 import { evaluatorFields, summary, typeName, withoutBlanks } from "./fields.js";
@@ -30,6 +31,12 @@ export async function evaluatorsPage() {
           ["Name", (it) => row(h("strong", {}, it.name), it.required && chip("Required", "info", "lock"))],
           ["Type", (it) => typeName(it.type), "nowrap"],
           ["Checks", (it) => h("span", "clamp muted", summary(it))],
+          can("evaluations:view") &&
+            data.some(isJudge) && [
+              "Judge",
+              (it) => isJudge(it) && link(`/evaluators/${it.id}`, "Calibration", h("span", "unseen", ` of ${it.name}`)),
+              "nowrap",
+            ],
           [
             "Actions",
             (it) => [

@@ -1,4 +1,5 @@
 import { caseTable, rowDialog } from "../datasets/rows.js";
+import { estimateLine } from "../evaluations/estimate.js";
 import { compareAction, runState, watchRuns } from "../evaluations/parts.js";
 import { can, canAll, canFlow, canRun, me } from "../lib/access.js";
 import { Refusal, get, post } from "../lib/api.js";
@@ -53,10 +54,14 @@ export async function evalsTab(open) {
         }),
       { icon: "plus" },
     );
+  const estimate = estimateLine(`/flow-suites/${flow.id}/estimate`, () =>
+    canRun() && dataset?.total && version.value ? { version: version.value } : null,
+  );
+  estimate.follow(version);
 
   return stack(
     spread(
-      row(canRun() && gate.datasetId && [version, button("Run", run, { kind: "primary", icon: "play" })]),
+      row(canRun() && gate.datasetId && [version, button("Run", run, { kind: "primary", icon: "play" }), estimate.element]),
       mayConfigure && button("Suite settings", () => settingsDialog(open), { icon: "sliders" }),
     ),
     runs.total > 0 && history(runs, gate, runsPage),

@@ -13,6 +13,7 @@ import { editorTab, hasUnsavedEdits } from "./editor.js";
 import { evalsTab } from "./evals.js";
 import { KINDS, gateChip } from "./kinds.js";
 import { runnerTab } from "./runner.js";
+import { scoringTab } from "./scoring.js";
 import { versionsTab } from "./versions.js";
 
 /** @param {Visit} visit */
@@ -26,6 +27,7 @@ export async function flowPage({ id, part = "", signal }) {
     ["runner", "Runner", runnerTab, mayEdit],
     ["evals", "Evals", evalsTab, answers && can("evaluations:view")],
     ["messages", "Messages", messagesTab, answers],
+    ["scoring", "Live scoring", scoringTab, answers && can("evaluations:view")],
     ["versions", "Versions", versionsTab, true],
     ["configuration", "Configuration", configurationTab, true],
   ];

@@ -17,7 +17,7 @@ export const personalData = () =>
   );
 
 /** Keeps `values.datasetId`. @param {Values} values @param {() => void} [changed] */
-async function datasetPicker(values, changed) {
+export async function datasetPicker(values, changed) {
   const element = stack();
   /** @type {Named[]} */
   let datasets = [];
@@ -63,7 +63,7 @@ async function datasetPicker(values, changed) {
 }
 
 /** @param {Values} values @returns {string} */
-function chosenDataset({ datasetId }) {
+export function chosenDataset({ datasetId }) {
   if (!datasetId) throw new Error("Choose a dataset, or create one.");
   return datasetId;
 }

@@ -1,5 +1,6 @@
 // Where a check's questions come from.
 
+import { estimateLine } from "../evaluations/estimate.js";
 import { noDataset } from "../flows/kinds.js";
 import { can, visibleDatasets, visibleEvaluators } from "../lib/access.js";
 import { get, post } from "../lib/api.js";
@@ -32,6 +33,7 @@ export async function questionFields(flow, start, { limits, questions }, gate) {
     const keep = (/** @type {typeof picked} */ chosen) => {
       picked = chosen;
       draw();
+      estimate.update();
     };
     const shown = picked.size ? [...picked.values()] : questions;
     return [
@@ -95,7 +97,13 @@ export async function questionFields(flow, start, { limits, questions }, gate) {
     return { datasetId, evaluatorIds, threshold, failFast: values.failFast };
   }
 
-  return { element, request, suiteRequest: () => ({ suite: true, failFast: values.failFast }) };
+  const hasQuestions = () =>
+    values.source === "dataset"
+      ? start === "chat" && datasets.some((it) => it.id === values.datasetId)
+      : picked.size > 0 || values.questions?.length > 0 || (questions.length > 0 && values.count !== 0);
+  const estimate = estimateLine(`/flow-drafts/${flow.id}/check/estimate`, () => (hasQuestions() ? request() : null));
+  estimate.follow(element);
+  return { element: [element, estimate.element], request, suiteRequest: () => ({ suite: true, failFast: values.failFast }) };
 }
 
 /**

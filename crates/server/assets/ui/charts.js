@@ -58,7 +58,7 @@ function frame(title, format, labels, ...marks) {
 
 /**
  * @param {string} title @param {{label: string, title: string, value: number, interval: Interval}[]} points
- * @param {number} mark From 0 to 1, as are the values.
+ * @param {number} [mark] From 0 to 1, as are the values.
  */
 export function trendChart(title, points, mark) {
   const x = (/** @type {number} */ index) => place(index, points.length);
@@ -66,7 +66,7 @@ export function trendChart(title, points, mark) {
     title,
     (share) => `${share * 100}%`,
     points.map((point) => point.label),
-    svg("line", { class: "mark", x1: 48, x2: "100%", y1: level(mark), y2: level(mark) }),
+    mark !== undefined && svg("line", { class: "mark", x1: 48, x2: "100%", y1: level(mark), y2: level(mark) }),
     points.map(({ value, interval, title: tip }, index) => [
       svg("line", { class: "range", x1: x(index), x2: x(index), y1: level(interval.low), y2: level(interval.high) }),
       index > 0 &&

@@ -11,7 +11,7 @@ import { card, chip, empty, figures, note, page, progress, row } from "../ui/lay
 import { table } from "../ui/tables.js";
 
 /** @type {Record<string, string>} */
-const PURPOSES = { live: "Live", evaluation: "Tests", judge: "Judge (outside the budget)" };
+const PURPOSES = { live: "Live", evaluation: "Tests", scoring: "Live scoring", judge: "Judge (outside the budget)" };
 
 /** @type {Record<string, [heading: string, key: (row: UsageRow) => string]>} */
 const GROUPINGS = {

@@ -10,12 +10,15 @@ use super::uploads::{self, Large};
 use super::{auth, openai, prediction};
 use crate::access::{Actor, Caller};
 use crate::app::App;
-use crate::services::datasets::{self, from_ratings, from_traffic, rows};
+use crate::services::datasets::{self, from_failures, from_ratings, from_traffic, rows};
 use crate::services::evaluations::{self, results, start};
 use crate::services::flows::{self, drafts, versions};
+use crate::services::reviews::{self, labels};
 use crate::services::team::{accounts, keys, links, members, roles, workspaces};
 use crate::services::traffic::{self, feedback, history};
-use crate::services::{audit, checks, connections, evaluators, gate, knowledge, schedules, usage};
+use crate::services::{
+    audit, checks, connections, estimates, evaluators, gate, knowledge, live_scoring, schedules, usage,
+};
 
 /// A line is `METHOD "path" "summary" => service(what it takes after the app and the actor)`. The reply is JSON, unless
 /// `as` names another wrapper.
@@ -63,7 +66,7 @@ type Group = (&'static str, fn(&mut Api));
 
 pub fn all() -> Api {
     let mut api = Api::default();
-    let groups: [Group; 8] = [
+    let groups: [Group; 9] = [
         ("Server", server),
         ("Team", team),
         ("Connections and knowledge", resources),
@@ -72,6 +75,7 @@ pub fn all() -> Api {
         ("Traffic", live_traffic),
         ("Test sets", test_sets),
         ("Evaluations", runs),
+        ("Reviews", judge_reviews),
     ];
     for (tag, add) in groups {
         api.tag = tag;
@@ -153,6 +157,7 @@ fn served_flows(api: &mut Api) {
         Get "/flow-stages/{id}" "List the stages that can be compared" => evaluations::stages::list(id, query);
         Get "/flow-suites/{id}/runs" "List the runs of a flow's suite" => evaluations::list_suite_runs(id, paging);
         Post "/flow-suites/{id}/runs" "Run a flow's suite on a version" => start::run_suite(id, body);
+        Post "/flow-suites/{id}/estimate" "Estimate what running its suite takes" => estimates::of_suite(id, body);
         Get "/flow-schedules/{id}" "List a flow's schedules" => schedules::list(id, paging);
         Post "/flow-schedules/{id}" "Schedule a flow's suite" => schedules::create(id, body);
         Put "/flow-schedules/{id}/{scheduleId}" "Change a schedule" => schedules::update(id, part, body);
@@ -172,6 +177,7 @@ fn releases(api: &mut Api) {
         Get "/flow-drafts/{id}/attempts" "List the attempts on the gate" => gate::attempts::list(id, paging);
         Get "/flow-drafts/{id}/check" "What a check would ask, and the latest one" => checks::overview(id);
         Post "/flow-drafts/{id}/check" "Start a check" => checks::start(id, body) as Accepted;
+        Post "/flow-drafts/{id}/check/estimate" "Estimate what a check takes" => estimates::of_check(id, body);
         Get "/flow-drafts/{id}/check/history" "List questions to pick from" => checks::questions::history(id, query);
         Get "/flow-drafts/{id}/check/{checkId}" "Read a check" => checks::read(id, part, paging);
         Delete "/flow-drafts/{id}/check/{checkId}" "Stop a check" => checks::stop(id, part);
@@ -201,6 +207,9 @@ fn live_traffic(api: &mut Api) {
         Get "/feedback/{id}" "List the ratings of the flow with this id" => feedback::list(id, query, paging);
         Get "/chatmessage/{id}" "List a flow's messages" => history::messages(id, query, paging);
         Delete "/chatmessage/{id}" "Delete a flow's messages" => history::delete_messages(id, query);
+        Get "/flow-scoring/{id}" "Read live scoring, with each version's rate" => live_scoring::results::read(id, query);
+        Put "/flow-scoring/{id}" "Choose how live answers are scored" => live_scoring::update(id, body);
+        Get "/flow-scoring/{id}/failures" "List the live answers that failed" => live_scoring::results::failures(id, query, paging);
         Get "/executions/{id}" "List a flow's executions" => history::executions(id, query, paging);
         Get "/executions/{id}/{executionId}" "Read an execution" => history::execution(id, part);
     }
@@ -227,6 +236,7 @@ fn test_sets(api: &mut Api) {
         Post "/datasets/rows/from-message" "Save an answer as a row" => from_traffic::from_message(body);
         Post "/datasets/rows/from-execution" "Save an execution as a row" => from_traffic::from_execution(body);
         Post "/datasets/rows/from-ratings" "Count rated answers, or save them as rows" => from_ratings::from_ratings(body);
+        Post "/datasets/rows/from-failures" "Save the live answers that failed as rows" => from_failures::from_failures(body);
         Get "/evaluators" "List evaluators" => evaluators::list(paging);
         Post "/evaluators" "Create an evaluator" => evaluators::create(body);
         Get "/evaluators/samples" "List the ready-made model evaluators" => evaluators::list_samples();
@@ -242,6 +252,7 @@ fn runs(api: &mut Api) {
     services! { api:
         Get "/evaluations" "List evaluations" => evaluations::list(query, paging);
         Post "/evaluations" "Start an evaluation" => start::create(body);
+        Post "/evaluations/estimate" "Estimate what an evaluation takes" => estimates::of_evaluation(body);
         Patch "/evaluations" "Delete evaluations" => evaluations::delete_many(body);
         Get "/evaluations/compare" "Compare evaluation B with A" => results::compare(query);
         Get "/evaluations/{id}" "Read an evaluation and its results" => results::read(id, query, paging);
@@ -249,11 +260,26 @@ fn runs(api: &mut Api) {
         Post "/evaluations/cancel/{id}" "Cancel an evaluation" => evaluations::cancel(id);
         Post "/evaluations/resume/{id}" "Finish an evaluation, and try its Errors again" => start::resume(id);
         Post "/evaluations/run-again/{id}" "Run it again, as a new version" => start::run_again(id);
+        Post "/evaluations/run-again/{id}/estimate" "Estimate what that takes" => estimates::of_running_again(id);
         Post "/evaluations/regrade/{id}" "Score its stored answers with other evaluators" => start::regrade(id, body);
+        Post "/evaluations/regrade/{id}/estimate" "Estimate what that takes" => estimates::of_regrade(id, body);
         Get "/evaluations/versions/{id}" "List its versions" => evaluations::list_versions(id);
         Get "/evaluations/is-outdated/{id}" "What has changed since it ran" => evaluations::is_outdated(id);
         Get "/evaluations/grid/{id}" "Read it as a grid of cases by variants" => evaluations::grid::read(id, query);
         Get "/evaluations/report/{id}" "Read its report in pieces" => results::report(id, query);
         Get "/evaluations/export/{id}" "Export its report" => results::export(id, query) as std::convert::identity;
+    }
+}
+
+fn judge_reviews(api: &mut Api) {
+    api.add(Post, "/evaluators/{id}/labels/import", "Import labels from a file", uploads::import_labels);
+    services! { api:
+        Get "/evaluators/{id}/queue" "Draw answers to review, without their verdicts" => reviews::queue::draw(id, query);
+        Get "/evaluators/{id}/labels" "List a judge's labels" => labels::list(id, query, paging);
+        Post "/evaluators/{id}/labels" "Label an answer of the queue" => labels::give(id, body);
+        Delete "/evaluators/{id}/labels/{labelId}" "Delete a label" => labels::delete(id, part);
+        Get "/evaluators/{id}/calibration" "How a judge does against its labels" => reviews::calibration(id);
+        Post "/evaluators/{id}/calibration" "Measure it on the labels that it has no verdict for" => reviews::measure(id);
+        Get "/evaluations/corrected/{id}" "Each judge's pass rate, corrected by its labels" => reviews::corrected::read(id);
     }
 }

@@ -21,6 +21,7 @@ use crate::services::datasets::preview::{self, Preview};
 use crate::services::datasets::rows::{self, RowChange, RowView};
 use crate::services::datasets::upload::{self, FileFields, Upload};
 use crate::services::datasets::{self, DatasetChange, DatasetView};
+use crate::services::reviews::labels::{self, Imported};
 use crate::{Error, Result, input};
 
 /// A request's own fields, and the dataset file that came with them.
@@ -58,6 +59,10 @@ pub(super) async fn replace_rows(app: App, who: Actor, id: Id, body: WithFile<No
 
 pub(super) async fn preview(who: Actor, body: WithFile<Nothing>) -> Result<Json<Preview>> {
     preview::preview(&who, body.1).await.map(Json)
+}
+
+pub(super) async fn import_labels(app: App, who: Actor, id: Id, body: WithFile<Nothing>) -> Result<Json<Imported>> {
+    labels::import(&app, &who, &id.0, body.1).await.map(Json)
 }
 
 async fn large_body(request: Request) -> Result<Bytes> {

@@ -70,6 +70,7 @@ POST /pipelines/$flow/run | chatflows:update | 404
 GET /flow-stages/$flow | chatflows:view | 404
 GET /flow-suites/$flow/runs | evaluations:view | 404
 POST /flow-suites/$flow/runs | evaluations:run evaluations:create | 404
+POST /flow-suites/$flow/estimate | evaluations:run evaluations:create | 404
 GET /flow-schedules/$flow | chatflows:view | 404
 POST /flow-schedules/$flow | evaluations:run evaluations:create | 404 | {"cron": "0 0 1 1 *"}
 PUT /flow-schedules/$flow/$schedule | chatflows:update | 404 | {}
@@ -84,6 +85,7 @@ POST /flow-drafts/$flow/rollback | chatflows:update | 404 | {"sha": "$sha"}
 GET /flow-drafts/$flow/attempts | chatflows:view | 404
 GET /flow-drafts/$flow/check | chatflows:view | 404
 POST /flow-drafts/$flow/check | chatflows:update | 404
+POST /flow-drafts/$flow/check/estimate | chatflows:update | 404
 GET /flow-drafts/$flow/check/history | chatflows:view | 404
 GET /flow-drafts/$flow/check/$check | chatflows:view | 404
 DELETE /flow-drafts/$flow/check/$check | chatflows:update | 404
@@ -102,6 +104,9 @@ PUT /feedback/$rating | key | 404 | {}
 GET /feedback/$flow | chatflows:view | 404
 GET /chatmessage/$flow | chatflows:view | 404
 DELETE /chatmessage/$flow | chatflows:delete | 404
+GET /flow-scoring/$flow | evaluations:view | 404
+PUT /flow-scoring/$flow | chatflows:update | 404 | {"percent": 0, "evaluatorIds": []}
+GET /flow-scoring/$flow/failures | evaluations:view | 404
 GET /executions/$flow | chatflows:view | 404
 GET /executions/$flow/$execution | chatflows:view | 404
 GET /datasets | datasets:view | 200
@@ -123,6 +128,7 @@ POST /datasets/from-questions | datasets:create | 404 | {"flowId": "$flow", "nam
 POST /datasets/rows/from-message | datasets:create datasets:update | 404 | {"datasetId": "$dataset", "messageId": "$message"}
 POST /datasets/rows/from-execution | datasets:create datasets:update | 404 | {"datasetId": "$dataset", "executionId": "$execution"}
 POST /datasets/rows/from-ratings | datasets:create datasets:update | 404 | {"datasetId": "$dataset", "flowId": "$flow", "rating": "THUMBS_UP", "days": 1}
+POST /datasets/rows/from-failures | datasets:create datasets:update | 404 | {"datasetId": "$dataset", "flowId": "$flow"}
 GET /evaluators | evaluators:view | 200
 GET /evaluators/samples | evaluators:view | 200
 POST /evaluators | evaluators:create | 200 | {"name": "x", "type": "exact"}
@@ -140,12 +146,23 @@ POST /evaluations/cancel/$run | evaluations:run evaluations:create | 404
 POST /evaluations/resume/$run | evaluations:run evaluations:create | 404
 POST /evaluations/run-again/$run | evaluations:run evaluations:create | 404
 POST /evaluations/regrade/$run | evaluations:create | 404 | {"threshold": 50}
+POST /evaluations/regrade/$run/estimate | evaluations:create | 404
+POST /evaluations/run-again/$run/estimate | evaluations:run evaluations:create | 404
+POST /evaluations/estimate | evaluations:create | 404 | {"datasetId": "$dataset", "chatflowId": ["$flow"]}
 GET /evaluations/events/$run | evaluations:view | 404
 GET /evaluations/versions/$run | evaluations:view | 404
 GET /evaluations/is-outdated/$run | evaluations:view | 404
 GET /evaluations/grid/$run | evaluations:view | 404
 GET /evaluations/report/$run | evaluations:view | 404
 GET /evaluations/export/$run | evaluations:view | 404
+GET /evaluations/corrected/$run | evaluations:view | 404
+GET /evaluators/$judge/queue | evaluations:update | 404
+GET /evaluators/$judge/labels | evaluations:view | 404
+POST /evaluators/$judge/labels | evaluations:update | 404 | {"item": "first", "label": "right"}
+POST /evaluators/$judge/labels/import | evaluations:update | 404 | {"csvFile": "data:text/csv;base64,YSxi"}
+DELETE /evaluators/$judge/labels/$label | evaluations:update | 404
+GET /evaluators/$judge/calibration | evaluations:view | 404
+POST /evaluators/$judge/calibration | evaluations:update | 404
 "#;
 
 struct Row {
@@ -172,7 +189,12 @@ fn records(team: &Team) -> Vec<(&'static str, String)> {
     let (flow, dataset) = (team.flow(replying("a")), team.dataset(&[("q", "a")]));
     let (answer, status) = (team.ask(&flow, "q"), team.save(&flow, replying("b")));
     team.person("member");
+    let judge = team.evaluator(json!({"type": "judge", "rubric": "Kind."}));
+    let labels = json!({"csvFile": data_uri("labels.csv", "input,answer,label\nq,a,right")});
+    team.ok(&format!("POST /evaluators/{judge}/labels/import"), labels);
     vec![
+        ("label", id(&team.get(&format!("/evaluators/{judge}/labels"))[0])),
+        ("judge", judge),
         ("workspace", text(&team.get("/auth/me")["workspaceId"])),
         ("member", id(&team.get("/members")[0])),
         ("invitation", team.create("/invitations", json!({"email": "new@bakery.example", "roleId": "member"}))),

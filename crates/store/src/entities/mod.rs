@@ -53,12 +53,14 @@ macro_rules! record {
 }
 
 mod flows;
+mod reviews;
 mod runs;
 mod team;
 mod test_sets;
 mod usage;
 
 pub use self::flows::*;
+pub use self::reviews::*;
 pub(crate) use self::runs::*;
 pub use self::team::*;
 pub use self::test_sets::*;

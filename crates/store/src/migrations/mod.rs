@@ -5,6 +5,7 @@ mod m0002_team;
 mod m0003_flows;
 mod m0004_usage;
 mod m0005_reviews;
+mod m0006_live_scores;
 
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::{big_integer, text};
@@ -21,6 +22,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0003_flows::Migration),
             Box::new(m0004_usage::Migration),
             Box::new(m0005_reviews::Migration),
+            Box::new(m0006_live_scores::Migration),
         ]
     }
 }

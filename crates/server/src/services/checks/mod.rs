@@ -3,6 +3,7 @@
 pub mod questions;
 mod view;
 
+use evalgate_core::case::Case;
 use evalgate_core::flow::{InTests, Start};
 use evalgate_core::gate::Gate;
 use evalgate_core::reducer::Reducer;
@@ -110,6 +111,12 @@ fn start_of_draft(flow: &ServedFlow) -> Result<Start> {
 }
 
 pub async fn start(app: &App, who: &Actor, id: &str, request: NewCheck) -> Result<CheckView> {
+    let (flow, order, cases) = requested(app, who, id, request).await?;
+    view(app, who, &flow, &runs::start(app, who, Purpose::Check, &order, &cases, None).await?, Paging::default()).await
+}
+
+/// The order, with the questions to ask if it has no dataset.
+pub async fn requested(app: &App, who: &Actor, id: &str, request: NewCheck) -> Result<(ServedFlow, Order, Vec<Case>)> {
     let flow = flows::open(&app.db(), who, id, "update").await?;
     let order = order(&flow, &request)?;
     for (key, is_needed) in
@@ -126,7 +133,7 @@ pub async fn start(app: &App, who: &Actor, id: &str, request: NewCheck) -> Resul
             cases = gather(app, &flow, start, request).await?.into_iter().filter_map(|question| question.case).collect()
         }
     }
-    view(app, who, &flow, &runs::start(app, who, Purpose::Check, &order, &cases, None).await?, Paging::default()).await
+    Ok((flow, order, cases))
 }
 
 fn order(flow: &ServedFlow, request: &NewCheck) -> Result<Order> {

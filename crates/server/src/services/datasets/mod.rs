@@ -1,6 +1,7 @@
 //! Datasets: named, ordered lists of cases.
 
 mod appender;
+pub mod from_failures;
 pub mod from_ratings;
 pub mod from_traffic;
 pub mod preview;

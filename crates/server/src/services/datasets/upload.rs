@@ -4,7 +4,9 @@ use std::io::Cursor;
 
 use base64::prelude::*;
 use evalgate_core::case::Case;
+use evalgate_core::dataset::labels::{self, LabelFile};
 use evalgate_core::dataset::{self, Format, Ids, Options, Reading, Sink};
+use evalgate_core::evaluator::Evaluator;
 use evalgate_core::{Problem, limits, text};
 use evalgate_store::{Dataset, Tx};
 use serde::Deserialize;
@@ -85,6 +87,13 @@ impl Upload {
             appender.add(std::mem::take(&mut batch)).await?;
         }
         Ok(reader.await??.notes.into_iter().chain(redaction_note(appender.redacted)).collect())
+    }
+
+    /// It blocks.
+    pub fn read_labels(self, judge: &Evaluator) -> Result<LabelFile> {
+        Format::of_file(&self.name)
+            .and_then(|format| labels::read(Cursor::new(self.bytes), format, self.options, judge))
+            .map_err(|problem| Error::from(problem).within(&text::one_line(&self.name, 100)))
     }
 
     /// It blocks.

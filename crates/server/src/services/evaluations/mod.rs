@@ -104,7 +104,7 @@ async fn find(app: &App, db: &Db, who: &Actor, id: &str) -> Result<Run> {
     runs::as_it_is(app, db, run.ok_or_else(|| Error::not_found("Evaluation"))?).await
 }
 
-async fn viewable(app: &App, who: &Actor, id: &str) -> Result<Run> {
+pub async fn viewable(app: &App, who: &Actor, id: &str) -> Result<Run> {
     who.need("evaluations:view")?;
     find(app, &app.db(), who, id).await
 }

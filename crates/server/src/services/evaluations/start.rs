@@ -76,6 +76,10 @@ pub struct Regrade {
 }
 
 pub async fn create(app: &App, who: &Actor, request: NewEvaluation) -> Result<EvaluationView> {
+    start(app, who, &requested(app, who, request).await?, None).await
+}
+
+pub async fn requested(app: &App, who: &Actor, request: NewEvaluation) -> Result<Order> {
     who.need("evaluations:create")?;
     let (db, flows) = (app.db(), wanted(request.chatflow_id, request.versions)?);
     let dataset_id =
@@ -91,7 +95,7 @@ pub async fn create(app: &App, who: &Actor, request: NewEvaluation) -> Result<Ev
             "A stage cannot be compared over one conversation. Give the cases `history` instead.",
         ));
     }
-    let order = Order {
+    Ok(Order {
         series: format!("{}:{name}", request.stage.map_or("name", Stage::name)),
         stage: request.stage,
         models: request.models,
@@ -106,17 +110,24 @@ pub async fn create(app: &App, who: &Actor, request: NewEvaluation) -> Result<Ev
         reducer: Reducer::new(request.repeats.unwrap_or(1), request.case_threshold).map_err(Error::invalid)?,
         conversation: request.dataset_as_one_conversation.unwrap_or(false),
         ..Order::default()
-    };
-    start(app, who, &order, None).await
+    })
 }
 
 pub async fn run_again(app: &App, who: &Actor, id: &str) -> Result<EvaluationView> {
+    start(app, who, &requested_again(app, who, id).await?, None).await
+}
+
+pub async fn requested_again(app: &App, who: &Actor, id: &str) -> Result<Order> {
     who.need_any(RUNNERS)?;
-    start(app, who, &own_recipe(&find(app, &app.db(), who, id).await?)?.order, None).await
+    Ok(own_recipe(&find(app, &app.db(), who, id).await?)?.order)
+}
+
+pub async fn regrade(app: &App, who: &Actor, id: &str, request: Regrade) -> Result<EvaluationView> {
+    start(app, who, &requested_regrade(app, who, id, request).await?, None).await
 }
 
 /// The rows are the dataset's as they are now, so that an expected output can be put right.
-pub async fn regrade(app: &App, who: &Actor, id: &str, request: Regrade) -> Result<EvaluationView> {
+pub async fn requested_regrade(app: &App, who: &Actor, id: &str, request: Regrade) -> Result<Order> {
     who.need("evaluations:create").and(who.need("evaluations:view"))?;
     let (db, source) = (app.db(), find(app, &app.db(), who, id).await?);
     if source.status == Status::Running {
@@ -124,7 +135,7 @@ pub async fn regrade(app: &App, who: &Actor, id: &str, request: Regrade) -> Resu
     }
     let was = own_recipe(&source)?.order;
     let threshold = request.threshold.map(input::mark).transpose()?;
-    let order = Order {
+    Ok(Order {
         name: format!("{} (regraded)", was.name.trim_end_matches(" (regraded)")),
         series: if was.regrade_of.is_some() { was.series.clone() } else { format!("regrade:{id}") },
         evaluator_ids: request.evaluator_ids.map_or_else(|| was.evaluator_ids.clone(), input::distinct),
@@ -136,8 +147,7 @@ pub async fn regrade(app: &App, who: &Actor, id: &str, request: Regrade) -> Resu
         fail_fast: false,
         regrade_of: Some(source.id),
         ..was
-    };
-    start(app, who, &order, None).await
+    })
 }
 
 pub async fn resume(app: &App, who: &Actor, id: &str) -> Result<EvaluationView> {
@@ -153,7 +163,7 @@ pub async fn run_suite(app: &App, who: &Actor, flow_id: &str, request: SuiteRun)
     start(app, who, &requested_suite(app, who, flow_id, request).await?, None).await
 }
 
-pub(super) async fn requested_suite(app: &App, who: &Actor, flow_id: &str, request: SuiteRun) -> Result<Order> {
+pub async fn requested_suite(app: &App, who: &Actor, flow_id: &str, request: SuiteRun) -> Result<Order> {
     let flow = flows::open(&app.db(), who, flow_id, "view").await?;
     who.need_any(RUNNERS)?;
     let version = request.version.as_deref().unwrap_or(versions::LIVE);
@@ -183,7 +193,7 @@ async fn start(app: &App, who: &Actor, order: &Order, schedule: Option<&Schedule
     view(app, &runs::start(app, who, Purpose::Evaluation, order, &[], schedule).await?).await
 }
 
-async fn check_flows(app: &App, who: &Actor, order: &Order) -> Result<()> {
+pub async fn check_flows(app: &App, who: &Actor, order: &Order) -> Result<()> {
     for wanted in &order.flows {
         flows::open(&app.db(), who, &wanted.flow_id, "view").await?;
     }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
+use super::reviews::measuring;
 use super::{Deleted, find};
 use crate::access::Actor;
 use crate::app::App;
@@ -120,6 +121,7 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: EvaluatorFields) 
     }
     let saved = SavedEvaluator { body: Json(after.evaluator), updated: app.now(), ..saved };
     tx.update(&saved).await?;
+    measuring::request(app, &tx, &saved).await?;
     tx.commit().await?;
     Ok(saved.into())
 }

@@ -70,7 +70,7 @@ fn parse_unnamed(mut fields: Map<String, Value>) -> Result<Evaluator> {
 
 /// The model that it would call, if any. That costs money, so looking at evaluators is not right enough.
 async fn model(app: &App, who: &Actor, evaluator: &Evaluator) -> Result<Option<ModelRef>> {
-    if evaluator.model().is_none() && !evaluator.needs_judge() {
+    if !evaluator.calls_a_model() {
         return Ok(None);
     }
     who.need_any(&["evaluators:create", "evaluators:update"])?;

@@ -12,7 +12,7 @@ use evalgate_core::report::Status;
 use evalgate_store::{Db, Purpose, Run};
 
 pub use self::execute::{resume, resume_all};
-pub use self::order::{Grading, Order, Recipe, Wanted};
+pub use self::order::{Grading, Order, Recipe, Tested, Wanted};
 pub use self::running::Running;
 pub use self::start::start;
 use super::gate::NOT_SAVED;

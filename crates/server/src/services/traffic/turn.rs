@@ -16,6 +16,7 @@ use crate::app::App;
 use crate::services::connections::Usable;
 use crate::services::flows::{Kind, content, versions};
 use crate::services::knowledge;
+use crate::services::live_scoring::scoring;
 use crate::services::usage::{self, Purpose};
 use crate::{Error, Result};
 
@@ -135,6 +136,7 @@ impl Turn {
             body: Json(answer.execution.clone()),
         };
         tx.insert(&recording).await?;
+        scoring::draw(&tx, &recording).await?;
         if let Some(chat) = &self.chat {
             let question = ChatMessage {
                 id: new_id(),

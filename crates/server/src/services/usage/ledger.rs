@@ -19,6 +19,8 @@ pub enum Purpose {
     Live,
     /// Every test: evaluations, checks and the test chat.
     Evaluation,
+    /// Grading live answers. It goes on unattended, so it is held to the budget.
+    Scoring,
     /// Recorded, and outside the budget.
     Judge,
 }
@@ -39,6 +41,7 @@ impl Purpose {
         match self {
             Self::Live => "live",
             Self::Evaluation => "evaluation",
+            Self::Scoring => "scoring",
             Self::Judge => "judge",
         }
     }

@@ -55,7 +55,7 @@ pub struct UsageRow {
     flow_id: String,
     flow_name: String,
     model: String,
-    /// `live`, `evaluation` or `judge`.
+    /// `live`, `evaluation`, `scoring` or `judge`.
     purpose: String,
     calls: i64,
     input_tokens: i64,
@@ -139,6 +139,14 @@ async fn budget(app: &App, who: &Actor) -> Result<BudgetView> {
             _ => "ok",
         },
     })
+}
+
+/// Whether the budget is reached, be its action to block or only to warn.
+pub async fn is_used_up(app: &App, workspace: &str) -> Result<bool> {
+    match app.db().find::<Budget>(workspace, workspace).await? {
+        Some(budget) => Ok(ledger::spent_this_month(app, workspace).await? >= budget.monthly_usd),
+        None => Ok(false),
+    }
 }
 
 /// Refuses a flow that calls a model, once a budget that blocks is used up.

@@ -1,0 +1,108 @@
+//! Live scoring: chosen evaluators grade a sample of a flow's real answers. It informs, and decides nothing.
+
+pub mod results;
+pub mod scoring;
+
+use evalgate_core::connection::Task;
+use evalgate_core::evaluator::{Check, Evaluator, Type};
+use evalgate_core::hash;
+use evalgate_store::{Db, Json, LiveScoring, ServedFlow};
+use serde::Deserialize;
+use serde_json::json;
+use utoipa::ToSchema;
+
+use self::results::{ScoringView, Window};
+use super::audit;
+use super::connections::Usable;
+use super::evaluators::{self, Picked};
+use super::flows::{self, Kind, versions};
+use super::gate::Suite;
+use super::runs::Grading;
+use crate::access::Actor;
+use crate::app::App;
+use crate::{Error, Result, input};
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ScoringSettings {
+    /// Of live answers, from 0 to 100. At 0 it is off.
+    percent: u32,
+    #[serde(deserialize_with = "input::list")]
+    evaluator_ids: Vec<String>,
+}
+
+/// A flow's settings, with those of its evaluators that are still there.
+#[derive(Default)]
+pub struct Setup {
+    percent: i32,
+    picked: Vec<Picked>,
+}
+
+impl Setup {
+    pub async fn of(db: &Db, flow: &ServedFlow) -> Result<Self> {
+        let Some(stored) = db.find::<LiveScoring>(&flow.workspace_id, &flow.id).await? else {
+            return Ok(Self::default());
+        };
+        let picked = evaluators::remaining(db, &flow.workspace_id, &stored.evaluator_ids).await?;
+        Ok(Self { percent: stored.percent, picked })
+    }
+
+    /// Rates are comparable only while this stays the same.
+    pub fn mark(&self) -> String {
+        let mut checks: Vec<String> = self.picked.iter().map(|it| hash::of(&it.substance())).collect();
+        checks.sort();
+        hash::of(&checks)
+    }
+
+    /// The judge is the one that the flow's suite would have.
+    async fn grading(&self, db: &Db, flow: &ServedFlow) -> Result<Grading> {
+        let live = versions::content_at(db, flow, versions::LIVE).await?;
+        Grading::resolve(db, flow, &live, &self.picked, None, Suite::of(flow)?.judge_model.as_ref()).await
+    }
+}
+
+pub async fn update(app: &App, who: &Actor, id: &str, request: ScoringSettings) -> Result<ScoringView> {
+    let tx = app.begin().await?;
+    let flow = flows::open(&tx, who, id, "update").await?;
+    who.need("evaluations:view").and(who.need("evaluators:view"))?;
+    who.need_any(&["evaluations:run", "evaluations:create"])?;
+    Kind::of(&flow)?.refuse_questions()?;
+    let ids = input::distinct(request.evaluator_ids);
+    let setup = match request.percent {
+        101.. => return Err(Error::invalid("`percent` must be from 0 to 100.")),
+        1.. if ids.is_empty() => return Err(Error::invalid("Choose at least one evaluator, or set `percent` to 0.")),
+        percent => Setup { percent: percent as i32, picked: evaluators::pick(&tx, &who.workspace, &ids).await? },
+    };
+    if setup.percent > 0 {
+        let (usable, judge) = (Usable::of(app, &tx, &who.workspace).await?, setup.grading(&tx, &flow).await?.judge);
+        for Picked { evaluator, .. } in &setup.picked {
+            let task = if evaluator.spec().kind == Type::Similar { Task::Embed } else { Task::Chat };
+            let model = evaluator.model().or(judge.as_ref()).filter(|_| evaluator.calls_a_model());
+            model.iter().try_for_each(|model| usable.check_task(model, task))?;
+            if let Some(why) = unfitness(evaluator, model.is_some()) {
+                return Err(Error::invalid(format!("{} cannot score live answers: {why}.", evaluator.name())));
+            }
+        }
+    }
+    if let Some(earlier) = tx.find::<LiveScoring>(&who.workspace, id).await? {
+        tx.delete(&earlier).await?;
+    }
+    let (percent, details) = (setup.percent, json!({"percent": setup.percent, "evaluatorIds": ids}));
+    let workspace_id = who.workspace.clone();
+    tx.insert(&LiveScoring { id: flow.id, created: app.now(), workspace_id, percent, evaluator_ids: Json(ids) })
+        .await?;
+    audit::record(&tx, who, app.now(), "scoring.set", id, details).await?;
+    tx.commit().await?;
+    results::read(app, who, id, Window::default()).await
+}
+
+/// Why it could give nothing but Errors.
+fn unfitness(evaluator: &Evaluator, has_model: bool) -> Option<&'static str> {
+    if evaluator.needs_expected() || matches!(evaluator.check(), Check::Llm(llm) if llm.needs_expected) {
+        Some("it compares with an expected output, and they have none")
+    } else if evaluator.spec().kind == Type::Effect {
+        Some("it reads stubs, which only tests use")
+    } else {
+        (evaluator.calls_a_model() && !has_model).then_some("give it a `model`, or give the workspace a default judge")
+    }
+}

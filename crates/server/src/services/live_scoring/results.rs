@@ -1,0 +1,152 @@
+//! What live scoring found: the rate of each version, and the answers that did not pass.
+
+use std::collections::BTreeMap;
+
+use evalgate_core::score::{Counts, Outcome, Score};
+use evalgate_core::stats::{self, Interval};
+use evalgate_store::{Db, Recording, ServedFlow, Timestamp};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::Setup;
+use crate::access::Actor;
+use crate::app::App;
+use crate::paging::{Listing, Paging};
+use crate::services::{flows, usage};
+use crate::{Error, Result};
+
+const DEFAULT_DAYS: u32 = 30;
+const MOST_DAYS: u32 = 366;
+
+#[derive(Default, Deserialize, IntoParams)]
+pub struct Window {
+    /// How far to look back: 30 by default.
+    pub days: Option<u32>,
+}
+
+#[derive(Deserialize, IntoParams)]
+pub struct FailureQuery {
+    /// How far to look back: 30 by default.
+    days: Option<u32>,
+    /// List the Errors in place of the Fails.
+    #[serde(default)]
+    errors: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ScoringView {
+    percent: i32,
+    evaluator_ids: Vec<String>,
+    /// An evaluator needs a model, and the budget is used up.
+    is_paused: bool,
+    /// The one that answered last comes last. Only scores by the evaluators as they are now are counted.
+    versions: Vec<VersionRate>,
+    waiting: u64,
+    /// Drawn while the budget was used up, and never scored.
+    skipped: u64,
+    /// Scored before the evaluators changed.
+    outdated: u64,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct VersionRate {
+    sha: String,
+    /// `total`, `passed`, `failed` and `errored`. An answer passes if every evaluator does.
+    #[schema(value_type = Object)]
+    answers: Counts,
+    #[schema(value_type = Object)]
+    interval: Interval,
+    last_date: String,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ScoredAnswer {
+    execution_id: String,
+    sha: String,
+    input: String,
+    answer: Option<String>,
+    #[schema(value_type = Vec<Object>)]
+    scores: Vec<Score>,
+    created_date: String,
+}
+
+impl Window {
+    pub fn start(&self, now: Timestamp) -> Result<Timestamp> {
+        match self.days.unwrap_or(DEFAULT_DAYS) {
+            days @ 1..=MOST_DAYS => Ok(now.plus_seconds(-86_400 * i64::from(days))),
+            _ => Err(Error::invalid(format!("`days` must be from 1 to {MOST_DAYS}."))),
+        }
+    }
+}
+
+pub async fn viewable(db: &Db, who: &Actor, id: &str) -> Result<(ServedFlow, Setup)> {
+    let flow = flows::open(db, who, id, "view").await?;
+    who.need("evaluations:view")?;
+    let setup = Setup::of(db, &flow).await?;
+    Ok((flow, setup))
+}
+
+pub async fn read(app: &App, who: &Actor, id: &str, window: Window) -> Result<ScoringView> {
+    let (flow, setup) = viewable(&app.db(), who, id).await?;
+    let (mark, [mut waiting, mut skipped, mut outdated]) = (setup.mark(), [0; 3]);
+    let mut by_version = BTreeMap::<String, (i64, Counts)>::new();
+    for group in app.db().live_counts(&flow, window.start(app.now())?).await? {
+        let done = (group.answers - group.waiting) as u64;
+        waiting += group.waiting as u64;
+        match group.result {
+            None => skipped += done,
+            Some(_) if group.evaluators != mark => outdated += done,
+            Some(result) => {
+                let (latest, answers) = by_version.entry(group.version_sha).or_default();
+                *latest = group.latest.max(*latest);
+                answers.record_many(serde_json::from_value(result.into())?, done);
+            }
+        }
+    }
+    let mut versions = Vec::from_iter(by_version);
+    versions.sort_by_key(|(_, (latest, _))| *latest);
+    let rate = |(sha, (latest, answers)): (String, (i64, Counts))| {
+        let interval = stats::wilson(answers.passed, answers.total);
+        VersionRate { sha, answers, interval, last_date: Timestamp(latest).to_string() }
+    };
+    let spends = setup.percent > 0 && setup.picked.iter().any(|it| it.evaluator.calls_a_model());
+    Ok(ScoringView {
+        percent: setup.percent,
+        evaluator_ids: setup.picked.into_iter().map(|it| it.id).collect(),
+        is_paused: spends && usage::is_used_up(app, &who.workspace).await?,
+        versions: versions.into_iter().map(rate).collect(),
+        waiting,
+        skipped,
+        outdated,
+    })
+}
+
+/// The newest first.
+pub async fn failures(
+    app: &App,
+    who: &Actor,
+    id: &str,
+    query: FailureQuery,
+    paging: Paging,
+) -> Result<Listing<ScoredAnswer>> {
+    let (db, mut views) = (app.db(), Vec::new());
+    let ((flow, setup), since) = (viewable(&db, who, id).await?, Window { days: query.days }.start(app.now())?);
+    let result = if query.errors { Outcome::Error } else { Outcome::Fail };
+    let (scored, total) =
+        db.live_scores(&flow, (&setup.mark(), result), since, None, paging.page_or_first(100)?).await?;
+    for one in scored {
+        let Some(recording) = db.find::<Recording>(&who.workspace, &one.id).await? else { continue };
+        views.push(ScoredAnswer {
+            execution_id: one.id,
+            sha: one.version_sha,
+            input: recording.asked.0.input,
+            answer: recording.body.0.output,
+            scores: one.scores.0,
+            created_date: one.created.to_string(),
+        });
+    }
+    Ok(paging.listing(views, total))
+}

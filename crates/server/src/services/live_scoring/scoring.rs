@@ -1,0 +1,88 @@
+//! Draws live answers as they are recorded, and scores them later, so that no user waits for a judge.
+
+use std::sync::Arc;
+
+use evalgate_engine::Grader;
+use evalgate_store::{Json, LiveScore, LiveScoring, Recording, ServedFlow, Tx};
+use futures::future::join_all;
+
+use super::Setup;
+use crate::Result;
+use crate::app::App;
+use crate::backlog;
+use crate::services::connections::Usable;
+use crate::services::usage::{self, Purpose};
+
+/// Belongs in the transaction that stores the recording. A turn that broke is drawn like any other.
+pub async fn draw(tx: &Tx, recording: &Recording) -> Result<()> {
+    let settings = tx.find::<LiveScoring>(&recording.workspace_id, &recording.flow_id).await?;
+    if settings.is_some_and(|settings| rand::random_range(0..100) < settings.percent) {
+        let waiting = LiveScore {
+            id: recording.id.clone(),
+            created: recording.created,
+            workspace_id: recording.workspace_id.clone(),
+            flow_id: recording.flow_id.clone(),
+            version_sha: recording.version_sha.clone(),
+            due: Some(recording.created),
+            evaluators: String::new(),
+            result: None,
+            scores: Json::default(),
+        };
+        tx.insert(&waiting).await?;
+    }
+    Ok(())
+}
+
+/// Does one batch. False if none was due.
+pub async fn advance(app: &App) -> Result<bool> {
+    if app.db().due_live_scores(app.now(), 1).await?.is_empty() {
+        return Ok(false);
+    }
+    let tx = app.begin().await?;
+    let mut batch = tx.due_live_scores(app.now(), app.config.run_concurrency as u64).await?;
+    for waiting in &mut batch {
+        waiting.due = Some(backlog::lease(app));
+        tx.update(waiting).await?;
+    }
+    tx.commit().await?;
+
+    let scored = join_all(batch.iter().map(|waiting| score(app, waiting))).await;
+    let (tx, mut fault) = (app.begin().await?, None);
+    for (waiting, scored) in batch.iter().zip(scored) {
+        // Otherwise its lease ran out and another process has it, or its message was deleted.
+        if tx.find::<LiveScore>(&waiting.workspace_id, &waiting.id).await?.is_some_and(|now| now.due == waiting.due) {
+            match scored {
+                Ok(Some(scored)) => tx.update(&scored).await?,
+                Ok(None) => tx.delete(waiting).await?,
+                Err(error) => fault = Some(error),
+            }
+        }
+    }
+    tx.commit().await?;
+    fault.map_or(Ok(true), Err)
+}
+
+/// None if scoring has been switched off since.
+async fn score(app: &App, waiting: &LiveScore) -> Result<Option<LiveScore>> {
+    let (db, workspace) = (app.db(), &waiting.workspace_id);
+    let flow = db.find::<ServedFlow>(workspace, &waiting.flow_id).await?;
+    let Some((flow, recording)) = flow.zip(db.find::<Recording>(workspace, &waiting.id).await?) else {
+        return Ok(None);
+    };
+    let setup = Setup::of(&db, &flow).await?;
+    if setup.percent == 0 || setup.picked.is_empty() {
+        return Ok(None);
+    }
+    let skipped = LiveScore { due: None, evaluators: setup.mark(), ..waiting.clone() };
+    if setup.picked.iter().any(|it| it.evaluator.calls_a_model()) && usage::is_used_up(app, workspace).await? {
+        return Ok(Some(skipped));
+    }
+    let evaluators = setup.picked.iter().map(|it| it.evaluator.clone()).collect();
+    let grader = Grader { evaluators, judge: setup.grading(&db, &flow).await?.judge, judge_samples: 1, folders: None };
+    let (models, case, mut execution) =
+        (Usable::of(app, &db, workspace).await?.models, recording.asked.0, recording.body.0);
+    let (_, spent) = grader.grade_and_count(&Arc::new(case), &mut execution, &models, 0, app.config.timeout).await;
+    usage::charge(app, (&flow).into(), Purpose::Scoring, spent).await;
+    let result = Some(execution.outcome().name().to_owned());
+    Ok(Some(LiveScore { result, scores: Json(execution.scores), ..skipped }))
+}

@@ -1,0 +1,87 @@
+//! People's labels on judged answers, and how a judge does against them.
+//!
+//! A label keeps its own copy of the answer. Nothing here writes to a run or a gate.
+
+pub mod corrected;
+mod judge;
+pub mod labels;
+pub mod measuring;
+pub mod queue;
+
+use evalgate_core::calibration::{Agreement, Rate};
+use evalgate_store::{Db, Measurement, SavedEvaluator};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use self::judge::Judge;
+use super::find;
+use crate::access::Actor;
+use crate::app::App;
+use crate::{Error, Result};
+
+/// Of the judge as it is now.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Calibration {
+    /// Null if there is none to be had.
+    model: Option<String>,
+    labels: u64,
+    /// Labels that this judge has not been asked about.
+    unmeasured: u64,
+    is_measuring: bool,
+    /// `rightPassed`, `rightFailed`, `wrongPassed`, `wrongFailed` and `errored`.
+    #[schema(value_type = Object)]
+    agreement: Agreement,
+    /// The share of right answers that it passes: `rate`, `low` and `high`.
+    #[schema(value_type = Option<Object>)]
+    sensitivity: Option<Rate>,
+    /// The share of wrong answers that it fails.
+    #[schema(value_type = Option<Object>)]
+    specificity: Option<Rate>,
+}
+
+async fn viewable(db: &Db, who: &Actor, id: &str) -> Result<SavedEvaluator> {
+    who.need("evaluations:view").and(who.need("evaluators:view"))?;
+    let evaluator: SavedEvaluator = find(db, who, "Evaluator", id).await?;
+    if !evaluator.body.calls_a_model() {
+        return Err(Error::conflict("NOT_A_JUDGE", "This evaluator is a rule, so it has no judgement to review."));
+    }
+    Ok(evaluator)
+}
+
+async fn reviewable(db: &Db, who: &Actor, id: &str) -> Result<SavedEvaluator> {
+    who.need("evaluations:update")?;
+    viewable(db, who, id).await
+}
+
+pub async fn calibration(app: &App, who: &Actor, id: &str) -> Result<Calibration> {
+    let db = app.db();
+    let evaluator = viewable(&db, who, id).await?;
+    // Read first, so that figures which are not said to be changing are whole.
+    let is_measuring = db.find::<Measurement>(&who.workspace, id).await?.is_some();
+    let (judge, labels) = (Judge::now(app, &db, &evaluator).await?, db.label_count(&evaluator).await?);
+    let agreement = db.agreement(&evaluator, &judge.key).await?;
+    Ok(Calibration {
+        model: judge.model.map(String::from),
+        labels,
+        unmeasured: labels.saturating_sub(agreement.total()),
+        is_measuring,
+        agreement,
+        sensitivity: agreement.sensitivity(),
+        specificity: agreement.specificity(),
+    })
+}
+
+/// Asks the judge about the labels that it has not seen, and those on which it gave an Error.
+pub async fn measure(app: &App, who: &Actor, id: &str) -> Result<Calibration> {
+    let evaluator = reviewable(&app.db(), who, id).await?;
+    let judge = Judge::now(app, &app.db(), &evaluator).await?;
+    if judge.model.is_none() {
+        return Err(Error::invalid("Give this evaluator a `model`, or give the workspace a default judge."));
+    }
+    let tx = app.begin().await?;
+    tx.forget_errors_of(&evaluator, &judge.key).await?;
+    measuring::request(app, &tx, &evaluator).await?;
+    tx.commit().await?;
+    calibration(app, who, id).await
+}
