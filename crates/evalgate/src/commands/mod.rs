@@ -5,7 +5,9 @@ mod calibrate;
 mod cases;
 mod check;
 mod compare;
+mod completions;
 mod demo;
+mod import;
 mod init;
 mod push;
 mod regrade;
@@ -42,6 +44,9 @@ pub enum Command {
     Calibrate(calibrate::Args),
     /// Print a dataset's cases as they are read, in any format
     Cases(cases::Args),
+    /// Write a suite from another tool's configuration
+    #[command(subcommand)]
+    Import(import::Command),
     /// Try the web app on a scratch server, filled by running the bakery example
     Demo(demo::Args),
     /// Start the team server
@@ -57,6 +62,8 @@ pub enum Command {
     Publish(release::PublishArgs),
     /// Go back to a version that was Live
     Rollback(release::RollbackArgs),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -73,7 +80,7 @@ impl Command {
             Self::Check(args) => args.outputs.json,
             Self::Publish(args) => args.json,
             Self::Rollback(args) => args.json,
-            Self::Init(_) | Self::Cases(_) | Self::Demo(_) | Self::Serve(_) | Self::Admin(_) => false,
+            _ => false,
         }
     }
 
@@ -92,6 +99,8 @@ impl Command {
             Self::Show(args) => done(show::execute(args, &data).await),
             Self::Compare(args) => done(compare::execute(&args, &data).await),
             Self::Calibrate(args) => calibrate::execute(&args, &data).await,
+            Self::Import(command) => import::execute(command),
+            Self::Completions(args) => done(completions::execute(&args)),
             Self::Demo(args) => done(demo::execute(&args).await),
             Self::Serve(args) => done(serve::execute(&args, &data).await),
             Self::Admin(command) => done(admin::execute(command, &data).await),

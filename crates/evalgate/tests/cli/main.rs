@@ -11,6 +11,8 @@ mod dry_run;
 mod fail_fast;
 mod flips;
 mod gate;
+mod import;
+mod installing;
 mod judges;
 mod outside;
 mod project;
