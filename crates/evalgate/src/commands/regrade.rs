@@ -27,5 +27,8 @@ pub async fn execute(args: Args, data: &DataDir) -> Result<Exit> {
     if source.status == Status::Running {
         bail!("run {} is still going on; wait for it, or stop it", source.id);
     }
+    if source.summary.as_ref().is_some_and(|summary| summary.stopped_early) {
+        bail!("run {:.8} failed fast, so most cases have no answer; finish it with --resume first", source.id);
+    }
     run::execute(args.how, Some(&source), data).await
 }

@@ -26,6 +26,7 @@ fn ten_failures_of_400_are_refused_again_within_20_calls() {
     let shown = json!([stopped["status"], stopped["stoppedEarly"], stopped["variants"][0]["interval"]]);
     assert_eq!(shown, json!(["cancelled", true, null]));
     project.evalgate("show latest").says("could no longer pass");
+    project.evalgate("regrade latest suite.yaml").exits(2).says("finish it with --resume");
 
     let finished = project.report("--resume", 1);
     assert_eq!((counts(&finished), fake.calls(), &finished["id"]), ([400, 390, 10, 0], 800, &stopped["id"]));

@@ -188,10 +188,11 @@ function actions({ evaluation: run, variants }, versions) {
     const again = await post(`/evaluations/run-again/${id}`);
     return () => go(addressOf(again));
   };
+  const parts = run.regradeOf ? "dataset and evaluators" : "dataset, evaluators and flows";
   const runAgain = () =>
     formDialog(
       { title: "Run Again", submit: "Run Again", action },
-      h("p", {}, `This stores another version of ${run.name}, with the dataset, evaluators and flows as they are now.`),
+      h("p", {}, `This stores another version of ${run.name}, with the ${parts} as they are now.`),
       estimateLine(`/evaluations/run-again/${id}/estimate`, () => ({})).element,
     );
   const isWhole = run.status === "completed";
@@ -201,7 +202,10 @@ function actions({ evaluation: run, variants }, versions) {
     can("evaluations:delete") && iconButton("trash", "Delete", () => deleteRun(run)),
     exportButton(`/evaluations/export/${id}`, FORMATS),
     linkButton("Compare", `/compare?a=${before}&b=${id}`, "compare"),
-    mayRun && canAll(["evaluations:create", "evaluators:view"]) && button("Regrade", () => regradeDialog(run)),
+    mayRun &&
+      !run.stoppedEarly &&
+      canAll(["evaluations:create", "evaluators:view"]) &&
+      button("Regrade", () => regradeDialog(run)),
     mayRun &&
       (!isWhole || hasErrors) &&
       button(isWhole ? "Retry errors" : "Resume", () => post(`/evaluations/resume/${id}`).then(refresh)),

@@ -158,7 +158,8 @@ pub async fn is_outdated(app: &App, who: &Actor, id: &str) -> Result<Outdated> {
         None => false,
     };
     let mut has_same_flows = true;
-    for tested in &recipe.variants {
+    // Running a regrade again would score the same answers, whatever has become of the flows.
+    for tested in recipe.variants.iter().filter(|_| recipe.order.regrade_of.is_none()) {
         has_same_flows &= match db.find::<ServedFlow>(workspace, &tested.flow_id).await? {
             Some(flow) if flow.draft.is_none() && tested.version == versions::DRAFT => {
                 db.live(&flow).await?.is_some_and(|live| live.sha == tested.content.sha)

@@ -133,6 +133,9 @@ pub async fn requested_regrade(app: &App, who: &Actor, id: &str, request: Regrad
     if source.status == Status::Running {
         return Err(Error::conflict("RUNNING", "This run is still going on."));
     }
+    if source.summary.as_ref().is_some_and(|summary| summary.stopped_early) {
+        return Err(Error::conflict("STOPPED_EARLY", "This run failed fast, so most rows have no answer to score."));
+    }
     let was = own_recipe(&source)?.order;
     let threshold = request.threshold.map(input::mark).transpose()?;
     Ok(Order {
