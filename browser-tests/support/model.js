@@ -32,8 +32,11 @@ export async function startModel() {
     if (properties.route) return JSON.stringify({ route: helps ? "help" : "other" });
     if (properties.pass) return JSON.stringify({ ...(properties.reason && { reason: "It matches." }), pass: true });
     if (properties.score && system.includes("Gives the fact")) {
-      const isVague = question.includes("ask at the counter") && (system.includes("strict") || !/refund/.test(question));
-      return JSON.stringify(isVague ? { reason: "It is vague.", score: 0 } : { reason: "It gives the fact.", score: 1 });
+      const isVague =
+        question.includes("ask at the counter") && (system.includes("strict") || !/refund/.test(question));
+      return JSON.stringify(
+        isVague ? { reason: "It is vague.", score: 0 } : { reason: "It gives the fact.", score: 1 },
+      );
     }
     if (properties.score) {
       return JSON.stringify(

@@ -36,7 +36,11 @@ function sentences({ executions, calls, inputTokens, outputTokens, costUsd, mode
   const unpriced = [...new Set(models.filter((it) => it.costUsd === null).map((it) => it.model))];
   const guesses = models.filter((it) => it.isGuess).length;
   const basis = guesses === 0 ? "from earlier runs" : guesses < models.length ? "partly a guess" : "a rough guess";
-  const figures = [plural(calls, "call"), plural(inputTokens + outputTokens, "token"), costUsd !== null && cost(costUsd)];
+  const figures = [
+    plural(calls, "call"),
+    plural(inputTokens + outputTokens, "token"),
+    costUsd !== null && cost(costUsd),
+  ];
   return [
     `Estimate for ${plural(executions, "execution")}: `,
     calls ? [h("strong", {}, `about ${figures.filter(Boolean).join(", ")}`), ` (${basis}).`] : "no call to a model.",

@@ -61,7 +61,10 @@ export async function evalsTab(open) {
 
   return stack(
     spread(
-      row(canRun() && gate.datasetId && [version, button("Run", run, { kind: "primary", icon: "play" }), estimate.element]),
+      row(
+        canRun() &&
+          gate.datasetId && [version, button("Run", run, { kind: "primary", icon: "play" }), estimate.element],
+      ),
       mayConfigure && button("Suite settings", () => settingsDialog(open), { icon: "sliders" }),
     ),
     runs.total > 0 && history(runs, gate, runsPage),

@@ -64,7 +64,12 @@ export async function versionsTab(open) {
             "Result",
             (it) =>
               it.result
-                ? row(verdictChip(it.state), it.result.stoppedEarly ? "Stopped early" : `${it.result.passRate}% against a mark of ${it.result.threshold}%`)
+                ? row(
+                    verdictChip(it.state),
+                    it.result.stoppedEarly
+                      ? "Stopped early"
+                      : `${it.result.passRate}% against a mark of ${it.result.threshold}%`,
+                  )
                 : chip(capital(it.state)),
           ],
           ["By", (it) => it.author],

@@ -135,7 +135,12 @@ export async function publishDialog({ flow }, hasUnsavedEdits) {
       results,
       check && [
         checkResult(check, { gate: status.publishGate }),
-        pager(check.verdict?.stoppedEarly ? check.completed : check.total, CASES_SHOWN, page, (to) => ((page = to), reread())),
+        pager(
+          check.verdict?.stoppedEarly ? check.completed : check.total,
+          CASES_SHOWN,
+          page,
+          (to) => ((page = to), reread()),
+        ),
       ],
     );
     reason.textContent = block();

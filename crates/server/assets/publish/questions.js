@@ -103,7 +103,11 @@ export async function questionFields(flow, start, { limits, questions }, gate) {
       : picked.size > 0 || values.questions?.length > 0 || (questions.length > 0 && values.count !== 0);
   const estimate = estimateLine(`/flow-drafts/${flow.id}/check/estimate`, () => (hasQuestions() ? request() : null));
   estimate.follow(element);
-  return { element: [element, estimate.element], request, suiteRequest: () => ({ suite: true, failFast: values.failFast }) };
+  return {
+    element: [element, estimate.element],
+    request,
+    suiteRequest: () => ({ suite: true, failFast: values.failFast }),
+  };
 }
 
 /**

@@ -95,7 +95,8 @@ function rates({ sensitivity, specificity, agreement: { rightPassed, rightFailed
       ["Sensitivity", [withRange(sensitivity), note(`It passed ${rightPassed} of ${plural(right, "right answer")}.`)]],
       ["Specificity", [withRange(specificity), note(`It failed ${wrongFailed} of ${plural(wrong, "wrong answer")}.`)]],
     ]),
-    Math.min(right, wrong) < ENOUGH && note(`Aim for ${ENOUGH} labels of each kind. With fewer, the intervals are wide.`),
+    Math.min(right, wrong) < ENOUGH &&
+      note(`Aim for ${ENOUGH} labels of each kind. With fewer, the intervals are wide.`),
   );
 }
 
@@ -111,10 +112,7 @@ function labelTable(path, labels) {
       remove(`${path}/labels/${it.id}`),
     );
   return table(labels, [
-    [
-      "Question",
-      (it) => tight(text(it.input), it.expected && h("p", "text muted small", `Expected: ${it.expected}`)),
-    ],
+    ["Question", (it) => tight(text(it.input), it.expected && h("p", "text muted small", `Expected: ${it.expected}`))],
     ["Answer", (it) => text(it.answer)],
     ["Label", (it) => tight(h("strong", {}, it.label === "right" ? "Right" : "Wrong"), note(it.author))],
     [
@@ -122,11 +120,7 @@ function labelTable(path, labels) {
       ({ verdict }) =>
         verdict ? tight(row(outcome(verdict.result)), h("p", "text muted small", verdict.message)) : muted("Not asked"),
     ],
-    [
-      "Actions",
-      (it) => can("evaluations:update") && iconButton("trash", "Delete label", () => discard(it)),
-      "actions",
-    ],
+    ["Actions", (it) => can("evaluations:update") && iconButton("trash", "Delete label", () => discard(it)), "actions"],
   ]);
 }
 
@@ -137,7 +131,8 @@ function importDialog(path) {
   const picker = h("input", { type: "file", accept: ".csv,.tsv,.xlsx,.json,.jsonl", required: true });
   const action = async () => {
     const body = new FormData();
-    for (const [name, value] of Object.entries({ ...options, file: picker.files?.[0] })) if (value) body.set(name, value);
+    for (const [name, value] of Object.entries({ ...options, file: picker.files?.[0] }))
+      if (value) body.set(name, value);
     const { imported, notes } = await post(`${path}/labels/import`, body);
     toast([`Imported ${plural(imported, "label")}.`, ...notes].join(" "));
   };

@@ -46,13 +46,19 @@ export async function reviewPage({ id, signal }) {
   async function send(it, label) {
     /** @type {{verdict: Score}} */
     const { verdict } = await post(`${path}/labels`, { item: it.item, label });
-    const [agrees, other] = [(verdict.result === "Pass") === (label === "right"), label === "right" ? "wrong" : "right"];
+    const [agrees, other] = [
+      (verdict.result === "Pass") === (label === "right"),
+      label === "right" ? "wrong" : "right",
+    ];
     redraw(
       previous,
       notice(
         agrees ? "plain" : "warn",
         spread(
-          row(`You marked the last answer ${label}. The judge ${agrees ? "agrees" : "disagrees"}:`, outcome(verdict.result)),
+          row(
+            `You marked the last answer ${label}. The judge ${agrees ? "agrees" : "disagrees"}:`,
+            outcome(verdict.result),
+          ),
           keyed("U", `I meant ${other}`, () => send(it, other)),
         ),
         verdict.message && h("p", "text small", verdict.message),
