@@ -14,6 +14,9 @@ mod gate;
 mod import;
 mod installing;
 mod judges;
+
+mod nodes;
+mod operations;
 mod outside;
 mod project;
 mod providers;

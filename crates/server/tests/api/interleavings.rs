@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use evalgate_testkit::{Fake, Reply};
 use rand::rngs::StdRng;
@@ -250,9 +251,11 @@ fn publish_racing_edits_releases_nothing_untested() {
         &flow,
         json!({"enabled": true, "datasetId": dataset, "evaluatorIds": [team.evaluator(json!({"type": "exact"}))]}),
     );
-    team.sql(
-        "CREATE TRIGGER witness AFTER INSERT ON versions BEGIN UPDATE versions \
-         SET author = (SELECT json_extract(body, '$.expected') FROM dataset_rows) WHERE id = NEW.id; END",
+    // Each version keeps the row as it was at that instant.
+    team.trigger(
+        "AFTER INSERT ON versions",
+        "true",
+        "UPDATE versions SET author = (SELECT body FROM dataset_rows) WHERE id = NEW.id",
     );
     let (is_over, drafts, history) =
         (AtomicBool::new(false), format!("/flow-drafts/{flow}"), format!("/flow-versions/{flow}"));
@@ -261,7 +264,7 @@ fn publish_racing_edits_releases_nothing_untested() {
         for seed in 0..6 {
             let (team, flow, row, drafts, is_over) = (&team, &flow, &row, &drafts, &is_over);
             scope.spawn(move || {
-                let mut random = StdRng::seed_from_u64(seed);
+                let (mut random, started) = (StdRng::seed_from_u64(seed), Instant::now());
                 while !is_over.load(Ordering::SeqCst) {
                     let word = random.random_range(0..2).to_string();
                     let answer = match seed {
@@ -272,9 +275,13 @@ fn publish_racing_edits_releases_nothing_untested() {
                         _ => team.call(&format!("POST {drafts}/publish"), json!({"overwriteLiveChanges": true})),
                     };
                     assert!([200, 202, 409].contains(&answer.status), "{}", answer.text);
-                    std::thread::sleep(std::time::Duration::from_millis(
-                        random.random_range(0..if seed < 3 { 150 } else { 20 }),
-                    ));
+                    // Edits slow down as time passes, so that some check outruns them on the slowest machine too.
+                    let longest = match seed {
+                        0 | 1 => 150 + started.elapsed().as_millis() as u64 / 10,
+                        2 => 150,
+                        _ => 20,
+                    };
+                    std::thread::sleep(Duration::from_millis(random.random_range(0..longest)));
                 }
             });
         }
@@ -288,7 +295,8 @@ fn publish_racing_edits_releases_nothing_untested() {
             &team.get(version["runPath"].as_str().unwrap()),
             "verdict.result draftHash cases.0.draft.text cases.0.expected",
         );
-        assert_eq!((evidence, &version["author"]), (json!(["passed", version["sha"], word, word]), &word));
+        let row: Value = serde_json::from_str(version["author"].as_str().unwrap()).unwrap();
+        assert_eq!((evidence, &row["expected"]), (json!(["passed", version["sha"], word, word]), &word));
     }
 }
 

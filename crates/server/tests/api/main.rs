@@ -21,6 +21,7 @@ mod regrades;
 mod reviews;
 mod route_table;
 mod schedules;
+mod storage;
 mod team;
 mod traffic;
 mod trials;

@@ -53,6 +53,7 @@ macro_rules! record {
 }
 
 mod flows;
+mod nodes;
 mod reviews;
 mod runs;
 mod team;
@@ -60,6 +61,7 @@ mod test_sets;
 mod usage;
 
 pub use self::flows::*;
+pub use self::nodes::*;
 pub use self::reviews::*;
 pub(crate) use self::runs::*;
 pub use self::team::*;
