@@ -15,7 +15,8 @@ macro_rules! each_table {
     ($job:ident$arguments:tt) => {
         each_table!($job$arguments, setting workspace user token role member api_key audit_entry credential share
             dataset dataset_row evaluator knowledge_base snapshot source_text embeddings flow version attempt schedule
-            delivery recording message feedback daily_usage budget run run_case execution cached_reply slice)
+            delivery recording message feedback daily_usage budget run run_case execution cached_reply slice
+            label label_score measurement live_scoring live_score)
     };
     ($job:ident$arguments:tt, $($table:ident)*) => {
         vec![$(($table::Entity.table_name(), Box::pin($job::<$table::Entity>$arguments).await?)),*]
