@@ -7,6 +7,7 @@ mod access;
 pub mod admin;
 mod api;
 mod app;
+mod backlog;
 mod config;
 mod error;
 mod input;

@@ -8,7 +8,7 @@ use evalgate_store::Store;
 use tokio::net::TcpListener;
 
 use crate::app::App;
-use crate::{Config, Error, Result, api, services, telemetry, ticker};
+use crate::{Config, Error, Result, api, backlog, services, telemetry, ticker};
 
 /// How long a process that is stopping waits for the requests that it has begun.
 const GRACE: Duration = Duration::from_secs(25);
@@ -50,6 +50,7 @@ impl Server {
     pub async fn serve(self, stop: impl Future<Output = ()>) -> Result<()> {
         let app = self.app;
         app.tasks.spawn(ticker::tick(app.clone()));
+        app.tasks.spawn(backlog::work(app.clone()));
         let routes = api::router(&app).into_make_service_with_connect_info::<SocketAddr>();
         let listener = axum::serve::ListenerExt::tap_io(self.listener, |stream| drop(stream.set_nodelay(true)));
         let serving = axum::serve(listener, routes).with_graceful_shutdown(app.stopping.clone().cancelled_owned());

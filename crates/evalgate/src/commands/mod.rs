@@ -2,6 +2,7 @@
 
 mod admin;
 mod backup;
+mod calibrate;
 mod cases;
 mod check;
 mod compare;
@@ -41,6 +42,8 @@ pub enum Command {
     Show(show::Args),
     /// Say whether run B is better or worse than run A
     Compare(compare::Args),
+    /// Measure a suite's judge against labelled answers
+    Calibrate(calibrate::Args),
     /// Print a dataset's cases as they are read, in any format
     Cases(cases::Args),
     /// Write a suite from another tool's configuration
@@ -75,6 +78,7 @@ impl Command {
             Self::Runs(args) => args.json,
             Self::Show(args) => args.outputs.json,
             Self::Compare(args) => args.json,
+            Self::Calibrate(args) => args.json,
             Self::Push(args) => args.json,
             Self::Check(args) => args.outputs.json,
             Self::Publish(args) => args.json,
@@ -97,6 +101,7 @@ impl Command {
             Self::Runs(args) => done(runs::execute(&args, &data).await),
             Self::Show(args) => done(show::execute(args, &data).await),
             Self::Compare(args) => done(compare::execute(&args, &data).await),
+            Self::Calibrate(args) => calibrate::execute(&args, &data).await,
             Self::Import(command) => import::execute(command),
             Self::Completions(args) => done(completions::execute(&args)),
             Self::Demo(args) => done(demo::execute(&args).await),

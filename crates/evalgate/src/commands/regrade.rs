@@ -18,7 +18,7 @@ pub struct Args {
 }
 
 pub async fn execute(args: Args, data: &DataDir) -> Result<Exit> {
-    args.how.outputs.discard_stale();
+    args.how.discard_stale();
     let mut source = data.run(&args.run).await?;
     // Once a regrade has begun, it is the latest run itself.
     if let Some(original) = source.settings.regrade_of.as_ref().filter(|_| args.run == "latest") {
@@ -26,6 +26,9 @@ pub async fn execute(args: Args, data: &DataDir) -> Result<Exit> {
     }
     if source.status == Status::Running {
         bail!("run {} is still going on; wait for it, or stop it", source.id);
+    }
+    if source.summary.as_ref().is_some_and(|summary| summary.stopped_early) {
+        bail!("run {:.8} failed fast, so most cases have no answer; finish it with --resume first", source.id);
     }
     run::execute(args.how, Some(&source), data).await
 }

@@ -54,6 +54,7 @@ macro_rules! record {
 
 mod flows;
 mod nodes;
+mod reviews;
 mod runs;
 mod team;
 mod test_sets;
@@ -61,6 +62,7 @@ mod usage;
 
 pub use self::flows::*;
 pub use self::nodes::*;
+pub use self::reviews::*;
 pub(crate) use self::runs::*;
 pub use self::team::*;
 pub use self::test_sets::*;

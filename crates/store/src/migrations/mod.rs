@@ -5,6 +5,7 @@ mod m0002_team;
 mod m0003_flows;
 mod m0004_usage;
 mod m0005_reviews;
+mod m0006_live_scores;
 mod m0007_nodes;
 
 use sea_orm_migration::prelude::*;
@@ -22,6 +23,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0003_flows::Migration),
             Box::new(m0004_usage::Migration),
             Box::new(m0005_reviews::Migration),
+            Box::new(m0006_live_scores::Migration),
             Box::new(m0007_nodes::Migration),
         ]
     }

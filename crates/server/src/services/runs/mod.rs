@@ -14,7 +14,7 @@ use evalgate_store::{Db, Purpose, Run};
 
 pub use self::ending::stop;
 pub use self::execute::Prepared;
-pub use self::order::{Grading, Order, Recipe, Wanted};
+pub use self::order::{Grading, Order, Recipe, Tested, Wanted};
 pub use self::slices::begin_working;
 pub use self::start::{resume, start};
 use super::gate::NOT_SAVED;
