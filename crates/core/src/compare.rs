@@ -1,7 +1,7 @@
 //! Compares two sets of results case by case. It always describes B against A.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -11,11 +11,12 @@ use crate::score::Outcome;
 use crate::stats::{Change, Difference, Pairs};
 use crate::trail::{self, Mark, Phase};
 
-/// One variant of one run, reduced to what pairing needs.
+/// One variant of one run.
 #[derive(Debug, Clone, Default)]
 pub struct Side {
     pub about: About,
-    pub cases: Vec<SideCase>,
+    /// How many of its cases can be paired.
+    pub cases: u64,
     /// As in `Summary`.
     pub stopped_early: bool,
 }
@@ -30,6 +31,7 @@ pub struct About {
     pub latency_ms: Option<f64>,
 }
 
+/// A case, reduced to what pairing needs.
 #[derive(Debug, Clone)]
 pub struct SideCase {
     pub id: String,
@@ -107,64 +109,82 @@ pub struct Flip {
     pub step_b: Option<String>,
 }
 
-impl Comparison {
-    /// How many flips of each direction carry their answers.
-    const FLIPS_SHOWN: usize = 100;
+/// Builds a comparison a case at a time, and keeps nothing of the cases that came out the same.
+#[derive(Debug, Clone, Default)]
+pub struct Pairing {
+    pairs: Pairs,
+    regressed: Vec<String>,
+    fixed: Vec<String>,
+    added: Vec<String>,
+    pub removed: Vec<String>,
+    changed: Vec<String>,
+    errored: Vec<String>,
+    errored_after_pass: u64,
+    errored_after_fail: u64,
+    open: u64,
+    groups: BTreeMap<Phase, Group>,
+}
 
-    /// The flips are listed without their text, which the caller fills in.
-    pub fn new(a: &Side, b: &Side) -> Self {
-        let mut before: HashMap<&str, &SideCase> = a.cases.iter().map(|case| (case.id.as_str(), case)).collect();
-        let (mut pairs, mut errored_after_pass, mut errored_after_fail) = (Pairs::default(), 0, 0);
-        let [mut regressed, mut fixed, mut added, mut changed, mut errored] = <[Vec<String>; 5]>::default();
-        let (mut groups, mut open) = (BTreeMap::<Phase, Group>::new(), 0);
-        for now in &b.cases {
-            let then = before.remove(now.id.as_str());
-            let began_at = || trail::parting(then.map_or(&[], |then| &then.trail), &now.trail).0;
-            match then.map(|then| (then.expected == now.expected, then.outcome, now.outcome)) {
-                None => added.push(now.id.clone()),
-                Some((false, ..)) => changed.push(now.id.clone()),
-                Some((_, Some(Outcome::Pass), Some(Outcome::Pass))) => pairs.both_pass += 1,
-                Some((_, Some(Outcome::Fail), Some(Outcome::Fail))) => pairs.both_fail += 1,
-                Some((_, Some(Outcome::Pass), Some(Outcome::Fail))) => {
-                    groups.entry(began_at()).or_default().regressed.push(now.id.clone());
-                    regressed.push(now.id.clone());
-                }
-                Some((_, Some(Outcome::Fail), Some(Outcome::Pass))) => {
-                    groups.entry(began_at()).or_default().fixed.push(now.id.clone());
-                    fixed.push(now.id.clone());
-                }
-                Some((_, then, _)) => {
-                    errored_after_pass += u64::from(then == Some(Outcome::Pass));
-                    errored_after_fail += u64::from(then == Some(Outcome::Fail));
-                    open += u64::from(then.is_none() && now.outcome != Some(Outcome::Fail));
-                    errored.push(now.id.clone());
-                }
+impl Pairing {
+    /// Takes a case of B, and the one of A that has its id.
+    pub fn add(&mut self, then: Option<&SideCase>, now: &SideCase) {
+        let Some(then) = then else { return self.added.push(now.id.clone()) };
+        let began_at = || trail::parting(&then.trail, &now.trail).0;
+        match (then.outcome, now.outcome) {
+            _ if then.expected != now.expected => self.changed.push(now.id.clone()),
+            (Some(Outcome::Pass), Some(Outcome::Pass)) => self.pairs.both_pass += 1,
+            (Some(Outcome::Fail), Some(Outcome::Fail)) => self.pairs.both_fail += 1,
+            (Some(Outcome::Pass), Some(Outcome::Fail)) => {
+                self.groups.entry(began_at()).or_default().regressed.push(now.id.clone());
+                self.regressed.push(now.id.clone());
+            }
+            (Some(Outcome::Fail), Some(Outcome::Pass)) => {
+                self.groups.entry(began_at()).or_default().fixed.push(now.id.clone());
+                self.fixed.push(now.id.clone());
+            }
+            (then, _) => {
+                self.errored_after_pass += u64::from(then == Some(Outcome::Pass));
+                self.errored_after_fail += u64::from(then == Some(Outcome::Fail));
+                self.open += u64::from(then.is_none() && now.outcome != Some(Outcome::Fail));
+                self.errored.push(now.id.clone());
             }
         }
-        (pairs.regressed, pairs.fixed) = (regressed.len() as u64, fixed.len() as u64);
-        let mut groups: Vec<Group> = groups.into_iter().map(|(began_at, it)| Group { began_at, ..it }).collect();
+    }
+
+    /// The flips are listed without their text, which the caller fills in.
+    pub fn finish(self, a: &Side, b: &Side) -> Comparison {
+        let pairs = Pairs { regressed: self.regressed.len() as u64, fixed: self.fixed.len() as u64, ..self.pairs };
+        let mut groups: Vec<Group> = self.groups.into_iter().map(|(began_at, it)| Group { began_at, ..it }).collect();
         groups.sort_by_key(|group| Reverse((group.regressed.len(), group.fixed.len())));
         let is_fair = !a.stopped_early && !b.stopped_early;
-        Self {
+        Comparison {
             a: a.about.clone(),
             b: b.about.clone(),
             verdict: if is_fair { pairs.change() } else { Change::Undecided },
             p_value: is_fair.then(|| pairs.p_value()),
             difference: is_fair.then(|| pairs.difference()),
             pairs,
-            flips: [true, false].into_iter().flat_map(|regressed| Self::first_flips(&groups, regressed)).collect(),
+            flips: [true, false]
+                .into_iter()
+                .flat_map(|regressed| Comparison::first_flips(&groups, regressed))
+                .collect(),
             groups,
-            open,
-            removed: a.cases.iter().filter(|case| before.contains_key(&*case.id)).map(|case| case.id.clone()).collect(),
-            regressed,
-            fixed,
-            added,
-            changed,
-            errored,
-            errored_after_pass,
-            errored_after_fail,
+            open: self.open,
+            regressed: self.regressed,
+            fixed: self.fixed,
+            added: self.added,
+            removed: self.removed,
+            changed: self.changed,
+            errored: self.errored,
+            errored_after_pass: self.errored_after_pass,
+            errored_after_fail: self.errored_after_fail,
         }
     }
+}
+
+impl Comparison {
+    /// How many flips of each direction carry their answers.
+    const FLIPS_SHOWN: usize = 100;
 
     fn first_flips(groups: &[Group], regressed: bool) -> impl Iterator<Item = Flip> {
         let share = Self::FLIPS_SHOWN / groups.iter().filter(|it| !it.cases(regressed).is_empty()).count().max(1);

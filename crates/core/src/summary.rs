@@ -99,7 +99,7 @@ impl Tally {
     }
 
     /// Takes the finished repeats of one case, and gives its outcome if they settle it.
-    pub fn add(&mut self, case_id: &str, repeats: &[Digest]) -> Option<Outcome> {
+    pub fn add(&mut self, case_id: &str, repeats: &[Digest]) {
         for digest in repeats {
             self.scores += digest.scores;
             self.usage += digest.usage;
@@ -114,13 +114,12 @@ impl Tally {
         if let Some((_, meter)) = &mut self.meter {
             meter.add(repeats, outcome);
         }
-        let outcome = outcome?;
+        let Some(outcome) = outcome else { return };
         self.cases.record(outcome);
         self.flaky += u64::from(reducer::is_flaky(&outcomes));
         self.unscored += u64::from(outcome == Outcome::Unscored);
         let chance = self.reducer.pass_chance(repeats.iter().map(|digest| digest.pass_chance));
         self.noise += chance * (1.0 - chance);
-        Some(outcome)
     }
 
     fn add_required(&mut self, name: &str, result: Outcome, case_id: &str) {

@@ -1,62 +1,63 @@
 //! A run's summary, computed from its stored executions.
 
-use evalgate_core::compare::{About, Comparison, Side, SideCase};
+use evalgate_core::compare::{About, Comparison, Pairing, Side};
 use evalgate_core::gate::{Gate, Verdict};
 use evalgate_core::report::{Status, Summary, VariantSummary};
 use evalgate_core::summary::{self, Tally};
 use evalgate_store::{Result, Run, Store};
 
-use crate::comparison::{self, Results};
+use crate::comparison::{self, Results, side_case};
 use crate::run::OUT_OF_REACH;
 
 /// What the stored executions add up to.
 pub struct Totals {
     tallies: Vec<Tally>,
-    /// One for each variant. Their cases are listed only if they were asked for.
+    /// One for each variant, as are `pairings`.
     pub sides: Vec<Side>,
+    pairings: Vec<Pairing>,
     pub executions: u64,
 }
 
 impl Totals {
-    pub async fn load(store: &Store, run: &Run, with_cases: bool) -> Result<Self> {
-        Self::load_pages_before(store, run, with_cases, run.settings.cases).await
+    /// With a `baseline`, every variant is paired with that one on the way.
+    pub async fn load(store: &Store, run: &Run, baseline: Option<usize>) -> Result<Self> {
+        Self::load_pages_before(store, run, baseline, run.settings.cases).await
     }
 
-    async fn load_pages_before(store: &Store, run: &Run, with_cases: bool, end: u64) -> Result<Self> {
+    async fn load_pages_before(store: &Store, run: &Run, baseline: Option<usize>, end: u64) -> Result<Self> {
         let settings = &run.settings;
         let mut tallies = vec![Tally::of_stage(settings.reducer, settings.stage); settings.variants.len()];
-        let mut cases = vec![Vec::new(); settings.variants.len()];
-        let (mut position, mut executions) = (0, 0);
+        let mut pairings = vec![Pairing::default(); settings.variants.len()];
+        let (mut position, mut executions, mut cases) = (0, 0, 0);
         while position < end {
             let page = store.read().digests(run, position).await?;
             position = if page.is_empty() { settings.cases } else { position + page.len() as u64 };
             for case in page {
-                let mut readings = case.variants.iter().flatten().filter_map(|digest| digest.reading.as_ref());
-                // A stage pairs only the cases that its accuracy is over.
-                let is_paired = with_cases && readings.all(|reading| reading.is_scored);
-                for ((tally, cases), repeats) in tallies.iter_mut().zip(&mut cases).zip(&case.variants) {
+                cases += u64::from(comparison::is_paired(&case));
+                for (tally, repeats) in tallies.iter_mut().zip(&case.variants) {
                     executions += repeats.len() as u64;
-                    let outcome = tally.add(&case.id, repeats);
-                    if is_paired {
-                        let telling = repeats.iter().find(|digest| Some(digest.outcome) == outcome);
-                        let trail = telling.map(|digest| digest.trail.clone()).unwrap_or_default();
-                        cases.push(SideCase { id: case.id.clone(), expected: case.expected_mark, outcome, trail });
+                    tally.add(&case.id, repeats);
+                }
+                let Some(then) = baseline.and_then(|baseline| side_case(run, &case, baseline)) else { continue };
+                for (variant, pairing) in pairings.iter_mut().enumerate() {
+                    if let Some(now) = side_case(run, &case, variant) {
+                        pairing.add(Some(&then), &now);
                     }
                 }
             }
         }
         let stopped_early = settings.fail_fast.is_some() && executions < settings.executions();
-        let sides = settings.variants.iter().zip(&tallies).zip(cases).map(|((variant, tally), cases)| {
+        let sides = settings.variants.iter().zip(&tallies).map(|(variant, tally)| {
             let (cost_usd, latency_ms) = (tally.usage.cost_usd, tally.mean_latency_ms());
             let about = About { run: run.id.clone(), variant: variant.clone(), cost_usd, latency_ms };
             Side { about, cases, stopped_early }
         });
-        Ok(Self { sides: sides.collect(), tallies, executions })
+        Ok(Self { sides: sides.collect(), tallies, pairings, executions })
     }
 }
 
 pub(crate) async fn spent_usd(store: &Store, run: &Run) -> Result<f64> {
-    let totals = Totals::load(store, run, false).await?;
+    let totals = Totals::load(store, run, None).await?;
     Ok(totals.tallies.iter().flat_map(|tally| [tally.usage.cost_usd, tally.judge_usage.cost_usd]).flatten().sum())
 }
 
@@ -86,9 +87,11 @@ pub async fn judge_variant(
     baseline: Option<usize>,
     gate: &Gate,
 ) -> Result<Option<VariantSummary>> {
-    let Totals { tallies, sides, .. } = Totals::load(store, run, baseline.is_some()).await?;
-    let Some((tally, side)) = tallies.into_iter().zip(&sides).nth(variant) else { return Ok(None) };
-    let comparison = baseline.and_then(|baseline| sides.get(baseline)).map(|baseline| Comparison::new(baseline, side));
+    let Totals { tallies, sides, pairings, .. } = Totals::load(store, run, baseline).await?;
+    let Some(((tally, side), pairing)) = tallies.into_iter().zip(&sides).zip(pairings).nth(variant) else {
+        return Ok(None);
+    };
+    let comparison = baseline.and_then(|baseline| sides.get(baseline)).map(|baseline| pairing.finish(baseline, side));
     Ok(Some(tally.finish(side.about.variant.clone(), run.settings.planned(), gate, comparison)))
 }
 
@@ -120,27 +123,28 @@ enum Depth {
     Counts,
 }
 
-async fn compare(a: (&Results, usize), b: (&Results, usize), depth: Depth) -> Result<Comparison> {
-    match depth {
-        Depth::Counts => Ok(Comparison::new(&a.0.sides[a.1], &b.0.sides[b.1])),
-        Depth::Whole | Depth::FirstPage => comparison::compare(a, b).await,
+impl Depth {
+    async fn explain(self, paired: Comparison, a: (&Results, usize), b: (&Results, usize)) -> Result<Comparison> {
+        if self == Self::Counts { Ok(paired) } else { comparison::explain(paired, a, b).await }
     }
 }
 
 async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>, depth: Depth) -> Result<(Summary, u64)> {
     let settings = &run.settings;
     let end = if depth == Depth::FirstPage { 1 } else { settings.cases };
-    let totals = Totals::load_pages_before(store, run, baseline.is_some() || settings.variants.len() > 1, end).await?;
+    let totals = Totals::load_pages_before(store, run, (settings.variants.len() > 1).then_some(0), end).await?;
     let stopped_early = totals.sides.iter().any(|side| side.stopped_early);
     let own = Results::stored(store, run.clone(), totals.sides);
     let mut variants: Vec<VariantSummary> = Vec::new();
-    for (index, (tally, name)) in totals.tallies.into_iter().zip(&settings.variants).enumerate() {
+    for (index, (tally, pairing)) in totals.tallies.into_iter().zip(totals.pairings).enumerate() {
+        let (name, this) = (&settings.variants[index], (&own, index));
         let mut against_first = None;
         if index > 0 {
-            against_first = Some(compare((&own, 0), (&own, index), depth).await?);
+            against_first =
+                Some(depth.explain(pairing.finish(&own.sides[0], &own.sides[index]), (&own, 0), this).await?);
         }
         let against_baseline = match baseline.and_then(|baseline| Some((baseline, baseline.counterpart(name)?))) {
-            Some(baseline) => Some(compare(baseline, (&own, index), depth).await?),
+            Some(baseline) => Some(depth.explain(comparison::pair(baseline, this).await?, baseline, this).await?),
             None => against_first.take_if(|_| settings.first_is_baseline),
         };
         let is_baseline = index == 0 && settings.first_is_baseline;

@@ -15,6 +15,7 @@ use crate::recent::Recent;
 use crate::services::connections::Opened;
 use crate::services::runs::Prepared;
 use crate::services::runs::interim::Interim;
+use crate::services::traffic::Recorder;
 use crate::services::usage::Ledger;
 use crate::telemetry::Telemetry;
 use crate::throttle::Throttle;
@@ -41,6 +42,7 @@ pub struct Shared {
     pub slices_changed: watch::Sender<()>,
     pub interims: Recent<Interim>,
     pub ledger: Ledger,
+    pub recorder: Recorder,
     pub telemetry: Arc<Telemetry>,
     pub evaluation_slots: Semaphore,
     pub tasks: TaskTracker,
@@ -61,6 +63,7 @@ impl App {
             slices_changed: watch::Sender::new(()),
             interims: Recent::new(32),
             ledger: Ledger::default(),
+            recorder: Recorder::default(),
             telemetry: Arc::new(Telemetry::new(&config)?),
             evaluation_slots: Semaphore::new(config.runs_at_once),
             tasks: TaskTracker::new(),

@@ -7,7 +7,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 
 const UNAVAILABLE: &str = "UNAVAILABLE";
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Debug, Clone, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     pub(crate) status: StatusCode,

@@ -65,9 +65,16 @@ pub enum Selection {
     NotPassed,
 }
 
+fn in_order(run: &Run) -> Select<Entity> {
+    KEY.into_iter().fold(Entity::find(), QueryOrder::order_by_asc).filter(Column::Run.eq(run.key))
+}
+
 fn in_range(run: &Run, range: &Range<u64>) -> Select<Entity> {
-    let positions = Column::Position.between(range.start as i64, range.end as i64 - 1);
-    KEY.into_iter().fold(Entity::find(), QueryOrder::order_by_asc).filter(Column::Run.eq(run.key)).filter(positions)
+    in_order(run).filter(Column::Position.between(range.start as i64, range.end as i64 - 1))
+}
+
+fn digests_per_page(run: &Run) -> u64 {
+    Ord::max(2048 / Ord::max(run.settings.executions_per_case(), 1), 1)
 }
 
 impl Db {
@@ -114,22 +121,38 @@ impl Db {
 
     /// A page of cases from position `from` on, finished or not, without their text.
     pub async fn digests(&self, run: &Run, from: u64) -> Result<Vec<CaseDigests>> {
-        let range = from..from + Ord::max(2048 / Ord::max(run.settings.executions_per_case(), 1), 1);
+        let last = from + digests_per_page(run) - 1;
+        self.digests_where(run, Expr::col("position").between(from as i64, last as i64)).await
+    }
+
+    /// Those that the run has of these cases, in its own order.
+    pub async fn digests_of(&self, run: &Run, case_ids: &[&str]) -> Result<Vec<CaseDigests>> {
+        let mut cases = Vec::new();
+        for ids in case_ids.chunks(digests_per_page(run) as usize) {
+            let positions = self.positions_of(run, ids).await?.into_iter().map(|position| position as i64);
+            cases.extend(self.digests_where(run, Expr::col("position").is_in(positions)).await?);
+        }
+        Ok(cases)
+    }
+
+    async fn digests_where(&self, run: &Run, positions: Expr) -> Result<Vec<CaseDigests>> {
         let heads = run_case::Entity::find()
-            .filter(run_case::Column::Run.eq(run.key))
-            .filter(run_case::Column::Position.between(range.start as i64, range.end as i64 - 1))
+            .filter(run_case::Column::Run.eq(run.key).and(positions.clone()))
             .order_by_asc(run_case::Column::Position)
             .select_only()
-            .columns([run_case::Column::CaseId, run_case::Column::ExpectedMark]);
-        let heads: Vec<(String, i64)> = heads.into_tuple().all(&self.sql()).await?;
+            .columns([run_case::Column::Position, run_case::Column::CaseId, run_case::Column::ExpectedMark]);
+        let heads: Vec<(i64, String, i64)> = heads.into_tuple().all(&self.sql()).await?;
         let variants = vec![Vec::new(); run.settings.variants.len()];
-        let mut cases: Vec<CaseDigests> = heads
+        let (found, mut cases): (Vec<i64>, Vec<CaseDigests>) = heads
             .into_iter()
-            .map(|(id, expected_mark)| CaseDigests { id, expected_mark, variants: variants.clone() })
-            .collect();
-        let rows = in_range(run, &range).select_only().columns([Column::Position, Column::Variant, Column::Digest]);
+            .map(|(position, id, expected_mark)| {
+                (position, CaseDigests { id, expected_mark, variants: variants.clone() })
+            })
+            .unzip();
+        let rows =
+            in_order(run).filter(positions).select_only().columns([Column::Position, Column::Variant, Column::Digest]);
         for (position, variant, digest) in rows.into_tuple::<(i64, i32, String)>().all(&self.sql()).await? {
-            let case = cases.get_mut((position as u64 - from) as usize);
+            let case = found.binary_search(&position).ok().map(|index| &mut cases[index]);
             if let Some(repeats) = case.and_then(|case| case.variants.get_mut(variant as usize)) {
                 repeats.push(serde_json::from_str(&digest)?);
             }
@@ -161,8 +184,7 @@ impl Db {
         let cases = self.run_cases_at(run, positions).await?.into_iter();
         let mut cases: Vec<CaseResults> =
             cases.map(|(position, case)| CaseResults { position, case, variants: variants.clone() }).collect();
-        let rows = KEY.into_iter().fold(Entity::find(), QueryOrder::order_by_asc).filter(Column::Run.eq(run.key));
-        let rows = rows.filter(Column::Position.is_in(positions.iter().copied())).select_only();
+        let rows = in_order(run).filter(Column::Position.is_in(positions.iter().copied())).select_only();
         let rows = rows.columns([Column::Position, Column::Variant, Column::Repeat, Column::Body]);
         for (position, variant, repeat, body) in rows.into_tuple::<(i64, i32, i32, String)>().all(&self.sql()).await? {
             let index = cases.binary_search_by_key(&(position as u64), |case| case.position).ok();

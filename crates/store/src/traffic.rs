@@ -96,13 +96,6 @@ impl Db {
         self.all(newest::<ChatMessage>(messages_of(flow, filter)).limit(limit)).await
     }
 
-    pub async fn next_message_number(&self, flow: &ServedFlow) -> Result<i64> {
-        let last = messages_of(flow, &MessageFilter::default())
-            .select_only()
-            .expr(Func::max(Expr::col(message::Column::Number)));
-        Ok(last.into_tuple::<Option<i64>>().one(&self.sql()).await?.flatten().map_or(0, |last| last + 1))
-    }
-
     /// The message just before this one in its chat, session and memory. A null matches only a null.
     pub async fn message_before(&self, later: &ChatMessage) -> Result<Option<ChatMessage>> {
         use message::Column;
@@ -163,10 +156,16 @@ impl Db {
 }
 
 impl Tx {
-    /// Whether the flow is still there. If so, no other turn of it is stored until this transaction ends.
-    pub async fn hold_flow(&self, held: &ServedFlow) -> Result<bool> {
-        let query = flow::Entity::find_by_id(&held.id).select_only().column(flow::Column::Id).lock_exclusive();
-        Ok(query.into_tuple::<String>().one(&self.sql()).await?.is_some())
+    /// The number of the flow's next message, unless the flow is gone. No other turn of it is stored until this
+    /// transaction ends.
+    pub async fn hold_flow(&self, flow_id: &str) -> Result<Option<i64>> {
+        let held = flow::Entity::find_by_id(flow_id).select_only().column(flow::Column::Id).lock_exclusive();
+        if held.into_tuple::<String>().one(&self.sql()).await?.is_none() {
+            return Ok(None);
+        }
+        let messages = message::Entity::find().filter(message::Column::FlowId.eq(flow_id));
+        let last = messages.select_only().expr(Func::max(Expr::col(message::Column::Number)));
+        Ok(Some(last.into_tuple::<Option<i64>>().one(&self.sql()).await?.flatten().map_or(0, |last| last + 1)))
     }
 
     /// Their recorded executions hold the same text, so they go too.

@@ -40,6 +40,23 @@ fn sorts_the_cases_alike_from_the_store_and_from_a_report() {
 }
 
 #[test]
+fn cases_are_paired_across_pages_in_any_order() {
+    let csv = |rows: Vec<String>| cases(&rows.iter().map(String::as_str).collect::<Vec<_>>());
+    let project = Project::new(&[SAY, FROM_FILE, CONTAINS])
+        .with_cases(&csv((0..2100).map(|id| format!("{id},yes,yes")).collect()));
+    let first = project.report("", 0);
+    let row = |id| format!("{id},{},yes", if id % 2000 == 7 { "no" } else { "yes" });
+    project.write("cases.csv", &csv((1..2101).rev().filter(|id| *id != 2090).map(row).collect())).report("", 1);
+    project.write("kept.json", &first.to_string());
+    for earlier in [first["id"].as_str().unwrap(), "kept.json"] {
+        let compared = project.evalgate(&format!("compare {earlier} latest --json")).exits(0).json();
+        let lists =
+            json!([compared["regressed"], compared["removed"], compared["added"], compared["pairs"]["bothPass"]]);
+        assert_eq!(lists, json!([["2007", "7"], ["0", "2090"], ["2100"], 2096]));
+    }
+}
+
+#[test]
 fn no_regression_needs_a_baseline_and_a_usable_pair() {
     let project = Project::new(&[SAY, FROM_FILE, CONTAINS]).with_cases(&cases(&["a,yes,yes", "b,yes,yes"]));
     project.write("kept.json", &project.report("", 0).to_string());

@@ -14,6 +14,7 @@ mod gate;
 mod import;
 mod installing;
 mod judges;
+mod kept_stores;
 
 mod nodes;
 mod operations;

@@ -13,10 +13,12 @@ use crate::backlog;
 use crate::services::connections::Usable;
 use crate::services::usage::{self, Purpose};
 
-/// Belongs in the transaction that stores the recording. A turn that broke is drawn like any other.
-pub async fn draw(tx: &Tx, recording: &Recording) -> Result<()> {
-    let settings = tx.find::<LiveScoring>(&recording.workspace_id, &recording.flow_id).await?;
-    if settings.is_some_and(|settings| rand::random_range(0..100) < settings.percent) {
+/// Belongs in the transaction that stores the recordings, which are of one flow. A turn that broke is drawn like any
+/// other.
+pub async fn draw(tx: &Tx, recordings: &[Recording]) -> Result<()> {
+    let Some(first) = recordings.first() else { return Ok(()) };
+    let Some(settings) = tx.find::<LiveScoring>(&first.workspace_id, &first.flow_id).await? else { return Ok(()) };
+    for recording in recordings.iter().filter(|_| rand::random_range(0..100) < settings.percent) {
         let waiting = LiveScore {
             id: recording.id.clone(),
             created: recording.created,

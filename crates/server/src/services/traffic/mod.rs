@@ -3,10 +3,12 @@
 pub mod feedback;
 pub mod history;
 pub mod prediction;
+mod recorder;
 mod turn;
 
 use evalgate_store::ServedFlow;
 
+pub use self::recorder::Recorder;
 pub use self::turn::{Answer, Chat, Turn};
 use super::find;
 use crate::access::{Caller, Identity};

@@ -12,12 +12,13 @@ use evalgate_engine::flow::{Mode, Runnable};
 use evalgate_models::TokenSink;
 use evalgate_store::{ChatMessage, Json, Pinned, Recording, ServedFlow, Timestamp, new_id};
 
+use super::recorder::Record;
 use super::{ANSWER, Admitted, USER};
 use crate::app::App;
 use crate::services::connections::Usable;
 use crate::services::flows::{Kind, content, versions};
 use crate::services::knowledge;
-use crate::services::live_scoring::scoring;
+
 use crate::services::usage::{self, Purpose};
 use crate::telemetry::Subject;
 use crate::{Error, Result};
@@ -125,12 +126,8 @@ impl Turn {
         Err(Error::new(StatusCode::BAD_GATEWAY, "FLOW_FAILED", format!("The flow could not answer: {cause}")))
     }
 
-    /// A question and its answer are stored together, so that turns at the same time never interleave.
     async fn record(&self, app: &App, asked_at: Timestamp, answer: &Answer) -> Result<()> {
-        let (flow, tx) = (&self.flow, app.store.begin_beside().await?);
-        if !tx.hold_flow(flow).await? {
-            return Err(Error::not_found("Flow"));
-        }
+        let flow = &self.flow;
         let recording = Recording {
             id: answer.execution_id.clone(),
             created: asked_at,
@@ -141,29 +138,31 @@ impl Turn {
             asked: Json(self.case.clone()),
             body: Json(answer.execution.clone()),
         };
-        tx.insert(&recording).await?;
-        scoring::draw(&tx, &recording).await?;
+        let mut messages = Vec::new();
         if let Some(chat) = &self.chat {
             let question = ChatMessage {
                 id: new_id(),
                 created: asked_at,
-                workspace_id: recording.workspace_id,
-                flow_id: recording.flow_id,
-                number: tx.next_message_number(flow).await?,
+                workspace_id: flow.workspace_id.clone(),
+                flow_id: flow.id.clone(),
+                number: 0,
                 role: USER.to_owned(),
                 chat_type: "EXTERNAL".to_owned(),
                 chat_id: chat.id.clone(),
                 session_id: Some(chat.session_id.clone()),
                 memory_type: None,
-                recording_id: Some(recording.id),
+                recording_id: Some(recording.id.clone()),
                 content: self.case.input.clone(),
             };
-            let reply = answer.execution.output.clone().map(|content| {
-                let (id, number) = (answer.message_id.clone(), question.number + 1);
-                ChatMessage { id, created: app.now(), number, role: ANSWER.to_owned(), content, ..question.clone() }
+            let reply = answer.execution.output.clone().map(|content| ChatMessage {
+                id: answer.message_id.clone(),
+                created: app.now(),
+                role: ANSWER.to_owned(),
+                content,
+                ..question.clone()
             });
-            tx.insert_all(&[question].into_iter().chain(reply).collect::<Vec<_>>()).await?;
+            messages.extend([question].into_iter().chain(reply));
         }
-        Ok(tx.commit().await?)
+        app.recorder.store(app, Record { recording, messages }).await
     }
 }

@@ -1,0 +1,85 @@
+//! Reads the results in a JSON report that was kept.
+
+use std::collections::HashMap;
+use std::io::Read;
+
+use evalgate_core::Problem;
+use evalgate_core::compare::{About, Side, SideCase, expected_mark};
+use evalgate_core::report::Summary;
+use evalgate_core::score::Outcome;
+use serde::{Deserialize, Deserializer};
+
+use super::shown::{Shown, Steps, start};
+use super::{Results, Source};
+
+/// One variant's cases.
+#[derive(Default)]
+pub(super) struct Kept {
+    pub cases: Vec<SideCase>,
+    /// By id, each case's place in `cases`, and its texts.
+    pub by_id: HashMap<String, (usize, Shown)>,
+}
+
+impl Results {
+    /// Reads what `--json` wrote, keeping only the start of each answer.
+    pub fn of_report(json: impl Read) -> Result<Self, Problem> {
+        let report: Report = serde_json::from_reader(json)
+            .map_err(|error| Problem::new(format!("this is not a report from `evalgate run --json` ({error})")))?;
+        let reducer = report.summary.reducer();
+        let (mut sides, mut variants) = (Vec::new(), Vec::new());
+        for variant in &report.summary.variants {
+            let rows: Vec<&Row> = report.results.iter().filter(|row| row.variant == variant.name).collect();
+            let mut kept = Kept::default();
+            for repeats in rows.chunk_by(|a, b| a.case_id == b.case_id) {
+                let outcome = reducer.outcome(&repeats.iter().map(|row| row.result).collect::<Vec<_>>());
+                let row = repeats.iter().find(|row| Some(row.result) == outcome).unwrap_or(&repeats[0]);
+                let trail = row.steps.trail.clone();
+                kept.cases.push(SideCase { id: row.case_id.clone(), expected: row.expected.mark, outcome, trail });
+                let texts = Shown {
+                    input: row.input.start.clone().unwrap_or_default(),
+                    expected: row.expected.start.clone(),
+                    output: row.output.start.clone(),
+                    steps: row.steps.clone(),
+                };
+                kept.by_id.insert(row.case_id.clone(), (kept.cases.len() - 1, texts));
+            }
+            let (run, cost_usd, latency_ms) = (report.summary.id.clone(), variant.usage.cost_usd, variant.latency_ms);
+            let about = About { run, variant: variant.name.clone(), cost_usd, latency_ms };
+            sides.push(Side { about, cases: kept.cases.len() as u64, stopped_early: report.summary.stopped_early });
+            variants.push(kept);
+        }
+        Ok(Self { sides, status: report.summary.status, source: Source::Kept(variants) })
+    }
+}
+
+#[derive(Deserialize)]
+struct Report {
+    #[serde(flatten)]
+    summary: Summary,
+    results: Vec<Row>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Row {
+    variant: String,
+    case_id: String,
+    input: Abridged,
+    expected: Abridged,
+    output: Abridged,
+    result: Outcome,
+    #[serde(default)]
+    steps: Steps,
+}
+
+struct Abridged {
+    start: Option<String>,
+    mark: i64,
+}
+
+impl<'de> Deserialize<'de> for Abridged {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let whole = Option::<String>::deserialize(deserializer)?;
+        Ok(Self { start: whole.as_deref().map(start), mark: expected_mark(whole.as_deref()) })
+    }
+}
