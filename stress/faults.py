@@ -46,11 +46,16 @@ def misbehave(provider: Provider, fault: str) -> None:
     wait_until(lambda: not provider.faults, "the provider is called")
 
 
-def start(cluster: Cluster, on_postgres: bool, chance: random.Random) -> tuple[list[Node], dict[str, Callable[[], object]]]:
+def start(
+    cluster: Cluster, on_postgres: bool, chance: random.Random
+) -> tuple[list[Node], dict[str, Callable[[], object]]]:
     """Returns the servers, and the faults that can befall the processes."""
     if not on_postgres:
         server = cluster.server()
-        return [server], {"kill the server": partial(crash, server), "fill the store's space": partial(fill_space, server)}
+        return [server], {
+            "kill the server": partial(crash, server),
+            "fill the store's space": partial(fill_space, server),
+        }
     servers, workers = [cluster.server("--no-worker") for _ in range(2)], [cluster.worker() for _ in range(2)]
     return servers, {
         "kill a server": lambda: crash(chance.choice(servers)),
@@ -99,7 +104,10 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     settings = {"TAKEOVER_SECONDS": str(TAKEOVER_SECONDS), "TIMEOUT_SECONDS": "5", "CHECK_KEEP_MINUTES": "1000"}
-    with Provider(0.2) as provider, scratch_cluster(options.binary, options.database == "postgres", **settings) as cluster:
+    with (
+        Provider(0.2) as provider,
+        scratch_cluster(options.binary, options.database == "postgres", **settings) as cluster,
+    ):
         try:
             figures = inject(cluster, provider, options)
         except BaseException:
