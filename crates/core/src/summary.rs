@@ -98,7 +98,7 @@ impl Tally {
         Self { meter: stage.map(|stage| (stage, Meter::default())), ..Self::new(reducer) }
     }
 
-    /// Takes the finished repeats of one case, and gives its outcome if they settle it.
+    /// Takes the finished repeats of one case.
     pub fn add(&mut self, case_id: &str, repeats: &[Digest]) {
         for digest in repeats {
             self.scores += digest.scores;

@@ -15,6 +15,7 @@ use crate::limits;
 
 /// Enough instructions for any real prompt, and few enough that a runaway loop ends at once.
 const FUEL: u64 = 500_000;
+pub(crate) const AS_TEXT: &str = "to mean such braces as text, put {% raw %} and {% endraw %} around them";
 const NAME: &str = "template";
 const RESERVED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -43,7 +44,7 @@ impl Template {
         let mut environment = ENVIRONMENT.clone();
         environment
             .add_template_owned(NAME, source.clone())
-            .map_err(|error| format!("the template is not valid: {}", cause(&error)))?;
+            .map_err(|error| format!("the template is not valid: {}; {AS_TEXT}", cause(&error)))?;
         Ok(Self { source, compiled: Some(Arc::new(environment)) })
     }
 

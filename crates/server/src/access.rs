@@ -71,6 +71,11 @@ impl Actor {
         moved.ok_or_else(|| Error::not_found("Workspace"))
     }
 
+    /// As a workspace that their change reaches into sees them: by name, with no right there.
+    pub fn seen_in(&self, workspace: &str) -> Self {
+        Self { workspace: workspace.to_owned(), identity: self.identity.clone(), permissions: Permissions::new() }
+    }
+
     /// As history and the audit log name them.
     pub fn label(&self) -> String {
         match &self.identity {

@@ -52,7 +52,8 @@ impl MeasureRule {
     pub fn decide(&self, subject: &Subject<'_>) -> Result<Score, String> {
         let bound = number(&self.value.render_one(subject.scope)?)?;
         let (what, figure) = self.measure.read(subject);
-        let figure = figure.ok_or_else(|| format!("{what} is not known: no model reported it, or it has no price."))?;
+        let or_unpriced = if matches!(self.measure, Measure::CostUsd) { ", or it has no price" } else { "" };
+        let figure = figure.ok_or_else(|| format!("{what} is not known: no model reported it{or_unpriced}."))?;
         let message = format!("{what} is {figure}; expected {} {bound}", self.comparison.words);
         Ok(Score::decided((self.comparison.holds)(&figure, &bound), message))
     }

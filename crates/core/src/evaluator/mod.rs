@@ -110,6 +110,10 @@ impl Evaluator {
         self.model().is_some() || self.needs_judge()
     }
 
+    pub fn measures_cost(&self) -> bool {
+        matches!(self.spec.measure, Some(measure::Measure::CostUsd))
+    }
+
     pub fn runs_a_command(&self) -> bool {
         self.spec.kind == Type::Command
     }

@@ -6,7 +6,7 @@ use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::document::AS_WRITTEN;
-use crate::template::{Escape, Scope, Template};
+use crate::template::{AS_TEXT, Escape, Scope, Template};
 use crate::text;
 
 pub(super) const NO_EXPECTED: &str = "This case has no expected answer. Fill it in.";
@@ -24,6 +24,10 @@ impl Operand {
     }
 
     fn one(source: &str) -> Result<Self, String> {
+        // A comment would quietly drop a text that the answer is meant to be checked for.
+        if source.contains("{#") && !source.contains("{%") && !source.contains("{{") {
+            return Err(format!("a value is a template, in which `{{#` begins a comment; {AS_TEXT}"));
+        }
         Ok(Self::new(vec![Template::new(source)?], false))
     }
 

@@ -165,6 +165,9 @@ fn numeric_measures_and_operators() {
 
 #[test]
 fn a_wrong_evaluator_is_refused() {
+    for value in ["a,{# b #}", "{{"] {
+        assert!(evaluator(&format!("{{type: contains, value: '{value}'}}")).unwrap_err().contains("{% raw %}"));
+    }
     for (yaml, expected) in [
         ("{type: contians}", "did you mean `contains`?"),
         ("{type: contains, valeu: a}", "did you mean `value`?"),

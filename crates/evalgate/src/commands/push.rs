@@ -55,6 +55,10 @@ pub async fn execute(args: &Args) -> Result<()> {
     } else {
         remark("Only a chat flow, or an assistant, can be gated. The suite is kept, and does not hold Publish back.");
     }
+    let marks = [&status["publishGate"], &gate].map(|gate| gate["threshold"].as_f64().unwrap_or_default());
+    if status["publishGate"]["enabled"] == true && marks[1] < marks[0] {
+        remark(&format!("This lowers the gate's mark from {}% to {}%.", marks[0], marks[1]));
+    }
     // The gate comes before the knowledge: without one, a new snapshot goes straight to Live.
     remote.put(&format!("{path}/settings"), json!({"publishGate": gate})).await?;
     if let Some(sources) = pushed.sources() {

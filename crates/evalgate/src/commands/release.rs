@@ -70,6 +70,10 @@ pub async fn rollback(args: &RollbackArgs) -> Result<Exit> {
     let history: Value = remote.get(&format!("/flow-versions/{id}")).await?;
     let shas = || history["versions"].as_array().into_iter().flatten().filter_map(|version| version["sha"].as_str());
     let sha = match &args.to {
+        // The version before a rollback is the one that it took back.
+        None if history["versions"][0]["kind"] == "rollback" => {
+            bail!("`{name}` was last changed by a rollback, which another would undo; name a version with --to")
+        }
         None => {
             shas().find(|sha| history["liveSha"] != *sha).with_context(|| format!("`{name}` has no earlier version"))?
         }

@@ -149,9 +149,12 @@ async fn latest_baseline(series: &str, is_gated: bool, data: &DataDir) -> Result
     let is_fit = |run: &Run| {
         run.status == Status::Completed && !(is_gated && run.summary.as_ref().is_some_and(let_in_regressions))
     };
+    // One that failed its mark before there was `noRegression` serves only if none has passed.
+    let has_passed = |run: &Run| run.summary.as_ref().is_some_and(|summary| summary.verdict == Verdict::Passed);
     let run = runs
         .into_iter()
-        .find(is_fit)
+        .filter(is_fit)
+        .min_by_key(|run| is_gated && !has_passed(run))
         .context("this suite has no finished run to serve as the baseline; name one by its id")?;
     Ok(Results::of_run(store, run).await?)
 }

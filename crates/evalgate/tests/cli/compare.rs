@@ -57,6 +57,16 @@ fn cases_are_paired_across_pages_in_any_order() {
 }
 
 #[test]
+fn the_latest_baseline_of_no_regression_is_one_that_passed() {
+    let project = Project::new(&[SAY, FROM_FILE, CONTAINS]).with_cases(&cases(&["a,yes,yes", "b,yes,yes"]));
+    project.report("", 0);
+    project.write("cases.csv", &cases(&["a,no,yes", "b,yes,yes"])).report("", 1);
+    project
+        .suite(&[SAY, FROM_FILE, CONTAINS, "gate: {threshold: 50, noRegression: any}"])
+        .report("--baseline latest", 1);
+}
+
+#[test]
 fn no_regression_needs_a_baseline_and_a_usable_pair() {
     let project = Project::new(&[SAY, FROM_FILE, CONTAINS]).with_cases(&cases(&["a,yes,yes", "b,yes,yes"]));
     project.write("kept.json", &project.report("", 0).to_string());

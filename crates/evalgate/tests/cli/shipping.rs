@@ -48,6 +48,7 @@ fn a_suite_goes_live_only_through_its_gate() {
     mentions(&ask().into(), "We open at 9.");
     project.evalgate("rollback shop --to zz").exits(2).says("the latest are");
     project.evalgate("rollback suite.yaml").exits(0);
+    project.evalgate("rollback suite.yaml").exits(2).says("another would undo");
     mentions(&ask().into(), "We open at 8.");
 }
 

@@ -15,6 +15,7 @@ mod gate;
 mod grid;
 mod interleavings;
 mod live_scoring;
+mod locks;
 mod people;
 mod ratings;
 mod regrades;

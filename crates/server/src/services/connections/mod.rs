@@ -16,6 +16,7 @@ use self::usable::Sealed;
 pub use self::usable::{Opened, Usable};
 use super::flows::content;
 use super::gate::Suite;
+use super::gate::lock::{self, Part};
 use super::{Deleted, audit, find};
 use crate::access::Actor;
 use crate::app::App;
@@ -105,7 +106,7 @@ pub async fn create(app: &App, who: &Actor, mut request: ConnectionChange) -> Re
     let (sealed, workspace_id) = (app.vault.seal(&tx, &id, &opened.sealed).await?, who.workspace.clone());
     let credential = Credential { id, created: now, updated: now, workspace_id, name, prices, sealed };
     refuse_taken(&tx, &who.workspace, &credential.name).await?;
-    protect_gated(app, &tx, who, &who.workspace, &credential.name).await?;
+    protect_gated(app, &tx, who, &who.workspace, &credential).await?;
     tx.insert(&credential).await?;
     conclude(app, tx, who, "connection.created", credential).await
 }
@@ -120,7 +121,12 @@ pub async fn update(app: &App, who: &Actor, id: &str, mut request: ConnectionCha
     let before = Opened::of(app, &credential).await?;
     let keeps_secrets = (request.api_key.is_none() && before.sealed.key.is_some())
         || (request.headers.is_none() && !before.sealed.spec.headers.is_empty());
-    credential.prices = request.prices.take().map_or(credential.prices, Json);
+    if let Some(prices) = request.prices.take().map(Json).filter(|prices| *prices != credential.prices) {
+        for workspace in users(&tx, &credential).await? {
+            lock::protect(app, &tx, &who.seen_in(&workspace), Part::Prices).await?;
+        }
+        credential.prices = prices;
+    }
     let after = apply(app, &credential.name, before.sealed.clone(), request)?;
     let is_repointed = after.connection.identity() != before.connection.identity();
     if is_repointed {
@@ -180,25 +186,33 @@ async fn refuse_taken(db: &Db, workspace: &str, name: &str) -> Result<()> {
     Ok(())
 }
 
+/// The workspaces that can use it.
+async fn users(db: &Db, credential: &Credential) -> Result<Vec<String>> {
+    let shares = db.shares(credential).await?.into_iter().map(|share| share.workspace_id);
+    Ok(shares.chain([credential.workspace_id.clone()]).collect())
+}
+
 async fn protect_users(app: &App, tx: &Tx, who: &Actor, credential: &Credential) -> Result<()> {
-    let shares = tx.shares(credential).await?;
-    for workspace in
-        shares.iter().map(|share| &share.workspace_id).chain([&credential.workspace_id]).collect::<Vec<_>>()
-    {
-        protect_gated(app, tx, who, workspace, &credential.name).await?;
+    for workspace in users(tx, credential).await? {
+        protect_gated(app, tx, who, &workspace, credential).await?;
     }
     Ok(())
 }
 
 /// Changing what a name leads to changes a Live flow without a test, so behind a gate only the owner may.
-async fn protect_gated(app: &App, tx: &Tx, who: &Actor, workspace: &str, name: &str) -> Result<()> {
+async fn protect_gated(app: &App, tx: &Tx, who: &Actor, workspace: &str, credential: &Credential) -> Result<()> {
+    let (there, name) = (who.seen_in(workspace), credential.name.as_str());
+    lock::protect(app, tx, &there, Part::Connection(name)).await?;
+    if !credential.prices.is_empty() {
+        lock::protect(app, tx, &there, Part::Prices).await?;
+    }
     for flow in tx.every::<ServedFlow>(workspace).await? {
         if Suite::of(&flow)?.enabled
             && let Some(live) = tx.live(&flow).await?
             && content::connections(&content::flow(&live.content)?).contains(name)
         {
             who.need_owner("repoint or remove a connection that a gated Live flow uses")?;
-            let (there, details) = (who.moved_to(tx, workspace).await?, json!({"flow": flow.name, "connection": name}));
+            let details = json!({"flow": flow.name, "connection": name});
             audit::record(tx, &there, app.now(), "gate.connectionChanged", &flow.id, details).await?;
         }
     }

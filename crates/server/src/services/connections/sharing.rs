@@ -28,13 +28,13 @@ pub async fn share(app: &App, who: &Actor, id: &str, request: Sharing) -> Result
     }
     let shares = tx.shares(&credential).await?;
     for share in shares.iter().filter(|share| !wanted.contains(&share.workspace_id)) {
-        protect_gated(app, &tx, who, &share.workspace_id, &credential.name).await?;
+        protect_gated(app, &tx, who, &share.workspace_id, &credential).await?;
         tx.delete(share).await?;
     }
     for workspace in wanted.iter().filter(|workspace| shares.iter().all(|share| share.workspace_id != **workspace)) {
         who.moved_to(&tx, workspace).await?.need("credentials:create")?;
         refuse_taken(&tx, workspace, &credential.name).await?;
-        protect_gated(app, &tx, who, workspace, &credential.name).await?;
+        protect_gated(app, &tx, who, workspace, &credential).await?;
         let (workspace_id, credential_id) = (workspace.clone(), id.to_owned());
         tx.insert(&Share { id: new_id(), created: app.now(), workspace_id, credential_id }).await?;
     }

@@ -23,8 +23,9 @@ pub struct Survey {
     /// How many evaluators the cases have of their own, and how many cases have none.
     pub own_evaluators: u64,
     bare_cases: u64,
-    /// Of those evaluators, as is `connections`.
+    /// Of those evaluators, as are the fields below.
     pub needs_judge: bool,
+    pub measures_cost: bool,
     pub connections: BTreeSet<String>,
 }
 
@@ -72,6 +73,7 @@ impl Surveyor {
         survey.askable += u64::from(case.can_be_asked());
         let own = case.evaluators.iter().filter(|it| self.stage.is_none_or(|stage| stage.counts(it))).count() as u64;
         survey.own_evaluators += own;
+        survey.measures_cost |= case.evaluators.iter().any(|it| it.measures_cost());
         survey.bare_cases += u64::from(own == 0);
         survey.needs_judge |= case.evaluators.iter().any(|evaluator| evaluator.needs_judge());
         survey.connections.extend(case.evaluators.iter().filter_map(|it| Some(it.model()?.connection.clone())));

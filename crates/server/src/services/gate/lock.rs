@@ -4,6 +4,7 @@ use evalgate_store::{ServedFlow, Tx};
 use serde_json::json;
 
 use super::Suite;
+use super::needs::Needs;
 use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
@@ -15,16 +16,26 @@ pub enum Part<'a> {
     Rows(&'a str),
     Evaluator(&'a str),
     DefaultJudge,
+    /// Where the connection of this name leads. It may be a judge's.
+    Connection(&'a str),
+    /// Of any connection, since a draft can be pointed at any.
+    Prices,
 }
 
 /// Audits such a change for each gate that it touches, and leaves it to the owner where the gate is locked.
 pub async fn protect(app: &App, tx: &Tx, who: &Actor, part: Part<'_>) -> Result<()> {
     for flow in tx.every::<ServedFlow>(&who.workspace).await? {
         let suite = Suite::of(&flow)?;
+        if !suite.locked && !suite.enabled {
+            continue;
+        }
+        let needs = || Needs::next(tx, &flow, &suite);
         let (is_touched, what) = match part {
             Part::Rows(id) => (suite.dataset_id.as_deref() == Some(id), "rows"),
             Part::Evaluator(id) => (suite.evaluator_ids.iter().any(|own| own == id), "evaluators"),
             Part::DefaultJudge => (suite.judge_model.is_none(), "judge"),
+            Part::Connection(name) => (needs().await?.is_some_and(|it| it.grading.connections.contains(name)), "judge"),
+            Part::Prices => (needs().await?.is_some_and(|it| it.measure_cost()), "prices"),
         };
         if is_touched && suite.locked {
             who.need_owner(&format!("change the {what} of the locked test set of {}", flow.name))?;

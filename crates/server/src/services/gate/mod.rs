@@ -2,6 +2,7 @@
 
 pub mod attempts;
 pub mod lock;
+mod needs;
 pub mod settings;
 mod subject;
 mod suite;

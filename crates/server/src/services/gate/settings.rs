@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::Suite;
+use super::needs::Needs;
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::connections::Usable;
@@ -81,7 +82,7 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: SettingsChange) -
     let tx = app.begin().await?;
     let mut flow = flows::open(&tx, who, id, "update").await?;
     let (before, was_instant) = (Suite::of(&flow)?, flow.publish_instantly);
-    let after = request.publish_gate.unwrap_or_default().onto(before.clone())?;
+    let mut after = request.publish_gate.unwrap_or_default().onto(before.clone())?;
     flow.publish_instantly = request.publish_instantly.unwrap_or(was_instant);
     if before.enabled && after.enabled && flow.publish_instantly {
         return Err(Error::invalid("Turn off the passing test set before turning on Publish instantly."));
@@ -89,6 +90,9 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: SettingsChange) -
     if after != before {
         if before.locked || after.locked {
             who.need_owner("lock a test set, or change one that is locked")?;
+        }
+        if after.locked && after.judge_model.is_none() {
+            after.judge_model = borrowed_judge(&tx, &flow, &after).await?;
         }
         check_new_parts(app, &tx, who, &before, &after).await?;
         if after.enabled && after != (Suite { locked: after.locked, ..before.clone() }) {
@@ -110,6 +114,12 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: SettingsChange) -
     flow.suite = Json(json!(after));
     tx.update(&flow).await?;
     drafts::conclude(app, tx, who, &flow).await
+}
+
+/// The judge, if it is only the flow's own model. A lock pins it, or a rollback would swap it.
+async fn borrowed_judge(db: &Db, flow: &ServedFlow, suite: &Suite) -> Result<Option<ModelRef>> {
+    let default = db.workspace(&flow.workspace_id).await?.and_then(|workspace| workspace.default_judge);
+    Ok(Needs::next(db, flow, suite).await?.and_then(|needs| needs.grading.judge).filter(|_| default.is_none()))
 }
 
 /// Only what is new is looked up, so that a gate can be turned off whatever has been deleted, and by whoever may.

@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 
 use evalgate_core::hash;
-use evalgate_store::{Attempt, Content, Dataset, Db, ServedFlow};
+use evalgate_store::{Attempt, Content, Db, ServedFlow};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Suite;
+use super::needs::Needs;
 use crate::Result;
 use crate::app::App;
 use crate::services::connections::Usable;
 use crate::services::datasets::Survey;
-use crate::services::evaluators;
+
 use crate::services::flows::content;
-use crate::services::runs::Grading;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -42,16 +42,18 @@ impl Subject {
     /// What a run of `content` under the flow's suite would test at this moment.
     pub async fn now(app: &App, db: &Db, flow: &ServedFlow, content: &Content, known: Option<&Survey>) -> Result<Self> {
         let (suite, workspace) = (Suite::of(flow)?, &flow.workspace_id);
-        let survey =
-            match (db.find::<Dataset>(workspace, suite.dataset_id.as_deref().unwrap_or_default()).await?, known) {
-                (Some(dataset), Some(known)) if known.describes(&dataset) => Some(known.clone()),
-                (Some(dataset), _) => Some(Survey::of(db, dataset).await?),
-                (None, _) => None,
-            };
-        let picked = evaluators::remaining(db, workspace, &suite.evaluator_ids).await?;
+        let needs = Needs::of(db, flow, &suite, content, known).await?;
+        let measures_cost = needs.measure_cost();
+        let Needs { survey, picked, grading } = needs;
         let checks: BTreeMap<&String, Value> = picked.iter().map(|it| (&it.id, it.substance())).collect();
-        let grading = Grading::resolve(db, flow, content, &picked, survey.as_ref(), suite.judge_model.as_ref()).await?;
         let (usable, definition) = (Usable::of(app, db, workspace).await?, content::flow(content)?);
+        let called = content::connections(&definition);
+        let prices: Vec<_> = usable
+            .models
+            .prices
+            .iter()
+            .filter(|(model, _)| measures_cost && called.contains(&*model.connection))
+            .collect();
         let mut steps = content.definition.clone();
         let [post_process, base] = ["postProcess", "knowledge"].map(|field| steps[field].take());
         let rules = (&suite.dataset_id, suite.evaluator_set(), suite.gate(), suite.reducer(), suite.judge_samples);
@@ -62,7 +64,7 @@ impl Subject {
             test_set: hash::of(&(survey.as_ref().map(|survey| &survey.hash), checks)),
             post_process: hash::of(&post_process),
             knowledge: hash::of(&(base, content.knowledge.as_ref().map(|pinned| &pinned.hash))),
-            connections: hash::of(&usable.identities(content::connections(&definition))),
+            connections: hash::of(&(usable.identities(called), prices)),
             judge: hash::of(&(&grading.judge, usable.identities(grading.connections.iter().map(String::as_str)))),
             baseline: db.live(flow).await?.map(|live| live.sha).filter(|_| suite.no_regression.is_some()),
             survey,

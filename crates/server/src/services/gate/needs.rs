@@ -1,0 +1,51 @@
+//! What a flow's suite draws on, besides its own settings.
+
+use evalgate_store::{Content, Dataset, Db, ServedFlow};
+
+use super::Suite;
+use crate::Result;
+use crate::services::datasets::Survey;
+use crate::services::evaluators::{self, Picked};
+use crate::services::runs::Grading;
+
+pub(super) struct Needs {
+    /// None if the dataset is gone.
+    pub survey: Option<Survey>,
+    pub picked: Vec<Picked>,
+    pub grading: Grading,
+}
+
+impl Needs {
+    /// `known` spares reading the rows again, if they are as they were.
+    pub async fn of(
+        db: &Db,
+        flow: &ServedFlow,
+        suite: &Suite,
+        tested: &Content,
+        known: Option<&Survey>,
+    ) -> Result<Self> {
+        let dataset = db.find::<Dataset>(&flow.workspace_id, suite.dataset_id.as_deref().unwrap_or_default()).await?;
+        let survey = match (dataset, known) {
+            (Some(dataset), Some(known)) if known.describes(&dataset) => Some(known.clone()),
+            (Some(dataset), _) => Some(Survey::of(db, dataset).await?),
+            (None, _) => None,
+        };
+        let picked = evaluators::remaining(db, &flow.workspace_id, &suite.evaluator_ids).await?;
+        let grading = Grading::resolve(db, flow, tested, &picked, survey.as_ref(), suite.judge_model.as_ref()).await?;
+        Ok(Self { survey, picked, grading })
+    }
+
+    /// For whatever would be checked next. None for a flow that has no content yet.
+    pub async fn next(db: &Db, flow: &ServedFlow, suite: &Suite) -> Result<Option<Self>> {
+        let live = db.live(flow).await?.map(|live| live.content.0);
+        match flow.draft.as_ref().map(|draft| &draft.content).or(live.as_ref()) {
+            Some(tested) => Self::of(db, flow, suite, tested, None).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    pub fn measure_cost(&self) -> bool {
+        self.picked.iter().any(|it| it.evaluator.measures_cost())
+            || self.survey.as_ref().is_some_and(|it| it.measures_cost)
+    }
+}
