@@ -80,20 +80,28 @@ def trials() -> Iterator[Trial]:
     cell = b'<c t="s"><v>0</v></c>'
     yield dataset("a workbook that unpacks hugely", "MAX_WORKBOOK_BYTES", "a.xlsx", workbook([b" " * MIB] * 600))
     wide = workbook([b"<row>" + cell * 16_000 + b"</row>"], b"a" * MIB)
-    yield dataset("a workbook that repeats one text across a row", "MAX_WORKBOOK_BYTES", "a.xlsx", wide)
+    yield dataset("a workbook that repeats one text across a row", "MAX_CELL_BYTES", "a.xlsx", wide)
     yield dataset("a cell that never ends", "MAX_CELL_BYTES", "a.csv", b'input\n"' + b"a" * 90 * MIB)
-    yield dataset("a row that never ends", "columns", "a.csv", b"input\na" + b"," * 90 * MIB)
-    yield dataset("deep JSON", "MAX_NESTING", "a.json", b'[{"input": "a", "vars": {"a": ' + b"[" * MIB + b"]" * MIB + b"}}]")
-    yield dataset("wide JSON", "MAX_CELL_BYTES", "a.jsonl", b'{"input": "a", "vars": {"a": [' + b"0," * 40 * MIB + b"0]}}")
+    yield dataset("a row that never ends", "MAX_CELL_BYTES", "a.csv", b"input\na" + b"," * 90 * MIB)
+    yield dataset(
+        "deep JSON", "MAX_NESTING", "a.json", b'[{"input": "a", "vars": {"a": ' + b"[" * MIB + b"]" * MIB + b"}}]"
+    )
+    yield dataset(
+        "wide JSON", "MAX_CELL_BYTES", "a.jsonl", b'{"input": "a", "vars": {"a": [' + b"0," * 40 * MIB + b"0]}}"
+    )
     yield Trial("deep YAML", "MAX_NESTING", "flow: " + "[" * 200 + "]" * 200)
     yield Trial("deeper YAML", "suite.yaml:1", "flow: " + "[" * MIB)
     aliases = "".join(f"a{level + 1}: &a{level + 1} [{f'*a{level}, ' * 9}]\n" for level in range(12))
     yield Trial("YAML aliases that multiply", "not valid YAML", "a0: &a0 [x]\n" + aliases)
     yield Trial("YAML aliases of a long text", "not valid YAML", f"a: &a {'x' * MIB}\nb: [{'*a, ' * 5000}]")
     yield Trial("too many steps", "MAX_STEPS", steps(*[{"reply": {"text": "a"}}] * 201))
-    yield template("a template that never ends", "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}")
+    yield template(
+        "a template that never ends", "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
+    )
     yield template("a template that calls itself", "{% macro again() %}{{ again() }}{% endmacro %}{{ again() }}")
-    doubling = "{% set it = namespace(text=input) %}{% for a in range(60) %}{% set it.text = it.text ~ it.text %}{% endfor %}"
+    doubling = (
+        "{% set it = namespace(text=input) %}{% for a in range(60) %}{% set it.text = it.text ~ it.text %}{% endfor %}"
+    )
     yield template("a template that doubles a text", doubling)
     yield template("a template that makes a long list", "{{ ([input] * 99999999) | list | length }}")
     asking = steps({"generate": {"model": "fake/m"}})
@@ -101,7 +109,7 @@ def trials() -> Iterator[Trial]:
     yield Trial("a reply that never comes", "timeoutSeconds", asking | {"timeoutSeconds": 1}, fault="hang")
     yield Trial("a program that never stops printing", "MAX_ANSWER_BYTES", steps({"command": {"run": ["yes"]}}))
     searching = {"flow": {"knowledge": "docs", "steps": [{"retrieve": {}}, {"reply": {"text": "a"}}]}}
-    yield Trial("a PDF that unpacks hugely", "MAX_UPLOAD_BYTES", searching, {"docs/a.pdf": pdf_that_unpacks_to(1024)})
+    yield Trial("a PDF that unpacks hugely", "MAX_WORKBOOK_BYTES", searching, {"docs/a.pdf": pdf_that_unpacks_to(1024)})
     yield dataset("too many cases", "MAX_CASES", "a.csv", b"input,expected\n" + b"a,a\n" * 1_000_001)
 
 

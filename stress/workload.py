@@ -1,5 +1,6 @@
 """What a team does while things break, and afterwards the proof that nothing was lost or let through."""
 
+import bisect
 import itertools
 import json
 import random
@@ -19,14 +20,19 @@ class Workload:
         self.random, self.numbers = random.Random(seed), itertools.count()
         self.statuses: Counter[int] = Counter()
         # The ids that the server has acknowledged, by their table.
-        self.acknowledged: dict[str, list[str]] = {table: [] for table in ["messages", "feedback", "dataset_rows", "runs"]}
-        self.due_times, self.refusals = Counter[str](), 0
+        self.acknowledged: dict[str, list[str]] = {
+            table: [] for table in ["messages", "feedback", "dataset_rows", "runs"]
+        }
+        self.due_times: dict[str, list[int]] = {"live": [], "start": []}
+        self.refusals = 0
         server = servers[0]
         server.connect(provider.url)
         self.exact = server.create("/evaluators", name="exact", type="exact")
         self.large = server.dataset([f"case {number}" for number in range(cases)])
         self.notes, small = server.dataset(["note 1"]), server.dataset([f"gate {number}" for number in range(1, 4)])
-        self.flow, self.gated = (server.create("/chatflows", name=name, flowData=asking()) for name in ["live", "gated"])
+        self.flow, self.gated = (
+            server.create("/chatflows", name=name, flowData=asking()) for name in ["live", "gated"]
+        )
         suite = {"datasetId": small, "evaluatorIds": [self.exact]}
         server.ok(f"PUT /flow-drafts/{self.gated}/settings", {"publishGate": suite | {"enabled": True}})
         self.watched = server.create("/chatflows", name="watched", flowData=asking())
@@ -77,7 +83,7 @@ class Workload:
             self.keep("runs", "POST /evaluations", chosen | {"name": "large"})
         now = time.time_ns() // 1000
         for (target,) in self.cluster.sql(f"UPDATE schedules SET due = {now} WHERE due > {now} RETURNING target"):
-            self.due_times[target] += 1
+            self.due_times[target].append(now)
 
     def verify(self) -> dict[str, object]:
         """Returns the figures, unless something does not hold."""
@@ -89,30 +95,45 @@ class Workload:
             missing = set(ids) - {stored for (stored,) in sql(f"SELECT id FROM {table}")}
             assert ids and not missing, f"{table}: of {len(ids)} acknowledged, these are missing: {missing}"
         runs = [self.verify_run(*run) for run in sql("SELECT id, key FROM runs WHERE name = 'large' AND recipe <> ''")]
-        ((suite_runs,),) = sql("SELECT count(*) FROM runs WHERE name = 'watched' AND recipe <> ''")
-        fired = {"live": int(suite_runs), "start": self.provider.calls["/fired"]}
-        assert all(0 < fired[target] <= self.due_times[target] for target in fired), f"{fired} of {self.due_times}"
+        fired = self.verify_schedules()
         released = sql(f"SELECT run_id, content FROM versions WHERE flow_id = '{self.gated}' AND number > 1")
         for run, content in released:
             check = server.ok(f"GET /flow-drafts/{self.gated}/check/{run}")
-            assert '"good ' in content and check["verdict"]["result"] == "passed", f"the gate let this through: {content}"
+            assert '"good ' in content and check["verdict"]["result"] == "passed", (
+                f"the gate let this through: {content}"
+            )
             assert check["draftHash"] == json.loads(content)["sha"], "a version went Live on another's pass"
         return {
             "large runs": len(runs),
             "results": dict(sum(runs, Counter())),
             "calls for those cases": self.provider.calls["case"],
             "acknowledged writes, all stored": sum(map(len, self.acknowledged.values())),
-            "due times, and firings": (self.due_times.total(), sum(fired.values())),
+            "due times, and firings": (sum(map(len, self.due_times.values())), fired),
             "releases, all earned": len(released),
             "attempts to publish that did not go through": self.refusals,
             "HTTP statuses (0: no answer)": dict(sorted(self.statuses.items())),
         }
 
+    def verify_schedules(self) -> int:
+        """A time is made due only once the last is used up, so a run belongs to the last time before it."""
+        runs = self.cluster.sql("SELECT created FROM runs WHERE name = 'watched' AND recipe <> ''")
+        times = [bisect.bisect(self.due_times["live"], int(created)) for (created,) in runs]
+        assert times and len(set(times)) == len(times), f"a due time started two runs: {sorted(times)}"
+        effects = self.provider.calls["/fired"]
+        assert 0 < effects <= len(self.due_times["start"]), f"{effects} effects came of {self.due_times['start']}"
+        return len(runs) + effects
+
     def verify_run(self, run: str, key: str) -> Counter[str]:
         rows = self.cluster.sql(f"SELECT position, outcome FROM executions WHERE run = {key} ORDER BY position")
-        assert [int(position) for position, _ in rows] == list(range(self.cases)), "a case has no result, or several"
         report, outcomes = self.servers[0].ok(f"GET /evaluations/export/{run}"), Counter(outcome for _, outcome in rows)
-        counted = {"total": self.cases, "passed": outcomes["Pass"], "failed": outcomes["Fail"], "errored": outcomes["Error"]}
+        positions = [int(position) for position, _ in rows]
+        assert positions == list(range(self.cases)), f"a case has no result, or several: {report.get('stopReason')}"
+        counted = {
+            "total": self.cases,
+            "passed": outcomes["Pass"],
+            "failed": outcomes["Fail"],
+            "errored": outcomes["Error"],
+        }
         assert (report["status"], report["variants"][0]["cases"]) == ("completed", counted), "totals differ from rows"
         for result in report["results"]:
             answer = answer_to(result["input"], "")
