@@ -42,6 +42,7 @@ async function gated(name, draft) {
 
 async function saveSystemPrompt(text) {
   await link(page, "Editor").click();
+  await page.locator("main:not([aria-busy])").waitFor();
   await fillIn(page, { "System prompt": text });
   await press(page, "Save draft");
   await see(page, "Draft saved by");
@@ -60,7 +61,7 @@ test("a thumbs-down becomes a test, which refuses Publish until the draft is fix
   await press(dialog(page), "New dataset");
   await fillIn(dialog(page), { "Dataset name": "Complaints" });
   await press(dialog(page), "Create");
-  await labelled(dialog(page), "Dataset").waitFor();
+  await labelled(dialog(page), "Dataset name").waitFor({ state: "detached" });
   assert(await button(dialog(page), "Add Rated Answers").isDisabled());
   await press(dialog(page), "See how many");
   await see(dialog(page), "1 row would be added. 0 already in the dataset.");
