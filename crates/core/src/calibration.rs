@@ -27,7 +27,8 @@ impl Judged {
                 || evaluator.templates().iter().any(|(template, _)| template.uses(name) || template.uses("vars"))
         };
         let vars: Vec<_> = case.vars.iter().filter(|(name, _)| is_read(name)).collect();
-        hash::of(&(&case.input, &case.history, case.expectation(), vars, &self.answer))
+        let passages: Vec<_> = self.passages.iter().filter(|_| evaluator.reads_passages()).map(|it| &it.text).collect();
+        hash::of(&(&case.input, &case.history, case.expectation(), vars, &self.answer, passages))
     }
 
     /// With no scores yet.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use evalgate_engine::comparison::Results;
 pub use evalgate_store::RunLock;
-use evalgate_store::{DEFAULT_WORKSPACE, Run, Store};
+use evalgate_store::{DEFAULT_WORKSPACE, Older, Run, Store};
 use tokio::sync::OnceCell;
 
 use crate::exit::Refusal;
@@ -23,7 +23,11 @@ impl DataDir {
     }
 
     pub async fn store(&self) -> Result<&Store> {
-        Ok(self.store.get_or_try_init(|| Store::open(&self.path)).await?)
+        self.store_with(Older::Migrate).await
+    }
+
+    pub async fn store_with(&self, older: Older) -> Result<&Store> {
+        Ok(self.store.get_or_try_init(|| Store::open_with(&self.path, older)).await?)
     }
 
     pub async fn close(self) -> Result<()> {

@@ -39,3 +39,6 @@ pub fn parse(written: &[String]) -> Result<Permissions> {
     };
     written.iter().map(known).collect()
 }
+
+/// Either lets someone start or stop a run.
+pub const RUNNERS: &[&str] = &["evaluations:run", "evaluations:create"];

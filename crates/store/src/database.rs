@@ -1,4 +1,4 @@
-//! Hands out readers and transactions. Only `sqlite` and `postgres` know how the two databases differ.
+//! Hands out readers and transactions. `sqlite` and `postgres` open them.
 
 use std::ops::Deref;
 use std::time::Duration;
@@ -62,7 +62,7 @@ impl Store {
         Ok(tx)
     }
 
-    /// Need not wait its turn, so it must hold the row that it relies on. It is for results and traffic.
+    /// Need not wait its turn, so it must hold what it relies on. It is for results and traffic.
     pub async fn begin_beside(&self) -> Result<Tx> {
         begin_on(&self.beside).await
     }

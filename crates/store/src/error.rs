@@ -13,6 +13,10 @@ pub enum Error {
     Folder { path: PathBuf, cause: std::io::Error },
     #[error("this data was written by a newer Evalgate, and was left untouched; upgrade Evalgate to open it")]
     Newer,
+    #[error(
+        "this store is empty or from an earlier Evalgate, and was left untouched; back it up with the version that wrote it"
+    )]
+    Older,
     #[error("this store holds data already, and was left untouched; restore into a new folder or database")]
     Occupied,
     #[error("PostgreSQL cannot be used ({0}); check --database-url")]

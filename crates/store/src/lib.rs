@@ -43,6 +43,7 @@ pub use jobs::{Queue, Worker};
 pub use json::Json;
 pub use live_scores::LiveCount;
 pub use liveness::RunLock;
+pub use migrations::Older;
 pub use records::{Owned, Page, Record};
 pub use runs::{NewRun, Purpose, Run};
 pub use sieve::Sieve;

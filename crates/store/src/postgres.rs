@@ -7,7 +7,7 @@ use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, Executor, PgConnection};
 
 use crate::database::PATIENCE;
-use crate::{Error, Result, Store, jobs, migrations};
+use crate::{Error, Older, Result, Store, jobs, migrations};
 
 /// The key spells `evalgate` in ASCII.
 pub(crate) const TAKE_TURN: &str = "SELECT pg_advisory_xact_lock(7311138163301381221)";
@@ -17,9 +17,9 @@ const BRIEF: Duration = Duration::from_secs(15);
 const FRESH: Duration = Duration::from_millis(500);
 
 impl Store {
-    /// Brings the schema up to date. A process that falls silent in a transaction loses it, and so its locks, after
+    /// A process that falls silent in a transaction loses it, and so its locks, after
     /// `longest_silence`.
-    pub async fn connect(url: &str, longest_silence: Duration) -> Result<Self> {
+    pub async fn connect(url: &str, longest_silence: Duration, older: Older) -> Result<Self> {
         let options: PgConnectOptions = url.parse().map_err(unreachable)?;
         let options = options.application_name("evalgate").disable_statement_logging();
         // A pool would keep trying, and then say only that it had timed out.
@@ -32,7 +32,7 @@ impl Store {
             .map_err(unreachable)?;
         let pool = |size, patience| pool(&options, size, patience, longest_silence);
         let store = Self { writer: pool(1, PATIENCE), beside: pool(4, BRIEF), readers: pool(6, BRIEF) };
-        migrations::apply(&store).await?;
+        migrations::apply(&store, older).await?;
         jobs::migrate(&store).await?;
         Ok(store)
     }

@@ -1,14 +1,14 @@
 //! The work that a server's run still has in hand. A run is going on for exactly as long as it has slices.
 //!
-//! Results are stored only under a slice that is not done. So once all are done, nothing can change the run's totals,
-//! not even a worker that was given up for dead and has come back.
+//! Results are stored only under a slice that is not done, and only by whoever took it last. So a worker that was given
+//! up for dead and has come back adds nothing, and once all slices are done nothing can change the run's totals.
 
 use sea_orm::QuerySelect;
 use sea_orm::entity::prelude::*;
 use sea_orm::sea_query::ExprTrait;
 
 use crate::entities::slice::{Column, Entity};
-use crate::{Db, Json, Queue, Result, StoredSlice, Tx};
+use crate::{Db, Json, Queue, Result, StoredSlice, Tx, new_id};
 
 impl StoredSlice {
     pub fn queue(&self) -> Queue {
@@ -18,6 +18,10 @@ impl StoredSlice {
 
 fn of_run(run_id: &str) -> Select<Entity> {
     Entity::find().filter(Column::RunId.eq(run_id))
+}
+
+fn held(slice: &StoredSlice) -> Expr {
+    Column::Id.eq(&slice.id).and(Column::Holder.eq(&slice.holder))
 }
 
 impl Db {
@@ -55,15 +59,22 @@ impl Tx {
         self.push_jobs(slices).await
     }
 
-    /// Whether it is still to do. If so, it stays so until this transaction ends.
+    /// Makes the caller its holder, unless it is done.
+    pub async fn take_slice(&self, id: &str) -> Result<Option<StoredSlice>> {
+        let change = Entity::update_many().col_expr(Column::Holder, Expr::val(new_id()));
+        change.filter(Column::Id.eq(id).and(Column::IsDone.eq(false))).exec(&self.sql()).await?;
+        self.slice(id).await
+    }
+
+    /// Whether it is still the caller's to do. If so, it stays so until this transaction ends.
     pub async fn hold_slice(&self, slice: &StoredSlice) -> Result<bool> {
-        Ok(self.one(Entity::find_by_id(&slice.id).filter(Column::IsDone.eq(false)).lock_shared()).await?.is_some())
+        Ok(self.one(Entity::find().filter(held(slice).and(Column::IsDone.eq(false))).lock_shared()).await?.is_some())
     }
 
     /// `reasons` say why any of its work was left undone.
     pub async fn finish_slice(&self, slice: &StoredSlice, reasons: &[String]) -> Result<()> {
         let change = Entity::update_many().col_expr(Column::Reasons, Expr::val(Json(reasons.to_vec())));
-        self.finish(change.filter(Column::Id.eq(&slice.id))).await
+        self.finish(change.filter(held(slice))).await
     }
 
     pub async fn cancel_slices(&self, run_id: &str) -> Result<()> {

@@ -7,7 +7,7 @@ use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
 use sea_orm::{ConnectOptions, ConnectionTrait, Database, DatabaseConnection};
 
 use crate::database::PATIENCE;
-use crate::{Error, Result, Store, migrations};
+use crate::{Error, Older, Result, Store, migrations};
 
 impl Store {
     pub fn file_in(folder: &Path) -> PathBuf {
@@ -20,6 +20,10 @@ impl Store {
 
     /// Creates the folder and the database if need be, and brings the schema up to date.
     pub async fn open(folder: &Path) -> Result<Self> {
+        Self::open_with(folder, Older::Migrate).await
+    }
+
+    pub async fn open_with(folder: &Path, older: Older) -> Result<Self> {
         let unusable = |cause| Error::Folder { path: folder.to_owned(), cause };
         make_folder(folder).map_err(unusable)?;
         // Two processes may start at once, and a new file's switch to WAL does not wait for the other's.
@@ -29,7 +33,7 @@ impl Store {
         let path = Self::file_in(folder);
         let writer = connect(&path, 1).await?;
         let store = Self { beside: writer.clone(), writer, readers: connect(&path, 4).await? };
-        migrations::apply(&store).await?;
+        migrations::apply(&store, older).await?;
         Ok(store)
     }
 

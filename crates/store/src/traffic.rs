@@ -1,7 +1,7 @@
 //! Queries about a flow's messages, ratings and recorded executions.
 
 use sea_orm::entity::prelude::*;
-use sea_orm::sea_query::{ExprTrait, Func, Query};
+use sea_orm::sea_query::{ExprTrait, Func, LockType, Query};
 use sea_orm::{Order, QueryOrder, QuerySelect, QueryTrait};
 
 use crate::entities::{feedback, flow, message, recording};
@@ -159,7 +159,11 @@ impl Tx {
     /// The number of the flow's next message, unless the flow is gone. No other turn of it is stored until this
     /// transaction ends.
     pub async fn hold_flow(&self, flow_id: &str) -> Result<Option<i64>> {
-        let held = flow::Entity::find_by_id(flow_id).select_only().column(flow::Column::Id).lock_exclusive();
+        // Locking the row itself would hold up, and could deadlock with, a change to the flow.
+        if self.is_shared() {
+            self.query("SELECT true FROM pg_advisory_xact_lock(1, hashtext($1))", [flow_id.into()]).await?;
+        }
+        let held = flow::Entity::find_by_id(flow_id).select_only().column(flow::Column::Id).lock(LockType::KeyShare);
         if held.into_tuple::<String>().one(&self.sql()).await?.is_none() {
             return Ok(None);
         }

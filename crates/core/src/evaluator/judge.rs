@@ -18,7 +18,7 @@ pub struct Judge {
     /// Overrides the run's setting.
     pub samples: Option<u32>,
     needs_expected: bool,
-    needs_passages: bool,
+    pub(super) needs_passages: bool,
 }
 
 impl Judge {

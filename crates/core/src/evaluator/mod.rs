@@ -110,6 +110,14 @@ impl Evaluator {
         self.model().is_some() || self.needs_judge()
     }
 
+    pub fn reads_passages(&self) -> bool {
+        match self.check() {
+            Check::Judge(judge) => judge.needs_passages,
+            Check::Llm(_) => self.spec.prompt.as_ref().is_some_and(|prompt| prompt.contains("{passages}")),
+            _ => false,
+        }
+    }
+
     pub fn measures_cost(&self) -> bool {
         matches!(self.spec.measure, Some(measure::Measure::CostUsd))
     }

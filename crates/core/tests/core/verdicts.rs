@@ -1,3 +1,4 @@
+use evalgate_core::calibration::Judged;
 use evalgate_core::evaluator::{Check, Judge, Question, Subject, samples};
 use evalgate_core::execution::Execution;
 use evalgate_core::knowledge::Passage;
@@ -136,4 +137,17 @@ fn the_majority_of_samples_decides() {
     assert_eq!((broken.result, broken.message.as_deref()), (Error, Some("Sample 2 of 3: r")));
     let reversed = evaluator("{type: judge, rubric: a, not: true}").unwrap().finish(split.clone());
     assert!((reversed.pass_chance() + split.pass_chance() - 1.0).abs() < 1e-12);
+}
+
+#[test]
+fn passages_tell_labels_apart_only_for_a_judge_that_reads_them() {
+    for (yaml, reads) in
+        [("{type: judge, rubric: Keeps to the passages.}", true), ("{type: judge, rubric: Polite.}", false)]
+    {
+        let [one, other] = ["We open at 8.", "Rye is dark."].map(|text| {
+            let passages = vec![Passage { text: text.into(), ..Passage::default() }];
+            Judged { case: Default::default(), answer: "At 8.".into(), passages }.key(&evaluator(yaml).unwrap())
+        });
+        assert_eq!(one != other, reads);
+    }
 }

@@ -72,7 +72,7 @@ impl Slice<'_> {
         self.execute_with(&crew, None, baseline).await
     }
 
-    /// Results are stored only while the `claim` is still to do, and wait for a store that is down.
+    /// Results are stored only while the `claim` holds, and wait for a store that is down.
     pub async fn execute_claimed(self, crew: &Crew, claim: &StoredSlice) -> Result<Vec<String>> {
         self.execute_with(crew, Some(claim), None).await
     }

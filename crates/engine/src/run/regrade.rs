@@ -15,13 +15,17 @@ pub(super) async fn answer(store: &Store, run: &Run, job: &Job) -> Result<Option
     if let Some(earlier) = job.earlier.as_ref().filter(|earlier| earlier.failure.is_none()) {
         return Ok(Some(earlier.clone()));
     }
-    let case = &job.case;
-    let stored = match store.read().answer_in(run, source, &case.id, job.slot).await? {
+    if let Some(obstacle) = job.obstacle {
+        return Ok(Some(Execution::broken("case", obstacle)));
+    }
+    let (db, position) = (store.read(), job.slot.position);
+    // In a conversation the job's history also has the earlier turns, and a change to one of those is an obstacle.
+    let own = if run.settings.conversation { db.run_cases(run, position..position + 1).await?.pop() } else { None };
+    let case = own.as_ref().map_or(&*job.case, |(_, case)| case);
+    let stored = match db.answer_in(run, source, &case.id, job.slot).await? {
         None => Execution::broken("case", NO_ANSWER),
-        Some((position, then, execution)) => {
-            // In a conversation, the history is the turns before it.
-            let has_same_past =
-                if run.settings.conversation { position == job.slot.position } else { then.history == case.history };
+        Some((place, then, execution)) => {
+            let has_same_past = then.history == case.history && (place == position || !run.settings.conversation);
             let is_same = has_same_past && (&then.input, &then.vars) == (&case.input, &case.vars);
             if is_same { execution } else { Execution::broken("case", OTHER_QUESTION) }
         }

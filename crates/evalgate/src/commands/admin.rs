@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use evalgate_core::text::count;
 use evalgate_server::Config;
 use evalgate_server::admin::{self, NewUser, Rotated};
-use evalgate_store::Store;
+use evalgate_store::{Older, Store};
 
 use super::backup;
 use super::database::Database;
@@ -73,7 +73,9 @@ pub async fn execute(Args { database, command }: Args, data: &DataDir) -> Result
     if needs_data && database.postgres_url().is_none() && !Store::exists(&data.path) {
         bail!("there is no store in {}; give the server's --data-dir or --database-url", data.path.display());
     }
-    let ((config, store), given) = (&database.open(data).await?, setting("EVALGATE_PASSWORD"));
+    // A backup is the way back from an upgrade, so making one must not upgrade.
+    let older = if matches!(command, Command::Backup { .. }) { Older::Refuse } else { Older::Migrate };
+    let ((config, store), given) = (&database.open(data, older).await?, setting("EVALGATE_PASSWORD"));
     let password = &given.clone().unwrap_or_else(admin::new_password);
     let is_set = match command {
         Command::AddKey { name, permissions, workspace } => {

@@ -30,6 +30,12 @@ pub async fn write(store: &Store, file: &Path, workspace: Option<&str>) -> Resul
     let copy = Store::open(scratch.path()).await?;
     store.copy_to(&copy).await?;
     if let Some(kept) = &kept {
+        for shared in copy.read().usable_credentials(&kept.id).await?.iter().filter(|it| it.workspace_id != kept.id) {
+            note(&format!(
+                "The connection `{}` is another workspace's, and is left out. Add it again after a restore.",
+                shared.name
+            ));
+        }
         copy.keep_only(kept).await?;
     }
     let census = copy.read().census().await?;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow, bail};
 use evalgate_server::Config;
-use evalgate_store::Store;
+use evalgate_store::{Older, Store};
 
 use crate::data::DataDir;
 use crate::setting;
@@ -31,11 +31,11 @@ impl Database {
         }
     }
 
-    pub async fn open(&self, data: &DataDir) -> Result<(Config, Store)> {
+    pub async fn open(&self, data: &DataDir, older: Older) -> Result<(Config, Store)> {
         let config = Config::new(data.path.clone(), setting).map_err(|message| anyhow!(message))?;
         let store = match self.postgres_url() {
-            Some(url) => Store::connect(url, config.takeover).await?,
-            None => data.store().await?.clone(),
+            Some(url) => Store::connect(url, config.takeover, older).await?,
+            None => data.store_with(older).await?.clone(),
         };
         Ok((config, store))
     }

@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use evalgate_server::{Server, Worker};
+use evalgate_store::Older;
 use tokio::net::TcpListener;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
@@ -34,7 +35,7 @@ pub async fn serve(args: &Args, data: &DataDir) -> Result<()> {
     let listener = TcpListener::bind((args.host.as_str(), args.port)).await;
     let listener =
         listener.with_context(|| format!("cannot listen on {}:{}; try another --port", args.host, args.port))?;
-    let (mut config, store) = args.database.open(data).await?;
+    let (mut config, store) = args.database.open(data, Older::Migrate).await?;
     config.has_worker = !args.no_worker;
     let place = if store.is_shared() { "PostgreSQL".to_owned() } else { data.path.display().to_string() };
     let server = Server::start(config, store, listener).await?;
@@ -49,7 +50,7 @@ pub async fn serve(args: &Args, data: &DataDir) -> Result<()> {
 pub async fn work(database: &Database, data: &DataDir) -> Result<()> {
     ensure!(database.postgres_url().is_some(), "a worker needs PostgreSQL; give it the server's --database-url");
     start_logging()?;
-    let (config, store) = database.open(data).await?;
+    let (config, store) = database.open(data, Older::Migrate).await?;
     let worker = Worker::start(config, store).await?;
     worker.work(announce("Evalgate is waiting for runs.").await).await.map_err(|error| Broke(error.into()).into())
 }

@@ -95,6 +95,11 @@ fn a_backup_can_hold_one_workspace() {
 fn what_is_no_backup_restores_nothing() {
     let project = keyed();
     project.evalgate("admin backup all.db").exits(2).says("there is no store");
+    project
+        .write("empty/evalgate.db", "")
+        .evalgate("admin backup all.db --data-dir empty")
+        .exits(2)
+        .says("is empty or from an earlier");
     project.evalgate("admin add-key --name k --data-dir first").exits(0);
     project.evalgate("admin backup all.db --data-dir first").exits(0);
     let whole = std::fs::read(project.path("all.db")).unwrap();

@@ -48,3 +48,17 @@ fn takes_new_expected_outputs_and_never_passes_what_was_not_answered() {
     project.evalgate("regrade latest suite.yaml").exits(2).says("asked none of the cases");
     project.evalgate("regrade latest suite.yaml --repeats 2").exits(2).says("leave --repeats out");
 }
+
+#[test]
+fn a_conversation_whose_past_has_changed_has_no_answers_from_there_on() {
+    let project = Project::new(&[PARROT, "dataset: cases.jsonl", CONTAINS, "conversation: true"]);
+    let turns = |second: &str| {
+        let turn = |id: &str, more: &str| format!(r#"{{"id": "{id}", "expected": "q", {more}}}"#);
+        [turn("1", r#""input": "q""#), turn("2", second), turn("3", r#""input": "q""#)].join("\n")
+    };
+    project.write("cases.jsonl", &turns(r#""input": "q""#)).report("", 0);
+    for changed in [r#""input": "q!""#, r#""input": "q", "history": [{"role": "user", "content": "Hello."}]"#] {
+        let regraded = project.write("cases.jsonl", &turns(changed)).evalgate("regrade latest suite.yaml --json");
+        assert_eq!(column(&regraded.exits(3).json(), "result"), ["Pass", "Error", "Error"]);
+    }
+}

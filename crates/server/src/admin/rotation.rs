@@ -46,15 +46,17 @@ pub async fn rotate_key(config: &Config, store: &Store, new_key: Option<&str>) -
     }
     let who = operator(&tx, None).await?;
     audit::record(&tx, &who, now, "secretKey.rotated", &who.workspace, json!({"secrets": secrets})).await?;
-    tx.commit().await?;
     let mut old_key_file = None;
     if config.secret_key.is_none() {
-        // Earlier backups open only under it.
+        // Earlier backups open only under it, so it is safe before anything can replace it.
         let kept = old_key_file.insert(current.with_added_extension(now.utc().format("%Y%m%dT%H%M%S%3f").to_string()));
-        fs::rename(&current, kept).map_err(unusable(&current))?;
+        fs::copy(&current, kept).map_err(unusable(&current))?;
     }
-    if new_key.is_none() {
-        fs::rename(&next, &current).map_err(unusable(&next))?;
+    tx.commit().await?;
+    match (new_key, &old_key_file) {
+        (None, _) => fs::rename(&next, &current).map_err(unusable(&next))?,
+        (Some(_), Some(_)) => fs::remove_file(&current).map_err(unusable(&current))?,
+        (Some(_), None) => {}
     }
     Ok(Rotated { secrets, old_key_file })
 }

@@ -4,79 +4,8 @@ use evalgate_testkit::{Fake, Reply};
 use serde_json::{Value, json};
 
 use crate::client::*;
+use crate::gated::*;
 use crate::team::Team;
-
-const NO_RESULT: &str = "Publish needs a passing test set at 100%. There is no result for this draft yet.";
-const NOT_SAVED: &str = "Publish needs a passing test set at 100%. The test set result could not be saved.";
-
-/// A gated flow with four rows, whose Live fails them all and whose draft passes them all.
-struct Gated {
-    team: Team,
-    flow: String,
-    dataset: String,
-    evaluator: String,
-}
-
-fn parrot() -> Value {
-    replying("{{ input }}")
-}
-
-fn changed(what: &str) -> String {
-    format!(
-        "Publish needs a passing test set at 100%. The last result was 100% and passed. {what} changed since that check."
-    )
-}
-
-impl Gated {
-    fn new() -> Self {
-        let team = Team::new();
-        let (flow, evaluator) = (team.flow(replying("live")), team.evaluator(json!({"type": "contains"})));
-        let dataset = team.dataset(&[("a", "a"), ("b", "b"), ("c", "c"), ("d", "d")]);
-        team.set_gate(&flow, json!({"enabled": true, "datasetId": dataset, "evaluatorIds": [evaluator]}));
-        team.save(&flow, parrot());
-        Self { team, flow, dataset, evaluator }
-    }
-
-    fn route(&self, method: &str, rest: &str) -> String {
-        format!("{method} /flow-drafts/{}{rest}", self.flow)
-    }
-
-    fn request(&self) -> Value {
-        json!({"datasetId": self.dataset, "evaluatorIds": [self.evaluator]})
-    }
-
-    fn test(&self) -> Value {
-        self.team.check(&self.flow, json!({"suite": true}))
-    }
-
-    fn block(&self) -> Value {
-        self.team.ok(&self.route("GET", ""), NOTHING)["publishGate"]["block"].take()
-    }
-
-    #[track_caller]
-    fn is_blocked(&self, message: &str) {
-        let live = self.team.get(&format!("/flow-versions/{}", self.flow));
-        assert_eq!(
-            self.team.refused(&self.route("POST", "/publish"), json!({"overwriteLiveChanges": true}), 409),
-            message
-        );
-        assert_eq!((self.block(), self.team.get(&format!("/flow-versions/{}", self.flow))), (json!(message), live));
-    }
-
-    #[track_caller]
-    fn publish(&self) -> Value {
-        assert_eq!(self.block(), NOTHING);
-        self.team.ok(&self.route("POST", "/publish"), NOTHING)
-    }
-
-    fn attempts(&self) -> Value {
-        column(&self.team.ok(&self.route("GET", "/attempts"), NOTHING), "state")
-    }
-
-    fn row(&self, method: &str) -> String {
-        format!("{method} /datasets/rows/{}", id(&self.team.rows(&self.dataset)[0]))
-    }
-}
 
 #[test]
 fn only_a_pass_of_this_draft_lets_it_through() {
@@ -394,31 +323,6 @@ fn it_can_always_be_turned_off_and_that_is_audited() {
 }
 
 #[test]
-fn only_the_owner_locks_and_overrides() {
-    let it = Gated::new();
-    let (owner, admin, settings, publish) =
-        (it.team.owner(), it.team.person("admin"), it.route("PUT", "/settings"), it.route("POST", "/publish"));
-    admin.refused(&settings, json!({"publishGate": {"locked": true}}), 403);
-    owner.set_gate(&it.flow, json!({"locked": true}));
-    for change in [json!({"enabled": false}), json!({"threshold": 0}), json!({"locked": false})] {
-        admin.refused(&settings, json!({"publishGate": change}), 403);
-    }
-    let overriding = json!({"override": {"reason": "The oven is on fire."}});
-    [&admin, &it.team].iter().for_each(|other| drop(other.refused(&publish, overriding.clone(), 403)));
-    owner.refuses(&publish, json!({"override": {"reason": " "}}), 400, "reason");
-    owner.refused(&publish, NOTHING, 409);
-    let version = owner.ok(&publish, overriding)["version"].take();
-    assert_eq!(
-        version["override"],
-        json!({"by": "owner@bakery.example", "reason": "The oven is on fire.", "block": NO_RESULT})
-    );
-    assert_eq!(it.team.audited().last().unwrap(), "flow.overridden");
-    let path = format!("/flow-versions/{}", it.flow);
-    it.team.ok(&it.route("POST", "/rollback"), json!({"sha": it.team.get(&path)["versions"][1]["sha"]}));
-    assert_eq!(it.team.get(&format!("{path}/{}", version["sha"].as_str().unwrap()))["override"], version["override"]);
-}
-
-#[test]
 fn a_direct_update_goes_through_the_gate() {
     let it = Gated::new();
     let (route, update) =
@@ -445,48 +349,6 @@ fn a_broken_live_does_not_keep_its_repair_from_passing() {
     it.team.save(&it.flow, asking("fake/m"));
     assert_eq!(it.test()["status"], "failed");
     it.is_blocked(NO_RESULT);
-}
-
-#[test]
-fn a_lock_also_holds_what_the_gate_points_at() {
-    let it = Gated::new();
-    let owner = it.team.owner();
-    owner.set_gate(&it.flow, json!({"locked": true}));
-    let (evaluator, rows) =
-        (format!("PUT /evaluators/{}", it.evaluator), format!("PUT /datasets/set/{}/rows", it.dataset));
-    for (route, body) in [
-        (evaluator.clone(), json!({"type": "regex", "value": "."})),
-        (evaluator.replace("PUT", "DELETE"), NOTHING),
-        (it.row("PUT"), json!({"enabled": false})),
-        (it.row("DELETE"), NOTHING),
-        (rows.clone(), json!({"csvFile": data_uri("a.csv", "a,a")})),
-        (format!("DELETE /datasets/set/{}", it.dataset), NOTHING),
-        (format!("PUT /workspaces/{}", id(&it.team.get("/workspaces")[0])), json!({"defaultJudge": "kind/judge"})),
-        (format!("PUT /chatflows/{}", it.flow), json!({"name": "Another"})),
-        (format!("DELETE /chatflows/{}", it.flow), NOTHING),
-    ] {
-        it.team.refuses(&route, body, 403, "Only the owner");
-    }
-    it.team.ok(&evaluator, json!({"name": "Renamed"}));
-    it.team.ok(&rows, json!({"csvFile": data_uri("a.csv", "a,a\nb,b\nc,c\nd,d")}));
-    let answer = it.team.ask(&it.flow, "q");
-    let rating = it.team.create("/feedback", json!({"messageId": answer["chatMessageId"], "rating": "THUMBS_UP"}));
-    for (way, body) in [
-        ("", json!({"input": "easy"})),
-        ("", json!({"csvFile": data_uri("a.csv", "easy,easy")})),
-        ("/from-message", json!({"messageId": answer["chatMessageId"]})),
-        ("/from-execution", json!({"executionId": answer["executionId"]})),
-        ("/from-ratings", json!({"flowId": it.flow, "rating": "THUMBS_UP", "days": 1, "feedbackIds": [rating]})),
-    ] {
-        it.team.refuses(
-            &format!("POST /datasets/rows{way}"),
-            with(body, json!({"datasetId": it.dataset})),
-            403,
-            "Only the owner",
-        );
-    }
-    owner.ok(&it.row("DELETE"), NOTHING);
-    assert_eq!(it.team.audited().last().unwrap(), "gate.testSetChanged");
 }
 
 #[test]

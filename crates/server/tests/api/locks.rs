@@ -1,10 +1,78 @@
-//! A lock also holds the judge and the prices that a gate draws on.
+//! What is the owner's alone: overriding a gate, and changing a locked one or anything that it draws on.
 
 use evalgate_testkit::{Fake, Reply};
 use serde_json::json;
 
 use crate::client::*;
+use crate::gated::*;
 use crate::team::Team;
+
+#[test]
+fn only_the_owner_locks_and_overrides() {
+    let it = Gated::new();
+    let (owner, admin, settings, publish) =
+        (it.team.owner(), it.team.person("admin"), it.route("PUT", "/settings"), it.route("POST", "/publish"));
+    admin.refused(&settings, json!({"publishGate": {"locked": true}}), 403);
+    owner.set_gate(&it.flow, json!({"locked": true}));
+    for change in [json!({"enabled": false}), json!({"threshold": 0}), json!({"locked": false})] {
+        admin.refused(&settings, json!({"publishGate": change}), 403);
+    }
+    let overriding = json!({"override": {"reason": "The oven is on fire."}});
+    [&admin, &it.team].iter().for_each(|other| drop(other.refused(&publish, overriding.clone(), 403)));
+    owner.refuses(&publish, json!({"override": {"reason": " "}}), 400, "reason");
+    owner.refused(&publish, NOTHING, 409);
+    let version = owner.ok(&publish, overriding)["version"].take();
+    assert_eq!(
+        version["override"],
+        json!({"by": "owner@bakery.example", "reason": "The oven is on fire.", "block": NO_RESULT})
+    );
+    assert_eq!(it.team.audited().last().unwrap(), "flow.overridden");
+    let path = format!("/flow-versions/{}", it.flow);
+    it.team.ok(&it.route("POST", "/rollback"), json!({"sha": it.team.get(&path)["versions"][1]["sha"]}));
+    assert_eq!(it.team.get(&format!("{path}/{}", version["sha"].as_str().unwrap()))["override"], version["override"]);
+}
+
+#[test]
+fn a_lock_also_holds_what_the_gate_points_at() {
+    let it = Gated::new();
+    let owner = it.team.owner();
+    owner.set_gate(&it.flow, json!({"locked": true}));
+    let (evaluator, rows) =
+        (format!("PUT /evaluators/{}", it.evaluator), format!("PUT /datasets/set/{}/rows", it.dataset));
+    for (route, body) in [
+        (evaluator.clone(), json!({"type": "regex", "value": "."})),
+        (evaluator.replace("PUT", "DELETE"), NOTHING),
+        (it.row("PUT"), json!({"enabled": false})),
+        (it.row("DELETE"), NOTHING),
+        (rows.clone(), json!({"csvFile": data_uri("a.csv", "a,a")})),
+        (format!("DELETE /datasets/set/{}", it.dataset), NOTHING),
+        (format!("PUT /workspaces/{}", id(&it.team.get("/workspaces")[0])), json!({"defaultJudge": "kind/judge"})),
+        (format!("PUT /chatflows/{}", it.flow), json!({"name": "Another"})),
+        (format!("DELETE /chatflows/{}", it.flow), NOTHING),
+    ] {
+        it.team.refuses(&route, body, 403, "Only the owner");
+    }
+    it.team.ok(&evaluator, json!({"name": "Renamed"}));
+    it.team.ok(&rows, json!({"csvFile": data_uri("a.csv", "a,a\nb,b\nc,c\nd,d")}));
+    let answer = it.team.ask(&it.flow, "q");
+    let rating = it.team.create("/feedback", json!({"messageId": answer["chatMessageId"], "rating": "THUMBS_UP"}));
+    for (way, body) in [
+        ("", json!({"input": "easy"})),
+        ("", json!({"csvFile": data_uri("a.csv", "easy,easy")})),
+        ("/from-message", json!({"messageId": answer["chatMessageId"]})),
+        ("/from-execution", json!({"executionId": answer["executionId"]})),
+        ("/from-ratings", json!({"flowId": it.flow, "rating": "THUMBS_UP", "days": 1, "feedbackIds": [rating]})),
+    ] {
+        it.team.refuses(
+            &format!("POST /datasets/rows{way}"),
+            with(body, json!({"datasetId": it.dataset})),
+            403,
+            "Only the owner",
+        );
+    }
+    owner.ok(&it.row("DELETE"), NOTHING);
+    assert_eq!(it.team.audited().last().unwrap(), "gate.testSetChanged");
+}
 
 #[test]
 fn a_locked_gates_judge_cannot_be_swapped() {
@@ -54,4 +122,22 @@ fn a_pass_on_cost_belongs_to_its_prices() {
     team.refuses(&edit, priced(0), 403, "the prices of the locked");
     let twin = with(json!({"name": "twin", "provider": "openai", "baseUrl": fake.url}), priced(0));
     team.refuses("POST /credentials", twin, 403, "the prices of the locked");
+}
+
+#[test]
+fn a_run_keeps_the_prices_that_it_began_with() {
+    let (mut team, fake) =
+        (Team::new(), Fake::start(|it| if it.number == 0 { Reply::hang() } else { Reply::chat("a") }));
+    let (flow, priced) =
+        (team.flow(replying("live")), |usd: u32| json!({"prices": {"m": {"input": usd, "output": usd}}}));
+    let edit = format!("PUT /credentials/{}", team.connect("fake", &fake.url));
+    let cheap = team.evaluator(json!({"type": "numeric", "measure": "costUsd", "operator": "lessThan", "value": 0.01}));
+    team.set_gate(&flow, json!({"enabled": true, "datasetId": team.dataset(&[("q", "a")]), "evaluatorIds": [cheap]}));
+    team.save(&flow, asking("fake/m"));
+    team.ok(&edit, priced(9000));
+    let check = team.create(&format!("/flow-drafts/{flow}/check"), json!({"suite": true}));
+    wait_until(|| fake.calls() == 1);
+    team.ok(&edit, priced(0));
+    team.restart(&[]);
+    assert_eq!(team.checked(&flow, &check)["verdict"]["result"], "failed");
 }

@@ -12,6 +12,7 @@ mod estimates;
 mod evaluations;
 mod fail_fast;
 mod gate;
+mod gated;
 mod grid;
 mod interleavings;
 mod live_scoring;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use evalgate_store::{Error, Store};
+use evalgate_store::{Error, Older, Store};
 use serde_json::json;
 
 use crate::client::*;
@@ -52,7 +52,7 @@ fn a_newer_store_is_refused_and_left_as_it_is() {
     team.sql("UPDATE seaql_migrations SET version = 'm9999_later' WHERE version = 'm0007_nodes'");
     let before = team.block_on(team.store.read().census()).unwrap();
     let opened = match &team.postgres {
-        Some(postgres) => team.block_on(Store::connect(&postgres.url, Duration::from_secs(30))),
+        Some(postgres) => team.block_on(Store::connect(&postgres.url, Duration::from_secs(30), Older::Migrate)),
         None => team.block_on(Store::open(team.folder.path())),
     };
     assert!(matches!(opened, Err(Error::Newer)));

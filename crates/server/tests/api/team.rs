@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use evalgate_server::admin::{self, NewUser};
 use evalgate_server::{Config, Server};
-use evalgate_store::{Store, Timestamp};
+use evalgate_store::{Older, Store, Timestamp};
 use evalgate_testkit::Postgres;
 use sea_orm::ConnectionTrait;
 use serde_json::json;
@@ -43,7 +43,9 @@ impl Team {
         let folder = TempDir::new().unwrap();
         let postgres = Postgres::if_configured();
         let store = match &postgres {
-            Some(postgres) => runtime.block_on(Store::connect(&postgres.url, Duration::from_secs(30))).unwrap(),
+            Some(postgres) => {
+                runtime.block_on(Store::connect(&postgres.url, Duration::from_secs(30), Older::Migrate)).unwrap()
+            }
             None => runtime.block_on(Store::open(folder.path())).unwrap(),
         };
         let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).build().unwrap();

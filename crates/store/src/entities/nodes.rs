@@ -13,6 +13,8 @@ record!(
         pub past: i64,
         pub is_check: bool,
         pub retries_errors: bool,
+        /// New each time that it is taken up, so that whoever had it before can store nothing more.
+        pub holder: String,
         pub is_done: bool,
         pub is_cancelled: bool,
         pub reasons: crate::Json<Vec<String>>,

@@ -20,6 +20,7 @@ impl MigrationTrait for Migration {
                 .col(big_integer("past"))
                 .col(boolean("is_check"))
                 .col(boolean("retries_errors"))
+                .col(text("holder"))
                 .col(boolean("is_done"))
                 .col(boolean("is_cancelled"))
                 .col(text("reasons"))

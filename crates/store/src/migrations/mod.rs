@@ -13,6 +13,13 @@ use sea_orm_migration::schema::{big_integer, text};
 
 use crate::{Error, Result, Store};
 
+/// What opening does with a store that is empty, or from an earlier version.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Older {
+    Migrate,
+    Refuse,
+}
+
 struct Migrator;
 
 impl MigratorTrait for Migrator {
@@ -30,7 +37,7 @@ impl MigratorTrait for Migrator {
 }
 
 /// In one transaction, so that a crash leaves the old schema whole, and processes that start at once take turns.
-pub(crate) async fn apply(store: &Store) -> Result<()> {
+pub(crate) async fn apply(store: &Store, older: Older) -> Result<()> {
     let tx = store.begin().await?;
     let known = Migrator::migrations();
     let applied = Migrator::get_migration_models(&tx.sql()).await?;
@@ -38,6 +45,9 @@ pub(crate) async fn apply(store: &Store) -> Result<()> {
         return Err(Error::Newer);
     }
     if applied.len() < known.len() {
+        if older == Older::Refuse {
+            return Err(Error::Older);
+        }
         Migrator::up(tx.sql().0, None).await?;
     }
     tx.commit().await

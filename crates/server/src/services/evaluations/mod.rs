@@ -21,6 +21,7 @@ use super::{Deleted, evaluators};
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
+use crate::permissions::RUNNERS;
 use crate::{Error, Result, input};
 
 #[derive(Serialize, ToSchema)]
@@ -181,7 +182,7 @@ pub async fn is_outdated(app: &App, who: &Actor, id: &str) -> Result<Outdated> {
 }
 
 pub async fn cancel(app: &App, who: &Actor, id: &str) -> Result<EvaluationView> {
-    who.need_any(&["evaluations:run", "evaluations:create"])?;
+    who.need_any(RUNNERS)?;
     own_recipe(&find(app, &app.db(), who, id).await?)?;
     runs::stop(app, id).await?;
     view(app, &find(app, &app.db(), who, id).await?).await

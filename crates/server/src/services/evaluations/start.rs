@@ -13,13 +13,12 @@ use utoipa::ToSchema;
 use super::{EvaluationView, find, own_recipe, view};
 use crate::access::Actor;
 use crate::app::App;
+use crate::permissions::RUNNERS;
 use crate::services;
 use crate::services::connections::{self, Usable};
 use crate::services::flows::{self, versions};
 use crate::services::runs::{self, Order, Wanted};
 use crate::{Error, Result, input};
-
-const RUNNERS: &[&str] = &["evaluations:run", "evaluations:create"];
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]

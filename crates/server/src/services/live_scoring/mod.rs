@@ -3,7 +3,7 @@
 pub mod results;
 pub mod scoring;
 
-use evalgate_core::connection::Task;
+use evalgate_core::connection::{ModelRef, Task};
 use evalgate_core::evaluator::{Check, Evaluator, Type};
 use evalgate_core::hash;
 use evalgate_store::{Db, Json, LiveScoring, ServedFlow};
@@ -15,11 +15,12 @@ use self::results::{ScoringView, Window};
 use super::audit;
 use super::connections::Usable;
 use super::evaluators::{self, Picked};
-use super::flows::{self, Kind, versions};
+use super::flows::{self, Kind};
 use super::gate::Suite;
 use super::runs::Grading;
 use crate::access::Actor;
 use crate::app::App;
+use crate::permissions::RUNNERS;
 use crate::{Error, Result, input};
 
 #[derive(Deserialize, ToSchema)]
@@ -36,6 +37,8 @@ pub struct ScoringSettings {
 pub struct Setup {
     percent: i32,
     picked: Vec<Picked>,
+    /// The one that the flow's suite would have.
+    judge: Option<ModelRef>,
 }
 
 impl Setup {
@@ -44,20 +47,22 @@ impl Setup {
             return Ok(Self::default());
         };
         let picked = evaluators::remaining(db, &flow.workspace_id, &stored.evaluator_ids).await?;
-        Ok(Self { percent: stored.percent, picked })
+        Self::new(db, flow, stored.percent, picked).await
+    }
+
+    async fn new(db: &Db, flow: &ServedFlow, percent: i32, picked: Vec<Picked>) -> Result<Self> {
+        let mut judge = Suite::of(flow)?.judge_model;
+        if let Some(live) = db.live(flow).await? {
+            judge = Grading::resolve(db, flow, &live.content, &picked, None, judge.as_ref()).await?.judge;
+        }
+        Ok(Self { percent, picked, judge })
     }
 
     /// Rates are comparable only while this stays the same.
     pub fn mark(&self) -> String {
         let mut checks: Vec<String> = self.picked.iter().map(|it| hash::of(&it.substance())).collect();
         checks.sort();
-        hash::of(&checks)
-    }
-
-    /// The judge is the one that the flow's suite would have.
-    async fn grading(&self, db: &Db, flow: &ServedFlow) -> Result<Grading> {
-        let live = versions::content_at(db, flow, versions::LIVE).await?;
-        Grading::resolve(db, flow, &live, &self.picked, None, Suite::of(flow)?.judge_model.as_ref()).await
+        hash::of(&(checks, &self.judge))
     }
 }
 
@@ -65,16 +70,16 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: ScoringSettings) 
     let tx = app.begin().await?;
     let flow = flows::open(&tx, who, id, "update").await?;
     who.need("evaluations:view").and(who.need("evaluators:view"))?;
-    who.need_any(&["evaluations:run", "evaluations:create"])?;
+    who.need_any(RUNNERS)?;
     Kind::of(&flow)?.refuse_questions()?;
     let ids = input::distinct(request.evaluator_ids);
     let setup = match request.percent {
         101.. => return Err(Error::invalid("`percent` must be from 0 to 100.")),
         1.. if ids.is_empty() => return Err(Error::invalid("Choose at least one evaluator, or set `percent` to 0.")),
-        percent => Setup { percent: percent as i32, picked: evaluators::pick(&tx, &who.workspace, &ids).await? },
+        percent => Setup::new(&tx, &flow, percent as i32, evaluators::pick(&tx, &who.workspace, &ids).await?).await?,
     };
     if setup.percent > 0 {
-        let (usable, judge) = (Usable::of(app, &tx, &who.workspace).await?, setup.grading(&tx, &flow).await?.judge);
+        let (usable, judge) = (Usable::of(app, &tx, &who.workspace).await?, &setup.judge);
         for Picked { evaluator, .. } in &setup.picked {
             let task = if evaluator.spec().kind == Type::Similar { Task::Embed } else { Task::Chat };
             let model = evaluator.model().or(judge.as_ref()).filter(|_| evaluator.calls_a_model());

@@ -80,7 +80,7 @@ async fn score(app: &App, waiting: &LiveScore) -> Result<Option<LiveScore>> {
         return Ok(Some(skipped));
     }
     let evaluators = setup.picked.iter().map(|it| it.evaluator.clone()).collect();
-    let grader = Grader { evaluators, judge: setup.grading(&db, &flow).await?.judge, judge_samples: 1, folders: None };
+    let grader = Grader { evaluators, judge: setup.judge, judge_samples: 1, folders: None };
     let (models, case, mut execution) =
         (Usable::of(app, &db, workspace).await?.models, recording.asked.0, recording.body.0);
     let (_, spent) = grader.grade_and_count(&Arc::new(case), &mut execution, &models, 0, app.config.timeout).await;

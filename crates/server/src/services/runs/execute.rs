@@ -1,4 +1,4 @@
-//! Carries out one slice of a run. It may be called twice for a slice, also at once and in different processes.
+//! Carries out one slice of a run. If it is called again for the same slice, in any process, the later call takes over.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -32,26 +32,32 @@ pub struct Prepared {
 /// False if the slice is left for later, as it is by a process that is stopping.
 pub(super) async fn carry_out(app: App, slice_id: String) -> bool {
     let patiently = async {
-        while let Err(error) = attempt(&app, &slice_id).boxed().await {
+        loop {
+            let error = match attempt(&app, &slice_id).boxed().await {
+                Ok(is_done) => return is_done,
+                Err(error) => error,
+            };
             tracing::error!(slice = slice_id, cause = error.message, "a run is held up");
             tokio::time::sleep(RETRY).await;
             if !error.may_pass() {
                 return false;
             }
         }
-        true
     };
     app.stopping.run_until_cancelled(patiently).await.unwrap_or(false)
 }
 
-async fn attempt(app: &App, slice_id: &str) -> Result<()> {
-    let Some(slice) = app.db().slice(slice_id).await? else { return Ok(()) };
+/// False if another has taken the slice over, and not yet finished it.
+async fn attempt(app: &App, slice_id: &str) -> Result<bool> {
+    let tx = app.store.begin_beside().await?;
+    let Some(slice) = tx.take_slice(slice_id).await? else { return Ok(true) };
+    tx.commit().await?;
     if !slice.is_done {
         let cancel = CancellationToken::new();
         // Boxed, or a debug build copies it from frame to frame until the stack overflows.
         let executed = tokio::select! {
             executed = AssertUnwindSafe(execute(app, &slice, &cancel).boxed()).catch_unwind() => executed,
-            never = cancel_once_done(app, &slice, &cancel) => never,
+            never = cancel_once_lost(app, &slice, &cancel) => never,
         };
         let reasons = match executed.unwrap_or_else(|_| Err(Error::internal("a slice panicked"))) {
             Ok(reasons) => reasons,
@@ -61,16 +67,20 @@ async fn attempt(app: &App, slice_id: &str) -> Result<()> {
         let tx = app.store.begin_beside().await?;
         tx.finish_slice(&slice, &reasons).await?;
         tx.commit().await?;
+        if app.db().slice(slice_id).await?.is_some_and(|now| !now.is_done) {
+            return Ok(false);
+        }
     }
-    ending::conclude_if_done(app, &slice.run_id).await
+    ending::conclude_if_done(app, &slice.run_id).await.map(|()| true)
 }
 
-/// The run may be stopped, or the slice finished, by any process.
-async fn cancel_once_done<T>(app: &App, slice: &StoredSlice, cancel: &CancellationToken) -> T {
+/// Any process may stop the run, or take the slice over.
+async fn cancel_once_lost<T>(app: &App, slice: &StoredSlice, cancel: &CancellationToken) -> T {
     let mut changes = app.slices_changed.subscribe();
+    let is_lost = |now: StoredSlice| now.is_done || now.holder != slice.holder;
     loop {
         let _ = tokio::time::timeout(LOOK_AGAIN, changes.changed()).await;
-        if app.db().slice(&slice.id).await.is_ok_and(|now| now.is_none_or(|now| now.is_done)) {
+        if app.db().slice(&slice.id).await.is_ok_and(|now| now.is_none_or(is_lost)) {
             cancel.cancel();
             return std::future::pending().await;
         }
@@ -117,10 +127,11 @@ async fn prepare(app: &App, run: &Run) -> Result<Prepared> {
 }
 
 async fn plan(app: &App, run: &Run, recipe: &Recipe) -> Result<Plan> {
-    let usable = Usable::of(app, &app.db(), &run.workspace_id).await?;
+    let mut usable = Usable::of(app, &app.db(), &run.workspace_id).await?;
     if usable.identities(recipe.connections.keys().map(String::as_str)) != recipe.connections {
         return Err(Error::invalid("A connection has changed since this run began. Run it again."));
     }
+    usable.models.prices = recipe.prices.iter().cloned().collect();
     let mut variants = Vec::new();
     for tested in &recipe.variants {
         variants.push(content::runnable(app, &run.workspace_id, &tested.content).await?);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evalgate_core::connection::ModelRef;
+use evalgate_core::connection::{ModelRef, Price};
 use evalgate_core::gate::Gate;
 use evalgate_core::reducer::Reducer;
 use evalgate_core::run::{MAX_VARIANTS, Settings};
@@ -69,6 +69,9 @@ pub struct Recipe {
     pub judge: Option<ModelRef>,
     /// What each name led to.
     pub connections: BTreeMap<String, Option<String>>,
+    /// Fixed when the run starts, as an evaluator may measure cost.
+    #[serde(default)]
+    pub prices: Vec<(ModelRef, Price)>,
     pub author: String,
     pub schedule_id: Option<String>,
 }
@@ -203,6 +206,12 @@ impl Recipe {
         Ok(Self {
             order: order.clone(),
             connections: usable.identities(connections.iter().map(String::as_str)),
+            prices: usable
+                .models
+                .prices
+                .into_iter()
+                .filter(|(model, _)| connections.contains(&model.connection))
+                .collect(),
             variants,
             survey,
             evaluators,

@@ -35,6 +35,7 @@ pub(super) async fn commit(app: &App, tx: Tx, run: &Run, retries_errors: bool) -
         past: cases.min(first + size) as i64,
         is_check: run.purpose == Purpose::Check,
         retries_errors,
+        holder: String::new(),
         is_done: false,
         is_cancelled: false,
         reasons: Json::default(),

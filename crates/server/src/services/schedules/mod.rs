@@ -20,6 +20,7 @@ use super::{Deleted, audit, find};
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
+use crate::permissions::RUNNERS;
 use crate::{Error, Result, input};
 
 /// The target of the schedule that Live's own definition asks for.
@@ -147,7 +148,7 @@ pub async fn delete(app: &App, who: &Actor, flow_id: &str, id: &str) -> Result<D
 
 async fn schedulable(db: &Db, who: &Actor, flow_id: &str) -> Result<ServedFlow> {
     let flow = flows::open(db, who, flow_id, "update").await?;
-    who.need_any(&["evaluations:run", "evaluations:create"])?;
+    who.need_any(RUNNERS)?;
     Kind::of(&flow)?.refuse_questions().map(|()| flow)
 }
 
