@@ -1,6 +1,5 @@
 """What a team does while things break, and afterwards the proof that nothing was lost or let through."""
 
-import bisect
 import itertools
 import json
 import random
@@ -10,6 +9,8 @@ from typing import Any
 
 from cluster import Cluster, Node, asking, wait_until
 from provider import Provider, answer_to
+
+SCHEDULED_RUNS = "SELECT count(*) FROM runs WHERE name = 'watched' AND recipe <> ''"
 
 
 class Workload:
@@ -23,6 +24,7 @@ class Workload:
         self.acknowledged: dict[str, list[str]] = {
             table: [] for table in ["messages", "feedback", "dataset_rows", "runs"]
         }
+        # For each due time, how many scheduled runs there were as it was set.
         self.due_times: dict[str, list[int]] = {"live": [], "start": []}
         self.refusals = 0
         server = servers[0]
@@ -82,8 +84,9 @@ class Workload:
             chosen = {"datasetId": self.large, "chatflowId": [self.flow], "selectedSimpleEvaluators": [self.exact]}
             self.keep("runs", "POST /evaluations", chosen | {"name": "large"})
         now = time.time_ns() // 1000
-        for (target,) in self.cluster.sql(f"UPDATE schedules SET due = {now} WHERE due > {now} RETURNING target"):
-            self.due_times[target].append(now)
+        make_due = f"UPDATE schedules SET due = {now} WHERE due > {now} RETURNING target, ({SCHEDULED_RUNS})"
+        for target, runs in self.cluster.sql(make_due):
+            self.due_times[target].append(int(runs))
 
     def verify(self) -> dict[str, object]:
         """Returns the figures, unless something does not hold."""
@@ -115,13 +118,13 @@ class Workload:
         }
 
     def verify_schedules(self) -> int:
-        """A time is made due only once the last is used up, so a run belongs to the last time before it."""
-        runs = self.cluster.sql("SELECT created FROM runs WHERE name = 'watched' AND recipe <> ''")
-        times = [bisect.bisect(self.due_times["live"], int(created)) for (created,) in runs]
-        assert times and len(set(times)) == len(times), f"a due time started two runs: {sorted(times)}"
+        """A time is made due only once the last is used up, so at most one run may come between the two."""
+        runs = int(self.cluster.sql(SCHEDULED_RUNS)[0][0])
+        started = [after - before for before, after in itertools.pairwise([*self.due_times["live"], runs])]
+        assert max(started) == 1, f"each due time started this many runs: {started}"
         effects = self.provider.calls["/fired"]
-        assert 0 < effects <= len(self.due_times["start"]), f"{effects} effects came of {self.due_times['start']}"
-        return len(runs) + effects
+        assert 0 < effects <= len(self.due_times["start"]), f"{effects} effects came of fewer due times"
+        return runs + effects
 
     def verify_run(self, run: str, key: str) -> Counter[str]:
         rows = self.cluster.sql(f"SELECT position, outcome FROM executions WHERE run = {key} ORDER BY position")
