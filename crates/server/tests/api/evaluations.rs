@@ -194,8 +194,8 @@ fn stuck() -> (Team, Fake, Value, Arc<AtomicBool>) {
     let (team, is_free) = (Team::new(), Arc::new(AtomicBool::new(false)));
     let free = is_free.clone();
     let fake = Fake::start(move |request| {
-        let is_held =
-            request.prompt()[1..].parse::<u32>().is_ok_and(|number| number > 4) && !free.load(Ordering::SeqCst);
+        // By arrival, since slices that run side by side do not ask in the order of the cases.
+        let is_held = request.number > 4 && request.prompt() != "live" && !free.load(Ordering::SeqCst);
         if is_held { Reply::hang() } else { Reply::chat(request.prompt()) }
     });
     team.connect("fake", &fake.url);
@@ -241,7 +241,8 @@ fn a_run_goes_on_after_a_restart_with_what_it_began_with() {
     is_free.store(true, Ordering::SeqCst);
     team.restart(&[]);
     assert_eq!(pick(&team.evaluated(&run), "status variants.0.cases.passed"), json!(["completed", 200]));
-    assert_eq!(fake.requests().iter().filter(|request| request.prompt() == "q0").count(), 1);
+    let requests = fake.requests();
+    assert_eq!(requests.iter().filter(|request| request.prompt() == requests[0].prompt()).count(), 1);
 }
 
 #[test]
