@@ -115,10 +115,12 @@ fn a_worker_that_returns_from_a_pause_changes_no_finished_run() {
     wait_until(|| fake.calls() == 2);
     paused.signal("STOP");
     released.notify_one();
-    let _second = worker(&project);
+    let second = worker(&project);
     let report = server.evaluated(&run);
+    drop(second);
     paused.signal("CONT");
-    wait_until(|| server.get("/usage")["rows"][0]["outputTokens"] == 5);
+    // It is the only worker now, so this shows that it is back at work.
+    assert_eq!(server.evaluated(&server.evaluate(&server.asking_flow(), 1))["status"], "completed");
     paused.signal("TERM");
     paused.0.wait().unwrap();
     assert_eq!((counts(&report), server.evaluated(&run)), ([1, 0, 0, 1], report));
