@@ -28,9 +28,7 @@ pub fn place<'a>(run: &Run, evaluators: impl IntoIterator<Item = &'a Evaluator>,
 /// For each variant, over each case's first repeat: further repeats are not further evidence.
 pub async fn corrections(store: &Store, run: &Run, place: usize, agreement: &Agreement) -> Result<Vec<Correction>> {
     let (mut counts, mut position) = (vec![Counts::default(); run.settings.variants.len()], 0);
-    while position < run.settings.cases {
-        let page = store.read().digests(run, position).await?;
-        position = if page.is_empty() { run.settings.cases } else { position + page.len() as u64 };
+    while let Some(page) = store.read().next_digests(run, &mut position).await? {
         for case in page {
             for (counts, repeats) in counts.iter_mut().zip(case.variants) {
                 counts.record(repeats.first().and_then(|first| first.results.get(place)).copied().unwrap_or_default());

@@ -29,9 +29,9 @@ impl Totals {
         let mut tallies = vec![Tally::of_stage(settings.reducer, settings.stage); settings.variants.len()];
         let mut pairings = vec![Pairing::default(); settings.variants.len()];
         let (mut position, mut executions, mut cases) = (0, 0, 0);
-        while position < end {
-            let page = store.read().digests(run, position).await?;
-            position = if page.is_empty() { settings.cases } else { position + page.len() as u64 };
+        while position < end
+            && let Some(page) = store.read().next_digests(run, &mut position).await?
+        {
             for case in page {
                 cases += u64::from(comparison::is_paired(&case));
                 for (tally, repeats) in tallies.iter_mut().zip(&case.variants) {

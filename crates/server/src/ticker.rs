@@ -47,6 +47,9 @@ async fn sweep(app: &App) -> Result<()> {
     tx.delete_spent_runs(now.plus_seconds(-60 * app.config.check_keep_minutes as i64), now.plus_seconds(-86_400))
         .await?;
     tx.commit().await?;
+    if app.config.keep_messages_days.or(app.config.keep_runs_days).is_none() {
+        return Ok(());
+    }
     let ago = |days: usize| now.plus_seconds(-86_400 * days as i64);
     for _ in 0..BATCHES_PER_SWEEP {
         let (tx, mut found_any) = (app.begin().await?, false);

@@ -119,10 +119,16 @@ impl Db {
         Ok(row.map(|row| serde_json::from_str(&row.body)).transpose()?)
     }
 
-    /// A page of cases from position `from` on, finished or not, without their text.
-    pub async fn digests(&self, run: &Run, from: u64) -> Result<Vec<CaseDigests>> {
-        let last = from + digests_per_page(run) - 1;
-        self.digests_where(run, Expr::col("position").between(from as i64, last as i64)).await
+    /// The page of cases from `position` on, finished or not, without their text. It moves `position` past them, and
+    /// is None at the end.
+    pub async fn next_digests(&self, run: &Run, position: &mut u64) -> Result<Option<Vec<CaseDigests>>> {
+        if *position >= run.settings.cases {
+            return Ok(None);
+        }
+        let last = *position + digests_per_page(run) - 1;
+        let page = self.digests_where(run, Expr::col("position").between(*position as i64, last as i64)).await?;
+        *position += page.len() as u64;
+        Ok(Some(page).filter(|page| !page.is_empty()))
     }
 
     /// Those that the run has of these cases, in its own order.

@@ -57,3 +57,8 @@ pub const DEFAULT_WORKSPACE: &str = "00000000-0000-4000-8000-000000000000";
 pub fn new_id() -> String {
     uuid::Uuid::new_v4().to_string()
 }
+
+/// Sorts after those made before it, so that a million new rows go to the end of their index and not all over it.
+pub fn new_ordered_id() -> String {
+    uuid::Uuid::now_v7().to_string()
+}

@@ -5,8 +5,9 @@ use sea_orm::entity::prelude::*;
 use sea_orm::sea_query::{ExprTrait, Query};
 use sea_orm::{QuerySelect, QueryTrait};
 
-use crate::entities::{attempt, run};
-use crate::{ChatMessage, Record, Recording, Result, Timestamp, Tx};
+use crate::entities::attempt;
+use crate::entities::run::{self, Column};
+use crate::{ChatMessage, Purpose, Record, Recording, Result, Timestamp, Tx};
 
 const BATCH: u64 = 2000;
 
@@ -23,11 +24,22 @@ impl Tx {
 
     /// One run that has stopped, and was no attempt on a gate. False once there are no more.
     pub async fn delete_run_before(&self, moment: Timestamp) -> Result<bool> {
-        use run::Column;
-        let evidence = Query::select().column(attempt::Column::RunId).from(attempt::Entity).to_owned();
-        let is_over = Column::Status.ne(Status::Running.name()).and(Column::Updated.lt(moment));
-        let old = run::Entity::find().filter(is_over.and(Column::Id.not_in_subquery(evidence)));
+        let old = run::Entity::find().filter(can_go(moment));
         let one = old.select_only().column(Column::Key).limit(1).into_query();
         Ok(self.delete_where::<run::Entity>(Column::Key.in_subquery(one)).await? > 0)
     }
+
+    /// Deletes finished checks that decided no gate, and runs whose start was cut short.
+    pub async fn delete_spent_runs(&self, checks_before: Timestamp, unstarted_before: Timestamp) -> Result<()> {
+        let checks = Column::Purpose.eq(Purpose::Check).and(can_go(checks_before));
+        let unstarted =
+            Column::Purpose.ne(Purpose::Suite).and(Column::Recipe.is_null()).and(Column::Created.lt(unstarted_before));
+        self.delete_where::<run::Entity>(checks.or(unstarted)).await.map(drop)
+    }
+}
+
+/// Of a run that stopped before `moment`, and is no gate's evidence.
+fn can_go(moment: Timestamp) -> Expr {
+    let evidence = Query::select().column(attempt::Column::RunId).from(attempt::Entity).to_owned();
+    Column::Status.ne(Status::Running.name()).and(Column::Updated.lt(moment)).and(Column::Id.not_in_subquery(evidence))
 }

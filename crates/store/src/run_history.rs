@@ -1,14 +1,13 @@
-//! A server's view of runs: listing, resuming and clearing them away.
+//! A server's view of runs: listing, resuming and deleting them.
 
-use evalgate_core::report::Status;
 use sea_orm::entity::prelude::*;
 use sea_orm::sea_query::{ExprTrait, Query};
 use sea_orm::{QuerySelect, QueryTrait};
 
 use crate::entities::run::{Column, Entity};
-use crate::entities::{attempt, slice};
+use crate::entities::slice;
 use crate::runs::newest_first;
-use crate::{Db, Page, Purpose, Result, Run, Timestamp, Tx};
+use crate::{Db, Page, Purpose, Result, Run, Tx};
 
 impl Db {
     pub async fn run(&self, workspace: &str, id: &str) -> Result<Option<Run>> {
@@ -58,15 +57,5 @@ impl Db {
 impl Tx {
     pub async fn delete_run(&self, run: &Run) -> Result<()> {
         self.delete_where::<Entity>(Column::Key.eq(run.key)).await.map(drop)
-    }
-
-    /// Deletes finished checks that decided no gate, and runs whose start was cut short.
-    pub async fn delete_spent_runs(&self, checks_before: Timestamp, unstarted_before: Timestamp) -> Result<()> {
-        let evidence = Query::select().column(attempt::Column::RunId).from(attempt::Entity).to_owned();
-        let is_over = Column::Status.ne(Status::Running.name()).and(Column::Updated.lt(checks_before));
-        let checks = Column::Purpose.eq(Purpose::Check).and(is_over).and(Column::Id.not_in_subquery(evidence));
-        let unstarted =
-            Column::Purpose.ne(Purpose::Suite).and(Column::Recipe.is_null()).and(Column::Created.lt(unstarted_before));
-        self.delete_where::<Entity>(checks.or(unstarted)).await.map(drop)
     }
 }

@@ -6,8 +6,8 @@ use std::hash::BuildHasher;
 use crate::case::Case;
 use crate::{Problem, hash, text};
 
-/// A million ids leave about a thousand in each, so that putting one in its place stays cheap.
-const SHELVES: u64 = 1024;
+/// A million ids leave about sixty in each, so that putting one in its place stays cheap.
+const SHELVES: u64 = 16_384;
 
 #[derive(Default)]
 pub struct Ids {

@@ -51,18 +51,17 @@ impl Results {
 
     /// The page of cases from `position` on, which it moves past them. None at the end.
     async fn page(&self, variant: usize, position: &mut u64) -> Result<Option<Vec<SideCase>>> {
-        let (read, cases) = match &self.source {
+        match &self.source {
             Source::Kept(kept) => {
                 let cases: Vec<_> = kept[variant].cases.iter().skip(*position as usize).take(2048).cloned().collect();
-                (cases.len(), cases)
+                *position += cases.len() as u64;
+                Ok(Some(cases).filter(|cases| !cases.is_empty()))
             }
             Source::Stored(store, run) => {
-                let page = store.read().digests(run, *position).await?;
-                (page.len(), page.iter().filter_map(|case| side_case(run, case, variant)).collect())
+                let page = store.read().next_digests(run, position).await?;
+                Ok(page.map(|page| page.iter().filter_map(|case| side_case(run, case, variant)).collect()))
             }
-        };
-        *position += read as u64;
-        Ok((read > 0).then_some(cases))
+        }
     }
 
     /// The cases that have the ids of `others`, by id.

@@ -22,6 +22,8 @@ pub struct Crew {
     /// Bounds what a crash can lose, however far the disk falls behind.
     pub(super) uncommitted: Arc<Semaphore>,
     pub watcher: Option<Watcher>,
+    /// Whether people are waiting for this process and its store, so that the run should hold back.
+    pub must_give_way: Arc<dyn Fn() -> bool + Send + Sync>,
 }
 
 impl Crew {
@@ -37,6 +39,7 @@ impl Crew {
             calling: Arc::new(Semaphore::new(plan.concurrency)),
             uncommitted: Arc::new(Semaphore::new(2 * plan.concurrency)),
             watcher: None,
+            must_give_way: Arc::new(|| false),
         })
     }
 }

@@ -34,6 +34,10 @@ pub const MAX_CONCURRENCY: usize = 1024;
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
 const STORE_RETRY: Duration = Duration::from_secs(1);
+const BATCH: usize = 256;
+/// A run that gives way stores this many results at a time, and rests after each batch. No more are asked meanwhile.
+const GENTLE_BATCH: usize = 8;
+const GENTLE_REST: Duration = Duration::from_millis(8);
 
 /// Everything that a run needs and the store does not hold.
 pub struct Plan {
@@ -90,19 +94,20 @@ impl Slice<'_> {
         let feed = async {
             self.cancel.run_until_cancelled(feed::all(worker, self.positions.clone())).await.unwrap_or(Ok(()))
         };
-        tokio::try_join!(feed, self.write(unsaved, claim, watch))?;
+        tokio::try_join!(feed, self.write(unsaved, crew, claim, watch))?;
         Ok(crew.brakes.reasons())
     }
 
     async fn write(
         &self,
         mut queue: mpsc::UnboundedReceiver<Unsaved>,
+        crew: &Crew,
         claim: Option<&StoredSlice>,
         mut watch: Watch<'_>,
     ) -> Result<()> {
         let mut batch = Vec::new();
-        while queue.recv_many(&mut batch, 256).await > 0 {
-            let (finished, _permits): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
+        while queue.recv_many(&mut batch, if (crew.must_give_way)() { GENTLE_BATCH } else { BATCH }).await > 0 {
+            let (finished, permits): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
             let saved: Vec<(Slot, Digest)> = finished.iter().map(|one| (one.slot, one.digest.clone())).collect();
             let is_saved = match claim {
                 Some(claim) => self.save_patiently(&finished, claim).await?,
@@ -114,6 +119,10 @@ impl Slice<'_> {
             }
             saved.iter().for_each(|(slot, digest)| (self.on_saved)(*slot, digest));
             watch.after_saving(saved.len()).await?;
+            drop(permits);
+            if (crew.must_give_way)() {
+                tokio::time::sleep(GENTLE_REST).await;
+            }
         }
         Ok(())
     }

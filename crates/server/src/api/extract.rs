@@ -114,11 +114,16 @@ async fn actor(parts: &Parts, app: &App) -> Result<Actor> {
     Ok(who)
 }
 
+/// Nought if the request does not say.
+pub fn declared_length(request: &Request) -> usize {
+    request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse().ok()).unwrap_or(0)
+}
+
 /// The whole body, or a refusal as soon as it is known to be over `most` bytes.
 pub async fn bytes(request: Request, most: usize, refusal: impl Fn() -> String) -> Result<Bytes> {
-    let declared = request.headers().get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
+    let declared = declared_length(&request);
     let (mut pieces, mut body) = (request.into_body().into_data_stream(), Vec::new());
-    while declared.unwrap_or(0).max(body.len()) <= most {
+    while declared.max(body.len()) <= most {
         match pieces.try_next().await.map_err(|_| Error::invalid("The request's body was cut off."))? {
             Some(piece) => body.extend_from_slice(&piece),
             None => return Ok(body.into()),

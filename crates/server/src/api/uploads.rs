@@ -1,8 +1,9 @@
 //! Requests that may carry files: as a multipart form, or inside JSON.
 
 use axum::Json;
-use axum::body::Bytes;
+use axum::extract::multipart::MultipartError;
 use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Request};
+use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use evalgate_core::document::Node;
 use evalgate_core::limits;
@@ -19,7 +20,7 @@ use crate::access::Actor;
 use crate::app::App;
 use crate::services::datasets::preview::{self, Preview};
 use crate::services::datasets::rows::{self, RowChange, RowView};
-use crate::services::datasets::upload::{self, FileFields, Upload};
+use crate::services::datasets::upload::{self, Attachment, FileFields, Upload};
 use crate::services::datasets::{self, DatasetChange, DatasetView};
 use crate::services::reviews::labels::{self, Imported};
 use crate::{Error, Result, input};
@@ -65,33 +66,47 @@ pub(super) async fn import_labels(app: App, who: Actor, id: Id, body: WithFile<N
     labels::import(&app, &who, &id.0, body.1).await.map(Json)
 }
 
-async fn large_body(request: Request) -> Result<Bytes> {
-    let limit = limits::get().upload_bytes;
-    // Base64 makes a file a third larger.
-    extract::bytes(request, limit.max.saturating_add(limit.max / 3 + 65_536), || limit.refusal("The upload")).await
+/// Base64 makes a file a third larger.
+fn largest_body() -> usize {
+    let most = limits::get().upload_bytes.max;
+    most.saturating_add(most / 3 + 65_536)
 }
 
-async fn form(content_type: axum::http::HeaderValue, body: Bytes) -> Result<(Node, Option<(String, Vec<u8>)>)> {
-    let broken = |cause: String| Error::invalid(format!("The multipart form cannot be read: {cause}"));
-    let mut request = Request::new(body.into());
-    request.headers_mut().insert(CONTENT_TYPE, content_type);
-    DefaultBodyLimit::disable().apply(&mut request);
-    let mut form = Multipart::from_request(request, &()).await.map_err(|cause| broken(cause.body_text()))?;
+fn too_large() -> String {
+    limits::get().upload_bytes.refusal("The upload")
+}
+
+async fn large_json(request: Request) -> Result<Node> {
+    extract::json(&extract::bytes(request, largest_body(), too_large).await?)
+}
+
+async fn form(mut request: Request) -> Result<(Node, Option<Attachment>)> {
+    let unreadable = |cause: String| Error::invalid(format!("The multipart form cannot be read: {cause}"));
+    let broken = |cause: MultipartError| match cause.status() {
+        StatusCode::PAYLOAD_TOO_LARGE => Error::too_large(too_large()),
+        _ => unreadable(cause.body_text()),
+    };
+    if extract::declared_length(&request) > largest_body() {
+        return Err(Error::too_large(too_large()));
+    }
+    DefaultBodyLimit::max(largest_body()).apply(&mut request);
+    let mut form = Multipart::from_request(request, &()).await.map_err(|cause| unreadable(cause.body_text()))?;
     let (mut fields, mut file) = (Map::new(), None);
-    while let Some(field) = form.next_field().await.map_err(|cause| broken(cause.body_text()))? {
-        let (name, file_name) = (field.name().unwrap_or_default().to_owned(), field.file_name().map(str::to_owned));
-        let bytes = field.bytes().await.map_err(|cause| broken(cause.body_text()))?;
-        match file_name {
-            // A browser sends this for a file input that was left empty.
-            Some(file_name) if file_name.is_empty() && bytes.is_empty() => {}
-            Some(_) if file.is_some() => return Err(Error::invalid("Send one file at a time.")),
-            Some(file_name) => file = Some((file_name, bytes.into())),
-            None if name == "firstRowHeaders" => {
-                drop(fields.insert(name, matches!(&bytes[..], b"true" | b"on" | b"1").into()))
+    while let Some(mut field) = form.next_field().await.map_err(broken)? {
+        let Some(mut attachment) = field.file_name().map(Attachment::new) else {
+            let (name, bytes) = (field.name().unwrap_or_default().to_owned(), field.bytes().await.map_err(broken)?);
+            if name == "firstRowHeaders" {
+                fields.insert(name, matches!(&bytes[..], b"true" | b"on" | b"1").into());
+            } else {
+                fields.extend(input::filled(Some(extract::text(&bytes)?.to_owned())).map(|text| (name, text.into())));
             }
-            None => {
-                fields.extend(input::filled(Some(extract::text(&bytes)?.to_owned())).map(|text| (name, text.into())))
-            }
+            continue;
+        };
+        while let Some(piece) = field.chunk().await.map_err(broken)? {
+            attachment.extend(&piece)?;
+        }
+        if !attachment.is_blank() && file.replace(attachment).is_some() {
+            return Err(Error::invalid("Send one file at a time."));
         }
     }
     Ok((extract::json(Value::Object(fields).to_string().as_bytes())?, file))
@@ -101,13 +116,8 @@ impl<T: DeserializeOwned> FromRequest<App> for WithFile<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, _: &App) -> Result<Self> {
-        let multipart =
-            request.headers().get(CONTENT_TYPE).filter(|it| it.as_bytes().starts_with(b"multipart/")).cloned();
-        let body = large_body(request).await?;
-        let (node, file) = match multipart {
-            Some(content_type) => form(content_type, body).await?,
-            None => (extract::json(&body)?, None),
-        };
+        let is_form = request.headers().get(CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(b"multipart/"));
+        let (node, file) = if is_form { form(request).await? } else { (large_json(request).await?, None) };
         Ok(Self(extract::fields(&node)?, extract::fields::<FileFields>(&node)?.upload(file)?))
     }
 }
@@ -116,7 +126,7 @@ impl<T: DeserializeOwned> FromRequest<App> for Large<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, _: &App) -> Result<Self> {
-        extract::fields(&extract::json(&large_body(request).await?)?).map(Large)
+        extract::fields(&large_json(request).await?).map(Large)
     }
 }
 

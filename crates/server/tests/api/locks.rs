@@ -106,6 +106,22 @@ fn a_locked_gates_judge_cannot_be_swapped() {
 }
 
 #[test]
+fn a_judge_that_a_row_brings_to_a_locked_gate_survives_a_rollback() {
+    let (team, fake) = (Team::new(), Fake::echo());
+    team.connect("fake", &fake.url);
+    let (owner, flow, dataset) = (team.owner(), team.flow(asking("fake/lenient")), team.dataset(&[("q", "a")]));
+    let lenient = team.get(&format!("/flow-versions/{flow}"))["liveSha"].take();
+    team.ok(&format!("PUT /chatflows/{flow}"), json!({"flowData": asking("fake/strict")}));
+    let evaluators = [team.evaluator(json!({"type": "contains"}))];
+    let gate = json!({"enabled": true, "locked": true, "datasetId": dataset, "evaluatorIds": evaluators});
+    assert!(owner.set_gate(&flow, gate)["publishGate"]["judgeModel"].is_null());
+    let judged = json!({"datasetId": dataset, "input": "b", "evaluators": [{"type": "judge", "rubric": "Polite."}]});
+    owner.ok("POST /datasets/rows", judged);
+    team.ok(&format!("POST /flow-drafts/{flow}/rollback"), json!({"sha": lenient}));
+    assert_eq!(team.get(&format!("/flow-drafts/{flow}"))["publishGate"]["judgeModel"], "fake/strict");
+}
+
+#[test]
 fn a_pass_on_cost_belongs_to_its_prices() {
     let (team, fake) = (Team::new(), Fake::echo());
     let (flow, priced) =

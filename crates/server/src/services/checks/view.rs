@@ -240,9 +240,7 @@ fn case(who: &Actor, run: &Run, recipe: &Recipe, results: &CaseResults) -> Check
 async fn summarize(db: &Db, run: &Run, recipe: &Recipe, totals: &Summary) -> Result<CheckSummary> {
     let (mut summary, mut position) = (CheckSummary::default(), 0);
     let mut latencies = vec![Vec::new(); totals.variants.len()];
-    while position < run.settings.cases {
-        let page = db.digests(run, position).await?;
-        position = if page.is_empty() { run.settings.cases } else { position + page.len() as u64 };
+    while let Some(page) = db.next_digests(run, &mut position).await? {
         for case in page.iter().filter(|case| case.variants.iter().all(|side| side.len() as u32 == totals.repeats)) {
             for (latencies, repeats) in latencies.iter_mut().zip(&case.variants) {
                 latencies.extend(repeats.iter().filter_map(|digest| digest.latency_ms));

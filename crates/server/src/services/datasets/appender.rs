@@ -2,7 +2,7 @@
 
 use evalgate_core::case::Case;
 use evalgate_core::{limits, redact, text};
-use evalgate_store::{Dataset, DatasetRow, Db, Json, Timestamp, Tx, new_id};
+use evalgate_store::{Dataset, DatasetRow, Db, Json, Timestamp, Tx, new_ordered_id};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
@@ -62,7 +62,7 @@ impl<'a> Appender<'a> {
             let texts = origin.iter_mut().flat_map(|it| [&mut it.source_feedback_text, &mut it.source_rejected_answer]);
             texts.flatten().for_each(redact::in_place);
             rows.push(DatasetRow {
-                id: new_id(),
+                id: new_ordered_id(),
                 created: self.now,
                 updated: self.now,
                 dataset_id: self.dataset.id.clone(),

@@ -1,6 +1,6 @@
 //! Rows from a file, in any format that the command line reads. An upload is stored whole or not at all.
 
-use std::io::Cursor;
+use std::io::{Seek, Write};
 
 use base64::prelude::*;
 use evalgate_core::case::Case;
@@ -10,6 +10,7 @@ use evalgate_core::evaluator::Evaluator;
 use evalgate_core::{Problem, limits, text};
 use evalgate_store::{Dataset, Tx};
 use serde::Deserialize;
+use tempfile::SpooledTempFile;
 use utoipa::ToSchema;
 
 use super::appender::Appender;
@@ -21,6 +22,7 @@ use crate::services::gate::lock::{self, Part};
 use crate::{Error, Result, input};
 
 const BATCH: usize = 256;
+const MOST_IN_MEMORY: usize = 1 << 20;
 
 /// These may also be the fields of a multipart form, beside a file.
 #[derive(Default, Deserialize, ToSchema)]
@@ -40,16 +42,40 @@ pub struct FileFields {
 
 pub struct Upload {
     name: String,
-    bytes: Vec<u8>,
+    file: SpooledTempFile,
     options: Options,
 }
 
+/// A file as it arrives. A large one waits on disk, so that memory does not grow with it.
+pub struct Attachment {
+    name: String,
+    file: SpooledTempFile,
+    size: usize,
+}
+
+impl Attachment {
+    pub fn new(name: &str) -> Self {
+        Self { name: name.to_owned(), file: SpooledTempFile::new(MOST_IN_MEMORY), size: 0 }
+    }
+
+    pub fn extend(&mut self, bytes: &[u8]) -> Result<()> {
+        self.size += bytes.len();
+        self.file.write_all(bytes).map_err(|cause| Error::internal(format!("an upload has no room in TMPDIR: {cause}")))
+    }
+
+    /// A browser sends this for a file input that was left empty.
+    pub fn is_blank(&self) -> bool {
+        self.name.is_empty() && self.size == 0
+    }
+}
+
 impl FileFields {
-    /// `attached` is a multipart form's file, with its name.
-    pub fn upload(self, attached: Option<(String, Vec<u8>)>) -> Result<Option<Upload>> {
+    /// `attached` is a multipart form's file.
+    pub fn upload(self, attached: Option<Attachment>) -> Result<Option<Upload>> {
         let inline = input::filled(self.csv_file).as_deref().map(decode).transpose()?;
-        let Some((name, bytes)) = attached.or(inline) else { return Ok(None) };
-        limits::get().upload_bytes.check("the file", bytes.len()).map_err(Error::too_large)?;
+        let Some(Attachment { name, mut file, size }) = attached.or(inline) else { return Ok(None) };
+        limits::get().upload_bytes.check("the file", size).map_err(Error::too_large)?;
+        file.rewind().map_err(Error::internal)?;
         let options = Options {
             input: self.input_column,
             expected: self.expected_column,
@@ -61,15 +87,17 @@ impl FileFields {
             encoding: self.encoding,
             ..Options::default()
         };
-        Ok(Some(Upload { name, bytes, options }))
+        Ok(Some(Upload { name, file, options }))
     }
 }
 
-fn decode(uri: &str) -> Result<(String, Vec<u8>)> {
+fn decode(uri: &str) -> Result<Attachment> {
     let refusal = || Error::invalid("`csvFile` must be data:MIME;base64,DATA,filename:NAME.");
     let (_, rest) = uri.split_once(";base64,").ok_or_else(refusal)?;
     let (data, name) = rest.split_once(",filename:").unwrap_or((rest, "upload.csv"));
-    Ok((name.to_owned(), BASE64_STANDARD.decode(data.replace(['\r', '\n'], "")).map_err(|_| refusal())?))
+    let mut attachment = Attachment::new(name);
+    attachment.extend(&BASE64_STANDARD.decode(data.replace(['\r', '\n'], "")).map_err(|_| refusal())?)?;
+    Ok(attachment)
 }
 
 impl Upload {
@@ -92,7 +120,7 @@ impl Upload {
     /// It blocks.
     pub fn read_labels(self, judge: &Evaluator) -> Result<LabelFile> {
         Format::of_file(&self.name)
-            .and_then(|format| labels::read(Cursor::new(self.bytes), format, self.options, judge))
+            .and_then(|format| labels::read(self.file, format, self.options, judge))
             .map_err(|problem| Error::from(problem).within(&text::one_line(&self.name, 100)))
     }
 
@@ -107,7 +135,7 @@ impl Upload {
             sink(case)
         };
         let mut reading = Format::of_file(&self.name)
-            .and_then(|format| dataset::read_and_describe(Cursor::new(self.bytes), format, &self.options, &mut check))
+            .and_then(|format| dataset::read_and_describe(self.file, format, &self.options, &mut check))
             .map_err(|problem| Error::from(problem).within(&text::one_line(&self.name, 100)))?;
         reading.notes.iter_mut().for_each(|note| *note = note.replace("`header: true`", "`firstRowHeaders`"));
         Ok(reading)

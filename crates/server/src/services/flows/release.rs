@@ -6,7 +6,7 @@ use serde_json::json;
 use super::content;
 use crate::access::Actor;
 use crate::app::App;
-use crate::services::gate::{self, Ruling, Suite};
+use crate::services::gate::{self, Ruling, Suite, lock};
 use crate::services::{audit, schedules};
 use crate::{Error, Result};
 
@@ -58,6 +58,10 @@ pub async fn go_live(
             (Ruling::Blocked(block), _) => return Err(Error::conflict("GATE_BLOCKED", block)),
         }
     };
+    // The suite may have come to need a judge since it was locked.
+    let mut suite = Suite::of(flow)?;
+    lock::pin_judge(tx, flow, &mut suite).await?;
+    flow.suite = Json(json!(suite));
     let version = Version {
         id: new_id(),
         created: app.now(),

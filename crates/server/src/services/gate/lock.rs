@@ -1,6 +1,6 @@
 //! A gate can be lowered without touching its settings, by changing what they point at.
 
-use evalgate_store::{ServedFlow, Tx};
+use evalgate_store::{Db, ServedFlow, Tx};
 use serde_json::json;
 
 use super::Suite;
@@ -51,6 +51,17 @@ pub async fn protect(app: &App, tx: &Tx, who: &Actor, part: Part<'_>) -> Result<
             )
             .await?;
         }
+    }
+    Ok(())
+}
+
+/// Writes a judge that is only Live's model into a locked suite, or whoever may change Live could swap it.
+pub async fn pin_judge(db: &Db, flow: &ServedFlow, suite: &mut Suite) -> Result<()> {
+    if suite.locked
+        && suite.judge_model.is_none()
+        && db.workspace(&flow.workspace_id).await?.is_some_and(|workspace| workspace.default_judge.is_none())
+    {
+        suite.judge_model = Needs::next(db, flow, suite).await?.and_then(|needs| needs.grading.judge);
     }
     Ok(())
 }

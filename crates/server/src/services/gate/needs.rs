@@ -3,6 +3,7 @@
 use evalgate_store::{Content, Dataset, Db, ServedFlow};
 
 use super::Suite;
+use super::subject::Subject;
 use crate::Result;
 use crate::services::datasets::Survey;
 use crate::services::evaluators::{self, Picked};
@@ -39,7 +40,7 @@ impl Needs {
     pub async fn next(db: &Db, flow: &ServedFlow, suite: &Suite) -> Result<Option<Self>> {
         let live = db.live(flow).await?.map(|live| live.content.0);
         match flow.draft.as_ref().map(|draft| &draft.content).or(live.as_ref()) {
-            Some(tested) => Self::of(db, flow, suite, tested, None).await.map(Some),
+            Some(tested) => Self::of(db, flow, suite, tested, last_survey(db, flow).await?.as_ref()).await.map(Some),
             None => Ok(None),
         }
     }
@@ -48,4 +49,8 @@ impl Needs {
         self.picked.iter().any(|it| it.evaluator.measures_cost())
             || self.survey.as_ref().is_some_and(|it| it.measures_cost)
     }
+}
+
+async fn last_survey(db: &Db, flow: &ServedFlow) -> Result<Option<Survey>> {
+    Ok(db.latest_attempt(flow).await?.as_ref().map(Subject::stored).transpose()?.and_then(|subject| subject.survey))
 }

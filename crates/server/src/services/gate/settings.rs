@@ -9,8 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::Suite;
-use super::needs::Needs;
+use super::{Suite, lock};
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::connections::Usable;
@@ -91,9 +90,7 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: SettingsChange) -
         if before.locked || after.locked {
             who.need_owner("lock a test set, or change one that is locked")?;
         }
-        if after.locked && after.judge_model.is_none() {
-            after.judge_model = borrowed_judge(&tx, &flow, &after).await?;
-        }
+        lock::pin_judge(&tx, &flow, &mut after).await?;
         check_new_parts(app, &tx, who, &before, &after).await?;
         if after.enabled && after != (Suite { locked: after.locked, ..before.clone() }) {
             check_gate(app, &tx, who, &flow, &after).await?;
@@ -114,12 +111,6 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: SettingsChange) -
     flow.suite = Json(json!(after));
     tx.update(&flow).await?;
     drafts::conclude(app, tx, who, &flow).await
-}
-
-/// The judge, if it is only the flow's own model. A lock pins it, or a rollback would swap it.
-async fn borrowed_judge(db: &Db, flow: &ServedFlow, suite: &Suite) -> Result<Option<ModelRef>> {
-    let default = db.workspace(&flow.workspace_id).await?.and_then(|workspace| workspace.default_judge);
-    Ok(Needs::next(db, flow, suite).await?.and_then(|needs| needs.grading.judge).filter(|_| default.is_none()))
 }
 
 /// Only what is new is looked up, so that a gate can be turned off whatever has been deleted, and by whoever may.

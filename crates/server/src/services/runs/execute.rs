@@ -123,6 +123,8 @@ async fn prepare(app: &App, run: &Run) -> Result<Prepared> {
             Subject { workspace: &workspace, flow_id: &flow_ids[slot.variant], test: Some((&run_id, &case.id)) };
         telemetry.executed(subject, execution, began);
     }));
+    let recorder = app.recorder.clone();
+    crew.must_give_way = Arc::new(move || recorder.is_busy());
     Ok(Prepared { recipe, plan: Arc::new(plan), crew })
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use evalgate_store::{ChatMessage, Recording, Tx};
 use tokio::sync::oneshot;
@@ -10,10 +11,13 @@ use crate::app::App;
 use crate::services::live_scoring::scoring;
 use crate::{Error, Result};
 
+const BUSY_FOR: Duration = Duration::from_secs(1);
+
 #[derive(Default)]
 pub struct Recorder {
     waiting: Mutex<Vec<(Record, oneshot::Sender<Result<()>>)>>,
     writing: tokio::sync::Mutex<()>,
+    last_turn: Mutex<Option<Instant>>,
 }
 
 /// A question and its answer are numbered together, so that turns at the same time never interleave.
@@ -23,8 +27,14 @@ pub(super) struct Record {
 }
 
 impl Recorder {
+    /// Whether a turn came in lately, and so more are likely.
+    pub fn is_busy(&self) -> bool {
+        self.last_turn.lock().unwrap_or_else(PoisonError::into_inner).is_some_and(|at| at.elapsed() < BUSY_FOR)
+    }
+
     /// Returns once it is committed.
     pub(super) async fn store(&self, app: &App, record: Record) -> Result<()> {
+        *self.last_turn.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
         let (done, mut outcome) = oneshot::channel();
         self.waiting.lock().unwrap_or_else(PoisonError::into_inner).push((record, done));
         tokio::select! {
