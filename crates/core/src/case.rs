@@ -1,5 +1,7 @@
 //! One test case.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
@@ -47,6 +49,15 @@ impl Case {
         !is_blank(&self.input) || self.vars.values().any(filled)
     }
 
+    /// The input or, for a case that has only variables, those.
+    pub fn question(&self) -> Cow<'_, str> {
+        if is_blank(&self.input) && !self.vars.is_empty() {
+            Value::Object(self.vars.clone()).to_string().into()
+        } else {
+            self.input.as_str().into()
+        }
+    }
+
     /// The expected output, unless it is blank.
     pub fn expectation(&self) -> Option<&str> {
         self.expected.as_deref().filter(|text| !is_blank(text))
@@ -54,7 +65,7 @@ impl Case {
 
     /// A row that asks nothing and expects nothing is not a case.
     pub fn is_empty(&self) -> bool {
-        !self.can_be_asked() && self.expectation().is_none() && self.evaluators.is_empty()
+        !self.can_be_asked() && self.expectation().is_none() && self.evaluators.is_empty() && self.history.is_empty()
     }
 }
 

@@ -6,6 +6,9 @@ use crate::score::Counts;
 use crate::stats::{Change, Pairs};
 use crate::text;
 
+/// How the reason for a missed mark starts, by which it is told from the other reasons.
+pub const MISSED_MARK: &str = "The mark of";
+
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
 pub struct Gate {
@@ -141,7 +144,8 @@ impl Gate {
         let needed = self.passes_needed(counts.total);
         let of = text::count(counts.total, if self.count == Count::Cases { "case" } else { "score" });
         let (threshold, passed) = (self.threshold, text::grouped(counts.passed));
-        let missed = format!("The mark of {threshold}% needs {} of {of}, and {passed} passed.", text::grouped(needed));
+        let missed =
+            format!("{MISSED_MARK} {threshold}% needs {} of {of}, and {passed} passed.", text::grouped(needed));
         if counts.total - counts.failed < needed {
             Some((Verdict::Failed, missed))
         } else if counts.passed + counts.pending() < needed {

@@ -7,6 +7,7 @@ use regex::{Captures, Regex};
 use serde_json::{Map, Value};
 
 use crate::case::Case;
+use crate::text;
 
 /// In each, whatever the one group captures is kept, and the rest of the match is replaced.
 const PATTERNS: &[&str] = &[
@@ -50,11 +51,18 @@ pub fn is_secret_name(name: &str) -> bool {
     endings.iter().any(|ending| name.ends_with(ending))
 }
 
-/// Every text of a case, but for its evaluators.
-pub fn case(case: &mut Case) {
+/// Every text of a case, but for its evaluators. True if that changed it.
+pub fn case(case: &mut Case) -> bool {
+    let before = (case.input.clone(), case.expected.clone(), case.vars.clone(), case.history.clone());
     let turns = case.history.iter_mut().map(|message| &mut message.content);
     turns.chain([&mut case.input]).chain(&mut case.expected).for_each(in_place);
     fields(&mut case.vars);
+    (&before.0, &before.1, &before.2, &before.3) != (&case.input, &case.expected, &case.vars, &case.history)
+}
+
+/// For the user, if any rows were changed.
+pub fn note(rows: u64) -> Option<String> {
+    (rows > 0).then(|| format!("What looks like a secret became [redacted] in {}.", text::count(rows, "row")))
 }
 
 fn fields(fields: &mut Map<String, Value>) {

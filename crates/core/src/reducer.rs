@@ -32,7 +32,10 @@ impl Reducer {
             percent if percent > f64::from(repeats.max(10)) && percent <= 100.0 => {
                 Ok(Self { repeats, case_threshold: percent / 100.0 })
             }
-            _ => Err("`caseThreshold` must be a share above 0 and at most 1, such as 0.6 for two of three".to_owned()),
+            _ => Err(
+                "`caseThreshold` must be a share above 0 and at most 1, such as 0.6 for two of three, or 0.8 for 80%"
+                    .to_owned(),
+            ),
         }
     }
 

@@ -25,8 +25,6 @@ pub enum Status {
 }
 
 impl Status {
-    pub const ALL: [Status; 5] = [Self::Running, Self::Completed, Self::Cancelled, Self::Interrupted, Self::Failed];
-
     pub fn name(self) -> &'static str {
         match self {
             Self::Running => "running",

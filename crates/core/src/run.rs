@@ -81,13 +81,9 @@ pub struct Census {
 }
 
 impl Census {
-    pub fn new(shared_evaluators: usize) -> Self {
-        Self { shared_evaluators, ..Self::default() }
-    }
-
     /// Leaves out the evaluators that the stage, if there is one, does not score.
     pub fn of_stage(stage: Option<Stage>, shared_evaluators: &[Evaluator]) -> Self {
-        Self { stage, ..Self::new(counted(stage, shared_evaluators)) }
+        Self { stage, shared_evaluators: counted(stage, shared_evaluators), ..Self::default() }
     }
 
     /// Returns the case's size, for callers that fill batches.

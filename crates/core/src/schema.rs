@@ -74,13 +74,15 @@ fn refuse_misspelt_keywords(schema: &Value) -> Result<(), String> {
     for (key, value) in schema.as_object().into_iter().flatten() {
         let is_near = |keyword: &&&str| strsim::osa_distance(&key.to_lowercase(), &keyword.to_lowercase()) <= 1;
         match key.as_str() {
-            "properties" | "$defs" => {
+            "properties" | "patternProperties" | "dependentSchemas" | "$defs" | "definitions" => {
                 value.as_object().into_iter().flat_map(|named| named.values()).try_for_each(refuse_misspelt_keywords)?
             }
-            "allOf" | "anyOf" | "oneOf" => {
+            "allOf" | "anyOf" | "oneOf" | "prefixItems" => {
                 value.as_array().into_iter().flatten().try_for_each(refuse_misspelt_keywords)?
             }
-            "items" | "additionalProperties" | "not" | "contains" => refuse_misspelt_keywords(value)?,
+            "items" | "additionalProperties" | "not" | "contains" | "propertyNames" | "if" | "then" | "else" => {
+                refuse_misspelt_keywords(value)?
+            }
             known if KEYWORDS.contains(&known) => {}
             _ => KEYWORDS
                 .iter()

@@ -89,13 +89,9 @@ pub struct Tally {
 }
 
 impl Tally {
-    pub fn new(reducer: Reducer) -> Self {
-        Self { reducer, ..Self::default() }
-    }
-
     /// With a stage, its summary has `metrics`.
     pub fn of_stage(reducer: Reducer, stage: Option<Stage>) -> Self {
-        Self { meter: stage.map(|stage| (stage, Meter::default())), ..Self::new(reducer) }
+        Self { meter: stage.map(|stage| (stage, Meter::default())), reducer, ..Self::default() }
     }
 
     /// Takes the finished repeats of one case.

@@ -13,6 +13,9 @@ use serde::{Deserialize, Serialize};
 use crate::case::Case;
 use crate::limits;
 
+/// How the message ends when a value is missing, which may be the fault of whoever asked.
+pub const UNDEFINED: &str = "is undefined in a template";
+
 /// Enough instructions for any real prompt, and few enough that a runaway loop ends at once.
 const FUEL: u64 = 500_000;
 pub(crate) const AS_TEXT: &str = "to mean such braces as text, put {% raw %} and {% endraw %} around them";
@@ -92,7 +95,7 @@ impl Template {
     /// Refuses a template that reads a variable which no case has, as it could only ever fail.
     pub fn check_names(&self, built_in: &[&str], variables: &BTreeSet<String>) -> Result<(), String> {
         let missing = self.variables(built_in).find(|name| !variables.contains(name));
-        match missing.filter(|_| !self.expects_gaps()) {
+        match missing.filter(|_| !has_guard(&squeeze(&self.source))) {
             None => Ok(()),
             Some(name) if name == "expected" && !built_in.contains(&"expected") => {
                 Err("a flow cannot see `expected`; only evaluators can".to_owned())
@@ -104,10 +107,18 @@ impl Template {
         }
     }
 
-    /// Whether the author has allowed for a name being undefined.
-    pub fn expects_gaps(&self) -> bool {
-        let squeezed: String = self.source.split_whitespace().collect();
-        ["|default", "isdefined", "isnotdefined", "isundefined"].iter().any(|guard| squeezed.contains(guard))
+    /// Whether it reads the name, and has not allowed for that being blank.
+    pub fn needs(&self, name: &str) -> bool {
+        self.uses(name) && !self.guards(name)
+    }
+
+    /// Whether the author has allowed for this name being blank or undefined.
+    pub fn guards(&self, name: &str) -> bool {
+        let tests = [format!("if{name}"), format!("ifvars.{name}"), format!("{name}or")];
+        let squeezed = squeeze(&self.source);
+        let tags = squeezed.split("}}").flat_map(|rest| rest.split("%}"));
+        let mut tags = tags.filter_map(|tag| Some(tag.rsplit_once("{{").or(tag.rsplit_once("{%"))?.1));
+        tags.any(|tag| (tag.contains(name) && has_guard(tag)) || tests.iter().any(|test| tag.contains(test)))
     }
 
     pub fn render(&self, scope: &Scope) -> Result<String, String> {
@@ -139,12 +150,20 @@ impl Template {
     fn explain(&self, error: &Error) -> String {
         let culprit = error.range().and_then(|range| self.source.get(range)).unwrap_or(&self.source);
         match error.kind() {
-            ErrorKind::UndefinedError => format!("`{}` is undefined in a template", crate::text::one_line(culprit, 80)),
+            ErrorKind::UndefinedError => format!("`{}` {UNDEFINED}", crate::text::one_line(culprit, 80)),
             ErrorKind::OutOfFuel => "a template ran for too long; look for a runaway loop".to_owned(),
             ErrorKind::WriteFailure => limits::get().answer_bytes.refusal("a template's output"),
             _ => format!("a template failed: {}", cause(error)),
         }
     }
+}
+
+fn squeeze(source: &str) -> String {
+    source.split_whitespace().collect()
+}
+
+fn has_guard(squeezed: &str) -> bool {
+    ["|default", "isdefined", "isnotdefined", "isundefined"].iter().any(|guard| squeezed.contains(guard))
 }
 
 fn has_markup(text: &str) -> bool {

@@ -56,9 +56,14 @@ impl Totals {
     }
 }
 
+/// As far as it is known. One call that reported no tokens must not hide what the others cost.
 pub(crate) async fn spent_usd(store: &Store, run: &Run) -> Result<f64> {
-    let totals = Totals::load(store, run, None).await?;
-    Ok(totals.tallies.iter().flat_map(|tally| [tally.usage.cost_usd, tally.judge_usage.cost_usd]).flatten().sum())
+    let (mut spent, mut position) = (0.0, 0);
+    while let Some(page) = store.read().next_digests(run, &mut position).await? {
+        let digests = page.iter().flat_map(|case| case.variants.iter().flatten());
+        spent += digests.flat_map(|it| [it.usage.cost_usd, it.judge_usage.cost_usd]).flatten().sum::<f64>();
+    }
+    Ok(spent)
 }
 
 /// Whether the stored Fails settle the run's verdict, whatever the other executions come to.

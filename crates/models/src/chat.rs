@@ -5,14 +5,12 @@ use std::sync::PoisonError;
 use evalgate_core::case::Message;
 use evalgate_core::connection::Task;
 use evalgate_core::{limits, text};
-use reqwest::header::{CONTENT_TYPE, HeaderValue};
-use reqwest::{Method, Request};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::transport::{Reader, Whole, oversized, stated_cause};
-use crate::wire::{self, Call, Wire};
-use crate::{CallError, Clock, Connection, ErrorKind, Tokens};
+use crate::stream::Events;
+use crate::transport::oversized;
+use crate::{CallError, Clock, Connection, Tokens, wire};
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct ChatRequest {
@@ -127,8 +125,7 @@ impl Connection {
             wire.read(&self.fetch_json(&request, clock).await?, &mut reply)?;
             return Ok(reply);
         };
-        let mut events =
-            Events { wire, sink, connection: self, unread: Whole::for_json(), reply: ChatReply::default(), sent: 0 };
+        let mut events = Events::new(wire, sink, self);
         self.send(&request, clock, &mut events).await?;
         events.finish()
     }
@@ -145,101 +142,5 @@ impl Connection {
         let body = self.fetch_json(&request, clock).await.map_err(|error| self.scrubbed(error))?;
         let embeddings = wire.read_embeddings(&body).filter(|(vectors, _)| vectors.len() == texts.len());
         embeddings.ok_or_else(|| CallError::unusable("the reply does not hold one embedding for each text"))
-    }
-
-    pub(crate) async fn fetch_json(&self, request: &Request, clock: &mut Clock) -> Result<Value, CallError> {
-        let mut body = Whole::for_json();
-        self.send(request, clock, &mut body).await?;
-        body.json().and_then(refuse_error)
-    }
-
-    pub(crate) fn post(&self, call: Call) -> Result<Request, CallError> {
-        let mut url = self.base_url.clone().ok_or_else(|| CallError::rejected("this connection has no address"))?;
-        if let Ok(mut path) = url.path_segments_mut() {
-            path.pop_if_empty().extend(&call.path);
-        }
-        if let Some((name, value)) = call.query {
-            url.query_pairs_mut().append_pair(name, value);
-        }
-        let mut request = Request::new(Method::POST, url);
-        *request.headers_mut() = self.headers.clone();
-        request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        *request.body_mut() = Some(call.body.to_string().into());
-        Ok(request)
-    }
-
-    /// Scrubs before it cuts, so that no half of a secret is left.
-    pub(crate) fn scrubbed(&self, error: CallError) -> CallError {
-        CallError { message: text::one_line(&self.secrets.scrub_error(error.message), 700), ..error }
-    }
-}
-
-/// Gateways, and streams that have begun, report an error under a 200.
-fn refuse_error(body: Value) -> Result<Value, CallError> {
-    if body["error"].is_null() {
-        return Ok(body);
-    }
-    Err(CallError::new(
-        ErrorKind::Outage,
-        format!("the reply is an error: {}", stated_cause(&body).unwrap_or("no cause given")),
-    ))
-}
-
-/// Reads server-sent events. Each of these providers puts one JSON value on each `data` line.
-struct Events<'a> {
-    wire: &'static dyn Wire,
-    sink: TokenSink<'a>,
-    connection: &'a Connection,
-    unread: Whole,
-    reply: ChatReply,
-    /// How much of the text has gone to the sink.
-    sent: usize,
-}
-
-impl Events<'_> {
-    fn finish(mut self) -> Result<ChatReply, CallError> {
-        self.chunk(b"\n")?;
-        if self.reply.stop == Stop::Unstated {
-            return Err(CallError::new(ErrorKind::Outage, "the stream ended before the answer did"));
-        }
-        self.pass_on(self.reply.text.len());
-        Ok(self.reply)
-    }
-
-    fn pass_on(&mut self, end: usize) {
-        if end > self.sent {
-            (self.sink)(&self.connection.secrets.scrub_answer(self.reply.text[self.sent..end].to_owned()));
-            self.sent = end;
-        }
-    }
-}
-
-impl Reader for Events<'_> {
-    fn chunk(&mut self, bytes: &[u8]) -> Result<(), CallError> {
-        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-            self.unread.chunk(piece)?;
-            if !piece.ends_with(b"\n") {
-                continue;
-            }
-            let line = std::mem::take(&mut self.unread.bytes);
-            let Some(data) = line.strip_prefix(b"data:").map(<[u8]>::trim_ascii).filter(|data| *data != b"[DONE]")
-            else {
-                continue;
-            };
-            let event =
-                serde_json::from_slice(data).map_err(|_| CallError::unusable("the stream holds broken JSON"))?;
-            self.wire.read_event(&refuse_error(event)?, &mut self.reply)?;
-            if self.reply.text.len() > limits::get().answer_bytes.max {
-                return Err(oversized());
-            }
-            self.pass_on(self.reply.text.len() - self.connection.secrets.unfinished(&self.reply.text[self.sent..]));
-        }
-        Ok(())
-    }
-
-    fn reset(&mut self) -> bool {
-        self.unread.reset();
-        self.reply = ChatReply::default();
-        self.sent == 0
     }
 }

@@ -7,6 +7,7 @@ mod chat;
 mod clock;
 mod connection;
 mod error;
+mod exchange;
 mod guard;
 mod mail;
 mod network;
@@ -15,6 +16,7 @@ mod price;
 mod rerank;
 mod secrets;
 mod service;
+mod stream;
 mod transport;
 mod wire;
 

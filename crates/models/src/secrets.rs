@@ -12,9 +12,13 @@ pub(crate) struct Secrets {
     possible: Vec<SecretString>,
 }
 
+/// By whole words, as `x-portkey-provider` holds no key, and does decide who answers.
 pub(crate) fn is_secret_header(name: &str) -> bool {
+    const WORDS: &[&str] =
+        &["auth", "authentication", "authorization", "key", "token", "secret", "cookie", "password", "signature"];
     let name = name.to_lowercase();
-    ["auth", "key", "token", "secret", "cookie", "password", "signature"].iter().any(|word| name.contains(word))
+    name.contains("apikey")
+        || WORDS.iter().any(|word| name.ends_with(word) || name.split(['-', '_', '.']).any(|part| part == *word))
 }
 
 impl Secrets {
@@ -52,4 +56,19 @@ impl Secrets {
 
 fn redact(text: String, secret: &SecretString) -> String {
     if text.contains(secret.expose_secret()) { text.replace(secret.expose_secret(), "[redacted]") } else { text }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_secret_header;
+
+    #[test]
+    fn a_header_is_a_secret_by_whole_words() {
+        for name in ["Authorization", "x-portkey-api-key", "Helicone-Auth", "X-Auth-Id", "accessToken", "apiKeyValue"] {
+            assert!(is_secret_header(name), "{name}");
+        }
+        for name in ["x-portkey-provider", "x-max-tokens", "x-author", "x-keywords"] {
+            assert!(!is_secret_header(name), "{name}");
+        }
+    }
 }

@@ -54,7 +54,7 @@ impl Report for Html {
                 .Error[has_error || outcomes.contains(&Outcome::Unscored)]
                 .different[reducer::is_flaky(&outcomes)]
                 .flaky[(0..results.variants.len()).any(is_flaky)] {
-                td { (block(&words::question(results))) small.quiet { (results.case.id) } }
+                td { (block(&results.case.question())) small.quiet { (results.case.id) } }
                 td { (block(results.case.expected.as_deref().unwrap_or_default())) }
                 @for (variant, repeats) in results.variants.iter().enumerate() {
                     td {

@@ -26,7 +26,7 @@ impl Report for Junit {
     }
 
     fn case(&mut self, summary: &Summary, results: &CaseResults) -> String {
-        let question = words::question(results);
+        let question = results.case.question().into_owned();
         let name = format!("{}: {}", results.case.id, text::one_line(&question, 80));
         let tests = words::findings(summary, results).map(|finding| {
             let causes: Vec<String> = words::causes(finding.execution).into_iter().chain(finding.flaky).collect();

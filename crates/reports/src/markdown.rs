@@ -71,7 +71,7 @@ impl Report for Markdown {
             let why: Vec<String> = words::causes(finding.execution).into_iter().chain(finding.flaky).collect();
             table.push_str(&row(&[
                 format!("{}{variant}", finding.outcome.name()),
-                code(Some(&words::question(results))),
+                code(Some(&results.case.question())),
                 code(results.case.expected.as_deref()),
                 code(finding.execution.output.as_deref()),
                 code(Some(&why.join("; "))),

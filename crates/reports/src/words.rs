@@ -118,7 +118,7 @@ pub fn comparisons(summary: &Summary) -> Vec<(String, &Comparison)> {
     of_variants.collect()
 }
 
-/// `Better: 209 fixed, 152 regressed of 1,319 paired cases (p = 0.00315). …`
+/// `Better: 152 regressed and 209 fixed, of 1,319 paired cases (p = 0.00315). …`
 pub fn change(comparison: &Comparison) -> String {
     let pairs = &comparison.pairs;
     if pairs.total() == 0 {
@@ -228,16 +228,6 @@ pub fn causes(execution: &Execution) -> Vec<String> {
 pub fn score(score: &Score) -> String {
     let disagreed = if score.disagreed == Some(true) { " (judge disagreed)" } else { "" };
     format!("{}: {}{disagreed}", score.name, score.message.as_deref().unwrap_or(score.result.name()))
-}
-
-/// The input or, for a case that has only variables, those.
-pub fn question(results: &CaseResults) -> String {
-    let case = &results.case;
-    if case.input.is_empty() && !case.vars.is_empty() {
-        serde_json::json!(case.vars).to_string()
-    } else {
-        case.input.clone()
-    }
 }
 
 pub fn citation(citation: &Citation) -> String {

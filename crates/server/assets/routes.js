@@ -26,7 +26,7 @@ import { usagePage } from "./workspace/usage.js";
 const RUNS = ["evaluations:view"];
 
 /** @type {Route[]} */
-export const ROUTES = [
+const ROUTES = [
   { path: "/flows", draw: flowsPage, needs: FLOW_VIEWS, menu: ["Build", "Flows", "flow"] },
   { path: "/flows/*", draw: flowPage, needs: FLOW_VIEWS },
   { path: "/flows/*/*", draw: flowPage, needs: FLOW_VIEWS },

@@ -56,11 +56,11 @@ impl Error {
     }
 
     pub(crate) fn is_internal(&self) -> bool {
-        self.status == StatusCode::INTERNAL_SERVER_ERROR || self.may_pass()
+        self.status == StatusCode::INTERNAL_SERVER_ERROR || self.is_transient()
     }
 
     /// The database is down or full, so the same may work later.
-    pub(crate) fn may_pass(&self) -> bool {
+    pub(crate) fn is_transient(&self) -> bool {
         self.code == UNAVAILABLE
     }
 
@@ -68,7 +68,7 @@ impl Error {
     pub(crate) fn told(&self) -> &str {
         if self.is_internal() {
             tracing::error!(cause = self.message, "failed");
-            return if self.may_pass() {
+            return if self.is_transient() {
                 "The database is not available. Try again soon."
             } else {
                 "The server failed. Its log has the cause."
@@ -97,7 +97,7 @@ impl From<Problem> for Error {
 
 impl From<evalgate_store::Error> for Error {
     fn from(cause: evalgate_store::Error) -> Self {
-        if cause.may_pass() {
+        if cause.is_transient() {
             Self::new(StatusCode::SERVICE_UNAVAILABLE, UNAVAILABLE, cause.to_string())
         } else {
             Self::internal(cause)

@@ -79,9 +79,14 @@ fn lock_folder(config: &Config) -> Result<File> {
     if !config.has_worker {
         return Err(Error::invalid("--no-worker needs PostgreSQL: on SQLite no other process can carry out runs"));
     }
+    keep_servers_out(config)
+}
+
+/// For as long as the file is held. It is refused while a server uses the SQLite database.
+pub(crate) fn keep_servers_out(config: &Config) -> Result<File> {
     let lock = File::create(config.data_dir.join("server.lock")).map_err(Error::internal)?;
     lock.try_lock()
-        .map_err(|_| Error::invalid(format!("another server is using {}; stop it first", config.data_dir.display())))?;
+        .map_err(|_| Error::invalid(format!("a server is using {}; stop it first", config.data_dir.display())))?;
     Ok(lock)
 }
 
@@ -115,6 +120,6 @@ async fn run(app: &App, main: impl Future<Output = Result<()>>, stop: impl Futur
     // Each holds the app that holds it.
     app.prepared.clear();
     let (written, ()) =
-        tokio::join!(tokio::time::timeout(LAST_WRITE, services::usage::flush(app)), app.telemetry.flush());
+        tokio::join!(tokio::time::timeout(LAST_WRITE, services::usage::flush(app)), app.telemetry.shut_down());
     written.map_err(|_| Error::internal("the last second's usage could not be written down"))?
 }

@@ -31,7 +31,7 @@ pub enum Error {
 
 impl Error {
     /// Whether the same thing may work later: the database is restarting, out of reach, or out of space.
-    pub fn may_pass(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         let Self::Database(error) = self else { return false };
         let (DbErr::Conn(cause) | DbErr::Exec(cause) | DbErr::Query(cause)) = error else {
             return matches!(error, DbErr::ConnectionAcquire(_));

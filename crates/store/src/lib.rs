@@ -1,7 +1,8 @@
 //! The only code that speaks SQL.
 //!
 //! Queries are methods of [`Db`]. Those that write are methods of [`Tx`], which is also a `Db`, so a caller decides
-//! what happens in one transaction. Whatever a workspace owns is found only through that workspace's id.
+//! what happens in one transaction; only `counters` write without one. Whatever a workspace owns is found only through
+//! that workspace's id.
 
 mod cache;
 mod copy;

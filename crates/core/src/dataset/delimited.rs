@@ -18,23 +18,26 @@ pub(super) fn read(
 ) -> Result<(), Problem> {
     let mut sample = Vec::new();
     text.by_ref().take(SAMPLE_BYTES).read_to_end(&mut sample).map_err(unreadable)?;
-    if sample.starts_with(b"PK\x03\x04") {
-        return Err(Problem::new("this is a workbook, not text; end its name in .xlsx"));
-    }
-    if sample.iter().take(4).any(|byte| *byte == 0) {
-        return Err(not_utf8(1));
-    }
-    refuse_fence(&sample)?;
+    refuse_other_formats(&sample)?;
+    let declared = take_declared_separator(&mut sample);
     let separator = match options.delimiter.as_deref() {
         Some("tab" | "\\t") => b'\t',
         Some(one) if one.len() == 1 => one.as_bytes()[0],
         Some(other) => return Err(Problem::new(format!("`delimiter` must be one character or `tab`, not `{other}`"))),
-        None => find_separator(&sample, format, options)?,
+        None => declared.map_or_else(|| find_separator(&sample, format, options), Ok)?,
     };
     let padded = is_padded(&sample, separator, options);
     let text = sample.as_slice().chain(text);
-    let checked =
-        Quoting { text, separator, padded, state: State::CellStart, line: 1, row: (1, 0), starts: VecDeque::new() };
+    let checked = Quoting {
+        text,
+        separator,
+        padded,
+        state: State::CellStart,
+        line: 1,
+        previous: 0,
+        row: (1, 0),
+        starts: VecDeque::new(),
+    };
     let mut reader = reader(checked, separator);
     let mut record = csv::ByteRecord::new();
     let rows = std::iter::from_fn(|| match reader.read_byte_record(&mut record) {
@@ -42,6 +45,37 @@ pub(super) fn read(
         Err(error) => Some(Err(explain(error))),
     });
     table::read(rows, options, intake)
+}
+
+fn refuse_other_formats(sample: &[u8]) -> Result<(), Problem> {
+    let lines = || sample.trim_ascii_start().split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
+    let is_rule = |line: &[u8]| {
+        line.contains(&b'|') && line.windows(3).any(|it| it == b"---") && line.iter().all(|byte| b"|-: ".contains(byte))
+    };
+    let is_json =
+        sample.trim_ascii_start().strip_prefix(b"[").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"{"))
+            || lines().next().is_some_and(|line| line.starts_with(b"{\"") && line.ends_with(b"}"));
+    let cause = if sample.starts_with(b"PK\x03\x04") {
+        "this is a workbook, not text; end its name in .xlsx"
+    } else if sample.starts_with(b"\xd0\xcf\x11\xe0") {
+        "this is an old .xls workbook, not text; save it as .xlsx"
+    } else if sample.iter().take(4).any(|byte| *byte == 0) {
+        "this is not UTF-8 text; save the file as UTF-8, or set `encoding`, which may be utf-16le or utf-16be"
+    } else if is_json {
+        "this is JSON, not a table; end its name in .json, or in .jsonl if it has one case on each line"
+    } else if lines().take(2).any(is_rule) {
+        "this is a Markdown table; paste it into a spreadsheet, and save that as CSV"
+    } else {
+        return refuse_fence(sample);
+    };
+    Err(Problem::new(cause))
+}
+
+/// Excel takes a first line `sep=X` for the separator. The line stays, empty, so that the others keep their numbers.
+fn take_declared_separator(sample: &mut Vec<u8>) -> Option<u8> {
+    let [b's' | b'S', b'e' | b'E', b'p' | b'P', b'=', separator, b'\r' | b'\n', ..] = sample[..] else { return None };
+    sample.drain(..5);
+    Some(separator)
 }
 
 fn reader<R: Read>(text: R, separator: u8) -> csv::Reader<R> {
@@ -117,6 +151,7 @@ struct Quoting<R> {
     padded: bool,
     state: State,
     line: u64,
+    previous: u8,
     /// The line on which the current row began, and its length so far.
     row: (u64, usize),
     /// The first line of each row not yet read. The CSV reader's own count is off after blank lines and CRLF.
@@ -138,7 +173,8 @@ impl<R> Quoting<R> {
         if self.row.1 == 0 && !matches!(byte, b'\n' | b'\r') {
             self.starts.push_back(self.line);
         }
-        self.line += u64::from(byte == b'\n');
+        self.line += u64::from(byte == b'\r' || (byte == b'\n' && self.previous != b'\r'));
+        self.previous = byte;
         self.row.1 += 1;
         self.state = match (self.state, byte) {
             (State::Quoted, b'"') => State::AfterQuote,

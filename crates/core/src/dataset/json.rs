@@ -22,8 +22,11 @@ pub(super) fn read_lines(mut file: impl BufRead, options: &Options, intake: &mut
             _ => {}
         }
         let written = str::from_utf8(&bytes).map_err(|_| not_utf8(line))?.trim();
-        if written.starts_with('[') {
-            return Err(Problem::at(line, "JSON Lines has one case on each line; for a list, end the name in .json"));
+        if written.starts_with('[') || written == "{" {
+            return Err(Problem::at(
+                line,
+                "JSON Lines has one whole case on each line; for a list, end the name in .json",
+            ));
         }
         if !text::is_blank(written) {
             accept(written, line, options, intake)?;
@@ -57,7 +60,9 @@ fn accept(written: &str, line: u64, options: &Options, intake: &mut Intake<'_>) 
     let case = record::from_object(&node, options, &mut intake.reading.notes)?;
     if intake.count == 0 {
         let names: Vec<&str> = node.entries().iter().map(|entry| entry.key.as_str()).collect();
-        record::note_names(&names, &record::columns(&names, options).unwrap_or_default(), &mut intake.reading);
+        let columns = record::columns(&names, options).unwrap_or_default();
+        intake.reading.notes.extend(record::rival_note(&names, &columns, options));
+        record::note_names(&names, &columns, &mut intake.reading);
     }
     intake.accept(case, line)
 }

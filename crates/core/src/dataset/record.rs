@@ -8,8 +8,17 @@ use crate::document::{Kind, Node};
 use crate::{Problem, limits, text};
 
 const INPUT_NAMES: &[&str] = &["input", "question", "prompt", "query"];
-const EXPECTED_NAMES: &[&str] =
-    &["expected", "output", "expectedoutput", "anticipatedoutput", "answer", "reference", "expectedanswer"];
+const EXPECTED_NAMES: &[&str] = &[
+    "expected",
+    "output",
+    "expectedoutput",
+    "anticipatedoutput",
+    "answer",
+    "reference",
+    "expectedanswer",
+    "expectedresult",
+    "expectedresponse",
+];
 const CASE_KEYS: &[&str] = &["id", "input", "expected", "vars", "history", "tags", "evaluators", "enabled"];
 
 /// The column in which an export lists the cells that it put behind an apostrophe.
@@ -141,6 +150,20 @@ pub(super) fn describe(names: &[&str], columns: &[Column]) -> Option<String> {
     let expected =
         expected.map_or_else(|| "no expected output".to_owned(), |name| format!("`{name}` as the expected output"));
     Some(format!("`{}` as the input, and {expected}", text::one_line(names[input], 60)))
+}
+
+/// `output` may hold a model's earlier answers, beside a column of the right ones.
+pub(super) fn rival_note(names: &[&str], columns: &[Column], options: &Options) -> Option<String> {
+    let named = || names.iter().zip(columns);
+    let (taken, _) = named().find(|(name, column)| **column == Column::Expected && normal(name) != "expected")?;
+    let is_rival = |name: &str| {
+        EXPECTED_NAMES.contains(&normal(name).as_str()) && !options.not_expected.contains(&normal(name).as_str())
+    };
+    let (rival, _) = named().find(|(name, column)| matches!(column, Column::Variable(_)) && is_rival(name))?;
+    let note = format!(
+        "`{taken}` was read as the expected output, and not `{rival}`. If that is wrong, name the right column `expected`."
+    );
+    options.expected.is_none().then_some(note)
 }
 
 pub(super) fn note_names(names: &[&str], columns: &[Column], reading: &mut Reading) {

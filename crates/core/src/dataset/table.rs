@@ -47,17 +47,26 @@ pub(super) fn read(
         }
         None => Layout::positional(&first, options, &mut intake.reading)?,
     };
+    let mut totals_line = None;
     for row in first.into_iter().map(Ok).chain(rows) {
         let Row { line, cells } = row?;
-        // Files that were joined together repeat their header.
-        if layout.header.as_ref() == Some(&cells) {
+        if layout.is_header(&cells) {
             continue;
         }
+        totals_line = is_totals(&cells).then_some(line);
         let cells = layout.fit(line, cells)?;
         let cells = layout.columns.iter().zip(&cells).filter_map(|(column, cell)| Some((column.as_ref()?, cell)));
         intake.accept(record::from_cells(cells)?, line)?;
     }
+    intake.reading.notes.extend(totals_line.map(|line| {
+        format!("Line {line} looks like a row of totals, and was read as a case. Delete it if it is none.")
+    }));
     Ok(())
+}
+
+fn is_totals(cells: &[String]) -> bool {
+    let label = cells.iter().map(|cell| cell.trim().trim_end_matches(':')).find(|cell| !cell.is_empty());
+    label.is_some_and(|label| ["total", "totals", "grand total", "sum"].iter().any(|it| label.eq_ignore_ascii_case(it)))
 }
 
 /// A row is the header if it has known names and the rows above it could be a title. One known name is not enough to
@@ -95,13 +104,20 @@ impl Layout {
         }
         let columns = record::columns(&names, options).map_err(|message| Problem::at(header.line, message))?;
         // One known name could be a coincidence in a row of data.
-        let is_doubtful = names.len() > 1 && record::count_known(&header.cells, options) < 2;
+        let known = record::count_known(&header.cells, options);
+        // So could `id`, beside a column of answers with an unknown name.
+        let may_lack_expected = columns.contains(&Column::Id)
+            && !columns.contains(&Column::Expected)
+            && known < 3
+            && columns.iter().any(|column| matches!(column, Column::Variable(_)));
+        let is_doubtful = (names.len() > 1 && known < 2) || may_lack_expected;
         if is_doubtful || record::is_input_guessed(&names, &columns, options) {
             let taken = record::describe(&names, &columns);
             reading
                 .notes
                 .extend(taken.map(|taken| format!("Line {} was read as a header, with {taken}.", header.line)));
         }
+        reading.notes.extend(record::rival_note(&names, &columns, options));
         record::note_names(&names, &columns, reading);
         let mut columns = columns.into_iter();
         let columns =
@@ -128,12 +144,19 @@ impl Layout {
         Ok(Self { header: None, columns: columns.collect() })
     }
 
+    /// Files that were joined together repeat their header, and its byte-order mark.
+    fn is_header(&self, cells: &[String]) -> bool {
+        self.header
+            .as_ref()
+            .is_some_and(|header| header.iter().eq(cells.iter().map(|it| it.trim_start_matches('\u{feff}'))))
+    }
+
     /// Gives a row one cell for each column.
     fn fit(&mut self, line: u64, mut cells: Vec<String>) -> Result<Vec<Node>, Problem> {
         match &self.header {
             Some(header) if cells.len() > header.len() => {
                 let (found, named) = (cells.len(), header.len());
-                let advice = "put double quotes around a cell that holds the separator, or name the further column";
+                let advice = "name the further column or, in a text file, put double quotes around a cell that holds the separator";
                 return Err(Problem::at(
                     line,
                     format!("this row has {found} cells, but the header has {named}; {advice}"),

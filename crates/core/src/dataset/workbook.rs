@@ -1,8 +1,9 @@
 //! Excel workbooks, read cell by cell as the sheet shows them.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read, Seek};
 
-use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{DataRef, Dimensions, Reader, SheetType, SheetVisible, Xlsx};
 
 use super::table::{self, HEADER_REACH, Row};
 use super::{Intake, Options, oversized_record, record_limit, unreadable};
@@ -13,7 +14,8 @@ pub(super) fn read(mut file: impl Read + Seek, options: &Options, intake: &mut I
     file.rewind().map_err(unreadable)?;
     let mut workbook = Xlsx::new(file).map_err(not_a_workbook)?;
     let sheet = choose_sheet(&mut workbook, options, &mut intake.reading.notes)?;
-    table::read(rows(&mut workbook, &sheet)?, options, intake)
+    let mut merges = Merges::new(workbook.merge_cells_by_sheet_name(&sheet).map_err(not_a_workbook)?);
+    table::read(rows(&mut workbook, &sheet)?.map(|row| merges.fill(row?)), options, intake)
 }
 
 fn rows<R: Read + Seek>(
@@ -53,6 +55,35 @@ fn rows<R: Read + Seek>(
             Row::new(line, row)
         }))
     }))
+}
+
+/// A cell that is merged down over several rows shows in each of them, and is stored only in the first.
+struct Merges {
+    /// The last line of each, by its first line and its column.
+    ends: BTreeMap<(u64, usize), u64>,
+    /// Those that have begun: the column, the last line and the text.
+    open: Vec<(usize, u64, String)>,
+    sizes: Sizes,
+}
+
+impl Merges {
+    fn new(ranges: Vec<Dimensions>) -> Self {
+        let line = |row: u32| u64::from(row) + 1;
+        let ends = ranges.iter().map(|it| ((line(it.start.0), it.start.1 as usize), line(it.end.0)));
+        Self { ends: ends.collect(), open: Vec::new(), sizes: Sizes::default() }
+    }
+
+    fn fill(&mut self, Row { line, mut cells }: Row) -> Result<Row, Problem> {
+        self.open.retain(|(_, end, _)| line <= *end);
+        for (column, _, text) in &self.open {
+            self.sizes.add(line, text.len() + 1)?;
+            cells.resize(cells.len().max(column + 1), String::new());
+            cells[*column].clone_from(text);
+        }
+        let beginning = self.ends.range((line, 0)..(line + 1, 0));
+        self.open.extend(beginning.filter_map(|((_, column), end)| Some((*column, *end, cells.get(*column)?.clone()))));
+        Ok(Row::new(line, cells))
+    }
 }
 
 /// Excel has no column beyond XFD.
@@ -159,10 +190,11 @@ fn clock(hours: i64, minutes: i64, seconds: i64) -> String {
     if seconds == 0 { format!("{hours:02}:{minutes:02}") } else { format!("{hours:02}:{minutes:02}:{seconds:02}") }
 }
 
-/// Follows the formats that typing `3.50`, `007` or `15%` leaves behind. Any other shows Excel's 15 digits.
+/// Follows the formats that typing `3.50`, `1,234.50`, `007` or `15%` leaves behind. Any other shows Excel's 15 digits.
 fn shown_number(number: f64, format: &str) -> String {
     let (digits, number, suffix) =
         format.strip_suffix('%').map_or((format, number, ""), |rest| (rest, number * 100.0, "%"));
+    let digits = digits.strip_prefix("#,##").unwrap_or(digits);
     let number: f64 = format!("{number:.14e}").parse().unwrap_or(number);
     let (whole, decimals) = digits.split_once('.').unwrap_or((digits, ""));
     if whole.is_empty() || !whole.chars().chain(decimals.chars()).all(|c| c == '0') {
@@ -172,7 +204,7 @@ fn shown_number(number: f64, format: &str) -> String {
     format!(
         "{:0width$.precision$}{suffix}",
         (number * scale).round() / scale,
-        width = digits.len(),
+        width = digits.len() + usize::from(number < 0.0),
         precision = decimals.len()
     )
 }

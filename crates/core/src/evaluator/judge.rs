@@ -31,7 +31,7 @@ impl Judge {
         Ok(Self {
             threshold: spec.share_threshold(0.5)?,
             samples: spec.samples.map(Self::check_samples).transpose()?,
-            needs_expected: rubric.uses("expected") && !rubric.expects_gaps(),
+            needs_expected: rubric.needs("expected"),
             needs_passages: ["passages", "retrieved", "faithfulness"].iter().any(|word| words.contains(word)),
             rubric,
         })

@@ -39,7 +39,7 @@ pub struct Llm {
     prompt: String,
     properties: Vec<Property>,
     threshold: Option<f64>,
-    pub needs_expected: bool,
+    pub(super) needs_expected: bool,
 }
 
 impl Llm {
@@ -64,6 +64,10 @@ impl Llm {
         let is_sample = samples::ALL.iter().any(|sample| sample.prompt == prompt.trim());
         let needs_expected = !is_sample || prompt.contains("{expectedOutput}");
         Ok(Self { prompt, properties, threshold: spec.threshold, needs_expected })
+    }
+
+    pub(super) fn reads_passages(&self) -> bool {
+        self.prompt.contains("{passages}")
     }
 
     pub fn question(&self, subject: &Subject<'_>) -> Result<Question, String> {
@@ -123,8 +127,11 @@ impl Llm {
                 _ => return Err(format!("its `{property}` has the wrong type")),
             }
         }
-        let numbers: Vec<f64> = grade.values().filter_map(Value::as_f64).collect();
-        let score = grade.get("score").and_then(Value::as_f64).or(sole(&numbers));
+        // The schema says which number decides. Were that one left out, another would take its place.
+        let numbers = self.properties.iter().filter(|property| matches!(property.kind, PropertyType::Number));
+        let numbers: Vec<&str> = numbers.map(|property| property.property.as_str()).collect();
+        let deciding = sole(&numbers).unwrap_or("score");
+        let score = grade.get("score").or(grade.get(deciding)).and_then(Value::as_f64);
         let passed = self.decide(&grade, score)?;
         let reason = grade.iter().filter(|(key, _)| *key != "result").find_map(|(_, value)| value.as_str());
         let message = reason.map_or_else(|| json!(grade).to_string(), str::to_owned);
@@ -132,14 +139,15 @@ impl Llm {
     }
 
     fn decide(&self, grade: &Map<String, Value>, score: Option<f64>) -> Result<bool, String> {
-        match grade.get("result").and_then(Value::as_str).map(|result| result.trim().to_lowercase()).as_deref() {
-            Some("pass") => return Ok(true),
-            Some("fail") => return Ok(false),
+        let result = grade.get("result").and_then(Value::as_str).map(|result| result.trim().to_lowercase());
+        let said = match result.as_deref() {
+            Some("pass" | "passed") => Some(true),
+            Some("fail" | "failed") => return Ok(false),
             Some("error") => return Err("its `result` is Error".to_owned()),
-            _ => {}
-        }
-        let named: Vec<bool> =
-            ["pass", "passed", "correct"].iter().filter_map(|key| grade.get(*key)?.as_bool()).collect();
+            _ => None,
+        };
+        let flagged = ["pass", "passed", "correct"].iter().filter_map(|key| grade.get(*key)?.as_bool());
+        let named: Vec<bool> = said.into_iter().chain(flagged).collect();
         if let Some(first) = named.first() {
             return if named.contains(&!first) {
                 Err("it both passes and fails the answer".into())

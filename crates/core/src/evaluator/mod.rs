@@ -30,7 +30,7 @@ pub use self::sections::Question;
 pub use self::similar::Similar;
 pub use self::spec::{Spec, Type};
 use crate::case::Case;
-use crate::connection::ModelRef;
+use crate::connection::{ModelRef, Task};
 use crate::execution::Execution;
 use crate::score::{Outcome, Score};
 use crate::stage::Basis;
@@ -83,11 +83,14 @@ impl Evaluator {
 
     /// Whether it can give nothing but an Error for a case with no expected output.
     pub fn needs_expected(&self) -> bool {
-        use Type::{Contains, Effect, Exact, Number, Regex, Route, Similar, Source, Text};
-        let by_default =
-            matches!(self.spec.kind, Exact | Contains | Regex | Number | Text | Similar | Route | Source | Effect)
-                && self.spec.value.is_none();
-        by_default || self.templates().iter().any(|(template, _)| template.uses("expected") && !template.expects_gaps())
+        use Type::{Contains, Effect, Exact, JsonPath, Number, Numeric, Regex, Route, Similar, Source, Text};
+        let Spec { kind, value, operator, .. } = &*self.spec;
+        let compares =
+            matches!(kind, Exact | Contains | Regex | Number | Numeric | Text | Similar | Route | Source | Effect)
+                || (*kind == JsonPath && !operator.as_ref().is_some_and(|it| it.eq_ignore_ascii_case("exists")));
+        (compares && value.is_none())
+            || matches!(self.check(), Check::Llm(llm) if llm.needs_expected)
+            || self.templates().iter().any(|(template, _)| template.needs("expected"))
     }
 
     /// Whether it looks at how the flow ran, and not only at the answer.
@@ -96,12 +99,16 @@ impl Evaluator {
             || self.spec.measure.is_some_and(|measure| !matches!(measure, measure::Measure::ResponseLength))
     }
 
+    pub fn looks_for_absence(&self) -> bool {
+        let operator = self.spec.operator.as_deref().unwrap_or_default().to_lowercase();
+        self.spec.not != (operator.starts_with("doesnot") || operator == "notstartswith")
+    }
+
     /// Whether it would look for the absence of something that was redacted from the case, and so could only pass.
     pub fn is_blinded_by_redaction(&self, case: &Case) -> bool {
-        let operator = self.spec.operator.as_deref().unwrap_or_default().to_lowercase();
         let reads_vars = || self.templates().iter().any(|(template, _)| template.constant().is_none());
         let is_redacted = |text: &str| text.contains("[redacted]");
-        self.spec.not != (operator.starts_with("doesnot") || operator == "notstartswith")
+        self.looks_for_absence()
             && ((case.expected.as_deref().is_some_and(is_redacted) && self.needs_expected())
                 || (case.vars.values().any(|value| is_redacted(&value.to_string())) && reads_vars()))
     }
@@ -110,10 +117,15 @@ impl Evaluator {
         self.model().is_some() || self.needs_judge()
     }
 
+    /// What its model must be able to do.
+    pub fn task(&self) -> Task {
+        if self.spec.kind == Type::Similar { Task::Embed } else { Task::Chat }
+    }
+
     pub fn reads_passages(&self) -> bool {
         match self.check() {
             Check::Judge(judge) => judge.needs_passages,
-            Check::Llm(_) => self.spec.prompt.as_ref().is_some_and(|prompt| prompt.contains("{passages}")),
+            Check::Llm(llm) => llm.reads_passages(),
             _ => false,
         }
     }

@@ -56,7 +56,13 @@ fn last_number(text: &str) -> Option<String> {
     if let Some(rest) = before.strip_suffix('/').filter(|rest| rest.ends_with(|c: char| c.is_ascii_digit()))
         && !rest.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.' || c == ',').ends_with('/')
     {
-        return Some(format!("{}/{written}", last_number(rest)?));
+        let ahead = rest.trim_end_matches(|c: char| c.is_ascii_digit());
+        // Three digits after a space are thousands, and fewer the start of a mixed number such as 3 1/2.
+        let whole = ahead
+            .strip_suffix(' ')
+            .filter(|it| it.ends_with(|c: char| c.is_ascii_digit()) && rest.len() - ahead.len() < 3);
+        let whole = whole.and_then(last_number).map(|whole| whole + " ").unwrap_or_default();
+        return Some(format!("{whole}{}/{written}", last_number(rest)?));
     }
     // In `No.5` and `...5` the point ends what came before.
     if written.starts_with('.') && before.ends_with(|c: char| c.is_alphanumeric() || matches!(c, '.' | ')')) {
@@ -130,6 +136,7 @@ mod tests {
             ("25 000 EUR", "25000"),
             ("in 2020 100 came", "100"),
             ("-3/2", "-3/2"),
+            ("add 3 1/2 cups", "3 1/2"),
             ("1/2/2025", "2025"),
             ("-1.5,2.5", "2.5"),
             ("on 1.2.2025", "2025"),

@@ -16,6 +16,8 @@ pub(super) struct Operand {
     items: Vec<Template>,
     is_list: bool,
     uses_expected: bool,
+    /// The variables that it cannot do without.
+    needed: Vec<String>,
 }
 
 impl Operand {
@@ -32,8 +34,9 @@ impl Operand {
     }
 
     fn new(items: Vec<Template>, is_list: bool) -> Self {
-        let uses_expected = items.iter().any(|item| item.uses("expected") && !item.expects_gaps());
-        Self { items, is_list, uses_expected }
+        let uses_expected = items.iter().any(|item| item.needs("expected"));
+        let needed = items.iter().flat_map(|item| item.variables(Scope::CASE_NAMES).filter(|name| !item.guards(name)));
+        Self { needed: needed.collect(), items, is_list, uses_expected }
     }
 
     pub fn templates(&self) -> &[Template] {
@@ -54,6 +57,10 @@ impl Operand {
         if self.uses_expected && scope.case().expectation().is_none() {
             return Err(NO_EXPECTED.to_owned());
         }
+        let is_blank = |value: &serde_json::Value| value.is_null() || value.as_str().is_some_and(text::is_blank);
+        if let Some(name) = self.needed.iter().find(|name| scope.case().vars.get(*name).is_some_and(is_blank)) {
+            return Err(format!("`{name}` is blank for this case. Fill it in, or allow for that with `| default`."));
+        }
         let render = |item: &Template| {
             // A value that is the whole pattern is meant as one.
             let value =
@@ -70,16 +77,23 @@ impl Operand {
     /// Taken as one text it would occur in no answer, and a list of banned words would ban nothing.
     pub fn render_items(&self, scope: &Scope) -> Result<(Vec<String>, bool), String> {
         let values = self.render(scope, Escape::None)?;
-        let list = match values.as_slice() {
-            [only] if self.items[0].constant().is_none() => serde_json::from_str::<Vec<serde_json::Value>>(only).ok(),
-            _ => None,
-        };
-        let Some(list) = list else { return Ok((values, self.is_list)) };
-        let items: Vec<String> = list.iter().map(text::of_json).collect();
-        if items.is_empty() || items.iter().any(|item| text::is_blank(item)) {
-            return Err("The list of values is empty, or has a blank one.".to_owned());
+        match self.as_list::<serde_json::Value>(&values) {
+            Some(list) => Ok((filled(list.iter().map(text::of_json).collect())?, true)),
+            None => Ok((values, self.is_list)),
         }
-        Ok((items, true))
+    }
+
+    /// A JSON list of texts stands for its items here too. As one pattern it would match any of its letters.
+    pub fn render_patterns(&self, scope: &Scope) -> Result<Vec<String>, String> {
+        let values = self.render(scope, Escape::Regex)?;
+        self.as_list(&values).map_or(Ok(values), filled)
+    }
+
+    fn as_list<T: de::DeserializeOwned>(&self, values: &[String]) -> Option<Vec<T>> {
+        match values {
+            [only] if self.items[0].constant().is_none() => serde_json::from_str(only).ok(),
+            _ => None,
+        }
     }
 
     /// Refuses a list, for the types that compare with a single value.
@@ -90,6 +104,13 @@ impl Operand {
     pub fn render_one(&self, scope: &Scope) -> Result<String, String> {
         self.render(scope, Escape::None).map(|values| values.concat())
     }
+}
+
+fn filled(items: Vec<String>) -> Result<Vec<String>, String> {
+    if items.is_empty() || items.iter().any(|item| text::is_blank(item)) {
+        return Err("The list of values is empty, or has a blank one.".to_owned());
+    }
+    Ok(items)
 }
 
 impl Serialize for Operand {

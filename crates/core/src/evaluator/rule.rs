@@ -67,7 +67,7 @@ impl Rule {
             }
             Type::Route => Kind::Route(RouteRule(value)),
             Type::Source => Kind::Source(SourceRule(value)),
-            Type::Effect => Kind::Effect(EffectRule::new(spec, value)),
+            Type::Effect => Kind::Effect(EffectRule::new(spec, value)?),
             Type::Number => Kind::Number(NumberRule::new(spec)?),
             Type::Numeric => Kind::Measure(MeasureRule::new(spec)?),
             _ => Kind::Json(JsonRule::new(spec)?),
@@ -101,10 +101,18 @@ impl Rule {
             Kind::Contains { value, ignore_case } => {
                 let answer = fold(answer, *ignore_case);
                 let found = Found::among(value.render_items(scope)?.0, |v| answer.contains(&fold(v, *ignore_case)));
-                Ok(found.all("The answer contains", "The answer does not contain"))
+                let spaced = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+                // A space at the end of a cell, or one that does not break, cannot be seen in a report.
+                let is_near = |value: &String| spaced(&answer).contains(&spaced(&fold(value, *ignore_case)));
+                let lacks = if found.missing.iter().all(is_near) {
+                    "The answer has other spacing than"
+                } else {
+                    "The answer does not contain"
+                };
+                Ok(found.all("The answer contains", lacks))
             }
             Kind::Regex { value, ignore_case, compiled } => {
-                let patterns = value.render(scope, Escape::Regex)?;
+                let patterns = value.render_patterns(scope)?;
                 let regexes = if compiled.is_none() { &compile(&patterns, *ignore_case)? } else { &Vec::new() };
                 let mut regexes = compiled.iter().flatten().chain(regexes);
                 let found = Found::among(patterns, |_| regexes.next().is_some_and(|regex| regex.is_match(answer)));

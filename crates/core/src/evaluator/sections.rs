@@ -33,11 +33,8 @@ impl Sections {
         format!("<{name}-{mark}>\n{data}\n</{name}-{mark}>", mark = self.mark)
     }
 
-    /// The input or, for a case that has only variables, those.
     pub fn question(&self, subject: &Subject<'_>) -> String {
-        let case = subject.scope.case();
-        let vars = || Value::Object(case.vars.clone()).to_string();
-        self.wrap("question", &if crate::text::is_blank(&case.input) { vars() } else { case.input.clone() })
+        self.wrap("question", &subject.scope.case().question())
     }
 
     pub fn passages(&self, subject: &Subject<'_>) -> Result<String, String> {

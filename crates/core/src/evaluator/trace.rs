@@ -79,8 +79,14 @@ pub(super) struct EffectRule {
 }
 
 impl EffectRule {
-    pub fn new(spec: &Spec, value: Operand) -> Self {
-        Self { value, step: spec.step.clone(), path: spec.path.clone() }
+    pub fn new(spec: &Spec, value: Operand) -> Result<Self, String> {
+        const FIELDS: &[&str] = &["to", "subject", "body", "method", "url"];
+        // A misspelt field holds nothing, which under `not` would pass.
+        let field = spec.path.as_ref().and_then(|path| path.source().strip_prefix("$.")?.split(['.', '[']).next());
+        if let Some(field) = field.filter(|field| !["", "*"].contains(field) && !FIELDS.contains(field)) {
+            return Err(format!("`path` names the {}", text::unknown("field", field, FIELDS)));
+        }
+        Ok(Self { value, step: spec.step.clone(), path: spec.path.clone() })
     }
 
     pub fn decide(&self, subject: &Subject<'_>) -> Result<Score, String> {
@@ -98,8 +104,13 @@ impl EffectRule {
             sent.filter_map(|sent| self.path.as_ref().map_or_else(|| Some(sent.clone()), |path| path.pick(sent)));
         let texts: Vec<String> = sent.flat_map(|sent| leaves(&sent)).collect();
         let is_sent = |value: &str| texts.iter().any(|text| text.contains(&fold(value, false)));
-        let found = Found::among(self.value.render_items(subject.scope)?.0, is_sent);
-        Ok(found.all("An effect would have sent", "No effect would have sent"))
+        let values = self.value.render_items(subject.scope)?.0;
+        if !values.iter().all(|value| is_sent(value)) && texts.iter().any(|text| text.contains("[redacted]")) {
+            return Err("What would have been sent holds something like a secret, which is redacted and might be the \
+                value. Use one that looks like no key, or narrow the search with `path`."
+                .to_owned());
+        }
+        Ok(Found::among(values, is_sent).all("An effect would have sent", "No effect would have sent"))
     }
 }
 

@@ -4,8 +4,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::template::{Scope, Template};
 
-/// Flags after which shells and interpreters take a script.
+/// Flags after which any program is taken to run a script.
 const SCRIPT_FLAGS: &[&str] = &["-c", "-lc", "-ec", "-euc", "-e", "--eval", "/c", "/C", "-Command"];
+/// Interpreters, with the letters that give them a script at the end of a cluster such as `-xc`.
+const SCRIPT_LETTERS: &[(&[&str], &str)] = &[
+    (&["sh", "bash", "dash", "ash", "zsh", "ksh", "fish", "python"], "c"),
+    (&["node", "bun"], "ep"),
+    (&["perl", "ruby"], "eE"),
+    (&["php"], "r"),
+];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
@@ -35,7 +42,7 @@ impl TryFrom<Vec<String>> for CommandLine {
             return Err("`run` needs a program and its arguments, such as [python3, app.py]".to_owned());
         }
         let template = |(index, word): (usize, &String)| {
-            if index > 0 && !SCRIPT_FLAGS.contains(&written[index - 1].as_str()) {
+            if index > 0 && !ends_in_script_flag(&written[..index]) {
                 return Template::new(word.as_str()).map(Some);
             }
             let mut names = Scope::FLOW_NAMES.iter().chain(Scope::CASE_NAMES);
@@ -51,8 +58,40 @@ impl TryFrom<Vec<String>> for CommandLine {
     }
 }
 
+fn ends_in_script_flag(words: &[String]) -> bool {
+    let Some((flag, before)) = words.split_last() else { return false };
+    let cluster = flag.strip_prefix('-').filter(|letters| letters.chars().all(|c| c.is_ascii_alphabetic()));
+    let is_for = |word: &String| {
+        let name = word.rsplit(['/', '\\']).next().unwrap_or_default().trim_end_matches(".exe");
+        let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+        let mut interpreters = SCRIPT_LETTERS.iter().filter(|(names, _)| names.contains(&name));
+        interpreters.any(|(_, letters)| cluster.is_some_and(|cluster| cluster.ends_with(|c| letters.contains(c))))
+    };
+    // Flags after a script's file are the script's own.
+    SCRIPT_FLAGS.contains(&flag.as_str()) || before.iter().rfind(|word| !word.starts_with('-')).is_some_and(is_for)
+}
+
 impl From<CommandLine> for Vec<String> {
     fn from(command: CommandLine) -> Self {
         command.written
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::CommandLine;
+
+    #[test]
+    fn a_cases_text_is_refused_only_where_it_would_be_code() {
+        let is_refused = |start: &str| {
+            let words = start.split(' ').chain(["{{ input }}"]).map(str::to_owned);
+            CommandLine::try_from(words.collect::<Vec<_>>()).is_err()
+        };
+        for start in ["sh -c", "/bin/sh -xc", "env bash -u -xc", "python3.12 -Bc", "node -p", "php -r", "perl -nE"] {
+            assert!(is_refused(start), "{start}");
+        }
+        for start in ["python3 app.py", "node app.js -p", "tool -src", "python3 app.py -src"] {
+            assert!(!is_refused(start), "{start}");
+        }
     }
 }

@@ -61,16 +61,24 @@ impl Passage {
 pub(super) fn cut(source: &Source, Splitting { size, overlap }: Splitting) -> Vec<Passage> {
     let content = source.content();
     let mut sections = vec![(content.title.as_deref().unwrap_or(&source.name), String::new())];
-    let mut in_code = false;
+    let (mut in_code, mut depth) = (false, 0);
     for line in content.body.lines() {
         in_code ^= line.starts_with("```") || line.starts_with("~~~");
         let heading = line.strip_prefix('#').and_then(|rest| rest.trim_start_matches('#').strip_prefix(' '));
         match (heading, sections.last_mut()) {
-            (Some(title), _) if !in_code => sections.push((title.trim(), String::new())),
+            (Some(title), last) if !in_code => {
+                let deeper = line.len() - line.trim_start_matches('#').len();
+                if let Some(last) = last.filter(|_| depth >= deeper) {
+                    keep_bare_heading(last);
+                }
+                depth = deeper;
+                sections.push((title.trim(), String::new()));
+            }
             (_, Some((_, body))) => body.extend([line, "\n"]),
             (_, None) => {}
         }
     }
+    sections.last_mut().filter(|_| depth > 0).into_iter().for_each(keep_bare_heading);
     let config = ChunkConfig::new(size).with_overlap(overlap).unwrap_or_else(|_| ChunkConfig::new(size));
     let splitter = MarkdownSplitter::new(config);
     let chunks = sections.iter().flat_map(|(title, body)| splitter.chunks(body).map(move |text| (*title, text)));
@@ -84,4 +92,11 @@ pub(super) fn cut(source: &Source, Splitting { size, overlap }: Splitting) -> Ve
             score: 0.0,
         })
         .collect()
+}
+
+/// A heading with nothing under it may be a statement, such as "We are closed on Sundays".
+fn keep_bare_heading((title, body): &mut (&str, String)) {
+    if body.trim().is_empty() {
+        body.push_str(title);
+    }
 }

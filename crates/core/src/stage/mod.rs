@@ -7,7 +7,7 @@ mod variants;
 use serde::{Deserialize, Serialize};
 
 pub use self::metrics::{AtThreshold, Basis, Confusion, Meter, Metrics, Reading};
-use crate::connection::{ModelRef, Provider, Task};
+use crate::connection::{ModelRef, Task};
 use crate::evaluator::{Evaluator, Type};
 use crate::flow::{Flow, Step};
 
@@ -40,10 +40,6 @@ impl Stage {
     /// What its candidates must be able to do.
     pub fn task(self) -> Task {
         if self == Self::Reranker { Task::Rerank } else { Task::Chat }
-    }
-
-    pub fn providers(self) -> impl Iterator<Item = Provider> {
-        Provider::WITH_MODELS.into_iter().filter(move |provider| provider.can(self.task()))
     }
 
     /// A stage that stops before the answer is scored only on what it did.

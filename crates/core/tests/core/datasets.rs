@@ -52,6 +52,8 @@ fn tables_as_people_save_them() {
         "Questions, for the bakery;;\nQuery;;\n;;\n Input ;Expected Output;\nPrice of rye?;3,50 EUR;\nCafé?;007;\n",
         ",anticipated_output,prompt\n,\"3,50 EUR\",Price of rye?\n,anticipated_output,prompt\n,007,Café?",
         "Price of rye?;3,50 EUR\nCafé?;007\n",
+        "sep=^\r\nPrice of rye?^3,50 EUR\r\nCafé?^007\r\n",
+        "\u{feff}Question;Expected result\nPrice of rye?;3,50 EUR\n\u{feff}Question;Expected result\nCafé?;007\n",
     ] {
         check("csv", text, bakery());
     }
@@ -182,7 +184,8 @@ fn a_workbook_is_read_as_it_shows() {
     workbook.add_worksheet().set_name("Empty").unwrap();
     let sheet = workbook.add_worksheet().set_name("Cases").unwrap();
     sheet.write(0, 1, "Bakery tests").unwrap().write_row(2, 1, ["Question", "Answer"]).unwrap();
-    let numbers = [(3.5, "0.00"), (7.0, "000"), (0.15, "0%"), (0.1 + 0.2, "General"), (1234.0, "General")];
+    let numbers =
+        [(3.5, "#,##0.00"), (7.0, "000"), (0.15, "0%"), (0.1 + 0.2, "General"), (1234.0, "General"), (-7.0, "000")];
     for (row, (number, format)) in (3..).zip(numbers) {
         sheet
             .write(row, 1, row)
@@ -195,7 +198,7 @@ fn a_workbook_is_read_as_it_shows() {
     sheet.write(9, 1, "When?").unwrap().write_with_format(9, 2, &date, &as_date).unwrap();
     let bytes = workbook.save_to_buffer().unwrap();
     let expected: Vec<String> = cases("xlsx", &bytes).into_iter().filter_map(|case| case.expected).collect();
-    assert_eq!(expected, ["3.50", "007", "15%", "0.3", "1234", "2025-03-01"]);
+    assert_eq!(expected, ["3.50", "007", "15%", "0.3", "1234", "-007", "2025-03-01"]);
     let refusal = read("xlsx", &bytes, &Options { sheet: Some("Tests".into()), ..Options::default() }).unwrap_err();
     assert!(refusal.contains("unknown sheet `Tests`") && refusal.contains("`Empty`, `Cases`"), "{refusal}");
 }
@@ -284,4 +287,50 @@ fn ids_stay_apart_among_many() {
     for (row, case) in many.iter().enumerate().skip(3000) {
         assert_eq!(case.id, format!("{}-{}", many[row % 3000].id, row / 3000 + 1));
     }
+}
+
+#[test]
+fn a_merged_cell_belongs_to_each_of_its_rows() {
+    let mut workbook = Workbook::new();
+    let sheet = workbook.add_worksheet();
+    sheet.merge_range(0, 0, 0, 1, "Bakery tests", &CellFormat::new()).unwrap();
+    sheet.write_row(1, 0, ["input", "expected"]).unwrap().write_column(2, 0, ["Rye?", "Spelt?", "Cake?"]).unwrap();
+    sheet.merge_range(2, 1, 3, 1, "Yes", &CellFormat::new()).unwrap();
+    let expected =
+        json!([{"input": "Rye?", "expected": "Yes"}, {"input": "Spelt?", "expected": "Yes"}, {"input": "Cake?"}]);
+    check("xlsx", workbook.save_to_buffer().unwrap(), expected);
+}
+
+#[test]
+fn another_format_under_a_tables_name_is_named() {
+    check_refused("csv", "[\n  {\"input\": \"a\"}\n]", "this is JSON");
+    check_refused("csv", "{\"input\": \"a\", \"expected\": \"b\"}\n", "this is JSON");
+    check_refused("txt", "| input | expected |\n|---|:---|\n| a | b |\n", "a Markdown table");
+    check_refused("csv", b"\xd0\xcf\x11\xe0\xa1\xb1", "save it as .xlsx");
+    check_refused("csv", b"i\0n\0p\0u\0t\0", "utf-16le");
+    check_refused("jsonl", "{\n  \"input\": \"a\"\n}\n", "one whole case on each line");
+    check_refused("csv", "input,expected\ra,b\rc,d,e\r", "line 3:");
+}
+
+#[test]
+fn a_doubtful_column_or_row_is_noted() {
+    for (format, text, expected) in [
+        (
+            "csv",
+            "input,output,expected output\na,b,c",
+            "`output` was read as the expected output, and not `expected output`",
+        ),
+        ("jsonl", r#"{"question": "a", "answer": "b", "reference": "c"}"#, "and not `reference`"),
+        ("csv", "id,question,gold\n1,a,b", "and no expected output"),
+        ("csv", "input,expected\na,1\n\nTotal:,1\n", "Line 4 looks like a row of totals"),
+    ] {
+        let notes = read(format, text, &Options::default()).unwrap().1.concat();
+        assert!(notes.contains(expected), "{notes}");
+    }
+    assert!(read("csv", "input,output,expected\nSum,b,c\nd,e,f", &Options::default()).unwrap().1.is_empty());
+}
+
+#[test]
+fn a_case_with_only_a_history_is_not_dropped() {
+    assert_eq!(cases("jsonl", r#"{"input": "", "history": [{"role": "user", "content": "Rye?"}]}"#).len(), 1);
 }

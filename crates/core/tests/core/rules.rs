@@ -40,6 +40,9 @@ fn exact_contains_and_regex() {
             ("type: regex, value: '^{{ city }}$'", "", "Sto Ives", Fail),
             ("type: regex, value: RYE, ignoreCase: true", "", "rye", Pass),
             ("type: regex", "(", "(", Error),
+            ("type: regex", r#"["Paris", "France"]"#, "I do not know, sorry", Fail),
+            ("type: regex", r#"["Paris", "Fr.nce"]"#, "Paris, France", Pass),
+            ("type: regex", "[123]", "2", Pass),
         ],
     );
 }
@@ -55,6 +58,11 @@ fn a_blank_value_is_an_error_even_under_not() {
             ("type: contains, value: '{{ vars.blank }}'", "x", "anything", Error),
             ("type: contains, value: '{{ vars.missing }}'", "x", "anything", Error),
             ("type: contains, value: []", "x", "anything", Error),
+            (r"type: regex, value: '\b{{ blank }}\b'", "x", "anything", Error),
+            ("type: contains, value: 'a{{ vars.blank }}'", "x", "anything", Error),
+            ("type: regex, value: '(?i){{ expected }}{{ unit | default(\"\") }}'", "", "anything", Error),
+            ("type: contains, value: 'a{{ blank | default(\"\") }}'", "x", "anything", Pass),
+            ("type: contains, value: 'a{% if blank %} {{ blank }}{% endif %}'", "x", "anything", Pass),
             ("type: text, operator: DoesNotContainAny", " , ", "anything", Error),
             ("type: jsonPath, path: $.a, not: true", "", "not JSON", Error),
         ],
@@ -187,8 +195,34 @@ fn a_wrong_evaluator_is_refused() {
             "did you mean `expectedOutput`?",
         ),
         ("{type: similar}", "needs `model`"),
+        ("{type: jsonSchema, schema: {definitions: {A: {requried: [b]}}}}", "did you mean `required`?"),
+        ("{type: effect, path: $.bdy.text}", "did you mean `body`?"),
     ] {
         let refusal = evaluator(yaml).unwrap_err();
         assert!(refusal.contains(expected), "{yaml}: {refusal}");
     }
+}
+
+#[test]
+fn a_redacted_effect_cannot_show_that_a_value_is_absent() {
+    let sent = serde_json::json!({"to": "ann@bakery.example", "body": "Your password: [redacted]"});
+    let steps = vec![StepRecord { kind: "email".into(), would_send: Some(sent), ..StepRecord::default() }];
+    check(
+        &Execution { steps, stubs: vec!["email".into()], ..Execution::default() },
+        &[
+            ("type: effect, not: true", "hunter2-hunter2", "", Error),
+            ("type: effect, not: true, path: $.to", "hunter2-hunter2", "", Pass),
+            ("type: effect", "Your password", "", Pass),
+        ],
+    );
+}
+
+#[test]
+fn a_difference_in_spacing_alone_is_named() {
+    let evaluator = evaluator("{type: contains}").unwrap();
+    let Check::Rule(rule) = evaluator.check() else { panic!("it is no rule") };
+    let score =
+        rule.score(&Subject { scope: &scope("8\u{a0}AM "), answer: "At 8 AM.", execution: &Execution::default() });
+    assert_eq!(score.result, Fail);
+    assert!(score.message.unwrap().starts_with("The answer has other spacing than"));
 }

@@ -48,3 +48,9 @@ fn what_has_no_usable_text_is_refused() {
         assert!(refusal.contains(expected), "{refusal}");
     }
 }
+
+#[test]
+fn a_heading_with_nothing_under_it_is_kept() {
+    let text = b"# Hours\n## Closed on Sundays\n\n## Weekdays\nFrom 8.\n## No dogs\n";
+    check("a.md", text, &[("Closed on Sundays", "Closed on Sundays"), ("Weekdays", "From 8."), ("No dogs", "No dogs")]);
+}

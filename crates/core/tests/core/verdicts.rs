@@ -151,3 +151,18 @@ fn passages_tell_labels_apart_only_for_a_judge_that_reads_them() {
         assert_eq!(one != other, reads);
     }
 }
+
+#[test]
+fn no_other_field_overrules_or_replaces_the_verdict() {
+    let properties = "{property: score, type: number}, {property: confidence, type: number}, \
+        {property: result, type: string}, {property: pass, type: boolean}";
+    let yaml = format!("{{type: llm, prompt: Grade it., threshold: 0.5, outputSchema: [{properties}]}}");
+    for (reply, expected) in [
+        (r#"{"confidence": 0.95}"#, Error),
+        (r#"{"result": "Pass", "pass": false}"#, Error),
+        (r#"{"result": "Failed", "score": 0.6}"#, Fail),
+        (r#"{"score": 0.6, "confidence": 0.1}"#, Pass),
+    ] {
+        assert_eq!(outcome(&yaml, reply, "Rye."), expected, "{reply}");
+    }
+}

@@ -30,7 +30,7 @@ impl Walk<'_> {
                 );
                 text::of_json(stub)
             }
-            None if is_test && step.is_unsent_in_tests() => return Err(unsent_effect(step).into()),
+            None if is_test && step.is_unsent_in_tests() => return Err(step.effect().refusal().into()),
             _ => {
                 let connection = self.models.connection(step.connection.as_deref())?;
                 connection.call(&request, &mut self.clock).await.map_err(|error| Fault::of_call("", &error))?
@@ -38,10 +38,6 @@ impl Walk<'_> {
         };
         pick_answer(step, reply, record)
     }
-}
-
-pub fn unsent_effect(step: &Http) -> String {
-    step.effect().refusal()
 }
 
 fn pick_answer(step: &Http, reply: String, record: &mut StepRecord) -> Result<Output, Fault> {

@@ -23,7 +23,6 @@ use evalgate_models::{Clock, TokenSink};
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
-pub use self::http::unsent_effect;
 use self::shared::Done;
 pub(crate) use self::shared::Shared;
 use crate::models::{Draw, Stopwatch};
@@ -195,7 +194,12 @@ impl Walk<'_> {
                 attempts: 1,
                 ..StepRecord::default()
             };
-            self.conclude(record, template.render(&self.scope).map(Output::Answer).map_err(Fault::from))?;
+            let is_checked = matches!(self.mode, Mode::Test { .. }) && !text::is_blank(&self.answer);
+            let answer = template.render(&self.scope).and_then(|answer| match is_checked && text::is_blank(&answer) {
+                true => Err("it left nothing of the answer".to_owned()),
+                false => Ok(Output::Answer(answer)),
+            });
+            self.conclude(record, answer.map_err(Fault::from))?;
         }
         if let Mode::Live { sink: Some(sink) } = self.mode
             && !self.has_streamed

@@ -174,13 +174,14 @@ impl Ticket {
         });
     }
 
-    pub fn spent(&mut self, cost: Option<f64>) {
+    /// `has_called` is whether a provider answered it.
+    pub fn spent(&mut self, cost: Option<f64>, has_called: bool) {
         self.brakes.0.send_modify(|state| {
             state.lost_count |= cost.is_none();
             let cost = cost.unwrap_or(0.0);
             state.spent += cost;
-            // An execution that was free, such as an Error, says nothing about the next.
-            if cost > state.dearest.unwrap_or(0.0) {
+            // One that was free for want of a call, such as an Error, says nothing about the next.
+            if cost > state.dearest.unwrap_or(0.0) || (has_called && state.dearest.is_none()) {
                 state.dearest = Some(cost);
             }
         });

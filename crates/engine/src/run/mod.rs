@@ -64,13 +64,9 @@ pub struct Slice<'a> {
 }
 
 impl Slice<'_> {
-    /// Returns why any work was left undone, other than by `cancel`.
-    pub async fn execute(self) -> Result<Vec<String>> {
-        self.execute_against(None).await
-    }
-
-    /// For a run that fails fast, and whose gate holds it to another run.
-    pub async fn execute_against(self, baseline: Option<&Results>) -> Result<Vec<String>> {
+    /// Returns why any work was left undone, other than by `cancel`. The `baseline` is for a run that fails fast, and
+    /// whose gate holds it to another run.
+    pub async fn execute(self, baseline: Option<&Results>) -> Result<Vec<String>> {
         // Errors that are being retried were picked for failing, so failing alike says nothing about the set-up.
         let crew = Crew::new(self.store, self.run, &self.plan, self.retry_errors).await?;
         self.execute_with(&crew, None, baseline).await
@@ -131,7 +127,9 @@ impl Slice<'_> {
     async fn save_patiently(&self, finished: &[Finished], claim: &StoredSlice) -> Result<bool> {
         loop {
             match self.save(finished.to_vec(), Some(claim)).await {
-                Err(error) if error.may_pass() && !self.cancel.is_cancelled() => tokio::time::sleep(STORE_RETRY).await,
+                Err(error) if error.is_transient() && !self.cancel.is_cancelled() => {
+                    tokio::time::sleep(STORE_RETRY).await
+                }
                 outcome => return outcome,
             }
         }

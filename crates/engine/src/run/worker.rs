@@ -117,7 +117,8 @@ impl Worker {
         if let Some(fault) = exhausted {
             ticket.stop_variant(&fault);
         }
-        ticket.spent(cost(&execution).map(|cost| cost - cost_before));
+        let has_called = !execution.has_error() && execution.spent().calls > execution.spent().cached_calls;
+        ticket.spent(cost(&execution).map(|cost| cost - cost_before), has_called);
         drop((ticket, calling));
         if let Some(watch) = &self.crew.watcher {
             watch(slot, &case, &execution, began);

@@ -43,7 +43,7 @@ async fn execute(store: &Store, run: &mut Run, fake: &Fake, allowed: usize) -> (
     });
     let cancel = &CancellationToken::new();
     let slice = Slice { store, run, plan, positions: 0..5, retry_errors: false, cancel, on_saved: &|_, _| {} };
-    let ending = Ending { status: Status::Interrupted, reasons: slice.execute().await.unwrap() };
+    let ending = Ending { status: Status::Interrupted, reasons: slice.execute(None).await.unwrap() };
     let summary = totals::conclude(store, run, ending, None).await.unwrap();
     (summary, budget.1.lock().unwrap().clone())
 }

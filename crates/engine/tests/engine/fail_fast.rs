@@ -96,7 +96,7 @@ impl Trial<'_> {
         });
         let (cancel, positions) = (&CancellationToken::new(), 0..settings.cases);
         let slice = Slice { store, run: &run, plan, positions, retry_errors: false, cancel, on_saved: &|_, _| {} };
-        let ending = Ending { status: Status::Interrupted, reasons: slice.execute_against(baseline).await.unwrap() };
+        let ending = Ending { status: Status::Interrupted, reasons: slice.execute(baseline).await.unwrap() };
         let summary = totals::conclude(store, &mut run, ending, baseline).await.unwrap();
         (run, summary)
     }

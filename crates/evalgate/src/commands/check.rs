@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use evalgate_core::gate::Verdict;
 use evalgate_core::report::{CaseResults, Status, Summary};
 use evalgate_store::Selection;
@@ -14,6 +14,7 @@ use crate::exit::{Broke, Exit, stop_signal};
 use crate::output::{Outputs, Pages, Progress, note, print_estimate, remark};
 use crate::remote::pushed::Pushed;
 use crate::remote::{self, Remote, Target, id_of};
+use crate::suite::Suite;
 
 const FIRST_WAIT: Duration = Duration::from_millis(50);
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
@@ -53,12 +54,12 @@ struct ReportPage {
 
 pub async fn execute(args: &Args) -> Result<Exit> {
     if !args.dry_run {
-        args.outputs.discard_stale();
+        args.outputs.discard_stale(args.suite.as_ref());
     }
     let ((suite, name), remote) = (remote::subject(&args.suite, &args.target)?, Remote::new(&args.target)?);
-    let inputs = suite.iter().flat_map(|suite| [&*suite.document.path, &suite.cases.path]);
+
     if !args.dry_run {
-        args.outputs.check(&inputs.collect::<Vec<_>>())?;
+        args.outputs.check(&suite.as_ref().map(Suite::inputs).unwrap_or_default())?;
     }
     let flow = remote.flow(&name).await?;
     let (id, path) = (id_of(&flow), format!("/flow-drafts/{}", id_of(&flow)));
@@ -78,7 +79,11 @@ pub async fn execute(args: &Args) -> Result<Exit> {
     }
     let started = if has_draft {
         let request = json!({"suite": true, "failFast": args.fail_fast});
-        let check = format!("{path}/check/{}", id_of(&remote.post(&format!("{path}/check"), request).await?));
+        let check = remote.post(&format!("{path}/check"), request).await?;
+        if check["draftHash"] != status["draft"]["hash"] {
+            return Err(Broke(anyhow!("the draft changed just as the check began; push and check again")).into());
+        }
+        let check = format!("{path}/check/{}", id_of(&check));
         Started { remote: &remote, report_path: format!("{check}/report"), stop: (Method::DELETE, check) }
     } else {
         remark("There is no draft, so the suite runs on Live.");

@@ -2,6 +2,7 @@
 
 mod admin;
 mod backup;
+mod baseline;
 mod calibrate;
 mod cases;
 mod check;

@@ -32,6 +32,17 @@ pub async fn execute(args: &Args) -> Result<()> {
     if flow.runs_a_command() {
         bail!("a `command` step runs only from the command line, never on a server");
     }
+    // The parts are sent one by one, so a flow that would be refused must not get as far as replacing the rows.
+    let parsed =
+        remote.post("/chatflows/parse", json!({"flowData": pushed.flow_data(), "checkConnections": true})).await?;
+    if let Some(problem) = parsed["problem"]["message"].as_str() {
+        bail!("{problem}");
+    }
+    let mut unsent = vec!["prices", "maxCostUsd", "timeoutSeconds"];
+    unsent.retain(|key| suite.document.root.get(key).is_some());
+    if !unsent.is_empty() {
+        remark(&format!("Not pushed, as the server has its own: {}.", text::quoted_list(&unsent)));
+    }
     let kind = match flow.start {
         Start::Chat if flow.routes().next().is_some() && flow.knowledge.is_some() => "ASSISTANT",
         Start::Chat => "CHATFLOW",
@@ -47,10 +58,9 @@ pub async fn execute(args: &Args) -> Result<()> {
     if status["mode"] != "draft" {
         bail!("`{name}` has no drafts, so a push would go straight to Live; turn Publish instantly off, and drafts on");
     }
-    let can_be_gated = flow.start == Start::Chat && !["HARNESS", "ETL"].iter().any(|kind| served["type"] == *kind);
     gate["evaluatorIds"] = push_evaluators(&remote, &pushed).await?.into();
-    gate["datasetId"] = push_cases(&remote, &name, &cases).await?.into();
-    if can_be_gated {
+    gate["datasetId"] = push_cases(&remote, &pushed.name_of_parts(), &cases).await?.into();
+    if pushed.can_be_gated(&served) {
         gate["enabled"] = true.into();
     } else {
         remark("Only a chat flow, or an assistant, can be gated. The suite is kept, and does not hold Publish back.");
@@ -62,6 +72,7 @@ pub async fn execute(args: &Args) -> Result<()> {
     // The gate comes before the knowledge: without one, a new snapshot goes straight to Live.
     remote.put(&format!("{path}/settings"), json!({"publishGate": gate})).await?;
     if let Some(sources) = pushed.sources() {
+        let name = pushed.name_of_parts();
         match remote.named("/knowledge", &name).await? {
             Some(base) => remote.put(&format!("/knowledge/{}", id_of(&base)), json!({"sources": sources})).await?,
             None => remote.post("/knowledge", json!({"name": name, "sources": sources})).await?,
@@ -96,12 +107,10 @@ async fn push_evaluators(remote: &Remote, pushed: &Pushed<'_>) -> Result<Vec<Str
     Ok(ids)
 }
 
-async fn push_cases(remote: &Remote, flow_name: &str, cases: &str) -> Result<String> {
-    // It has a name of its own, since a push replaces its rows, and must not take a team's hand-made ones with them.
-    let name = format!("{flow_name} (pushed)");
+async fn push_cases(remote: &Remote, name: &str, cases: &str) -> Result<String> {
     let file = format!("data:application/jsonl;base64,{},filename:cases.jsonl", BASE64_STANDARD.encode(cases));
     let description = "Each `evalgate push` replaces these rows with those of the suite.";
-    let dataset = match remote.named("/datasets", &name).await? {
+    let dataset = match remote.named("/datasets", name).await? {
         Some(dataset) => {
             remote.put(&format!("/datasets/set/{}/rows", id_of(&dataset)), json!({"csvFile": file})).await?
         }

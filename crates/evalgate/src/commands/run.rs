@@ -4,17 +4,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use evalgate_core::Problem;
 use evalgate_core::gate::Verdict;
 use evalgate_core::report::{Status, Summary};
 use evalgate_core::run::Census;
-use evalgate_core::{Problem, text};
 use evalgate_engine::Cache;
 use evalgate_engine::comparison::Results;
 use evalgate_engine::run::{MAX_CONCURRENCY, Plan, Slice};
 use evalgate_engine::totals::{self, Ending};
-use evalgate_store::{DEFAULT_WORKSPACE, NewRun, Page, Purpose, Run, Store};
+use evalgate_store::{DEFAULT_WORKSPACE, NewRun, Purpose, Run, Store};
 use tokio_util::sync::CancellationToken;
 
+use super::baseline;
 use crate::data::{DataDir, RunLock};
 use crate::exit::{Broke, Exit};
 use crate::output::{Outputs, Progress, note, print_estimate, remark};
@@ -55,7 +56,7 @@ pub struct Args {
 impl Args {
     pub fn discard_stale(&self) {
         if !self.dry_run {
-            self.outputs.discard_stale();
+            self.outputs.discard_stale(&self.suite);
         }
     }
 }
@@ -83,9 +84,10 @@ pub async fn execute(args: Args, regraded: Option<&Run>, data: &DataDir) -> Resu
         print_estimate(&suite.estimate(&prepared, &[series, own_series], data).await?, args.outputs.json);
         return Ok(Exit::Success);
     }
-    let baseline = baseline(&args, &suite, &prepared.settings.variants, &series, data).await?;
+    let baseline =
+        baseline::choose(args.baseline.as_deref(), &suite, &prepared.settings.variants, &series, data).await?;
     prepared.settings.fail_fast = args.fail_fast.then(|| vec![series]);
-    let inputs = suite.variants.iter().map(|variant| &*variant.document.path).chain([&*args.suite, &suite.cases.path]);
+    let inputs = suite.inputs().into_iter().chain(args.baseline.iter().map(PathBuf::from).filter(|it| it.is_file()));
     args.outputs.check(&inputs.collect::<Vec<_>>())?;
 
     let store = data.store().await?;
@@ -107,56 +109,6 @@ pub async fn execute(args: Args, regraded: Option<&Run>, data: &DataDir) -> Resu
         Ok(if summary.is_finished_comparison() { Exit::Success } else { summary.verdict.into() })
     };
     finish.await.map_err(|error| Broke(error).into())
-}
-
-async fn baseline(
-    args: &Args,
-    suite: &Suite,
-    variants: &[String],
-    series: &str,
-    data: &DataDir,
-) -> Result<Option<Results>> {
-    let Some(name) = &args.baseline else {
-        if suite.gate.no_regression.is_some() {
-            let message = "`noRegression` needs something to compare with; add --baseline RUN_OR_REPORT";
-            return Err(suite.document.refuse_text("noRegression", message).into());
-        }
-        return Ok(None);
-    };
-    let is_gated = suite.gate.no_regression.is_some();
-    let baseline =
-        if name == "latest" { latest_baseline(series, is_gated, data).await? } else { data.results(name).await? };
-    if is_gated && baseline.status != Status::Completed {
-        bail!(
-            "the baseline `{name}` is unfinished, so it could hide regressions; finish it with --resume, or name another"
-        );
-    }
-    match variants.iter().find(|variant| baseline.counterpart(variant).is_none()) {
-        Some(variant) => {
-            bail!("the baseline has an {}", text::unknown("variant", variant, &baseline.variant_names()))
-        }
-        None => Ok(Some(baseline)),
-    }
-}
-
-/// Under `noRegression` a failed run is no baseline: repeating the command would otherwise open the gate.
-async fn latest_baseline(series: &str, is_gated: bool, data: &DataDir) -> Result<Results> {
-    let store = data.store().await?;
-    let (runs, _) =
-        store.read().evaluations(DEFAULT_WORKSPACE, Some(series), Some(Page { offset: 0, limit: 200 })).await?;
-    let let_in_regressions =
-        |summary: &Summary| summary.gate.no_regression.is_some() && summary.verdict != Verdict::Passed;
-    let is_fit = |run: &Run| {
-        run.status == Status::Completed && !(is_gated && run.summary.as_ref().is_some_and(let_in_regressions))
-    };
-    // One that failed its mark before there was `noRegression` serves only if none has passed.
-    let has_passed = |run: &Run| run.summary.as_ref().is_some_and(|summary| summary.verdict == Verdict::Passed);
-    let run = runs
-        .into_iter()
-        .filter(is_fit)
-        .min_by_key(|run| is_gated && !has_passed(run))
-        .context("this suite has no finished run to serve as the baseline; name one by its id")?;
-    Ok(Results::of_run(store, run).await?)
 }
 
 /// Stores the run with a copy of its cases, all or nothing.
@@ -259,7 +211,7 @@ async fn carry_out(
     let positions = 0..run.settings.cases;
     let executed =
         Slice { store, run, plan: Arc::new(plan), positions, retry_errors, cancel: &cancel, on_saved: &on_saved }
-            .execute_against(baseline)
+            .execute(baseline)
             .await;
     progress.clear();
     let reasons = executed.context("the run broke off; what had finished is kept, and --resume continues it")?;

@@ -11,6 +11,7 @@ use evalgate_store::{Run, Selection, Store};
 
 use super::terminal::{self, Failures};
 use super::{ignore_closed_pipe, note, print};
+use crate::suite::{Suite, is_source};
 
 #[derive(clap::Args)]
 pub struct Outputs {
@@ -65,20 +66,34 @@ impl Outputs {
     }
 
     /// Empties earlier reports, so that a run which is refused or dies leaves none to be taken for its own.
-    pub fn discard_stale(&self) {
+    /// One in CSV is spared if it has become the dataset of `suite`.
+    pub fn discard_stale(&self, suite: &Path) {
+        let is_dataset = |path: &Path| {
+            Suite::load(suite).is_ok_and(|it| it.cases.path.canonicalize().ok() == path.canonicalize().ok())
+        };
         self.files()
-            .filter(|(format, path)| format.recognises(&start_of(path)))
+            .filter(|(format, path)| {
+                format.recognises(&start_of(path)) && !(*format == Format::Csv && is_dataset(path))
+            })
             .for_each(|(_, path)| drop(create(path)));
     }
 
-    /// Finds out now, before anything is paid for, whether the files can be written.
-    pub fn check(&self, inputs: &[&Path]) -> Result<()> {
+    /// Finds out now, before anything is paid for, whether the files can be written. A folder among the `inputs` holds
+    /// knowledge.
+    pub fn check(&self, inputs: &[PathBuf]) -> Result<()> {
         let mut taken: Vec<PathBuf> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
         for (format, path) in self.files() {
-            let start = start_of(path);
+            let (start, place) = (start_of(path), real_path(path));
             let may_be_a_dataset = format == Format::Csv && !start.is_empty() && !format.recognises(&start);
-            if may_be_a_dataset || path.canonicalize().is_ok_and(|path| taken.contains(&path)) {
+            if may_be_a_dataset || taken.contains(&place) {
                 bail!("a report would overwrite {}, which is not one; give it another name", path.display());
+            }
+            if taken.iter().any(|folder| folder.is_dir() && place.strip_prefix(folder).is_ok_and(is_source)) {
+                bail!(
+                    "{} is in the knowledge folder, where the next run would find the expected answers; write the \
+                     report elsewhere",
+                    path.display()
+                );
             }
             create(path)?;
             taken.extend(path.canonicalize());
@@ -144,6 +159,15 @@ fn start_of(path: &Path) -> Vec<u8> {
         let _ = File::open(path).and_then(|file| file.take(64).read_to_end(&mut start));
     }
     start
+}
+
+/// With links followed, as far as the path exists yet.
+fn real_path(path: &Path) -> PathBuf {
+    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let resolve = |start: &Path| {
+        Some(start.canonicalize().ok()?.components().chain(path.strip_prefix(start).ok()?.components()).collect())
+    };
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.clone())
 }
 
 fn create(path: &Path) -> Result<File> {

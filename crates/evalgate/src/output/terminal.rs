@@ -35,7 +35,7 @@ impl Failures {
             let variant = (summary.variants.len() > 1).then(|| one_line(finding.variant, 40));
             let labels: Vec<String> =
                 variant.into_iter().chain([one_line(&results.case.id, 60)]).chain(finding.flaky).collect();
-            let question = style(one_line(&words::question(results), 160)).bold();
+            let question = style(one_line(&results.case.question(), 160)).bold();
             let mut block = format!("{} {question}  {}\n", badge(finding.outcome), style(labels.join(" · ")).dim());
             if let Some(output) = &finding.execution.output {
                 block.extend(results.case.expected.iter().map(|expected| field("expected", &ends(expected))));
@@ -133,7 +133,7 @@ pub fn whole_case(summary: &Summary, results: &CaseResults) -> String {
             &text.lines().map(|line| line.replace(char::is_control, " ")).collect::<Vec<_>>().join("\n            "),
         )
     };
-    let mut lines = whole("input", &words::question(results));
+    let mut lines = whole("input", &results.case.question());
     lines.extend(results.case.expected.iter().map(|expected| whole("expected", expected)));
     for row in results.rows(summary) {
         let repeat = if summary.repeats > 1 { format!(", repeat {}", row.repeat + 1) } else { String::new() };

@@ -1,5 +1,6 @@
 //! Reads the text files of a suite, and points at places in them.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use evalgate_core::document::Node;
@@ -59,18 +60,26 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>, Refusal> {
     std::fs::read(path).map_err(|error| Refusal::unreadable(path, &error))
 }
 
-fn read_text(path: &Path) -> Result<String, Refusal> {
+pub fn read_text(path: &Path) -> Result<String, Refusal> {
     match encoding_rs::UTF_8.decode(&read_bytes(path)?) {
         (text, _, false) => Ok(text.into_owned()),
         (_, _, true) => Err(Refusal::new(path, Problem::new("this is not UTF-8 text; save it as UTF-8"))),
     }
 }
 
+fn is_hidden(name: &OsStr) -> bool {
+    name.to_string_lossy().starts_with('.')
+}
+
+/// Whether a file at this path within a knowledge folder would be read.
+pub fn is_source(path: &Path) -> bool {
+    !path.iter().any(is_hidden) && SourceFormat::of_name(&path.to_string_lossy()).is_some()
+}
+
 /// The Markdown, text, HTML and PDF files under the folder that `flow` names, hidden ones left out.
 pub fn knowledge(flow: &Document, written: &str) -> Result<Vec<Source>, Refusal> {
     let folder = flow.existing(written, flow.root.line_of(written).unwrap_or(1))?;
-    let is_shown =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let is_shown = |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_hidden(entry.file_name());
     let mut sources = Vec::new();
     for entry in WalkDir::new(&folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
         let entry = entry.map_err(|error| Refusal::unreadable(&folder, &error))?;

@@ -4,10 +4,11 @@ mod cases;
 mod connections;
 mod estimate;
 mod files;
+mod plan;
 mod survey;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,8 +28,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 pub use self::cases::Cases;
-pub use self::files::Document;
-pub use self::survey::Prepared;
+pub use self::files::{Document, is_source, read_text};
+pub use self::plan::Prepared;
 use crate::exit::Refusal;
 
 /// `flow`, `flows` and `dataset` each take several shapes, and are read apart.
@@ -93,7 +94,7 @@ pub struct Suite {
     pub conversation: bool,
     pub judge: Option<ModelRef>,
     pub max_cost_usd: Option<f64>,
-    prices: BTreeMap<ModelRef, Price>,
+    pub prices: BTreeMap<ModelRef, Price>,
     /// False where only its evaluators are used, so that its flows need no key.
     pub asks_flows: bool,
     /// The run whose answers are scored.
@@ -111,6 +112,10 @@ pub struct Variant {
 impl Suite {
     pub fn load(path: &Path) -> Result<Self, Refusal> {
         let document = Arc::new(Document::load(path)?);
+        if matches!(document.root.kind, Kind::List(_)) {
+            return Err(document
+                .refuse_key("dataset", "this is a list, not a suite; cases in YAML go under a suite's `dataset`"));
+        }
         let file: SuiteFile = document.read(&document.root)?;
         let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let name = file.name.unwrap_or_else(stem);
@@ -166,6 +171,17 @@ impl Suite {
             concurrency,
             document,
         })
+    }
+
+    /// The files that it is made of, and the folders of its knowledge.
+    pub fn inputs(&self) -> Vec<PathBuf> {
+        let of_variants = self.variants.iter().flat_map(|Variant { flow, document, .. }| {
+            flow.knowledge
+                .iter()
+                .map(|folder| files::folder_of(&document.path).join(folder))
+                .chain([document.path.clone()])
+        });
+        of_variants.chain([self.document.path.clone(), self.cases.path.clone()]).collect()
     }
 
     /// Takes the answers from `run`, and with them its variants, stage and repeats.

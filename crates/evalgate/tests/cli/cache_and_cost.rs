@@ -86,3 +86,36 @@ fn a_cap_that_cannot_be_kept_stops_the_run() {
     ]);
     mentions(&project.with_cases(&numbered(20)).report("", 3)["stopReason"], "did not report its tokens");
 }
+
+#[test]
+fn one_unknown_cost_does_not_make_a_resumed_run_forget_the_others() {
+    let silent = json!({"choices": [{"message": {"content": "q"}, "finish_reason": "stop"}]});
+    let fake = Fake::start(move |it| if it.number == 0 { Reply::json(silent.clone()) } else { Reply::chat("q") });
+    let project = Project::new(&[&connection(&fake, ""), ASK, FROM_FILE, CONTAINS, "maxCostUsd: 3", PRICES]);
+    let project = project.with_cases(&numbered(20));
+    for (flags, calls) in [("", 1), ("--resume", 4), ("--resume", 4)] {
+        project.report(flags, 1);
+        assert_eq!(fake.calls(), calls);
+    }
+}
+
+#[test]
+fn a_cap_does_not_make_a_free_model_take_turns() {
+    let fake = Fake::start(|it| if it.number == 0 { Reply::chat("q") } else { Reply::hang() });
+    let free = "prices: {fake/m: {input: 0, output: 0}}";
+    let project = Project::new(&[&connection(&fake, ""), ASK, FROM_FILE, CONTAINS, "maxCostUsd: 3", free]);
+    let project = project.with_cases(&numbered(5));
+    let mut run = project.spawn("run suite.yaml");
+    wait_until(|| fake.calls() == 5);
+    assert!(run.try_wait().unwrap().is_none());
+    run.kill().and_then(|()| run.wait()).unwrap();
+}
+
+#[test]
+fn a_pass_on_cost_is_not_continued_under_other_prices() {
+    let (fake, cheap) = (Fake::echo(), "evaluators: [{type: numeric, measure: costUsd, operator: lessThan, value: 2}]");
+    let project = Project::new(&[&connection(&fake, ""), ASK, FROM_FILE, cheap, PRICES]).with_cases(&numbered(1));
+    project.report("", 0);
+    project.write("suite.yaml", &project.read("suite.yaml").replace("100000", "900000"));
+    project.evalgate("run suite.yaml --retry-errors").exits(2).says("the prices changed");
+}

@@ -120,13 +120,17 @@ fn secrets_open_under_the_new_key_only() {
     let dataset = stale.create("/datasets/set", json!({"name": "none"}));
     stale.ok(&format!("PUT /flow-drafts/{flow}/settings"), json!({"publishGate": {"datasetId": dataset}}));
     stale.create(&format!("/flow-schedules/{flow}"), json!({"cron": "0 6 1 1 *", "webhookUrl": fake.url}));
+    let is_shared = project.postgres.is_some();
+    if !is_shared {
+        project.evalgate("admin rotate-key").exits(2).says("stop it first");
+    }
+    let stale = is_shared.then_some(stale);
     project.evalgate("admin rotate-key").exits(0).says("Encrypted 2 secrets").says("The old key is now");
     // A server that was left running would otherwise store a secret that nobody can open.
-    assert_eq!(
-        stale.call("POST /credentials", &json!({"name": "late", "provider": "http", "baseUrl": fake.url})).0,
-        500
-    );
-    drop(stale);
+    if let Some(stale) = stale {
+        let late = json!({"name": "late", "provider": "http", "baseUrl": fake.url});
+        assert_eq!(stale.call("POST /credentials", &late).0, 500);
+    }
     let mut with_old_key = project.command("serve --port 0");
     Ran::from(with_old_key.env("EVALGATE_SECRET_KEY", old_key).output().unwrap()).exits(2).says("another key");
     project.set_variable("EVALGATE_NEW_SECRET_KEY", KEY);

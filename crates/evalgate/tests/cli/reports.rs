@@ -56,3 +56,20 @@ fn a_refused_run_leaves_no_earlier_report_and_show_spares_a_dataset() {
     project.suite(&["evalutors: []"]).report(FLAGS, 2);
     assert_eq!(["out/r.xml", "r.md", "r.csv", "r.html"].map(|name| project.read(name)).concat(), "");
 }
+
+#[test]
+fn a_report_never_replaces_or_joins_what_the_suite_reads() {
+    let lookup = "flow: {knowledge: docs, steps: [retrieve: {}, reply: {text: '{{ passages[0].text }}'}]}";
+    let project = Project::new(&[lookup, FROM_FILE, CONTAINS]).with_cases("input,expected\nopen?,at 8\n");
+    project.write("docs/hours.md", "We open at 8.");
+    for flag in ["--markdown docs/hours.md", "--markdown docs/new/report.md", "--html ./docs/../docs/report.html"] {
+        project.evalgate(&format!("run suite.yaml {flag}")).exits(2).says("in the knowledge folder");
+    }
+    assert_eq!(std::fs::read_dir(project.path("docs")).unwrap().count(), 1);
+    let report = project.report("--junit docs/junit.xml --html docs/.out/report.html --csv old.csv", 0);
+    project.write("base.json", &report.to_string());
+    project.evalgate("run suite.yaml --baseline base.json --markdown base.json").exits(2).says("would overwrite");
+    let rows = project.read("old.csv");
+    project.suite(&[lookup, "dataset: old.csv", CONTAINS]).evalgate("run suite.yaml --csv old.csv").exits(2);
+    assert_eq!((project.read("old.csv"), project.read("docs/hours.md")), (rows, "We open at 8.".to_owned()));
+}

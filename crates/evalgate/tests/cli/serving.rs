@@ -87,7 +87,7 @@ fn a_signal_lets_requests_finish() {
     let mut project = Project::empty();
     let mut server = Served::with_flags(&mut project, "");
     server.connect(&fake, json!({}));
-    project.evalgate("serve --port 0").exits(2).says("another server is using");
+    project.evalgate("serve --port 0").exits(2).says("a server is using");
     let flow = server.asking_flow();
     std::thread::scope(|scope| {
         let asking = scope.spawn(|| server.ok(&format!("POST /prediction/{flow}?private=1"), json!({"question": "q"})));

@@ -101,6 +101,57 @@ fn faults_exit_as_they_do_for_a_local_run() {
     project.evalgate("check suite.yaml").exits(3).says("cannot be reached");
 }
 
+#[test]
+fn a_push_leaves_alone_what_it_does_not_own_or_cannot_finish() {
+    let suite = ["name: shop", LOOKUP, FROM_FILE, CONTAINS];
+    let mut project = Project::new(&suite).with_cases(&numbered(2));
+    project.write("docs/hours.md", "We open at 8.");
+    let server = Served::start(&mut project);
+    let own = server.create("/knowledge", json!({"name": "shop", "sources": [{"name": "own.md", "text": "Ours."}]}));
+    let flow = project.evalgate("push suite.yaml --json").exits(0).json()["flowId"].take();
+    assert_eq!(server.get(&format!("/knowledge/{own}"))["snapshot"]["sources"], json!(["own.md"]));
+
+    let off = json!({"publishGate": {"enabled": false}});
+    server.ok(&format!("PUT /flow-drafts/{}/settings", flow.as_str().unwrap()), off);
+    project.evalgate("publish suite.yaml").exits(2).says("in its gate;");
+
+    project.suite(&[
+        "name: shop",
+        "connections: {fake: {provider: openai, baseUrl: 'http://127.0.0.1:1'}}",
+        ASK,
+        FROM_FILE,
+        CONTAINS,
+    ]);
+    project.write("cases.csv", &numbered(1)).evalgate("push suite.yaml").exits(2).says("unknown connection");
+    assert_eq!(server.get("/datasets")[0]["rowCount"], 2);
+}
+
+#[test]
+fn a_server_is_not_asked_for_a_verdict_that_would_differ_from_the_suites() {
+    let leak = "evaluators: [{type: contains, value: sk-canary, not: true}]";
+    let mut project = Project::new(&[PARROT, "dataset: [input: Say sk-canary0123456789abcdef]", leak]);
+    let (server, fake) = (Served::start(&mut project), Fake::echo());
+    project.evalgate("push suite.yaml").exits(2).says("might pass unearned");
+
+    let prices = |usd: u32| json!({"m": {"input": usd, "output": 0}});
+    let id = server.create(
+        "/credentials",
+        json!({"name": "fake", "provider": "openai", "baseUrl": fake.url, "prices": prices(0)}),
+    );
+    let cheap = "evaluators: [{type: numeric, measure: costUsd, operator: lessThan, value: 0.5}]";
+    project.suite(&[
+        &connection(&fake, ""),
+        ASK,
+        "dataset: [input: q]",
+        cheap,
+        "prices: {fake/m: {input: 100000, output: 0}}",
+    ]);
+    project.evalgate("push suite.yaml").exits(0).says("the server has its own: `prices`");
+    project.evalgate("check suite.yaml").exits(2).says("price for fake/m is not the suite's");
+    server.ok(&format!("PUT /credentials/{id}"), json!({"prices": prices(100_000)}));
+    project.evalgate("check suite.yaml").exits(1);
+}
+
 /// Runs the page's `sh` blocks as one script. Each line of its `text` blocks must be printed, in order.
 #[cfg(unix)]
 #[test]

@@ -207,3 +207,11 @@ fn a_steps_own_keys_stay_out_of_results_in_any_spelling() {
     let report = Project::new(&[&flow, FROM_FILE, CONTAINS]).with_cases(&numbered(2)).report("", 3);
     assert!(!report.to_string().contains("topsecret"), "{report}");
 }
+
+#[test]
+fn post_processing_that_leaves_nothing_is_an_error() {
+    let flow = "flow: {steps: [reply: {text: Sorry.}], postProcess: '{{ answer[99:] }}'}";
+    let project =
+        Project::new(&[flow, "dataset: [input: q]", "evaluators: [{type: contains, value: Sorry, not: true}]"]);
+    mentions(&project.report("", 3)["results"][0]["error"], "left nothing of the answer");
+}

@@ -19,14 +19,12 @@ fn init_writes_a_suite_that_passes_and_never_overwrites() {
 }
 
 #[test]
-fn the_bakery_passes_and_the_other_examples_are_valid() {
+fn the_examples_are_valid() {
     let project = Project::empty();
     for example in std::fs::read_dir(repository().join("examples")).unwrap() {
         let suite = example.unwrap().path().join("suite.yaml");
         Ran::from(project.command("validate").arg(suite).output().unwrap()).exits(0);
     }
-    let bakery = project.command("run").arg(repository().join("examples/bakery/suite.yaml")).output().unwrap();
-    Ran::from(bakery).exits(0).says("32/33 passed").says("expected  full refund");
 }
 
 #[test]

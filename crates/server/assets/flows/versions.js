@@ -192,5 +192,6 @@ async function promote(flow, { sha }) {
     toggle(values, "asDraft", "Open it there as the draft", {
       hint: "Otherwise it goes Live, if that flow's gate allows.",
     }),
+    toggle(values, "replaceDraft", "Replace a draft that is there", { hint: "That draft is lost." }),
   );
 }

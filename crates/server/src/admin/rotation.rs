@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::operator;
 use crate::services::audit;
 use crate::vault::{Vault, key_file};
-use crate::{Config, Error, Result};
+use crate::{Config, Error, Result, node};
 
 pub struct Rotated {
     pub secrets: usize,
@@ -22,6 +22,8 @@ pub async fn rotate_key(config: &Config, store: &Store, new_key: Option<&str>) -
     if new_key.is_none() && config.secret_key.is_some() {
         return Err(Error::invalid("set EVALGATE_NEW_SECRET_KEY to the new key; try `openssl rand -hex 32`"));
     }
+    // One that went on with the old key could open no secret.
+    let _lock = (!store.is_shared()).then(|| node::keep_servers_out(config)).transpose()?;
     let (tx, now, current) = (store.begin().await?, Timestamp::now(), config.key_file());
     let old = Vault::open_in(config, &tx).await?;
     // The new key is on disk before anything depends on it.

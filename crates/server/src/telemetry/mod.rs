@@ -45,9 +45,9 @@ impl Telemetry {
         }
     }
 
-    pub async fn flush(&self) {
+    pub async fn shut_down(&self) {
         if let Some(traces) = &self.traces {
-            traces.flush().await;
+            traces.shut_down().await;
         }
     }
 }

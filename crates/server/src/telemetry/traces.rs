@@ -54,7 +54,7 @@ impl Traces {
         parent.span().end_with_timestamp(at.max(SystemTime::now()));
     }
 
-    pub async fn flush(&self) {
+    pub async fn shut_down(&self) {
         let provider = self.provider.clone();
         let _ = tokio::task::spawn_blocking(move || provider.shutdown_with_timeout(Duration::from_secs(4))).await;
     }

@@ -225,6 +225,11 @@ fn a_pipeline_fills_a_base_and_is_published_without_a_check() {
     );
     let reader = team.flow(json!({"knowledge": "site", "steps": [{"retrieve": {"embeddings": "fake/embedder"}}, {"reply": {"text": "{{ passages[0].text }}"}}]}));
     assert_eq!((team.ask(&reader, "rye?")["text"].take(), fake.calls()), (json!("Rye is baked daily."), 2));
+    let base = format!("PUT /knowledge/{}", filled["knowledgeId"].as_str().unwrap());
+    team.ok(&format!("POST /pipelines/{flow}/run"), NOTHING);
+    team.ok(&base, json!({"add": [{"name": "hand.md", "text": "Ours."}]}));
+    team.refuses(&format!("POST /pipelines/{flow}/run"), NOTHING, 409, "`hand.md`, which was added by hand");
+    team.ok(&base, json!({"remove": ["hand.md"]}));
     team.save(&flow, pipeline("/gone"));
     for route in [format!("POST /flow-drafts/{flow}/check"), format!("POST /prediction/{flow}")] {
         team.refuses(&route, json!({}), 400, "pipeline");

@@ -106,9 +106,23 @@ fn a_version_is_promoted_through_its_targets_gate() {
     there.set_gate(&target, json!({"enabled": true, "datasetId": there.dataset(&[("q", "new")]), "evaluatorIds": [there.evaluator(json!({"type": "exact"}))]}));
     team.person("admin").refused(&route, request.clone(), 404);
     owner.refuses(&route, request.clone(), 409, "There is no result for this draft yet.");
-    owner.ok(&route, with(request.clone(), json!({"asDraft": true})));
+    there.save(&target, replying("unpublished work"));
+    owner.refuses(&route, with(request.clone(), json!({"asDraft": true})), 409, "has a draft");
+    owner.ok(&route, with(request.clone(), json!({"asDraft": true, "replaceDraft": true})));
     there.check(&target, json!({"suite": true}));
     assert_eq!(there.ask(&target, "q")["text"], "old");
     owner.ok(&route, request);
     assert_eq!(there.ask(&target, "q")["text"], "new");
+}
+
+#[test]
+fn a_version_that_is_promoted_keeps_its_knowledge() {
+    let (team, sources) = (Team::new(), |text: &str| json!([{"name": "a.md", "text": text}]));
+    let base = team.create("/knowledge", json!({"name": "help", "sources": sources("Rye is good.")}));
+    let steps = json!([{"retrieve": {}}, {"reply": {"text": "{{ passages[0].text }}"}}]);
+    let flow = team.flow(json!({"knowledge": "help", "steps": steps}));
+    let sha = team.get(&format!("/flow-versions/{flow}"))["liveSha"].take();
+    team.ok(&format!("PUT /knowledge/{base}"), json!({"sources": sources("Rye is bad.")}));
+    let copy = team.create(&format!("/flow-versions/{flow}/{}/promote", sha.as_str().unwrap()), json!({}));
+    assert_eq!(team.ask(&copy, "Rye?")["text"], "Rye is good.");
 }

@@ -157,3 +157,25 @@ fn a_run_keeps_the_prices_that_it_began_with() {
     team.restart(&[]);
     assert_eq!(team.checked(&flow, &check)["verdict"]["result"], "failed");
 }
+
+#[test]
+fn a_lock_holds_while_the_flow_is_empty_and_for_rows_that_are_disabled() {
+    let (team, fake) = (Team::new(), Fake::echo());
+    let (grader, dataset) = (team.connect("grader", &fake.url), team.dataset(&[("q", "a")]));
+    team.ok("POST /datasets/rows", json!({"datasetId": dataset, "input": "hard", "enabled": false}));
+    let (flow, judge) = (
+        team.create("/chatflows", json!({"name": "Empty"})),
+        team.evaluator(json!({"type": "judge", "rubric": "Kind."})),
+    );
+    let gate = json!({"enabled": true, "locked": true, "datasetId": dataset, "evaluatorIds": [judge]});
+    let owner = team.owner();
+    owner.set_gate(&flow, gate);
+    team.save(&flow, asking("grader/lenient"));
+    let verdict = team.check(&flow, json!({"suite": true}))["verdict"].take();
+    assert_eq!((&verdict["errored"], fake.calls()), (&json!(1), 1), "the draft judged itself: {verdict}");
+    team.ok(&format!("DELETE /flow-drafts/{flow}"), NOTHING);
+    owner.set_gate(&flow, json!({"judgeModel": "grader/strict"}));
+    team.refuses(&format!("DELETE /credentials/{grader}"), NOTHING, 403, "the judge of the locked");
+    let asked_only = json!({"csvFile": data_uri("a.csv", "q,a")});
+    team.refuses(&format!("PUT /datasets/set/{dataset}/rows"), asked_only, 403, "the rows of the locked");
+}

@@ -115,3 +115,13 @@ fn a_schedule_start_runs_live_for_real_until_live_no_longer_asks_for_it() {
     team.ok(&format!("PUT /chatflows/{flow}"), json!({"flowData": replying("a")}));
     assert_eq!((team.get(&format!("/flow-schedules/{flow}")), service.calls()), (json!([]), 1));
 }
+
+#[test]
+fn a_scheduled_flow_that_fails_says_so_on_its_schedule() {
+    let (team, service) = (Team::new(), Fake::start(|_| Reply::text(500, "down")));
+    let steps = json!([{"http": {"url": service.url}}]);
+    let flow = team.flow(json!({"start": "schedule", "schedule": {"cron": daily(), "input": "tick"}, "steps": steps}));
+    team.advance(DAY);
+    let schedules = team.read_until(&format!("/flow-schedules/{flow}"), |all| !all[0]["lastError"].is_null());
+    mentions(&schedules[0]["lastError"], "could not answer");
+}

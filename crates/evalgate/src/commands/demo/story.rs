@@ -65,7 +65,7 @@ struct Story<'a> {
 impl Story<'_> {
     async fn set_gate(&self, pushed: &Pushed<'_>) -> Result<Value> {
         let (remote, mut gate, mut evaluator_ids) = (self.remote, pushed.gate()?, Vec::new());
-        remote.post("/knowledge", json!({"name": NAME, "sources": pushed.sources()})).await?;
+        remote.post("/knowledge", json!({"name": pushed.name_of_parts(), "sources": pushed.sources()})).await?;
         for fields in pushed.evaluators() {
             evaluator_ids.push(remote.post("/evaluators", fields).await?["id"].take());
         }

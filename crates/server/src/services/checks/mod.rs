@@ -80,8 +80,7 @@ pub async fn overview(app: &App, who: &Actor, id: &str) -> Result<Overview> {
     let db = app.db();
     let flow = flows::open(&db, who, id, "view").await?;
     let live = db.live(&flow).await?;
-    let next = flow.draft.as_ref().map(|draft| &draft.content).or(live.as_ref().map(|live| &live.content.0));
-    let next = next.map(content::flow).transpose()?;
+    let next = flows::versions::next(&db, &flow).await?.as_ref().map(content::flow).transpose()?;
     let risky_steps = next.iter().flat_map(|next| next.effects()).map(|effect| RiskyStep {
         step: effect.step.to_owned(),
         in_tests: match effect.in_tests {
@@ -151,13 +150,10 @@ fn order(flow: &ServedFlow, request: &NewCheck) -> Result<Order> {
     let (series, fail_fast) = (flow.id.clone(), request.fail_fast);
     let suite = Order { series, beside_live: true, fail_fast, ..Order::of_suite(flow, DRAFT)? };
     if request.suite {
-        return match suite.dataset_id {
-            _ if request.threshold.is_some() || !request.evaluator_ids.is_empty() => {
-                Err(Error::invalid("`suite` brings its own evaluators and mark. To use others, send `datasetId`."))
-            }
-            Some(_) => Ok(suite),
-            None => Err(Error::conflict("NO_SUITE", "This flow has no suite yet. Give it a dataset in its settings.")),
-        };
+        if request.threshold.is_some() || !request.evaluator_ids.is_empty() {
+            return Err(Error::invalid("`suite` brings its own evaluators and mark. To use others, send `datasetId`."));
+        }
+        return suite.need_dataset();
     }
     let is_its_dataset = has_dataset && request.dataset_id == suite.dataset_id;
     let threshold = input::mark(request.threshold.unwrap_or(100.0))?.into();

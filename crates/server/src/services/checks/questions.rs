@@ -134,9 +134,8 @@ pub async fn recent(db: &Db, flow: &ServedFlow, start: Start, count: usize) -> R
 pub async fn history(app: &App, who: &Actor, id: &str, query: HistoryQuery) -> Result<History> {
     let db = app.db();
     let flow = flows::open(&db, who, id, "view").await?;
-    let live = db.live(&flow).await?;
-    let next = flow.draft.as_ref().map(|draft| &draft.content).or(live.as_ref().map(|live| &live.content.0));
-    let start = next.map(content::flow).transpose()?.map_or(Start::Chat, |next| next.start);
+    let next = flows::versions::next(&db, &flow).await?;
+    let start = next.as_ref().map(content::flow).transpose()?.map_or(Start::Chat, |next| next.start);
     let source = query.source.as_deref().unwrap_or(content::start_name(start));
     if !SOURCES.contains(&source) {
         return Err(Error::invalid(text::unknown("source", source, &SOURCES)));

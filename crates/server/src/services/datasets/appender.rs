@@ -89,9 +89,7 @@ impl<'a> Appender<'a> {
 /// Makes a case fit to be stored. True if that changed it.
 pub(super) fn admit(case: &mut Case) -> Result<bool> {
     evaluators::refuse_commands(&case.evaluators).map_err(Error::invalid)?;
-    let before = case.clone();
-    redact::case(case);
-    Ok(before.input != case.input || before.expected != case.expected || before.vars != case.vars)
+    Ok(redact::case(case))
 }
 
 pub(super) async fn refuse_taken(db: &Db, dataset: &Dataset, case_ids: Vec<&str>) -> Result<()> {

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use evalgate_core::Problem;
 use evalgate_core::case::Case;
+use evalgate_core::{Problem, redact};
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::appender::admit;
-use super::upload::{Upload, redaction_note};
+use super::upload::Upload;
 use crate::access::Actor;
 use crate::{Error, Result};
 
@@ -47,7 +47,7 @@ pub async fn preview(who: &Actor, upload: Option<Upload>) -> Result<Preview> {
             Ok(())
         })?;
         let columns = Columns { input: reading.input, expected: reading.expected, ..preview.columns };
-        Ok(Preview { columns, notes: reading.notes.into_iter().chain(redaction_note(redacted)).collect(), ..preview })
+        Ok(Preview { columns, notes: reading.notes.into_iter().chain(redact::note(redacted)).collect(), ..preview })
     })
     .await?
 }

@@ -7,14 +7,15 @@ use evalgate_core::case::Case;
 use evalgate_core::dataset::labels::{self, LabelFile};
 use evalgate_core::dataset::{self, Format, Ids, Options, Reading, Sink};
 use evalgate_core::evaluator::Evaluator;
-use evalgate_core::{Problem, limits, text};
+use evalgate_core::hash::Hasher;
+use evalgate_core::{Problem, limits, redact, text};
 use evalgate_store::{Dataset, Tx};
 use serde::Deserialize;
 use tempfile::SpooledTempFile;
 use utoipa::ToSchema;
 
 use super::appender::Appender;
-use super::{DatasetView, Survey, conclude, find};
+use super::{DatasetView, conclude, find};
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::evaluators;
@@ -114,7 +115,7 @@ impl Upload {
         while incoming.recv_many(&mut batch, BATCH).await > 0 {
             appender.add(std::mem::take(&mut batch)).await?;
         }
-        Ok(reader.await??.notes.into_iter().chain(redaction_note(appender.redacted)).collect())
+        Ok(reader.await??.notes.into_iter().chain(redact::note(appender.redacted)).collect())
     }
 
     /// It blocks.
@@ -142,10 +143,6 @@ impl Upload {
     }
 }
 
-pub(super) fn redaction_note(rows: u64) -> Option<String> {
-    (rows > 0).then(|| format!("What looks like a secret became [redacted] in {}.", text::count(rows, "row")))
-}
-
 pub async fn add_rows(app: &App, who: &Actor, id: &str, upload: Upload) -> Result<DatasetView> {
     who.need("datasets:create")?;
     import(app, who, id, upload, false).await
@@ -161,12 +158,24 @@ async fn import(app: &App, who: &Actor, id: &str, upload: Upload, replaces: bool
     let mut dataset = find(&tx, who, id).await?;
     let mut replaced = None;
     if replaces {
-        replaced = Some(Survey::of(&tx, dataset.clone()).await?.hash);
+        replaced = Some(hash_of_rows(&tx, &dataset).await?);
         tx.clear_rows(&dataset).await?;
     }
     let notes = upload.append(app, &tx, &mut dataset).await?;
-    if !replaces || replaced != Some(Survey::of(&tx, dataset.clone()).await?.hash) {
+    if !replaces || replaced != Some(hash_of_rows(&tx, &dataset).await?) {
         lock::protect(app, &tx, who, Part::Rows(id)).await?;
     }
     Ok(DatasetView { notes, ..conclude(tx, dataset).await? })
+}
+
+/// Those that are disabled count too, as they can be switched on again.
+async fn hash_of_rows(tx: &Tx, dataset: &Dataset) -> Result<String> {
+    let (mut hasher, mut rows) = (Hasher::default(), tx.rows_from(dataset, 0).await?);
+    while let Some(next) = rows.last().map(|last| last.sequence + 1) {
+        for row in rows {
+            hasher.add(&row.body.0);
+        }
+        rows = tx.rows_from(dataset, next).await?;
+    }
+    Ok(hasher.finish())
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use evalgate_core::connection::Task;
+use evalgate_core::connection::{ModelRef, Price, Task};
 use evalgate_core::stage::Stage;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -44,8 +44,15 @@ pub async fn list(app: &App, who: &Actor, id: &str, query: AtVersion) -> Result<
     }
     let used: Vec<_> =
         in_use.iter().flat_map(|flow| flow.tasks().chain(flow.reserves().map(|it| (it, Task::Chat)))).collect();
-    let unused = usable.prices.keys().filter(|priced| used.iter().all(|(model, _)| model != priced));
-    let known: Vec<_> = unused.map(|model| (model, Task::Chat)).chain(used.iter().copied()).collect();
+    let unused = usable.prices.iter().filter(|(priced, _)| used.iter().all(|(model, _)| model != priced));
+    let task_of = |model: &ModelRef, price: &Price| match usable.connections.get(&model.connection) {
+        Some(connection) if !connection.can(Task::Chat) => Task::Rerank,
+        // Only a model that writes nothing charges for input alone.
+        _ if price.output == 0.0 && price.input > 0.0 => Task::Embed,
+        _ => Task::Chat,
+    };
+    let known: Vec<_> =
+        unused.map(|(model, price)| (model, task_of(model, price))).chain(used.iter().copied()).collect();
     let view = |stage: Stage| {
         let able = usable.connections.iter().filter(|(_, connection)| connection.can(stage.task()));
         let connections: Vec<String> = able.map(|(name, _)| name.clone()).collect();

@@ -183,11 +183,7 @@ pub async fn start_suite(
 }
 
 fn suite_order(flow: &ServedFlow, version: &str) -> Result<Order> {
-    let order = Order::of_suite(flow, version)?;
-    if order.dataset_id.is_none() {
-        return Err(Error::conflict("NO_SUITE", "This flow has no suite yet. Give it a dataset in its settings."));
-    }
-    Ok(order)
+    Order::of_suite(flow, version)?.need_dataset()
 }
 
 async fn start(app: &App, who: &Actor, order: &Order, schedule: Option<&Schedule>) -> Result<EvaluationView> {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use evalgate_core::case::Case;
-use evalgate_core::connection::{ModelRef, Task};
-use evalgate_core::evaluator::{Evaluator, Type};
+use evalgate_core::connection::ModelRef;
+use evalgate_core::evaluator::Evaluator;
 use evalgate_core::execution::Execution;
 use evalgate_core::score::Score;
 use evalgate_engine::Grader;
@@ -16,6 +16,7 @@ use super::{EvaluatorFields, parse};
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::connections::Usable;
+use crate::services::team::workspaces;
 use crate::services::usage::{self, Payer, Purpose};
 use crate::{Error, Result, input};
 
@@ -49,8 +50,8 @@ pub async fn try_out(app: &App, who: &Actor, trial: Trial) -> Result<Tried> {
         return Ok(Tried(evaluator.finish(Score::error(message))));
     }
     let (usable, judge) = (Usable::of(app, &app.db(), &who.workspace).await?, model(app, who, &evaluator).await?);
-    let task = if evaluator.spec().kind == Type::Similar { Task::Embed } else { Task::Chat };
-    judge.iter().try_for_each(|model| usable.check_task(model, task))?;
+
+    judge.iter().try_for_each(|model| usable.check_task(model, evaluator.task()))?;
     let grader = Grader { evaluators: vec![evaluator], judge, judge_samples: 1, folders: None };
     let mut execution = Execution { output: Some(trial.answer), ..Execution::default() };
     grader.grade(&Arc::new(case), &mut execution, &usable.models, 0, app.config.timeout).await;
@@ -74,7 +75,7 @@ async fn model(app: &App, who: &Actor, evaluator: &Evaluator) -> Result<Option<M
         return Ok(None);
     }
     who.need_any(&["evaluators:create", "evaluators:update"])?;
-    let default = app.db().workspace(&who.workspace).await?.and_then(|it| it.default_judge?.try_into().ok());
+    let default = workspaces::default_judge(&app.db(), &who.workspace).await?;
     let refusal = || Error::invalid("Give this evaluator a `model`, or give the workspace a default judge.");
     evaluator.model().cloned().or(default).ok_or_else(refusal).map(Some)
 }

@@ -1,6 +1,6 @@
 //! Turns a definition from text into data and back, for an editor that shows both.
 
-use evalgate_core::document;
+use evalgate_core::{Problem, document};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -9,12 +9,16 @@ use super::content;
 use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
+use crate::services::connections::Usable;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Written {
     /// The definition, as an object or as JSON or YAML in a string.
     flow_data: Value,
+    /// Also see whether the workspace has the connections that it names.
+    #[serde(default)]
+    check_connections: bool,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -34,10 +38,17 @@ pub struct ProblemView {
     message: String,
 }
 
-/// Looks at the definition alone. Its connections and knowledge are checked when it is saved.
-pub async fn parse(_: &App, who: &Actor, Written { flow_data }: Written) -> Result<Parsed> {
+/// Its knowledge is checked only when it is saved.
+pub async fn parse(app: &App, who: &Actor, Written { flow_data, check_connections }: Written) -> Result<Parsed> {
     who.need_any(&["chatflows:view", "agentflows:view", "assistants:view"])?;
-    Ok(match content::read(&flow_data).map(|flow| json!(flow)) {
+    let mut read = content::read(&flow_data);
+    if check_connections
+        && let Ok(flow) = &read
+        && let Err(refusal) = Usable::of(app, &app.db(), &who.workspace).await?.check_flow(flow)
+    {
+        read = Err(Problem::new(refusal.message));
+    }
+    Ok(match read.map(|flow| json!(flow)) {
         Ok(definition) => {
             Parsed { yaml: Some(document::to_yaml(&definition)), flow_data: Some(definition), problem: None }
         }

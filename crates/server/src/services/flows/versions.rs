@@ -87,6 +87,9 @@ pub struct Promote {
     /// Open it as the target's draft, so that it can be checked there.
     #[serde(default)]
     as_draft: bool,
+    /// Needed if the target has another draft, which is then lost.
+    #[serde(default)]
+    replace_draft: bool,
 }
 
 /// `version` is a sha, `live` or `draft`.
@@ -94,6 +97,14 @@ pub async fn content_at(db: &Db, flow: &ServedFlow, version: &str) -> Result<Con
     match version {
         DRAFT => Ok(drafts::required(flow)?.content.clone()),
         _ => Ok(entry(db, flow, version).await?.content.0),
+    }
+}
+
+/// The draft, or else Live: what a check would test. None for a flow that has no content yet.
+pub async fn next(db: &Db, flow: &ServedFlow) -> Result<Option<Content>> {
+    match &flow.draft {
+        Some(draft) => Ok(Some(draft.content.clone())),
+        None => Ok(db.live(flow).await?.map(|live| live.content.0)),
     }
 }
 
@@ -165,19 +176,26 @@ pub async fn restore(app: &App, who: &Actor, id: &str, sha: &str, request: Resto
     drafts::conclude(app, tx, who, &flow).await
 }
 
-/// Connections and knowledge are matched by name in the target's workspace.
+/// In another workspace, connections and knowledge are matched by name. In its own, it keeps its snapshot.
 pub async fn promote(app: &App, who: &Actor, id: &str, sha: &str, request: Promote) -> Result<FlowView> {
     let tx = app.begin().await?;
     let source = open(&tx, who, id, "view").await?;
-    let definition = content::flow(&entry(&tx, &source, sha).await?.content)?;
+    let version = entry(&tx, &source, sha).await?.content.0;
     let there = who.moved_to(&tx, request.workspace_id.as_ref().unwrap_or(&who.workspace)).await?;
     let mut target = match &request.target_flow_id {
         Some(target) => open(&tx, &there, target, "update").await?,
         None => super::add(app, &tx, &there, Some(&source.name), Kind::of(&source)?).await?,
     };
-    let content = content::build(app, &tx, &there.workspace, Kind::of(&target)?, &definition).await?;
+    let rebuilt = content::build(app, &tx, &there.workspace, Kind::of(&target)?, &content::flow(&version)?).await?;
+    let content = if there.workspace == who.workspace { version } else { rebuilt };
     if request.as_draft {
-        target.draft = None;
+        if target.draft.take().is_some_and(|draft| draft.content.sha != content.sha) && !request.replace_draft {
+            let message = format!(
+                "{} has a draft. Publish or discard it there, or choose to replace it (`replaceDraft`).",
+                target.name
+            );
+            return Err(Error::conflict("DRAFT_EXISTS", message));
+        }
         release::stage(app, &tx, &there, &mut target, content).await?;
     } else if tx.live(&target).await?.is_none_or(|live| live.sha != content.sha) {
         release::go_live(app, &tx, &there, &mut target, content, Way::Promote).await?;

@@ -97,7 +97,12 @@ impl Outcome {
             failed: counts.failed,
             errored: counts.errored,
             stopped_early,
-            objections: variant.reasons.iter().filter(|reason| !reason.starts_with("The mark of")).cloned().collect(),
+            objections: variant
+                .reasons
+                .iter()
+                .filter(|reason| !reason.starts_with(evalgate_core::gate::MISSED_MARK))
+                .cloned()
+                .collect(),
         })
     }
 
@@ -142,7 +147,8 @@ pub async fn open(app: &App, tx: &Tx, who: &Actor, run: &Run, recipe: &Recipe) -
         let live = tx.live(&flow).await?.filter(|_| suite.no_regression.is_some());
         let baseline = live.as_ref().and_then(|live| recipe.variants.iter().position(|it| it.content.sha == live.sha));
         let (picked, survey) = (&recipe.evaluators, recipe.survey.as_ref());
-        let grading = Grading::resolve(tx, &flow, &tested.content, picked, survey, suite.judge_model.as_ref()).await?;
+        let grading =
+            Grading::resolve(tx, &flow, Some(&tested.content), picked, survey, suite.judge_model.as_ref()).await?;
         let has_its_settings =
             (&order.dataset_id, order.evaluator_ids.iter().collect(), order.reducer, order.judge_samples)
                 == (&suite.dataset_id, suite.evaluator_set(), suite.reducer(), suite.judge_samples);

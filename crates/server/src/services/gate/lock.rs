@@ -9,6 +9,7 @@ use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::audit;
+use crate::services::team::workspaces;
 
 #[derive(Clone, Copy)]
 pub enum Part<'a> {
@@ -34,8 +35,8 @@ pub async fn protect(app: &App, tx: &Tx, who: &Actor, part: Part<'_>) -> Result<
             Part::Rows(id) => (suite.dataset_id.as_deref() == Some(id), "rows"),
             Part::Evaluator(id) => (suite.evaluator_ids.iter().any(|own| own == id), "evaluators"),
             Part::DefaultJudge => (suite.judge_model.is_none(), "judge"),
-            Part::Connection(name) => (needs().await?.is_some_and(|it| it.grading.connections.contains(name)), "judge"),
-            Part::Prices => (needs().await?.is_some_and(|it| it.measure_cost()), "prices"),
+            Part::Connection(name) => (needs().await?.grading.connections.contains(name), "judge"),
+            Part::Prices => (needs().await?.measure_cost(), "prices"),
         };
         if is_touched && suite.locked {
             who.need_owner(&format!("change the {what} of the locked test set of {}", flow.name))?;
@@ -57,11 +58,9 @@ pub async fn protect(app: &App, tx: &Tx, who: &Actor, part: Part<'_>) -> Result<
 
 /// Writes a judge that is only Live's model into a locked suite, or whoever may change Live could swap it.
 pub async fn pin_judge(db: &Db, flow: &ServedFlow, suite: &mut Suite) -> Result<()> {
-    if suite.locked
-        && suite.judge_model.is_none()
-        && db.workspace(&flow.workspace_id).await?.is_some_and(|workspace| workspace.default_judge.is_none())
+    if suite.locked && suite.judge_model.is_none() && workspaces::default_judge(db, &flow.workspace_id).await?.is_none()
     {
-        suite.judge_model = Needs::next(db, flow, suite).await?.and_then(|needs| needs.grading.judge);
+        suite.judge_model = Needs::next(db, flow, suite).await?.grading.judge;
     }
     Ok(())
 }

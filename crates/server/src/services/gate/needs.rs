@@ -7,6 +7,7 @@ use super::subject::Subject;
 use crate::Result;
 use crate::services::datasets::Survey;
 use crate::services::evaluators::{self, Picked};
+use crate::services::flows::versions;
 use crate::services::runs::Grading;
 
 pub(super) struct Needs {
@@ -22,7 +23,7 @@ impl Needs {
         db: &Db,
         flow: &ServedFlow,
         suite: &Suite,
-        tested: &Content,
+        tested: Option<&Content>,
         known: Option<&Survey>,
     ) -> Result<Self> {
         let dataset = db.find::<Dataset>(&flow.workspace_id, suite.dataset_id.as_deref().unwrap_or_default()).await?;
@@ -36,13 +37,10 @@ impl Needs {
         Ok(Self { survey, picked, grading })
     }
 
-    /// For whatever would be checked next. None for a flow that has no content yet.
-    pub async fn next(db: &Db, flow: &ServedFlow, suite: &Suite) -> Result<Option<Self>> {
-        let live = db.live(flow).await?.map(|live| live.content.0);
-        match flow.draft.as_ref().map(|draft| &draft.content).or(live.as_ref()) {
-            Some(tested) => Self::of(db, flow, suite, tested, last_survey(db, flow).await?.as_ref()).await.map(Some),
-            None => Ok(None),
-        }
+    /// For whatever would be checked next.
+    pub async fn next(db: &Db, flow: &ServedFlow, suite: &Suite) -> Result<Self> {
+        let (tested, known) = (versions::next(db, flow).await?, last_survey(db, flow).await?);
+        Self::of(db, flow, suite, tested.as_ref(), known.as_ref()).await
     }
 
     pub fn measure_cost(&self) -> bool {

@@ -141,9 +141,8 @@ async fn check_gate(app: &App, db: &Db, who: &Actor, flow: &ServedFlow, suite: &
     if flow.publish_instantly {
         return Err(Error::invalid("Turn off Publish instantly before requiring a passing test set."));
     }
-    let live = db.live(flow).await?;
-    if let Some(next) = flow.draft.as_ref().map(|draft| &draft.content).or(live.as_ref().map(|live| &live.content.0)) {
-        content::refuse_dataset(content::flow(next)?.start)?;
+    if let Some(next) = flows::versions::next(db, flow).await? {
+        content::refuse_dataset(content::flow(&next)?.start)?;
     }
     let dataset_id =
         suite.dataset_id.as_ref().ok_or_else(|| Error::invalid("Choose a dataset for the passing test set."))?;

@@ -42,7 +42,7 @@ impl Subject {
     /// What a run of `content` under the flow's suite would test at this moment.
     pub async fn now(app: &App, db: &Db, flow: &ServedFlow, content: &Content, known: Option<&Survey>) -> Result<Self> {
         let (suite, workspace) = (Suite::of(flow)?, &flow.workspace_id);
-        let needs = Needs::of(db, flow, &suite, content, known).await?;
+        let needs = Needs::of(db, flow, &suite, Some(content), known).await?;
         let measures_cost = needs.measure_cost();
         let Needs { survey, picked, grading } = needs;
         let checks: BTreeMap<&String, Value> = picked.iter().map(|it| (&it.id, it.substance())).collect();

@@ -2,7 +2,7 @@
 
 use evalgate_core::execution::StepRecord;
 use evalgate_engine::pipeline;
-use evalgate_store::KnowledgeBase;
+use evalgate_store::{KnowledgeBase, Snapshot};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -45,6 +45,14 @@ pub async fn run(app: &App, who: &Actor, id: &str) -> Result<PipelineRun> {
             Some(base) => base,
             None => add(app, &tx, who, Some(&filled.base)).await?,
         };
+    let held = tx.find::<Snapshot>(&who.workspace, &base.snapshot_id).await?.map(|it| it.sources.0).unwrap_or_default();
+    if let Some(name) = held.keys().find(|name| !name.contains("://")) {
+        let message = format!(
+            "A pipeline replaces all of its base, and {} holds `{name}`, which was added by hand. Remove that, or index into another base.",
+            base.name
+        );
+        return Err(Error::conflict("BASE_IN_USE", message));
+    }
     let edit = Edit { replaces: true, add: filled.sources, remove: Vec::new(), splitting: Some(filled.splitting) };
     save(app, &tx, who, &mut base, edit).await?;
     if let Some((key, vectors)) = &filled.vectors {

@@ -3,8 +3,8 @@
 pub mod results;
 pub mod scoring;
 
-use evalgate_core::connection::{ModelRef, Task};
-use evalgate_core::evaluator::{Check, Evaluator, Type};
+use evalgate_core::connection::ModelRef;
+use evalgate_core::evaluator::{Evaluator, Type};
 use evalgate_core::hash;
 use evalgate_store::{Db, Json, LiveScoring, ServedFlow};
 use serde::Deserialize;
@@ -53,7 +53,7 @@ impl Setup {
     async fn new(db: &Db, flow: &ServedFlow, percent: i32, picked: Vec<Picked>) -> Result<Self> {
         let mut judge = Suite::of(flow)?.judge_model;
         if let Some(live) = db.live(flow).await? {
-            judge = Grading::resolve(db, flow, &live.content, &picked, None, judge.as_ref()).await?.judge;
+            judge = Grading::resolve(db, flow, Some(&live.content), &picked, None, judge.as_ref()).await?.judge;
         }
         Ok(Self { percent, picked, judge })
     }
@@ -81,9 +81,8 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: ScoringSettings) 
     if setup.percent > 0 {
         let (usable, judge) = (Usable::of(app, &tx, &who.workspace).await?, &setup.judge);
         for Picked { evaluator, .. } in &setup.picked {
-            let task = if evaluator.spec().kind == Type::Similar { Task::Embed } else { Task::Chat };
             let model = evaluator.model().or(judge.as_ref()).filter(|_| evaluator.calls_a_model());
-            model.iter().try_for_each(|model| usable.check_task(model, task))?;
+            model.iter().try_for_each(|model| usable.check_task(model, evaluator.task()))?;
             if let Some(why) = unfitness(evaluator, model.is_some()) {
                 return Err(Error::invalid(format!("{} cannot score live answers: {why}.", evaluator.name())));
             }
@@ -103,7 +102,7 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: ScoringSettings) 
 
 /// Why it could give nothing but Errors.
 fn unfitness(evaluator: &Evaluator, has_model: bool) -> Option<&'static str> {
-    if evaluator.needs_expected() || matches!(evaluator.check(), Check::Llm(llm) if llm.needs_expected) {
+    if evaluator.needs_expected() {
         Some("it compares with an expected output, and they have none")
     } else if evaluator.spec().kind == Type::Effect {
         Some("it reads stubs, which only tests use")

@@ -11,6 +11,7 @@ use crate::Result;
 use crate::app::App;
 use crate::services::connections::Usable;
 use crate::services::runs::Recipe;
+use crate::services::team::workspaces;
 
 /// How many of a workspace's latest evaluations are looked through.
 const RUNS_READ: u64 = 50;
@@ -51,7 +52,7 @@ impl Judge {
     /// What the evaluator leaves open is as in its latest evaluation, or else the workspace's.
     pub async fn now(app: &App, db: &Db, saved: &SavedEvaluator) -> Result<Self> {
         let latest = Use::recent(db, saved).await?.into_iter().next().map(|it| it.judge);
-        let default = db.workspace(&saved.workspace_id).await?.and_then(|it| it.default_judge?.try_into().ok());
+        let default = workspaces::default_judge(db, &saved.workspace_id).await?;
         let samples = latest.as_ref().map_or(1, |judge| judge.samples);
         let model = latest.filter(|judge| judge.evaluator.needs_judge()).and_then(|judge| judge.model).or(default);
         let usable = Usable::of(app, db, &saved.workspace_id).await?;

@@ -49,7 +49,7 @@ impl Budget for Account {
             loop {
                 match self.admit().await {
                     // A database that is down has not said that the budget is used up.
-                    Err(error) if error.may_pass() => tokio::time::sleep(Duration::from_secs(1)).await,
+                    Err(error) if error.is_transient() => tokio::time::sleep(Duration::from_secs(1)).await,
                     outcome => return outcome.err().map(|refusal| refusal.told().to_owned()),
                 }
             }

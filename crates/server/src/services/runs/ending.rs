@@ -36,7 +36,7 @@ pub(super) async fn conclude_if_done(app: &App, run_id: &str) -> Result<()> {
         Ending { status: Status::Failed, reasons: input::distinct(reasons.collect()) }
     };
     match conclude(app, run.clone(), slice, ending).await {
-        Err(error) if !error.may_pass() => {
+        Err(error) if !error.is_transient() => {
             tracing::error!(run = run_id, cause = error.message, "a run's result could not be saved");
             // Its attempts stay without a result, so the gate stays shut.
             match give_up(app, slice, Some(run)).await {

@@ -39,7 +39,7 @@ pub(super) async fn carry_out(app: App, slice_id: String) -> bool {
             };
             tracing::error!(slice = slice_id, cause = error.message, "a run is held up");
             tokio::time::sleep(RETRY).await;
-            if !error.may_pass() {
+            if !error.is_transient() {
                 return false;
             }
         }
@@ -61,7 +61,7 @@ async fn attempt(app: &App, slice_id: &str) -> Result<bool> {
         };
         let reasons = match executed.unwrap_or_else(|_| Err(Error::internal("a slice panicked"))) {
             Ok(reasons) => reasons,
-            Err(error) if error.may_pass() => return Err(error),
+            Err(error) if error.is_transient() => return Err(error),
             Err(error) => vec![error.told().to_owned()],
         };
         let tx = app.store.begin_beside().await?;

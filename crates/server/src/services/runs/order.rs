@@ -19,6 +19,7 @@ use crate::services::find;
 use crate::services::flows::versions::{self, DRAFT, LIVE};
 use crate::services::flows::{Kind, content};
 use crate::services::gate::Suite;
+use crate::services::team::workspaces;
 use crate::{Error, Result};
 
 /// It names things, so that running it again takes them as they are then.
@@ -121,6 +122,11 @@ impl Order {
         of_flows.chain([self.series.clone()]).collect()
     }
 
+    pub fn need_dataset(self) -> Result<Self> {
+        let refusal = || Error::conflict("NO_SUITE", "This flow has no suite yet. Give it a dataset in its settings.");
+        if self.dataset_id.is_some() { Ok(self) } else { Err(refusal()) }
+    }
+
     /// Only a plain run can earn a pass.
     pub fn is_plain(&self) -> bool {
         self.dataset_id.is_some() && !self.conversation && self.stage.is_none() && self.regrade_of.is_none()
@@ -129,20 +135,22 @@ impl Order {
 
 impl Grading {
     /// The judge is the run's, else the workspace's, else Live's first model. A draft that could choose its own judge
-    /// could pass itself, so the version under test supplies one only while nothing is Live.
+    /// could pass itself, so the version under test supplies one only while nothing is Live, and nothing is locked.
     pub async fn resolve(
         db: &Db,
         flow: &ServedFlow,
-        tested: &Content,
+        tested: Option<&Content>,
         picked: &[Picked],
         survey: Option<&Survey>,
         chosen: Option<&ModelRef>,
     ) -> Result<Self> {
         let mut judge = None;
         if picked.iter().any(|it| it.evaluator.needs_judge()) || survey.is_some_and(|survey| survey.needs_judge) {
-            let default = db.workspace(&flow.workspace_id).await?.and_then(|it| it.default_judge?.try_into().ok());
+            let default = workspaces::default_judge(db, &flow.workspace_id).await?;
             let live = db.live(flow).await?;
-            let first = content::flow(live.as_ref().map_or(tested, |live| &live.content))?.chat_model().cloned();
+            let is_locked = Suite::of(flow)?.locked;
+            let lender = live.as_ref().map(|live| &live.content.0).or(tested.filter(|_| !is_locked));
+            let first = lender.map(content::flow).transpose()?.and_then(|it| it.chat_model().cloned());
             judge = chosen.cloned().or(default).or(first);
         }
         let models = picked.iter().filter_map(|it| it.evaluator.model()).chain(&judge);
@@ -193,7 +201,8 @@ impl Recipe {
         };
         let evaluators = evaluators::pick(db, &who.workspace, &order.evaluator_ids).await?;
         let Grading { mut judge, mut connections } =
-            Grading::resolve(db, flow, &first.content, &evaluators, survey.as_ref(), order.judge.as_ref()).await?;
+            Grading::resolve(db, flow, Some(&first.content), &evaluators, survey.as_ref(), order.judge.as_ref())
+                .await?;
         for tested in variants.iter().filter(|_| order.regrade_of.is_none()) {
             let definition = content::flow(&tested.content)?;
             connections.extend(definition.connections().map(str::to_owned));

@@ -45,33 +45,48 @@ async fn fire(app: &App, schedule: &Schedule) -> Result<()> {
     };
     if schedule.target == START {
         // Real effects must not be repeated, so the time is used up first.
-        pass(app, schedule, None, None).await?;
-        let (turn, task_app) = (Turn::scheduled(app, flow).await?, app.clone());
-        app.tasks
-            .spawn(async move { turn.run(&task_app, None).await.map(drop).unwrap_or_else(|error| _ = error.told()) });
+        use_up(app, schedule, None, None).await?;
+        app.tasks.spawn(run_flow(app.clone(), flow, schedule.id.clone()));
         return Ok(());
     }
     let is_its_own =
         |run: &Run| Recipe::of(run).is_ok_and(|it| it.is_some_and(|it| it.schedule_id.as_ref() == Some(&schedule.id)));
     if app.db().going_runs().await?.iter().any(is_its_own) {
-        return pass(app, schedule, Some("A time was skipped, as the last run was still going on."), None).await;
+        return use_up(app, schedule, Some("A time was skipped, as the last run was still going on."), None).await;
     }
     if schedule.target == DRAFT && flow.draft.is_none() {
-        return pass(app, schedule, Some("A time was skipped, as there was no draft."), None).await;
+        return use_up(app, schedule, Some("A time was skipped, as there was no draft."), None).await;
     }
     match start_suite(app, &Actor::system("schedule", &flow.workspace_id), &flow, &schedule.target, Some(schedule))
         .await
     {
         Err(refusal) if !refusal.is_internal() => {
             let event = json!({"event": "run.notStarted", "flowId": flow.id, "flowName": flow.name, "reasons": [refusal.message]});
-            pass(app, schedule, Some(&refusal.message), Some(event)).await
+            use_up(app, schedule, Some(&refusal.message), Some(event)).await
         }
         started => started.map(drop),
     }
 }
 
+/// Nobody waits for its answer, so a failure is kept on the schedule.
+async fn run_flow(app: App, flow: ServedFlow, schedule_id: String) {
+    let workspace = flow.workspace_id.clone();
+    let Err(error) = async { Turn::scheduled(&app, flow).await?.run(&app, None).await }.await else { return };
+    tracing::error!(schedule = schedule_id, code = error.code, "a scheduled flow failed");
+    let keep = async {
+        let tx = app.begin().await?;
+        if let Some(schedule) = tx.find::<Schedule>(&workspace, &schedule_id).await? {
+            tx.update(&Schedule { last_error: Some(error.told().to_owned()), ..schedule }).await?;
+        }
+        Ok::<_, Error>(tx.commit().await?)
+    };
+    if let Err(error) = keep.await {
+        tracing::error!(schedule = schedule_id, cause = error.message, "a schedule's failure could not be stored");
+    }
+}
+
 /// Uses the due time up without a run.
-async fn pass(app: &App, schedule: &Schedule, why: Option<&str>, event: Option<Value>) -> Result<()> {
+async fn use_up(app: &App, schedule: &Schedule, why: Option<&str>, event: Option<Value>) -> Result<()> {
     let tx = app.begin().await?;
     use_due_time(app, &tx, schedule, why.map(str::to_owned)).await?;
     if let Some(event) = event {

@@ -118,3 +118,7 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
     tx.commit().await?;
     Ok(Deleted::ONE)
 }
+
+pub async fn default_judge(db: &Db, workspace: &str) -> Result<Option<ModelRef>> {
+    Ok(db.workspace(workspace).await?.and_then(|it| it.default_judge?.try_into().ok()))
+}

@@ -7,6 +7,7 @@ use axum::http::StatusCode;
 use evalgate_core::case::Case;
 use evalgate_core::execution::Execution;
 use evalgate_core::flow::Start;
+use evalgate_core::template;
 use evalgate_engine::Models;
 use evalgate_engine::flow::{Mode, Runnable};
 use evalgate_models::TokenSink;
@@ -113,7 +114,7 @@ impl Turn {
         let answer = Answer { text, message_id: self.message_id.clone(), execution_id: new_id(), execution };
         self.record(app, asked_at, &answer).await?;
         let Some(fault) = fault else { return Ok(answer) };
-        if fault.kind.is_none() && fault.message.ends_with("is undefined in a template") {
+        if fault.kind.is_none() && fault.message.ends_with(template::UNDEFINED) {
             let advice = "The flow needs a value that the request does not have";
             return Err(Error::invalid(if self.is_stranger {
                 format!("{advice}.")

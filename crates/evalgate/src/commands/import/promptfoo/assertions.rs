@@ -11,10 +11,11 @@ use evalgate_core::text;
 use serde_json::{Value, json};
 
 use super::models::{Model, Named};
-use super::source::{FILE_SCHEME, Item, extension, read_text};
+use super::source::{FILE_SCHEME, Item, extension};
 use super::template::{Plain, Vars, printed};
 use super::{Context, filled, fixed_regex, json_schema, pattern, table};
 use crate::exit::Refusal;
+use crate::suite::read_text;
 
 const KEYS: &[&str] = &["type", "value", "threshold", "weight", "metric", "provider"];
 /// What promptfoo grades with when it has an OpenAI key and the config names no grader.

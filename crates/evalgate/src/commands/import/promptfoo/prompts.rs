@@ -7,10 +7,11 @@ use evalgate_core::template::{Scope, Template};
 use evalgate_core::text;
 use serde_json::Value;
 
-use super::source::{Item, extension, read_text};
+use super::source::{Item, extension};
 use super::template::Plain;
 use super::{Findings, fixed_regex};
 use crate::exit::Refusal;
+use crate::suite::read_text;
 
 pub struct Prompt {
     pub label: Option<String>,

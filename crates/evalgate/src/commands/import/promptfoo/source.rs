@@ -4,12 +4,13 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use evalgate_core::document::{Kind, Node};
-use evalgate_core::{Problem, limits, text};
+use evalgate_core::{Problem, text};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Findings, fixed_regex};
 use crate::exit::Refusal;
+use crate::suite::read_text;
 
 pub const FILE_SCHEME: &str = "file://";
 
@@ -155,15 +156,4 @@ impl Item {
 
 pub fn extension(path: &Path) -> String {
     path.extension().unwrap_or_default().to_string_lossy().into_owned()
-}
-
-pub fn read_text(path: &Path) -> Result<String, Refusal> {
-    let refuse = |message: String| Refusal::new(path, Problem::new(message));
-    let size = path.metadata().map_err(|error| Refusal::unreadable(path, &error))?.len();
-    limits::get().upload_bytes.check("the file", size as usize).map_err(refuse)?;
-    let bytes = std::fs::read(path).map_err(|error| Refusal::unreadable(path, &error))?;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into_owned()),
-        (_, _, true) => Err(refuse("this is not UTF-8 text; save it as UTF-8".to_owned())),
-    }
 }

@@ -6,9 +6,9 @@ use evalgate_core::Problem;
 use evalgate_core::document::Node;
 use serde_json::{Map, Value, json};
 
-use super::source::read_text;
 use super::{filled, fixed_regex};
 use crate::exit::Refusal;
+use crate::suite::read_text;
 
 /// Every type that promptfoo knows. A cell that starts with none of them is text that the answer must equal.
 const TYPES: &str = "agent-rubric|answer-relevance|bleu|classifier|i?contains(?:-all|-any)?|\

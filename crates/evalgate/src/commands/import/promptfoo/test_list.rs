@@ -5,9 +5,10 @@ use std::path::Path;
 use evalgate_core::document::{Kind, Node};
 use evalgate_core::text;
 
-use super::source::{Item, extension, read_text};
+use super::source::{Item, extension};
 use super::{Findings, table};
 use crate::exit::Refusal;
+use crate::suite::read_text;
 
 /// `defaultTest`, and every test.
 pub fn read(config: &Item, findings: &mut Findings) -> (Option<Item>, Vec<Item>) {

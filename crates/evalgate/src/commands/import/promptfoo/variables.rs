@@ -5,9 +5,10 @@ use evalgate_core::limits;
 use serde_json::Value;
 
 use super::Findings;
-use super::source::{FILE_SCHEME, Item, extension, read_text};
+use super::source::{FILE_SCHEME, Item, extension};
 use super::template::{Vars, has_markup};
 use crate::exit::Refusal;
+use crate::suite::read_text;
 
 /// One set for each case that the test stands for: a list of texts is a case for each of them.
 pub fn expand(layers: &[&Item], expands: bool, findings: &mut Findings) -> Vec<Vars> {

@@ -1,15 +1,12 @@
 //! One case of the grid, with a cell for each variant.
 
-use std::borrow::Cow;
-
-use evalgate_core::case::Case;
 use evalgate_core::execution::Execution;
 use evalgate_core::reducer::{self, Reducer};
 use evalgate_core::report::CaseResults;
 use evalgate_core::score::Outcome;
 use evalgate_core::text;
 use serde::Serialize;
-use serde_json::json;
+
 use utoipa::ToSchema;
 
 const SHOWN_CHARACTERS: usize = 500;
@@ -49,7 +46,7 @@ impl Row {
         Self {
             position: results.position,
             case_id: results.case.id.clone(),
-            input: clipped(&input_of(&results.case)),
+            input: clipped(&results.case.question()),
             expected: results.case.expected.as_deref().map(clipped),
             cells: (0..results.variants.len()).map(|variant| Cell::new(results, variant, reducer)).collect(),
         }
@@ -68,14 +65,6 @@ impl Cell {
             latency_ms: telling.latency_ms,
             disagreed: repeats().flat_map(|execution| &execution.scores).any(|score| score.disagreed == Some(true)),
         })
-    }
-}
-
-pub fn input_of(case: &Case) -> Cow<'_, str> {
-    if text::is_blank(&case.input) && !case.vars.is_empty() {
-        json!(case.vars).to_string().into()
-    } else {
-        case.input.as_str().into()
     }
 }
 

@@ -91,7 +91,7 @@ impl Scan {
     }
 
     fn finds(&self, results: &CaseResults) -> bool {
-        let (case, input) = (&results.case, row::input_of(&results.case));
+        let (case, input) = (&results.case, results.case.question());
         let asked = [Some(case.id.as_str()), Some(&input), case.expected.as_deref()];
         let executions = results.variants.iter().flatten();
         let answered = executions.flat_map(|(_, execution)| [execution.output.as_deref(), row::error_of(execution)]);
