@@ -7,6 +7,7 @@ mod cache_and_cost;
 mod calibrate;
 mod compare;
 mod demo;
+mod docs;
 mod dry_run;
 mod fail_fast;
 mod flips;
@@ -15,7 +16,6 @@ mod import;
 mod installing;
 mod judges;
 mod kept_stores;
-
 mod nodes;
 mod operations;
 mod outside;
