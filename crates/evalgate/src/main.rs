@@ -15,10 +15,6 @@ use clap::Parser;
 use crate::commands::Command;
 use crate::data::DataDir;
 
-/// A run frees on one thread what another has allocated, which the system's allocator is slow at.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Runs saved test cases against an LLM application, says how sure the result is, and gates on it.
 #[derive(Parser)]
 #[command(version, after_help = "Exit codes: 0 passed, 1 failed, 2 bad usage or input, 3 undecided.")]

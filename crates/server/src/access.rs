@@ -4,7 +4,7 @@ use evalgate_store::{Db, User};
 
 use crate::permissions::{self, Permissions};
 use crate::services::team::roles;
-use crate::{Error, Result, vault};
+use crate::{Error, Result};
 
 #[derive(Clone)]
 pub struct Actor {
@@ -36,8 +36,8 @@ pub struct Caller {
 }
 
 impl Actor {
-    pub async fn of_key(db: &Db, secret: &str) -> Result<Self> {
-        let key = db.key_by_hash(&vault::digest(secret)).await?;
+    pub async fn of_key(db: &Db, hash: &str) -> Result<Self> {
+        let key = db.key_by_hash(hash).await?;
         let key = key.ok_or_else(|| Error::unauthenticated("This API key is not valid."))?;
         let identity = Identity::Key { id: key.id, name: key.name };
         Ok(Self { workspace: key.workspace_id, identity, permissions: key.permissions.0.into_iter().collect() })

@@ -11,6 +11,7 @@ use tokio::sync::{Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::memo::Memo;
 use crate::recent::Recent;
 use crate::services::connections::Opened;
 use crate::services::runs::Prepared;
@@ -33,6 +34,7 @@ pub struct Shared {
     pub vault: Vault,
     pub network: Arc<Network>,
     pub throttle: Throttle,
+    pub memo: Memo,
     /// Kept open, so that every flow and run shares a connection's pacing.
     pub connections: Recent<Opened>,
     pub indexes: Recent<Knowledge>,
@@ -56,6 +58,7 @@ impl App {
             vault: Vault::open(&config, &store).await?,
             network: Arc::new(Network::guarded(config.guard.clone())),
             throttle: Throttle::new(&store),
+            memo: Memo::new(&store),
             connections: Recent::new(1024),
             indexes: Recent::new(32),
             runnables: Recent::new(64),

@@ -11,6 +11,7 @@ mod backlog;
 mod config;
 mod error;
 mod input;
+mod memo;
 mod node;
 mod paging;
 mod permissions;

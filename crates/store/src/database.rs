@@ -1,6 +1,8 @@
 //! Hands out readers and transactions. `sqlite` and `postgres` open them.
 
 use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use sea_orm::{
@@ -21,6 +23,7 @@ pub struct Store {
     /// For `begin_beside`. On SQLite it is the writer.
     pub(crate) beside: DatabaseConnection,
     pub(crate) readers: DatabaseConnection,
+    pub(crate) changes: Arc<AtomicU64>,
 }
 
 pub struct Db(Handle);
@@ -31,7 +34,11 @@ enum Handle {
 }
 
 /// Rolls back unless it is committed.
-pub struct Tx(Db);
+pub struct Tx {
+    db: Db,
+    /// Counts its commit, if it took its turn.
+    changes: Option<Arc<AtomicU64>>,
+}
 
 impl Store {
     /// Whether several servers and workers can use it at once.
@@ -41,6 +48,11 @@ impl Store {
 
     pub fn read(&self) -> Db {
         Db(Handle::Pool(self.readers.clone()))
+    }
+
+    /// How many transactions of `begin` this process has committed. None where others make such changes too.
+    pub fn changes(&self) -> Option<u64> {
+        (!self.is_shared()).then(|| self.changes.load(Ordering::SeqCst))
     }
 
     /// Sees the store as it was at its first query, whatever is written meanwhile.
@@ -55,7 +67,7 @@ impl Store {
 
     /// These take turns, across processes too, so what one has read still holds when it commits.
     pub async fn begin(&self) -> Result<Tx> {
-        let tx = begin_on(&self.writer).await?;
+        let tx = Tx { db: begin_on(&self.writer).await?, changes: Some(self.changes.clone()) };
         if self.is_shared() {
             tx.sql().execute_unprepared(postgres::TAKE_TURN).await?;
         }
@@ -64,7 +76,7 @@ impl Store {
 
     /// Need not wait its turn, so it must hold what it relies on. It is for results and traffic.
     pub async fn begin_beside(&self) -> Result<Tx> {
-        begin_on(&self.beside).await
+        Ok(Tx { db: begin_on(&self.beside).await?, changes: None })
     }
 
     /// Folds SQLite's write-ahead log into the database, so that the one file holds everything.
@@ -76,11 +88,11 @@ impl Store {
     }
 }
 
-async fn begin_on(pool: &DatabaseConnection) -> Result<Tx> {
+async fn begin_on(pool: &DatabaseConnection) -> Result<Db> {
     // A transaction that asks for SQLite's write lock only later fails instead of waiting.
     let options =
         TransactionOptions { sqlite_transaction_mode: Some(SqliteTransactionMode::Immediate), ..Default::default() };
-    Ok(Tx(Db(Handle::Transaction(pool.begin_with_options(options).await?))))
+    Ok(Db(Handle::Transaction(pool.begin_with_options(options).await?)))
 }
 
 impl Db {
@@ -104,10 +116,13 @@ impl Db {
 
 impl Tx {
     pub async fn commit(self) -> Result<()> {
-        if let Handle::Transaction(transaction) = self.0.0 {
-            transaction.commit().await?;
+        let Handle::Transaction(transaction) = self.db.0 else { return Ok(()) };
+        let committed = transaction.commit().await;
+        // One that reports a failure may have been stored all the same.
+        if let Some(changes) = self.changes {
+            changes.fetch_add(1, Ordering::SeqCst);
         }
-        Ok(())
+        Ok(committed?)
     }
 }
 
@@ -115,6 +130,6 @@ impl Deref for Tx {
     type Target = Db;
 
     fn deref(&self) -> &Db {
-        &self.0
+        &self.db
     }
 }

@@ -50,7 +50,7 @@ pub use runs::{NewRun, Purpose, Run};
 pub use sieve::Sieve;
 pub use sqlite::make_folder;
 pub use time::Timestamp;
-pub use traffic::{MessageFilter, Period};
+pub use traffic::{HeldFlow, MessageFilter, Period};
 
 /// The workspace that exists from the start, and holds the runs of the command line.
 pub const DEFAULT_WORKSPACE: &str = "00000000-0000-4000-8000-000000000000";
@@ -59,7 +59,8 @@ pub fn new_id() -> String {
     uuid::Uuid::new_v4().to_string()
 }
 
-/// Sorts after those made before it, so that a million new rows go to the end of their index and not all over it.
+/// Sorts after those made before it, so that new rows go to the end of their index and not all over it. It is easier
+/// to guess than `new_id`, so it is not for a chat.
 pub fn new_ordered_id() -> String {
     uuid::Uuid::now_v7().to_string()
 }

@@ -31,7 +31,12 @@ impl Store {
             .await
             .map_err(unreachable)?;
         let pool = |size, patience| pool(&options, size, patience, longest_silence);
-        let store = Self { writer: pool(1, PATIENCE), beside: pool(4, BRIEF), readers: pool(6, BRIEF) };
+        let store = Self {
+            writer: pool(1, PATIENCE),
+            beside: pool(4, BRIEF),
+            readers: pool(6, BRIEF),
+            changes: Default::default(),
+        };
         migrations::apply(&store, older).await?;
         jobs::migrate(&store).await?;
         Ok(store)

@@ -32,7 +32,8 @@ impl Store {
         let _lock = locking.await.map_err(std::io::Error::other).flatten().map_err(unusable)?;
         let path = Self::file_in(folder);
         let writer = connect(&path, 1).await?;
-        let store = Self { beside: writer.clone(), writer, readers: connect(&path, 4).await? };
+        let store =
+            Self { beside: writer.clone(), writer, readers: connect(&path, 4).await?, changes: Default::default() };
         migrations::apply(&store, older).await?;
         Ok(store)
     }

@@ -1,10 +1,10 @@
 //! Queries about a flow's messages, ratings and recorded executions.
 
 use sea_orm::entity::prelude::*;
-use sea_orm::sea_query::{ExprTrait, Func, LockType, Query};
-use sea_orm::{Order, QueryOrder, QuerySelect, QueryTrait};
+use sea_orm::sea_query::{ExprTrait, Query};
+use sea_orm::{FromQueryResult, Order, QueryOrder, QuerySelect, QueryTrait};
 
-use crate::entities::{feedback, flow, message, recording};
+use crate::entities::{feedback, message, recording};
 use crate::records::newest;
 use crate::{ChatMessage, Db, Feedback, Page, Record, Recording, Result, ServedFlow, Timestamp, Tx};
 
@@ -155,21 +155,28 @@ impl Db {
     }
 }
 
+/// What storing a flow's turns needs to know.
+#[derive(FromQueryResult)]
+pub struct HeldFlow {
+    /// Of its next message.
+    pub next_number: i64,
+    /// How many of its answers in a hundred are scored.
+    pub scored_percent: i32,
+}
+
 impl Tx {
-    /// The number of the flow's next message, unless the flow is gone. No other turn of it is stored until this
-    /// transaction ends.
-    pub async fn hold_flow(&self, flow_id: &str) -> Result<Option<i64>> {
+    /// None if the flow is gone. No other turn of it is stored until this transaction ends.
+    pub async fn hold_flow(&self, flow_id: &str) -> Result<Option<HeldFlow>> {
+        let mut sql = "SELECT (SELECT COALESCE(MAX(number) + 1, 0) FROM messages WHERE flow_id = $1) AS next_number, \
+            COALESCE((SELECT percent FROM live_scorings WHERE id = $1), 0) AS scored_percent FROM flows WHERE id = $1"
+            .to_owned();
         // Locking the row itself would hold up, and could deadlock with, a change to the flow.
         if self.is_shared() {
             self.query("SELECT true FROM pg_advisory_xact_lock(1, hashtext($1))", [flow_id.into()]).await?;
+            sql.push_str(" FOR KEY SHARE OF flows");
         }
-        let held = flow::Entity::find_by_id(flow_id).select_only().column(flow::Column::Id).lock(LockType::KeyShare);
-        if held.into_tuple::<String>().one(&self.sql()).await?.is_none() {
-            return Ok(None);
-        }
-        let messages = message::Entity::find().filter(message::Column::FlowId.eq(flow_id));
-        let last = messages.select_only().expr(Func::max(Expr::col(message::Column::Number)));
-        Ok(Some(last.into_tuple::<Option<i64>>().one(&self.sql()).await?.flatten().map_or(0, |last| last + 1)))
+        let rows = self.query(&sql, [flow_id.into()]).await?;
+        Ok(rows.first().map(|row| HeldFlow::from_query_result(row, "")).transpose()?)
     }
 
     /// Their recorded executions hold the same text, so they go too.

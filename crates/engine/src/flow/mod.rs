@@ -214,10 +214,11 @@ impl Walk<'_> {
             return self.timed(step, ahead).await;
         };
         let (once, started, mut is_own) = (trial.shared.step(self.execution.steps.len()), Instant::now(), false);
-        let own = async {
+        // Boxed, or every execution would carry three copies of it from thread to thread.
+        let own = Box::pin(async {
             is_own = true;
             self.timed(step, ahead).await
-        };
+        });
         let (record, output) = once.get_or_init(|| own).await.clone();
         if !is_own {
             self.clock.queued(started.elapsed());

@@ -98,7 +98,8 @@ fn address(parts: &Parts, app: &App) -> String {
 async fn actor(parts: &Parts, app: &App) -> Result<Actor> {
     let bearer = header(parts, AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
     if let Some((_, secret)) = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
-        return Actor::of_key(&app.db(), secret.trim()).await;
+        let hash = vault::digest(secret.trim());
+        return app.memo.get(hash.clone(), Actor::of_key(&app.db(), &hash)).await;
     }
     let mut cookies =
         parts.headers.get_all("cookie").iter().filter_map(|value| value.to_str().ok()).flat_map(|it| it.split(';'));

@@ -13,7 +13,6 @@ use crate::Result;
 use crate::app::App;
 use crate::services::connections::Usable;
 use crate::services::datasets::Survey;
-
 use crate::services::flows::content;
 
 #[derive(Serialize, Deserialize)]

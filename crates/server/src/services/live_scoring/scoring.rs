@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use evalgate_engine::Grader;
-use evalgate_store::{Json, LiveScore, LiveScoring, Recording, ServedFlow, Tx};
+use evalgate_store::{Json, LiveScore, Recording, ServedFlow, Tx};
 use futures::future::join_all;
 
 use super::Setup;
@@ -13,12 +13,9 @@ use crate::backlog;
 use crate::services::connections::Usable;
 use crate::services::usage::{self, Purpose};
 
-/// Belongs in the transaction that stores the recordings, which are of one flow. A turn that broke is drawn like any
-/// other.
-pub async fn draw(tx: &Tx, recordings: &[Recording]) -> Result<()> {
-    let Some(first) = recordings.first() else { return Ok(()) };
-    let Some(settings) = tx.find::<LiveScoring>(&first.workspace_id, &first.flow_id).await? else { return Ok(()) };
-    for recording in recordings.iter().filter(|_| rand::random_range(0..100) < settings.percent) {
+/// Belongs in the transaction that stores the recordings. A turn that broke is drawn like any other.
+pub async fn draw(tx: &Tx, recordings: &[Recording], percent: i32) -> Result<()> {
+    for recording in recordings.iter().filter(|_| rand::random_range(0..100) < percent) {
         let waiting = LiveScore {
             id: recording.id.clone(),
             created: recording.created,

@@ -28,7 +28,8 @@ pub struct Admitted {
 pub async fn admit(app: &App, caller: Caller, flow_id: &str) -> Result<Admitted> {
     let member = async {
         let who = caller.actor?;
-        let flow: ServedFlow = find(&app.db(), &who, "Flow", flow_id).await?;
+        let name = format!("{} {flow_id}", who.workspace);
+        let flow: ServedFlow = app.memo.get(name, find(&app.db(), &who, "Flow", flow_id)).await?;
         match (&flow.api_key_id, &who.identity) {
             (None, _) => Ok(flow),
             (Some(wanted), Identity::Key { id, .. }) if id == wanted => Ok(flow),
@@ -39,7 +40,8 @@ pub async fn admit(app: &App, caller: Caller, flow_id: &str) -> Result<Admitted>
         Ok(flow) => return Ok(Admitted { flow, is_stranger: false }),
         Err(refusal) => refusal,
     };
-    let flow = app.db().public_flow(flow_id).await?.ok_or(refusal)?;
+    let public = async { app.db().public_flow(flow_id).await?.ok_or(refusal) };
+    let flow = app.memo.get(format!("public {flow_id}"), public).await?;
     let key = format!("public {flow_id} {}", caller.address);
     app.throttle.admit(&key, app.config.public_requests_per_minute, 60, app.now()).await?;
     Ok(Admitted { flow, is_stranger: true })

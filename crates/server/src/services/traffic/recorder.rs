@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use evalgate_store::{ChatMessage, Recording, Tx};
+use evalgate_store::{ChatMessage, HeldFlow, Recording, Tx};
 use tokio::sync::oneshot;
 
 use crate::app::App;
@@ -70,7 +70,7 @@ impl Recorder {
 async fn write(tx: Tx, by_flow: BTreeMap<String, Vec<Record>>) -> Result<Vec<String>> {
     let mut deleted = Vec::new();
     for (flow, records) in by_flow {
-        let Some(next_number) = tx.hold_flow(&flow).await? else {
+        let Some(HeldFlow { next_number, scored_percent }) = tx.hold_flow(&flow).await? else {
             deleted.push(flow);
             continue;
         };
@@ -80,7 +80,7 @@ async fn write(tx: Tx, by_flow: BTreeMap<String, Vec<Record>>) -> Result<Vec<Str
             messages.into_iter().flatten().zip(next_number..).map(|(it, number)| ChatMessage { number, ..it });
         tx.insert_all(&recordings).await?;
         tx.insert_all(&numbered.collect::<Vec<_>>()).await?;
-        scoring::draw(&tx, &recordings).await?;
+        scoring::draw(&tx, &recordings, scored_percent).await?;
     }
     tx.commit().await?;
     Ok(deleted)

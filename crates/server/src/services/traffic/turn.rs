@@ -11,7 +11,7 @@ use evalgate_core::template;
 use evalgate_engine::Models;
 use evalgate_engine::flow::{Mode, Runnable};
 use evalgate_models::TokenSink;
-use evalgate_store::{ChatMessage, Json, Pinned, Recording, ServedFlow, Timestamp, new_id};
+use evalgate_store::{ChatMessage, Json, Pinned, Recording, ServedFlow, Timestamp, new_ordered_id};
 
 use super::recorder::Record;
 use super::{ANSWER, Admitted, USER};
@@ -19,7 +19,6 @@ use crate::app::App;
 use crate::services::connections::Usable;
 use crate::services::flows::{Kind, content, versions};
 use crate::services::knowledge;
-
 use crate::services::usage::{self, Purpose};
 use crate::telemetry::Subject;
 use crate::{Error, Result};
@@ -27,15 +26,20 @@ use crate::{Error, Result};
 pub struct Turn {
     pub(super) flow: ServedFlow,
     is_stranger: bool,
-    sha: String,
-    knowledge: Option<Pinned>,
-    runnable: Arc<Runnable>,
-    models: Models,
+    live: Arc<Live>,
     pub case: Case,
     /// What the answer will be stored under.
     pub message_id: String,
     /// Without one, only the execution is recorded.
     pub chat: Option<Chat>,
+}
+
+/// What all turns of a flow have in common, until something is changed.
+struct Live {
+    sha: String,
+    knowledge: Option<Pinned>,
+    runnable: Arc<Runnable>,
+    models: Models,
 }
 
 #[derive(Clone)]
@@ -51,34 +55,35 @@ pub struct Answer {
     pub execution: Execution,
 }
 
+impl Live {
+    async fn of(app: &App, flow: &ServedFlow) -> Result<Arc<Self>> {
+        let content = versions::content_at(&app.db(), flow, versions::LIVE).await?;
+        Kind::of(flow)?.refuse_questions()?;
+        Ok(Arc::new(Self {
+            runnable: content::shared_runnable(app, &flow.workspace_id, &content).await?,
+            models: Usable::of(app, &app.db(), &flow.workspace_id).await?.models,
+            knowledge: content.knowledge,
+            sha: content.sha,
+        }))
+    }
+}
+
 impl Turn {
     pub async fn new(app: &App, Admitted { flow, is_stranger }: Admitted) -> Result<Self> {
-        let live = versions::content_at(&app.db(), &flow, versions::LIVE).await?;
-        Kind::of(&flow)?.refuse_questions()?;
-        let runnable = content::shared_runnable(app, &flow.workspace_id, &live).await?;
-        usage::admit(app, &flow.workspace_id, &runnable.flow).await?;
-        Ok(Self {
-            runnable,
-            knowledge: live.knowledge,
-            models: Usable::of(app, &app.db(), &flow.workspace_id).await?.models,
-            sha: live.sha,
-            case: Case::default(),
-            message_id: new_id(),
-            chat: None,
-            flow,
-            is_stranger,
-        })
+        let live = app.memo.get(flow.id.clone(), Box::pin(Live::of(app, &flow))).await?;
+        usage::admit(app, &flow.workspace_id, &live.runnable.flow).await?;
+        Ok(Self { live, case: Case::default(), message_id: new_ordered_id(), chat: None, flow, is_stranger })
     }
 
     /// For the server's own clock.
     pub async fn scheduled(app: &App, flow: ServedFlow) -> Result<Self> {
         let mut turn = Self::new(app, Admitted { flow, is_stranger: false }).await?;
-        turn.case.input = turn.runnable.flow.schedule.as_ref().map(|it| it.input.clone()).unwrap_or_default();
+        turn.case.input = turn.live.runnable.flow.schedule.as_ref().map(|it| it.input.clone()).unwrap_or_default();
         turn.need_start(&[Start::Schedule]).map(|()| turn)
     }
 
     pub(super) fn start(&self) -> Start {
-        self.runnable.flow.start
+        self.live.runnable.flow.start
     }
 
     pub(super) fn need_start(&self, starts: &[Start]) -> Result<()> {
@@ -96,22 +101,16 @@ impl Turn {
     pub async fn run(&self, app: &App, sink: Option<TokenSink<'_>>) -> Result<Answer> {
         let (asked_at, began, case) = (app.now(), SystemTime::now(), Arc::new(self.case.clone()));
         let (execution, fault) =
-            self.runnable.execute(case, &self.models, Mode::Live { sink }, app.config.timeout).await;
+            self.live.runnable.execute(case, &self.live.models, Mode::Live { sink }, app.config.timeout).await;
         let subject = Subject { workspace: &self.flow.workspace_id, flow_id: &self.flow.id, test: None };
         app.telemetry.executed(subject, &execution, began);
         usage::charge(app, (&self.flow).into(), Purpose::Live, execution.spent_by_model()).await;
         if !execution.indexing.is_empty() {
-            knowledge::keep_embeddings(
-                app,
-                &self.flow.workspace_id,
-                self.knowledge.as_ref(),
-                &self.runnable,
-                &self.models,
-            )
-            .await;
+            let Live { knowledge: pinned, runnable, models, .. } = &*self.live;
+            Box::pin(knowledge::keep_embeddings(app, &self.flow.workspace_id, pinned.as_ref(), runnable, models)).await;
         }
         let text = execution.output.clone().unwrap_or_default();
-        let answer = Answer { text, message_id: self.message_id.clone(), execution_id: new_id(), execution };
+        let answer = Answer { text, message_id: self.message_id.clone(), execution_id: new_ordered_id(), execution };
         self.record(app, asked_at, &answer).await?;
         let Some(fault) = fault else { return Ok(answer) };
         if fault.kind.is_none() && fault.message.ends_with(template::UNDEFINED) {
@@ -134,7 +133,7 @@ impl Turn {
             created: asked_at,
             workspace_id: flow.workspace_id.clone(),
             flow_id: flow.id.clone(),
-            version_sha: self.sha.clone(),
+            version_sha: self.live.sha.clone(),
             start: content::start_name(self.start()).to_owned(),
             asked: Json(self.case.clone()),
             body: Json(answer.execution.clone()),
@@ -142,7 +141,7 @@ impl Turn {
         let mut messages = Vec::new();
         if let Some(chat) = &self.chat {
             let question = ChatMessage {
-                id: new_id(),
+                id: new_ordered_id(),
                 created: asked_at,
                 workspace_id: flow.workspace_id.clone(),
                 flow_id: flow.id.clone(),

@@ -139,5 +139,6 @@ pub(super) async fn spent_this_month(app: &App, workspace: &str) -> Result<f64> 
     let counts =
         |it: &&DailyUsage| it.workspace_id == workspace && it.created >= month && it.purpose != Purpose::Judge.name();
     let unwritten: f64 = pending.values().filter(counts).map(|entry| entry.cost_usd).sum();
-    Ok(stored_this_month(app, &app.db(), workspace).await? + unwritten)
+    let name = format!("spent by {workspace} since {}", month.0);
+    Ok(app.memo.get(name, stored_this_month(app, &app.db(), workspace)).await? + unwritten)
 }

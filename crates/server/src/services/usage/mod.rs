@@ -151,8 +151,9 @@ pub async fn is_used_up(app: &App, workspace: &str) -> Result<bool> {
 
 /// Refuses a flow that calls a model, once a budget that blocks is used up.
 pub async fn admit(app: &App, workspace: &str, flow: &Flow) -> Result<()> {
+    let budget = async { Ok(app.db().find::<Budget>(workspace, workspace).await?) };
     if flow.models().next().is_some()
-        && let Some(budget) = app.db().find::<Budget>(workspace, workspace).await?.filter(|budget| budget.blocks)
+        && let Some(budget) = app.memo.get(workspace.to_owned(), budget).await?.filter(|budget| budget.blocks)
         && ledger::spent_this_month(app, workspace).await? >= budget.monthly_usd
     {
         let message = "The workspace has used up this month's budget. Its owner can raise it.";
