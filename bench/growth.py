@@ -2,7 +2,8 @@
 
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 
 from measuring import Bench, Figures, figures_heading, folder_with_cases, measure, median_row
 from server import serve
@@ -21,47 +22,57 @@ gate: {threshold: 0}
 RIGHT = "{{ input }}"
 WRONG_FOR_ONE_IN_TEN = "{{ 'No idea.' if '7:' in input else input }}"
 
+# Sets the work up at a size, and gives what measures one round of it.
+Round = Callable[[], Figures]
+Work = Callable[[Bench, int], AbstractContextManager[Round]]
 
-def tenfold(bench: Bench, work: str, size: int, rounds_of: Callable[[Bench, int], list[Figures]]) -> None:
-    small, large = (median_row(work.format(f"{it:,}"), rounds_of(bench, it)) for it in (size // 10, size))
+
+def tenfold(bench: Bench, work: str, size: int, set_up: Work) -> None:
+    """The sizes take turns, so that a busy spell falls on both alike."""
+    with set_up(bench, size // 10) as at_a_tenth, set_up(bench, size) as at_size:
+        turns = [(at_a_tenth(), at_size()) for _ in range(bench.rounds)]
+    small, large = (median_row(work.format(f"{n:,}"), rounds) for n, rounds in zip((size // 10, size), zip(*turns)))
     cpu, memory = large.cpu / small.cpu, large.megabytes / small.megabytes
     measured = f"{work.format(f'{size:,}')}, against a tenth"
     bench.target(f"{measured}: CPU", f"at most {MOST_CPU}×", f"{cpu:.1f}×", cpu <= MOST_CPU)
     bench.target(f"{measured}: memory", f"at most {MOST_MEMORY}×", f"{memory:.1f}×", memory <= MOST_MEMORY)
 
 
-def read_locally(bench: Bench, rows: int) -> list[Figures]:
+@contextmanager
+def read_locally(bench: Bench, rows: int) -> Iterator[Round]:
     with folder_with_cases(rows) as folder:
         (folder / "suite.yaml").write_text(SUITE.replace("ANSWER", RIGHT))
-        command = [str(bench.evalgate), "validate", "suite.yaml", "--json"]
-        rounds = [measure(command, folder, keeps_output=True) for _ in range(bench.rounds)]
+        yield lambda: measure([bench.evalgate, "validate", "suite.yaml", "--json"], folder, keeps_output=True)
         if (found := json.loads((folder / "stdout").read_text())["cases"]) != rows:
             sys.exit(f"{found:,} rows were read, not {rows:,}.")
-    return rounds
 
 
-def upload(bench: Bench, rows: int) -> list[Figures]:
-    with folder_with_cases(rows) as folder, serve(bench.evalgate) as server:
-        before = server.cpu_seconds()
-        dataset, milliseconds = server.upload(folder / "cases.csv")
-        figures = Figures(milliseconds / 1000, server.cpu_seconds() - before, server.peak_megabytes())
-        if (found := server.call(f"/datasets/set/{dataset['id']}?page=1&limit=1")[0]["total"]) != rows:
-            sys.exit(f"{found:,} rows were stored, not {rows:,}.")
-    return [figures]
+@contextmanager
+def upload(bench: Bench, rows: int) -> Iterator[Round]:
+    def to_a_fresh_server() -> Figures:
+        with serve(bench.evalgate) as server:
+            before = server.cpu_seconds()
+            dataset, milliseconds = server.upload(folder / "cases.csv")
+            figures = Figures(milliseconds / 1000, server.cpu_seconds() - before, server.peak_megabytes())
+            if (found := server.call(f"/datasets/set/{dataset['id']}?page=1&limit=1")[0]["total"]) != rows:
+                sys.exit(f"{found:,} rows were stored, not {rows:,}.")
+        return figures
+
+    with folder_with_cases(rows) as folder:
+        yield to_a_fresh_server
 
 
-def compare(bench: Bench, cases: int) -> list[Figures]:
+@contextmanager
+def compare(bench: Bench, cases: int) -> Iterator[Round]:
     with folder_with_cases(cases) as folder:
         for answer in (RIGHT, WRONG_FOR_ONE_IN_TEN):
             (folder / "suite.yaml").write_text(SUITE.replace("ANSWER", answer))
             measure([bench.evalgate, "run", "suite.yaml"], folder)
         measure([bench.evalgate, "runs", "--json"], folder, keeps_output=True)
         later, earlier = (run["id"] for run in json.loads((folder / "stdout").read_text()))
-        command = [str(bench.evalgate), "compare", earlier, later, "--json"]
-        rounds = [measure(command, folder, keeps_output=True) for _ in range(bench.rounds)]
+        yield lambda: measure([bench.evalgate, "compare", earlier, later, "--json"], folder, keeps_output=True)
         if (found := len(json.loads((folder / "stdout").read_text())["regressed"])) != cases // 10:
             sys.exit(f"The comparison found {found:,} regressions, not {cases // 10:,}.")
-    return rounds
 
 
 def importing(bench: Bench) -> None:

@@ -8,6 +8,7 @@ from measuring import Bench, Figures, figures_heading, folder_with_cases, measur
 
 WORK = Path(__file__).parent / "work"
 IDEAL_SECONDS = 3.2
+SIZES = [10_000, 100_000]
 
 
 @dataclass
@@ -65,8 +66,8 @@ def at_size(bench: Bench) -> None:
     tools = [(evalgate(bench), bench.rounds)]
     figures_heading()
     [slow] = in_turns(bench, "1,000 cases at 200 ms a call", 1_000, "slow", tools)
-    [small] = in_turns(bench, "10,000 cases", 10_000, "quick", tools)
-    [large] = in_turns(bench, "100,000 cases", 100_000, "quick", tools)
+    turns = [[evalgate(bench).run(bench, cases, "quick") for cases in SIZES] for _ in range(bench.rounds)]
+    small, large = (median_row(f"Evalgate, {cases:,} cases", rounds) for cases, rounds in zip(SIZES, zip(*turns)))
     in_turns(bench, "5,000 answers of 100 kB, with `--json`", 5_000, "long", [(evalgate(bench, "--json"), 1)])
     over, growth = slow.wall / IDEAL_SECONDS - 1, large.cpu / small.cpu
     bench.target("1,000 cases at 200 ms a call, over the ideal 3.2 s", "at most 10%", f"{over:.1%}", over <= 0.1)
