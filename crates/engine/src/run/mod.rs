@@ -35,9 +35,9 @@ pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
 const STORE_RETRY: Duration = Duration::from_secs(1);
 const BATCH: usize = 256;
-/// A run that gives way stores this many results at a time, and rests after each batch. No more are asked meanwhile.
-const GENTLE_BATCH: usize = 8;
-const GENTLE_REST: Duration = Duration::from_millis(8);
+const SMALL_BATCH: usize = 8;
+/// A run that gives way stores small batches, and rests this long after each. No more is asked meanwhile.
+const REST: Duration = Duration::from_millis(8);
 
 /// Everything that a run needs and the store does not hold.
 pub struct Plan {
@@ -102,7 +102,16 @@ impl Slice<'_> {
         mut watch: Watch<'_>,
     ) -> Result<()> {
         let mut batch = Vec::new();
-        while queue.recv_many(&mut batch, if (crew.must_give_way)() { GENTLE_BATCH } else { BATCH }).await > 0 {
+        loop {
+            // Each size of batch is a prepared statement of its own, so few sizes keep memory low.
+            let most = if (crew.must_give_way)() {
+                SMALL_BATCH
+            } else {
+                queue.len().clamp(SMALL_BATCH, BATCH) / SMALL_BATCH * SMALL_BATCH
+            };
+            if queue.recv_many(&mut batch, most).await == 0 {
+                break;
+            }
             let (finished, permits): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
             let saved: Vec<(Slot, Digest)> = finished.iter().map(|one| (one.slot, one.digest.clone())).collect();
             let is_saved = match claim {
@@ -117,7 +126,7 @@ impl Slice<'_> {
             watch.after_saving(saved.len()).await?;
             drop(permits);
             if (crew.must_give_way)() {
-                tokio::time::sleep(GENTLE_REST).await;
+                tokio::time::sleep(REST).await;
             }
         }
         Ok(())
