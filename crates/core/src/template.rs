@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::{fmt, io};
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::{Object, Serde, ValueKind};
+use minijinja::value::{Object, Rest, Serde, ValueKind};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
@@ -95,7 +95,7 @@ impl Template {
     /// Refuses a template that reads a variable which no case has, as it could only ever fail.
     pub fn check_names(&self, built_in: &[&str], variables: &BTreeSet<String>) -> Result<(), String> {
         let missing = self.variables(built_in).find(|name| !variables.contains(name));
-        match missing.filter(|_| !has_guard(&squeeze(&self.source))) {
+        match missing.filter(|_| !has_guard(&self.source)) {
             None => Ok(()),
             Some(name) if name == "expected" && !built_in.contains(&"expected") => {
                 Err("a flow cannot see `expected`; only evaluators can".to_owned())
@@ -107,18 +107,12 @@ impl Template {
         }
     }
 
-    /// Whether it reads the name, and has not allowed for that being blank.
+    /// Whether it reads the name, and no tag that does so allows for its being missing.
     pub fn needs(&self, name: &str) -> bool {
-        self.uses(name) && !self.guards(name)
-    }
-
-    /// Whether the author has allowed for this name being blank or undefined.
-    pub fn guards(&self, name: &str) -> bool {
-        let tests = [format!("if{name}"), format!("ifvars.{name}"), format!("{name}or")];
-        let squeezed = squeeze(&self.source);
-        let tags = squeezed.split("}}").flat_map(|rest| rest.split("%}"));
+        let tags = self.source.split("}}").flat_map(|rest| rest.split("%}"));
         let mut tags = tags.filter_map(|tag| Some(tag.rsplit_once("{{").or(tag.rsplit_once("{%"))?.1));
-        tags.any(|tag| (tag.contains(name) && has_guard(tag)) || tests.iter().any(|test| tag.contains(test)))
+        let names_it = |tag: &str| tag.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
+        self.uses(name) && !tags.any(|tag| names_it(tag) && has_guard(tag))
     }
 
     pub fn render(&self, scope: &Scope) -> Result<String, String> {
@@ -158,11 +152,8 @@ impl Template {
     }
 }
 
-fn squeeze(source: &str) -> String {
-    source.split_whitespace().collect()
-}
-
-fn has_guard(squeezed: &str) -> bool {
+fn has_guard(source: &str) -> bool {
+    let squeezed: String = source.split_whitespace().collect();
     ["|default", "isdefined", "isnotdefined", "isundefined"].iter().any(|guard| squeezed.contains(guard))
 }
 
@@ -228,6 +219,14 @@ impl Scope {
         self.named.push((name, Serde(value).into()));
     }
 
+    /// For a case in which `name` is blank. A template then fails where it would print a blank, and `default` fills
+    /// one in.
+    pub(crate) fn refusing_blanks(&self, name: &str) -> Self {
+        let mut scope = self.clone();
+        scope.named.push((BLANK_NAME, name.into()));
+        scope
+    }
+
     fn value(&self, escape: Escape) -> Value {
         let mut scope = self.clone();
         match escape {
@@ -242,6 +241,7 @@ impl Scope {
 // The formatter reads these from the scope. No template can, as they are not valid names.
 const ESCAPE_URL: &str = "\0url";
 const ESCAPE_REGEX: &str = "\0regex";
+const BLANK_NAME: &str = "\0blank";
 
 impl Object for Scope {
     fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
@@ -271,10 +271,32 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     // Marked safe so that a value in a URL is not encoded twice.
     environment
         .add_filter("urlencode", |value: &Value| minijinja::filters::urlencode(value).map(Value::from_safe_string));
+    environment.add_filter("default", default);
     environment
 });
 
+fn is_blank(value: &Value) -> bool {
+    value.is_none() || value.as_str().is_some_and(crate::text::is_blank)
+}
+
+/// Jinja's own, but for `Scope::refusing_blanks`.
+fn default(state: &State<'_, '_>, value: &Value, arguments: Rest<Value>) -> Result<Value, Error> {
+    if state.lookup(BLANK_NAME).is_none() || !(is_blank(value) || value.is_undefined()) {
+        return minijinja::filters::default(state, value, arguments);
+    }
+    let fallback = minijinja::filters::default(state, &Value::UNDEFINED, arguments)?;
+    // Marked safe, as the author asked for this blank.
+    Ok(if is_blank(&fallback) { Value::from_safe_string(fallback.as_str().unwrap_or("").into()) } else { fallback })
+}
+
 fn write_value(output: &mut Output<'_>, state: &mut State<'_, '_>, value: &Value) -> Result<(), Error> {
+    if is_blank(value)
+        && !value.is_safe()
+        && let Some(name) = state.lookup(BLANK_NAME)
+    {
+        let message = format!("`{name}` is blank for this case; fill it in, or allow for that with `| default`");
+        return Err(Error::new(ErrorKind::InvalidOperation, message));
+    }
     let text = match value.kind() {
         ValueKind::None => String::new(),
         ValueKind::Bool | ValueKind::Seq | ValueKind::Map => {

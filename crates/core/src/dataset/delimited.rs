@@ -18,7 +18,7 @@ pub(super) fn read(
 ) -> Result<(), Problem> {
     let mut sample = Vec::new();
     text.by_ref().take(SAMPLE_BYTES).read_to_end(&mut sample).map_err(unreadable)?;
-    refuse_other_formats(&sample)?;
+    refuse_other_formats(&sample, options)?;
     let declared = take_declared_separator(&mut sample);
     let separator = match options.delimiter.as_deref() {
         Some("tab" | "\\t") => b'\t',
@@ -47,14 +47,14 @@ pub(super) fn read(
     table::read(rows, options, intake)
 }
 
-fn refuse_other_formats(sample: &[u8]) -> Result<(), Problem> {
+fn refuse_other_formats(sample: &[u8], options: &Options) -> Result<(), Problem> {
     let lines = || sample.trim_ascii_start().split(|byte| *byte == b'\n').map(<[u8]>::trim_ascii);
     let is_rule = |line: &[u8]| {
         line.contains(&b'|') && line.windows(3).any(|it| it == b"---") && line.iter().all(|byte| b"|-: ".contains(byte))
     };
-    let is_json =
-        sample.trim_ascii_start().strip_prefix(b"[").is_some_and(|rest| rest.trim_ascii_start().starts_with(b"{"))
-            || lines().next().is_some_and(|line| line.starts_with(b"{\"") && line.ends_with(b"}"));
+    let start: Vec<u8> = sample.iter().copied().filter(|byte| !byte.is_ascii_whitespace()).take(3).collect();
+    let is_object = |line| serde_json::from_slice::<serde_json::Map<_, _>>(line).is_ok();
+    let is_json = options.header.is_none() && (start == b"[{\"" || lines().next().is_some_and(is_object));
     let cause = if sample.starts_with(b"PK\x03\x04") {
         "this is a workbook, not text; end its name in .xlsx"
     } else if sample.starts_with(b"\xd0\xcf\x11\xe0") {
@@ -117,7 +117,9 @@ fn find_separator(sample: &[u8], format: Format, options: &Options) -> Result<u8
         let header = header(rows, options)?;
         let known = record::count_known(header, options);
         let fits = rows.iter().all(|row| row.cells.len() <= header.len());
-        (known > 0).then_some(((known, header.len(), fits), *separator))
+        // `Input,` is a name and its separator.
+        let is_unsplit = header.iter().any(|name| name.bytes().last().is_some_and(|end| SEPARATORS.contains(&end)));
+        (known > 0 && !is_unsplit).then_some(((known, header.len(), fits), *separator))
     });
     if let Some((_, separator)) = by_header.max_by_key(|(evidence, _)| *evidence) {
         return Ok(separator);

@@ -84,7 +84,9 @@ pub(super) fn find_header(rows: &[Row], options: &Options) -> Option<usize> {
     let indexes = || 0..rows.len();
     let one_name = indexes().find(|i| known[*i] == 1 && !is_lone_title(*i) && (under_title(*i) || is_only_column(*i)));
     let has_id = |index: usize| rows[index].cells.iter().any(|cell| record::normal(cell) == "id");
-    let two_names = indexes().find(|i| known[*i] >= 2 + usize::from(has_id(*i) && !under_title(*i)));
+    // Whoever says that there is a header means the first row, unless that is a title.
+    let may_be_it = |index: &usize| options.header.is_none() || under_title(*index);
+    let two_names = indexes().filter(may_be_it).find(|i| known[*i] >= 2 + usize::from(has_id(*i) && !under_title(*i)));
     let named = one_name.into_iter().chain(two_names).min().or(indexes().next().filter(|first| known[*first] == 1));
     named.or_else(|| indexes().find(|i| !is_lone_title(*i)).filter(|_| options.header == Some(true)))
 }

@@ -6,7 +6,7 @@ use std::io::{self, Read, Seek};
 use calamine::{DataRef, Dimensions, Reader, SheetType, SheetVisible, Xlsx};
 
 use super::table::{self, HEADER_REACH, Row};
-use super::{Intake, Options, oversized_record, record_limit, unreadable};
+use super::{Intake, Options, oversized_record, record, record_limit, unreadable};
 use crate::{Problem, limits, text};
 
 pub(super) fn read(mut file: impl Read + Seek, options: &Options, intake: &mut Intake<'_>) -> Result<(), Problem> {
@@ -15,7 +15,7 @@ pub(super) fn read(mut file: impl Read + Seek, options: &Options, intake: &mut I
     let mut workbook = Xlsx::new(file).map_err(not_a_workbook)?;
     let sheet = choose_sheet(&mut workbook, options, &mut intake.reading.notes)?;
     let mut merges = Merges::new(workbook.merge_cells_by_sheet_name(&sheet).map_err(not_a_workbook)?);
-    table::read(rows(&mut workbook, &sheet)?.map(|row| merges.fill(row?)), options, intake)
+    table::read(rows(&mut workbook, &sheet)?.map(|row| merges.fill(row?, options)), options, intake)
 }
 
 fn rows<R: Read + Seek>(
@@ -73,7 +73,7 @@ impl Merges {
         Self { ends: ends.collect(), open: Vec::new(), sizes: Sizes::default() }
     }
 
-    fn fill(&mut self, Row { line, mut cells }: Row) -> Result<Row, Problem> {
+    fn fill(&mut self, Row { line, mut cells }: Row, options: &Options) -> Result<Row, Problem> {
         self.open.retain(|(_, end, _)| line <= *end);
         for (column, _, text) in &self.open {
             self.sizes.add(line, text.len() + 1)?;
@@ -82,6 +82,8 @@ impl Merges {
         }
         let beginning = self.ends.range((line, 0)..(line + 1, 0));
         self.open.extend(beginning.filter_map(|((_, column), end)| Some((*column, *end, cells.get(*column)?.clone()))));
+        // A header that is two rows high is still one header.
+        self.open.retain(|(.., text)| record::count_known(std::slice::from_ref(text), options) == 0);
         Ok(Row::new(line, cells))
     }
 }

@@ -61,7 +61,8 @@ fn last_number(text: &str) -> Option<String> {
         let whole = ahead
             .strip_suffix(' ')
             .filter(|it| it.ends_with(|c: char| c.is_ascii_digit()) && rest.len() - ahead.len() < 3);
-        let whole = whole.and_then(last_number).map(|whole| whole + " ").unwrap_or_default();
+        let whole =
+            whole.and_then(last_number).filter(|whole| whole.len() < 4).map(|whole| whole + " ").unwrap_or_default();
         return Some(format!("{whole}{}/{written}", last_number(rest)?));
     }
     // In `No.5` and `...5` the point ends what came before.
@@ -136,6 +137,7 @@ mod tests {
             ("25 000 EUR", "25000"),
             ("in 2020 100 came", "100"),
             ("-3/2", "-3/2"),
+            ("in 2023 1/2", "1/2"),
             ("add 3 1/2 cups", "3 1/2"),
             ("1/2/2025", "2025"),
             ("-1.5,2.5", "2.5"),

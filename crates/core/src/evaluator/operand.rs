@@ -4,7 +4,9 @@ use std::fmt;
 
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
+use crate::case::Case;
 use crate::document::AS_WRITTEN;
 use crate::template::{AS_TEXT, Escape, Scope, Template};
 use crate::text;
@@ -15,9 +17,10 @@ pub(super) const NO_EXPECTED: &str = "This case has no expected answer. Fill it 
 pub(super) struct Operand {
     items: Vec<Template>,
     is_list: bool,
-    uses_expected: bool,
-    /// The variables that it cannot do without.
-    needed: Vec<String>,
+    needs_expected: bool,
+    /// Those that it reads.
+    variables: Vec<String>,
+    reads_expected: bool,
 }
 
 impl Operand {
@@ -34,9 +37,10 @@ impl Operand {
     }
 
     fn new(items: Vec<Template>, is_list: bool) -> Self {
-        let uses_expected = items.iter().any(|item| item.needs("expected"));
-        let needed = items.iter().flat_map(|item| item.variables(Scope::CASE_NAMES).filter(|name| !item.guards(name)));
-        Self { needed: needed.collect(), items, is_list, uses_expected }
+        let needs_expected = items.iter().any(|item| item.needs("expected"));
+        let variables = items.iter().flat_map(|item| item.variables(Scope::CASE_NAMES)).collect();
+        let reads_expected = items.iter().any(|item| item.uses("expected"));
+        Self { items, is_list, needs_expected, variables, reads_expected }
     }
 
     pub fn templates(&self) -> &[Template] {
@@ -54,13 +58,12 @@ impl Operand {
 
     /// A blank value would match any answer, so it is an Error.
     pub fn render(&self, scope: &Scope, escape: Escape) -> Result<Vec<String>, String> {
-        if self.uses_expected && scope.case().expectation().is_none() {
+        if self.needs_expected && scope.case().expectation().is_none() {
             return Err(NO_EXPECTED.to_owned());
         }
-        let is_blank = |value: &serde_json::Value| value.is_null() || value.as_str().is_some_and(text::is_blank);
-        if let Some(name) = self.needed.iter().find(|name| scope.case().vars.get(*name).is_some_and(is_blank)) {
-            return Err(format!("`{name}` is blank for this case. Fill it in, or allow for that with `| default`."));
-        }
+        // A blank inside a longer value leaves a part that nearly any answer has.
+        let wary = self.first_blank(scope.case()).map(|name| scope.refusing_blanks(name));
+        let scope = wary.as_ref().unwrap_or(scope);
         let render = |item: &Template| {
             // A value that is the whole pattern is meant as one.
             let value =
@@ -73,25 +76,39 @@ impl Operand {
         self.items.iter().map(render).collect()
     }
 
+    fn first_blank(&self, case: &Case) -> Option<&str> {
+        let is_blank = |value: &Value| value.is_null() || value.as_str().is_some_and(text::is_blank);
+        let variable = self.variables.iter().find(|name| case.vars.get(*name).is_some_and(is_blank));
+        variable.map(String::as_str).or((self.reads_expected && case.expectation().is_none()).then_some("expected"))
+    }
+
     /// Like `render`, but a value that is itself a JSON list, as a variable or a cell may be, stands for its items.
     /// Taken as one text it would occur in no answer, and a list of banned words would ban nothing.
     pub fn render_items(&self, scope: &Scope) -> Result<(Vec<String>, bool), String> {
         let values = self.render(scope, Escape::None)?;
-        match self.as_list::<serde_json::Value>(&values) {
-            Some(list) => Ok((filled(list.iter().map(text::of_json).collect())?, true)),
+        match self.sole_value(&values).and_then(|only| serde_json::from_str::<Vec<Value>>(only).ok()) {
+            Some(list) => Ok((filled(&list)?, true)),
             None => Ok((values, self.is_list)),
         }
     }
 
-    /// A JSON list of texts stands for its items here too. As one pattern it would match any of its letters.
+    /// A JSON list stands for its items here too: as one pattern it would match any of its letters. `[123]` is meant to.
     pub fn render_patterns(&self, scope: &Scope) -> Result<Vec<String>, String> {
         let values = self.render(scope, Escape::Regex)?;
-        self.as_list(&values).map_or(Ok(values), filled)
+        let Some(only) = self.sole_value(&values) else { return Ok(values) };
+        match serde_json::from_str::<Vec<Value>>(only) {
+            Ok(list) if !matches!(list[..], [Value::Number(_)]) => filled(&list),
+            Err(_) if only.starts_with("[\"") && only.ends_with("\"]") && only.contains("\",") => {
+                Err("The value looks like a list, and is not valid JSON. Write each backslash twice.".to_owned())
+            }
+            _ => Ok(values),
+        }
     }
 
-    fn as_list<T: de::DeserializeOwned>(&self, values: &[String]) -> Option<Vec<T>> {
+    /// If it is the only one, and comes from the case.
+    fn sole_value<'a>(&self, values: &'a [String]) -> Option<&'a str> {
         match values {
-            [only] if self.items[0].constant().is_none() => serde_json::from_str(only).ok(),
+            [only] if self.items[0].constant().is_none() => Some(only.trim()),
             _ => None,
         }
     }
@@ -106,7 +123,8 @@ impl Operand {
     }
 }
 
-fn filled(items: Vec<String>) -> Result<Vec<String>, String> {
+fn filled(list: &[Value]) -> Result<Vec<String>, String> {
+    let items: Vec<String> = list.iter().map(text::of_json).collect();
     if items.is_empty() || items.iter().any(|item| text::is_blank(item)) {
         return Err("The list of values is empty, or has a blank one.".to_owned());
     }
@@ -139,8 +157,8 @@ impl<'de> Visitor<'de> for OperandVisitor {
 
     /// Formats that keep no spelling come this way.
     fn visit_newtype_struct<D: Deserializer<'de>>(self, deserializer: D) -> Result<Operand, D::Error> {
-        match serde_json::Value::deserialize(deserializer)? {
-            list @ serde_json::Value::Array(_) => list.deserialize_seq(self).map_err(de::Error::custom),
+        match Value::deserialize(deserializer)? {
+            list @ Value::Array(_) => list.deserialize_seq(self).map_err(de::Error::custom),
             other => self.visit_str(&text::of_json(&other)),
         }
     }
@@ -158,7 +176,7 @@ impl<'de> Visitor<'de> for OperandVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Operand, A::Error> {
-        let object = serde_json::Value::deserialize(de::value::MapAccessDeserializer::new(map))?;
+        let object = Value::deserialize(de::value::MapAccessDeserializer::new(map))?;
         self.visit_str(&Template::quote(&object.to_string()))
     }
 }

@@ -20,7 +20,7 @@ pub struct Rule(Kind);
 enum Kind {
     Exact { value: Operand, ignore_case: bool },
     Contains { value: Operand, ignore_case: bool },
-    Regex { value: Operand, ignore_case: bool, compiled: Option<Vec<Regex>> },
+    Regex { value: Operand, ignore_case: bool, compiled: Option<Vec<Regex>>, is_reversed: bool },
     Text { value: Operand, operator: TextOperator },
     Route(RouteRule),
     Source(SourceRule),
@@ -58,7 +58,7 @@ impl Rule {
             Type::Contains => Kind::Contains { value, ignore_case },
             Type::Regex => {
                 let compiled = value.constants().map(|patterns| compile(&patterns, ignore_case)).transpose()?;
-                Kind::Regex { value, ignore_case, compiled }
+                Kind::Regex { value, ignore_case, compiled, is_reversed: spec.not }
             }
             Type::Text => {
                 let operator = spec.operator(TEXT_OPERATORS)?;
@@ -111,8 +111,13 @@ impl Rule {
                 };
                 Ok(found.all("The answer contains", lacks))
             }
-            Kind::Regex { value, ignore_case, compiled } => {
+            Kind::Regex { value, ignore_case, compiled, is_reversed } => {
                 let patterns = value.render_patterns(scope)?;
+                if *is_reversed && patterns.len() > value.templates().len() {
+                    return Err(
+                        "Under `not`, a list passes unless all of it matches. Join its patterns with `|`.".into()
+                    );
+                }
                 let regexes = if compiled.is_none() { &compile(&patterns, *ignore_case)? } else { &Vec::new() };
                 let mut regexes = compiled.iter().flatten().chain(regexes);
                 let found = Found::among(patterns, |_| regexes.next().is_some_and(|regex| regex.is_match(answer)));

@@ -15,7 +15,7 @@ pub(crate) fn find(reply: &str, keys: &[&str], answer: &str) -> Result<Map<Strin
     }
     match <[_; 1]>::try_from(verdicts) {
         Ok([verdict]) if is_planted(&verdict, keys, answer) => {
-            Err("it only repeats a verdict that is in the answer".into())
+            Err("it only repeats a verdict that is in the answer; a `reason` in the schema tells the two apart".into())
         }
         Ok([verdict]) => Ok(verdict),
         Err(verdicts) if verdicts.is_empty() => Err("it holds no verdict".to_owned()),

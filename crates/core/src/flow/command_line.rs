@@ -6,7 +6,7 @@ use crate::template::{Scope, Template};
 
 /// Flags after which any program is taken to run a script.
 const SCRIPT_FLAGS: &[&str] = &["-c", "-lc", "-ec", "-euc", "-e", "--eval", "/c", "/C", "-Command"];
-/// Interpreters, with the letters that give them a script at the end of a cluster such as `-xc`.
+/// Interpreters, with the letters that give them a script in a cluster such as `-xc`.
 const SCRIPT_LETTERS: &[(&[&str], &str)] = &[
     (&["sh", "bash", "dash", "ash", "zsh", "ksh", "fish", "python"], "c"),
     (&["node", "bun"], "ep"),
@@ -42,7 +42,7 @@ impl TryFrom<Vec<String>> for CommandLine {
             return Err("`run` needs a program and its arguments, such as [python3, app.py]".to_owned());
         }
         let template = |(index, word): (usize, &String)| {
-            if index > 0 && !ends_in_script_flag(&written[..index]) {
+            if index > 0 && !leads_to_script(&written[..index]) {
                 return Template::new(word.as_str()).map(Some);
             }
             let mut names = Scope::FLOW_NAMES.iter().chain(Scope::CASE_NAMES);
@@ -58,17 +58,19 @@ impl TryFrom<Vec<String>> for CommandLine {
     }
 }
 
-fn ends_in_script_flag(words: &[String]) -> bool {
-    let Some((flag, before)) = words.split_last() else { return false };
-    let cluster = flag.strip_prefix('-').filter(|letters| letters.chars().all(|c| c.is_ascii_alphabetic()));
-    let is_for = |word: &String| {
-        let name = word.rsplit(['/', '\\']).next().unwrap_or_default().trim_end_matches(".exe");
-        let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
-        let mut interpreters = SCRIPT_LETTERS.iter().filter(|(names, _)| names.contains(&name));
-        interpreters.any(|(_, letters)| cluster.is_some_and(|cluster| cluster.ends_with(|c| letters.contains(c))))
+/// Whether the word after these is a script.
+fn leads_to_script(words: &[String]) -> bool {
+    // Options after a script's file are the script's own.
+    let is_option = |index: usize| {
+        words[index].starts_with(['-', '+']) || (index > 0 && ["-o", "+o", "-O"].contains(&&*words[index - 1]))
     };
-    // Flags after a script's file are the script's own.
-    SCRIPT_FLAGS.contains(&flag.as_str()) || before.iter().rfind(|word| !word.starts_with('-')).is_some_and(is_for)
+    let program = (0..words.len()).rfind(|index| !is_option(*index)).unwrap_or(0);
+    let name = words[program].rsplit(['/', '\\']).next().unwrap_or_default().trim_end_matches(".exe");
+    let name = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    let letters = SCRIPT_LETTERS.iter().find(|(names, _)| names.contains(&name)).map_or("", |(_, letters)| letters);
+    let mut clusters = words[program + 1..].iter().filter_map(|word| word.strip_prefix('-'));
+    words.last().is_some_and(|flag| SCRIPT_FLAGS.contains(&flag.as_str()))
+        || clusters.any(|it| it.chars().all(|c| c.is_ascii_alphabetic()) && it.contains(|c| letters.contains(c)))
 }
 
 impl From<CommandLine> for Vec<String> {
@@ -87,10 +89,21 @@ mod tests {
             let words = start.split(' ').chain(["{{ input }}"]).map(str::to_owned);
             CommandLine::try_from(words.collect::<Vec<_>>()).is_err()
         };
-        for start in ["sh -c", "/bin/sh -xc", "env bash -u -xc", "python3.12 -Bc", "node -p", "php -r", "perl -nE"] {
+        for start in [
+            "sh -c",
+            "bash -cx",
+            "sh -c --",
+            "bash -o pipefail -xc",
+            "/bin/sh -xc",
+            "env bash -u -xc",
+            "python3.12 -Bc",
+            "node -p",
+            "php -r",
+            "perl -nE",
+        ] {
             assert!(is_refused(start), "{start}");
         }
-        for start in ["python3 app.py", "node app.js -p", "tool -src", "python3 app.py -src"] {
+        for start in ["python3 app.py", "sh -c script name", "node app.js -p", "tool -src", "python3 app.py -src"] {
             assert!(!is_refused(start), "{start}");
         }
     }

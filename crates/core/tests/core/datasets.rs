@@ -334,3 +334,12 @@ fn a_doubtful_column_or_row_is_noted() {
 fn a_case_with_only_a_history_is_not_dropped() {
     assert_eq!(cases("jsonl", r#"{"input": "", "history": [{"role": "user", "content": "Rye?"}]}"#).len(), 1);
 }
+
+#[test]
+fn rows_that_only_look_like_something_else_stay_cases() {
+    assert_eq!(cases("tsv", "{\"a\":1}\t{\"b\":2}\n").len(), 1);
+    assert_eq!(cases("csv", "[{name}] hello,hi\n").len(), 1);
+    let first_row = Options { header: Some(true), ..Options::default() };
+    assert_eq!(read("csv", "A,B\nq1,a1\nquestion,answer\nq3,a3", &first_row).unwrap().0.len(), 3);
+    check_refused("csv", "Input,\na,b\n", "line 2: this row has 2 cells");
+}

@@ -43,6 +43,9 @@ fn exact_contains_and_regex() {
             ("type: regex", r#"["Paris", "France"]"#, "I do not know, sorry", Fail),
             ("type: regex", r#"["Paris", "Fr.nce"]"#, "Paris, France", Pass),
             ("type: regex", "[123]", "2", Pass),
+            ("type: regex", "[404, 500]", "all is well", Fail),
+            ("type: regex", r#"["\d+ EUR", "rye"]"#, "sorry no", Error),
+            ("type: regex, not: true", r#"["damn", "hell"]"#, "damn it", Error),
         ],
     );
 }
@@ -58,6 +61,12 @@ fn a_blank_value_is_an_error_even_under_not() {
             ("type: contains, value: '{{ vars.blank }}'", "x", "anything", Error),
             ("type: contains, value: '{{ vars.missing }}'", "x", "anything", Error),
             ("type: contains, value: []", "x", "anything", Error),
+            ("type: contains, value: 'Total: {{ blank | default(0) }}'", "x", "Total: 99", Fail),
+            ("type: contains, value: 'a{{ blank }}{{ blanket | default }}'", "x", "anything", Error),
+            ("type: contains, value: 'a{{ expected }}{{ expected_unit | default }}'", "", "anything", Error),
+            ("type: contains, value: '{{ expected | default(\"any\") }}'", "", "anything", Pass),
+            ("type: contains, value: '{{ city or blank }}'", "x", "St. Ives", Pass),
+            ("type: contains, value: '{% if not blank %}any{% endif %}'", "x", "anything", Pass),
             (r"type: regex, value: '\b{{ blank }}\b'", "x", "anything", Error),
             ("type: contains, value: 'a{{ vars.blank }}'", "x", "anything", Error),
             ("type: regex, value: '(?i){{ expected }}{{ unit | default(\"\") }}'", "", "anything", Error),

@@ -11,7 +11,7 @@ use evalgate_store::{Run, Selection, Store};
 
 use super::terminal::{self, Failures};
 use super::{ignore_closed_pipe, note, print};
-use crate::suite::{Suite, is_source};
+use crate::suite::{is_source, read_text};
 
 #[derive(clap::Args)]
 pub struct Outputs {
@@ -66,10 +66,11 @@ impl Outputs {
     }
 
     /// Empties earlier reports, so that a run which is refused or dies leaves none to be taken for its own.
-    /// One in CSV is spared if it has become the dataset of `suite`.
+    /// One in CSV is spared if `suite` names it, as it may have become the dataset.
     pub fn discard_stale(&self, suite: &Path) {
         let is_dataset = |path: &Path| {
-            Suite::load(suite).is_ok_and(|it| it.cases.path.canonicalize().ok() == path.canonicalize().ok())
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            read_text(suite).is_ok_and(|text| text.contains(&*name))
         };
         self.files()
             .filter(|(format, path)| {

@@ -70,6 +70,8 @@ fn a_report_never_replaces_or_joins_what_the_suite_reads() {
     project.write("base.json", &report.to_string());
     project.evalgate("run suite.yaml --baseline base.json --markdown base.json").exits(2).says("would overwrite");
     let rows = project.read("old.csv");
-    project.suite(&[lookup, "dataset: old.csv", CONTAINS]).evalgate("run suite.yaml --csv old.csv").exits(2);
+    for evaluators in [CONTAINS, "evaluators: [{type: contians}]"] {
+        project.suite(&[lookup, "dataset: old.csv", evaluators]).evalgate("run suite.yaml --csv old.csv").exits(2);
+    }
     assert_eq!((project.read("old.csv"), project.read("docs/hours.md")), (rows, "We open at 8.".to_owned()));
 }
