@@ -93,6 +93,20 @@ impl Served {
         self.get(&format!("/evaluations/export/{run}"))
     }
 
+    /// Makes a dataset of a multipart form with these files. It is streamed, and so does not declare its length.
+    pub fn upload(&self, files: &[(&str, &str)]) -> (u16, String) {
+        let part =
+            |head: String, content: &str| format!("--b\r\nContent-Disposition: form-data; {head}\r\n\r\n{content}\r\n");
+        let files = files.iter().map(|(name, content)| part(format!("name=file; filename=\"{name}\""), content));
+        let form = files.chain([part("name=name".into(), "Form"), "--b--\r\n".into()]).collect::<String>();
+        let body = reqwest::Body::wrap_stream(futures::stream::iter([std::io::Result::Ok(form)]));
+        let request = self.http.post(format!("{}/api/v1/datasets/set", self.url)).bearer_auth(&self.key).body(body);
+        self.runtime.block_on(async {
+            let reply = request.header("content-type", "multipart/form-data; boundary=b").send().await.unwrap();
+            (reply.status().as_u16(), reply.text().await.unwrap())
+        })
+    }
+
     /// The body at any address.
     pub fn fetch(&self, url: &str) -> String {
         self.runtime.block_on(async { self.http.get(url).send().await.unwrap().text().await.unwrap() })

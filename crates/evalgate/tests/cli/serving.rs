@@ -168,3 +168,34 @@ fn real_clients_work_unchanged() {
         Ran::from(command.arg(scripts.join(script)).arg(&flow).output().unwrap()).exits(0).says("all held");
     }
 }
+
+#[test]
+fn a_form_has_one_file_within_the_limit() {
+    let mut project = Project::empty().with_variable("EVALGATE_MAX_UPLOAD_BYTES", "100");
+    let (server, small) = (Served::start(&mut project), numbered(2));
+    for (files, status, words) in [
+        (&[("a.csv", &*numbered(50))][..], 413, "EVALGATE_MAX_UPLOAD_BYTES"),
+        (&[("a.csv", &*"q\n".repeat(33_000))], 413, "EVALGATE_MAX_UPLOAD_BYTES"),
+        (&[("a.csv", &small), ("b.csv", &small)], 400, "one file at a time"),
+        (&[("", ""), ("a.csv", &small)], 200, r#""rowCount":2"#),
+    ] {
+        let reply = server.upload(files);
+        assert!(reply.0 == status && reply.1.contains(words), "{reply:?}");
+    }
+    assert_eq!(server.get("/datasets").as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_run_that_gives_way_to_traffic_still_stores_every_result() {
+    let (fake, mut project) = (Fake::echo(), Project::empty());
+    let server = Served::start(&mut project);
+    server.connect(&fake, json!({}));
+    let (flow, mut asked) = (server.asking_flow(), 0);
+    let run = server.evaluate(&flow, 100);
+    wait_until(|| {
+        asked += 1;
+        assert_eq!(server.ok(&format!("POST /prediction/{flow}"), json!({"question": "live"}))["text"], "live");
+        server.get(&format!("/evaluations/{run}?limit=1"))["status"] != "pending"
+    });
+    assert_eq!((counts(&server.evaluated(&run)), fake.calls()), ([100, 100, 0, 0], 100 + asked));
+}
