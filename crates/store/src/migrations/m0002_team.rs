@@ -82,14 +82,17 @@ impl MigrationTrait for Migration {
                 .take(),
             owned("source_texts").col(text("text")).take(),
         ];
+        // Most rows have neither, and then cost these indexes nothing.
+        let where_given =
+            |column| unique("dataset_rows", &["dataset_id", column]).and_where(Expr::col(column).is_not_null()).take();
         let indexes = vec![
             unique("members", &["workspace_id", "user_id"]),
             index("audit_entries", &["workspace_id", "created"]),
             unique("credentials", &["workspace_id", "name"]),
             unique("shares", &["workspace_id", "credential_id"]),
             index("dataset_rows", &["dataset_id", "sequence"]),
-            unique("dataset_rows", &["dataset_id", "case_id"]),
-            unique("dataset_rows", &["dataset_id", "source_id"]),
+            where_given("case_id"),
+            where_given("source_id"),
             unique("knowledge_bases", &["workspace_id", "name"]),
             index("snapshots", &["base_id"]),
         ];
