@@ -1,13 +1,11 @@
 """The parts that show how time and memory grow with ten times the data."""
 
 import json
-import statistics
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import astuple
 
-from measuring import Bench, Figures, figures_heading, folder_with_cases, measure, median_row
+from measuring import Bench, Figures, Round, figures_heading, folder_with_cases, measure, tenfold_rows
 from server import serve
 
 # What counts as linear and as flat, for ten times the data.
@@ -25,19 +23,12 @@ RIGHT = "{{ input }}"
 WRONG_FOR_ONE_IN_TEN = "{{ 'No idea.' if '7:' in input else input }}"
 
 # Sets the work up at a size, and gives what measures one round of it.
-Round = Callable[[], Figures]
 Work = Callable[[Bench, int], AbstractContextManager[Round]]
 
 
-def mean(rounds: list[Figures]) -> Figures:
-    return Figures(*map(statistics.mean, zip(*map(astuple, rounds))))
-
-
 def tenfold(bench: Bench, work: str, size: int, set_up: Work) -> None:
-    """The sizes take turns, and the small one is done ten times in each, so that a busy spell falls on both alike."""
     with set_up(bench, size // 10) as at_a_tenth, set_up(bench, size) as at_size:
-        turns = [(mean([at_a_tenth() for _ in range(10)]), at_size()) for _ in range(bench.rounds)]
-    small, large = (median_row(work.format(f"{n:,}"), rounds) for n, rounds in zip((size // 10, size), zip(*turns)))
+        small, large = tenfold_rows(bench, work, size, at_a_tenth, at_size)
     cpu, memory = large.cpu / small.cpu, large.megabytes / small.megabytes
     measured = f"{work.format(f'{size:,}')}, against a tenth"
     bench.target(f"{measured}: CPU", f"at most {MOST_CPU}×", f"{cpu:.1f}×", cpu <= MOST_CPU)

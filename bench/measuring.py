@@ -8,9 +8,9 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from pathlib import Path
 
 
@@ -19,6 +19,9 @@ class Figures:
     wall: float
     cpu: float
     megabytes: float
+
+
+Round = Callable[[], Figures]
 
 
 @dataclass
@@ -65,6 +68,15 @@ def median_row(work: str, rounds: Sequence[Figures]) -> Figures:
     digits = 3 if wall < 1 else 2
     row(work, len(rounds), f"{wall:.{digits}f}", f"{cpu:.{digits}f}", f"{megabytes:.0f}")
     return Figures(wall, cpu, megabytes)
+
+
+def tenfold_rows(bench: Bench, work: str, size: int, at_a_tenth: Round, at_size: Round) -> tuple[Figures, Figures]:
+    """The sizes take turns, and the small one is the mean of ten, so that a busy spell falls on both alike."""
+    small, large = [], []
+    for _ in range(bench.rounds):
+        small.append(Figures(*map(statistics.mean, zip(*(astuple(at_a_tenth()) for _ in range(10))))))
+        large.append(at_size())
+    return median_row(work.format(f"{size // 10:,}"), small), median_row(work.format(f"{size:,}"), large)
 
 
 @contextmanager

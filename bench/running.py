@@ -1,14 +1,14 @@
 """The parts that run cases: beside other tools, and at size."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import peers
-from measuring import Bench, Figures, figures_heading, folder_with_cases, measure, median_row
+from measuring import Bench, Figures, figures_heading, folder_with_cases, measure, median_row, tenfold_rows
 
 WORK = Path(__file__).parent / "work"
 IDEAL_SECONDS = 3.2
-SIZES = [10_000, 100_000]
 
 
 @dataclass
@@ -66,8 +66,8 @@ def at_size(bench: Bench) -> None:
     tools = [(evalgate(bench), bench.rounds)]
     figures_heading()
     [slow] = in_turns(bench, "1,000 cases at 200 ms a call", 1_000, "slow", tools)
-    turns = [[evalgate(bench).run(bench, cases, "quick") for cases in SIZES] for _ in range(bench.rounds)]
-    small, large = (median_row(f"Evalgate, {cases:,} cases", rounds) for cases, rounds in zip(SIZES, zip(*turns)))
+    at_a_tenth, in_full = (partial(evalgate(bench).run, bench, cases, "quick") for cases in (10_000, 100_000))
+    small, large = tenfold_rows(bench, "Evalgate, {} cases", 100_000, at_a_tenth, in_full)
     in_turns(bench, "5,000 answers of 100 kB, with `--json`", 5_000, "long", [(evalgate(bench, "--json"), 1)])
     over, growth = slow.wall / IDEAL_SECONDS - 1, large.cpu / small.cpu
     bench.target("1,000 cases at 200 ms a call, over the ideal 3.2 s", "at most 10%", f"{over:.1%}", over <= 0.1)
