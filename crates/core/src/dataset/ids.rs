@@ -6,13 +6,13 @@ use std::hash::BuildHasher;
 use crate::case::Case;
 use crate::{Problem, hash, text};
 
-/// A million ids leave about sixty in each, so that putting one in its place stays cheap.
-const SHELVES: u64 = 16_384;
+/// A million ids leave about sixty in each, so that looking through one stays cheap.
+const SHELVES: usize = 16_384;
 
 #[derive(Default)]
 pub struct Ids {
-    /// The hashes of those taken so far, in short sorted lists. A hash table of them would take five times the memory.
-    taken: HashMap<u64, Vec<u64>>,
+    /// The hashes of those taken so far, in short lists. A hash table of them would take five times the memory.
+    taken: Vec<Vec<u64>>,
     /// How many cases have asked for an id, where that is more than one.
     repeated: HashMap<u64, u32>,
 }
@@ -37,10 +37,11 @@ impl Ids {
 
     fn take(&mut self, id: &str) -> u32 {
         let hash = hash::short(id);
+        self.taken.resize_with(SHELVES, Vec::new);
         // The shelf is chosen with a random key, so that no file can crowd one.
-        let shelf = self.taken.entry(self.repeated.hasher().hash_one(hash) % SHELVES).or_default();
-        if let Err(place) = shelf.binary_search(&hash) {
-            shelf.insert(place, hash);
+        let shelf = &mut self.taken[self.repeated.hasher().hash_one(hash) as usize % SHELVES];
+        if !shelf.contains(&hash) {
+            shelf.push(hash);
             return 1;
         }
         *self.repeated.entry(hash).and_modify(|rank| *rank += 1).or_insert(2)
