@@ -62,13 +62,16 @@ def predictions(bench: Bench) -> None:
     def chat(question: str) -> object:
         return {"model": MODEL, "messages": [{"role": "user", "content": question}]}
 
-    def served(server: Server, when: str) -> None:
+    def one_round(server: Server, when: str) -> tuple[float, float]:
         flow = flow_of(server, MODEL)
         url = f"{server.url}/api/v1/prediction/{flow}"
         times = asyncio.run(load(url, server.key, lambda question: {"question": question}))
         if (stored := server.call(f"/chatmessage/{flow}?page=1&limit=1")[0]["total"]) != 2 * len(times):
             sys.exit(f"{len(times):,} questions and their answers were stored as {stored:,} messages.")
-        median, p99 = percentiles(bench, f"Served, {when}", times)
+        return percentiles(bench, f"Served, {when}", times)
+
+    def served(server: Server, when: str) -> None:
+        median, p99 = map(statistics.median, zip(*(one_round(server, when) for _ in range(bench.rounds))))
         for name, added, goal in [("the median", median - direct[0], 10), ("p99", p99 - direct[1], 50)]:
             bench.target(f"A prediction, {when}: added at {name}", f"under {goal} ms", f"{added:.1f} ms", added < goal)
 
