@@ -263,6 +263,8 @@ test("by keyboard alone: edit, test and publish; then run an evaluation and read
   const firstCase = page.getByRole("button", { name: /^Do you have rye/ });
   await tabTo(page, firstCase, "Enter");
   await see(dialog(page), "1. generate");
+  // As happens when a run ends behind the dialog.
+  await page.locator('[data-key="0 case"]').evaluate((element) => element.replaceWith(element.cloneNode(true)));
   await keyboard.press("Escape");
   await seeCount(page.locator("dialog"), 0);
   assert(await firstCase.evaluate((element) => element === document.activeElement));

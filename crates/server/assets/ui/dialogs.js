@@ -27,9 +27,14 @@ export function openDialog({ title, body, actions, wide, wrap }) {
     wrap ? wrap(parts) : parts,
   );
   element.addEventListener("cancel", (event) => isBusy() && event.preventDefault());
+  const opener = document.activeElement;
   element.addEventListener("close", () => {
     closing.abort();
     element.remove();
+    // The browser gives the focus back, unless the page was drawn anew meanwhile.
+    const key = !opener?.isConnected && opener?.getAttribute("data-key");
+    const heir = key && document.querySelector(`[data-key="${CSS.escape(key)}"]`);
+    if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
   });
   document.body.append(element);
   element.showModal();
