@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::evaluator::Evaluator;
-use crate::text::is_blank;
+use crate::text::{is_blank, is_blank_json};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(default)]
@@ -45,8 +45,7 @@ impl Default for Case {
 impl Case {
     /// Whether there is anything to send to a flow.
     pub fn can_be_asked(&self) -> bool {
-        let filled = |value: &Value| !value.is_null() && !value.as_str().is_some_and(is_blank);
-        !is_blank(&self.input) || self.vars.values().any(filled)
+        !is_blank(&self.input) || !self.vars.values().all(is_blank_json)
     }
 
     /// The input or, for a case that has only variables, those.

@@ -23,6 +23,11 @@ pub fn is_blank(text: &str) -> bool {
     text.trim().is_empty()
 }
 
+/// Null, or blank text.
+pub fn is_blank_json(value: &Value) -> bool {
+    value.is_null() || value.as_str().is_some_and(is_blank)
+}
+
 /// A string as itself, and any other value as JSON.
 pub fn of_json(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)

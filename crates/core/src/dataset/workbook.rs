@@ -81,9 +81,9 @@ impl Merges {
             cells[*column].clone_from(text);
         }
         let beginning = self.ends.range((line, 0)..(line + 1, 0));
-        self.open.extend(beginning.filter_map(|((_, column), end)| Some((*column, *end, cells.get(*column)?.clone()))));
+        let begun = beginning.filter_map(|((_, column), end)| Some((*column, *end, cells.get(*column)?.clone())));
         // A header that is two rows high is still one header.
-        self.open.retain(|(.., text)| record::count_known(std::slice::from_ref(text), options) == 0);
+        self.open.extend(begun.filter(|(.., text)| record::count_known(std::slice::from_ref(text), options) == 0));
         Ok(Row::new(line, cells))
     }
 }

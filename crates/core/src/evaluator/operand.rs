@@ -77,8 +77,7 @@ impl Operand {
     }
 
     fn first_blank(&self, case: &Case) -> Option<&str> {
-        let is_blank = |value: &Value| value.is_null() || value.as_str().is_some_and(text::is_blank);
-        let variable = self.variables.iter().find(|name| case.vars.get(*name).is_some_and(is_blank));
+        let variable = self.variables.iter().find(|name| case.vars.get(*name).is_some_and(text::is_blank_json));
         variable.map(String::as_str).or((self.reads_expected && case.expectation().is_none()).then_some("expected"))
     }
 

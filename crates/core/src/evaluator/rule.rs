@@ -101,7 +101,7 @@ impl Rule {
             Kind::Contains { value, ignore_case } => {
                 let answer = fold(answer, *ignore_case);
                 let found = Found::among(value.render_items(scope)?.0, |v| answer.contains(&fold(v, *ignore_case)));
-                let spaced = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+                let spaced = |text: &str| text::one_line(text, usize::MAX);
                 // A space at the end of a cell, or one that does not break, cannot be seen in a report.
                 let is_near = |value: &String| spaced(&answer).contains(&spaced(&fold(value, *ignore_case)));
                 let lacks = if found.missing.iter().all(is_near) {

@@ -117,7 +117,8 @@ impl Worker {
         if let Some(fault) = exhausted {
             ticket.stop_variant(&fault);
         }
-        let has_called = !execution.has_error() && execution.spent().calls > execution.spent().cached_calls;
+        let Usage { calls, cached_calls, .. } = execution.spent();
+        let has_called = !execution.has_error() && calls > cached_calls;
         ticket.spent(cost(&execution).map(|cost| cost - cost_before), has_called);
         drop((ticket, calling));
         if let Some(watch) = &self.crew.watcher {

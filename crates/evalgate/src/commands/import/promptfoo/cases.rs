@@ -108,7 +108,7 @@ fn input_and_variables(
     let input = variants.input.as_ref().and_then(|name| vars.shift_remove(name));
     let input = input.as_ref().map(text::of_json).unwrap_or_default();
     // Evalgate does not ask a case that has neither input nor variables.
-    if text::is_blank(&input) && vars.values().all(|value| value.is_null() || text::is_blank(&text::of_json(value))) {
+    if text::is_blank(&input) && vars.values().all(text::is_blank_json) {
         vars.insert("imported".to_owned(), true.into());
     }
     (input, (!vars.is_empty()).then(|| vars.into()))

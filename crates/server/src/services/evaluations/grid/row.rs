@@ -6,7 +6,6 @@ use evalgate_core::report::CaseResults;
 use evalgate_core::score::Outcome;
 use evalgate_core::text;
 use serde::Serialize;
-
 use utoipa::ToSchema;
 
 const SHOWN_CHARACTERS: usize = 500;
