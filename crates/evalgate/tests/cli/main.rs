@@ -22,6 +22,7 @@ mod outside;
 mod project;
 mod providers;
 mod regrade;
+mod released;
 mod reports;
 mod resume;
 mod retrieval;
