@@ -239,6 +239,7 @@ interface SideScores {
   interval: Interval | null;
 }
 interface Check {
+  notes: string[];
   id: string;
   status: string;
   stopReason: string | null;
@@ -303,6 +304,7 @@ interface Usage {
   calls: number;
 }
 interface Score {
+  note?: string;
   name?: string;
   result: string;
   message?: string;
@@ -312,6 +314,7 @@ interface Score {
   samples?: { result: string; score?: number; reason: string }[];
 }
 interface StepRecord {
+  thinking?: string;
   kind: string;
   id?: string;
   input: string;
@@ -355,6 +358,8 @@ interface Evaluation extends Named {
   interval?: Interval | null;
 }
 interface Variant {
+  retried: number;
+  outages: number;
   name: string;
   verdict: string;
   reasons?: string[];
@@ -368,6 +373,7 @@ interface Variant {
   againstFirst?: Comparison;
 }
 interface Result {
+  retried?: number;
   variant: string;
   caseId: string;
   repeat: number;
@@ -405,6 +411,7 @@ interface GridCase {
   cells: (GridCell | null)[];
 }
 interface Grid {
+  notes: string[];
   evaluation: Evaluation;
   variants: Variant[];
   cases: GridCase[];

@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 builds a binary for each system, tries it, and drafts a release. Started by hand, it only builds.
+# A tag such as v0.2.0 builds a binary for each system, tries it, and drafts a release. Started by hand, it only builds.
 name: Release
 on:
   push:
@@ -16,18 +16,18 @@ jobs:
       matrix:
         include:
           # A binary needs a C library at least as new as the one that it was built with.
-          - {runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu}
-          - {runner: ubuntu-22.04-arm, target: aarch64-unknown-linux-gnu}
+          - {runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu}
+          - {runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu}
           - {runner: macos-15-intel, target: x86_64-apple-darwin}
           - {runner: macos-15, target: aarch64-apple-darwin}
-          - {runner: windows-2022, target: x86_64-pc-windows-msvc}
+          - {runner: windows-2025, target: x86_64-pc-windows-msvc}
     runs-on: ${{ matrix.runner }}
     env:
       NAME: evalgate-${{ matrix.target }}
       # Lets the TLS library build on Windows without NASM.
       AWS_LC_SYS_PREBUILT_NASM: "1"
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           persist-credentials: false
       - name: Build
@@ -49,7 +49,7 @@ jobs:
           "$NAME/evalgate" completions fish > "$NAME/completions/evalgate.fish"
           "$NAME/evalgate" completions powershell > "$NAME/completions/evalgate.ps1"
           if [ "$RUNNER_OS" = Windows ]; then 7z a "dist/$NAME.zip" "$NAME"; else tar -czf "dist/$NAME.tar.gz" "$NAME"; fi
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ env.NAME }}
           path: dist
@@ -61,7 +61,7 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           merge-multiple: true
       - name: Draft the release

@@ -5,9 +5,9 @@ flow:
   knowledge: ../bakery/docs
   steps:
     - retrieve: {top: 3}
-    - generate: {model: openai/gpt-4o-mini, system: You answer for a bakery. Be brief.}
+    - generate: {model: openai/gpt-6-luna, system: You answer for a bakery. Be brief.}
 dataset: ../bakery/cases.csv
-judge: {model: openai/gpt-4o}
+judge: {model: openai/gpt-6-sol}
 evaluators:
   - {type: judge, rubric: "The answer agrees with the expected one, and invents no price or time."}
 maxCostUsd: 0.50

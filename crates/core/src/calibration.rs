@@ -33,7 +33,13 @@ impl Judged {
 
     /// With no scores yet.
     pub fn execution(&self) -> Execution {
-        Execution { output: Some(self.answer.clone()), passages: self.passages.clone(), ..Execution::default() }
+        // A label is about the text as it stands, whatever was taken out of it before.
+        Execution {
+            output: Some(self.answer.clone()),
+            passages: self.passages.clone(),
+            redacted: Some(false),
+            ..Execution::default()
+        }
     }
 }
 

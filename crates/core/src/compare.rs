@@ -1,7 +1,7 @@
 //! Compares two sets of results case by case. It always describes B against A.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +9,7 @@ use crate::gate::Regression;
 use crate::hash;
 use crate::score::Outcome;
 use crate::stats::{Change, Difference, Pairs};
-use crate::trail::{self, Mark, Phase};
+use crate::trail::{self, Mark, Noise, Phase, Place};
 
 /// One variant of one run.
 #[derive(Debug, Clone, Default)]
@@ -69,14 +69,24 @@ pub struct Comparison {
     /// Of `errored`, how many passed in A, and how many failed there.
     pub errored_after_pass: u64,
     pub errored_after_fail: u64,
-    /// Cases that A has not finished, and that may yet turn out fixed.
     #[serde(skip)]
-    open: u64,
+    unknown: Unknown,
     /// All regressed and fixed cases by where they began, the group with the most regressions first.
     #[serde(default)]
     pub groups: Vec<Group>,
     /// The first cases of each group, with both answers.
     pub flips: Vec<Flip>,
+}
+
+/// Counts of the cases that are left out of the test, by what they could turn out to be.
+#[derive(Debug, Clone, Copy, Default)]
+struct Unknown {
+    /// A has no verdict, and B has no Fail.
+    may_be_fixed: u64,
+    /// A has no verdict, and B has no Pass.
+    may_have_regressed: u64,
+    added_and_not_passed: u64,
+    changed_and_not_passed: u64,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -107,6 +117,9 @@ pub struct Flip {
     pub step: Option<String>,
     pub step_a: Option<String>,
     pub step_b: Option<String>,
+    /// That step's place among those that can be to blame.
+    #[serde(skip)]
+    pub place: Option<usize>,
 }
 
 /// Builds a comparison a case at a time, and keeps nothing of the cases that came out the same.
@@ -121,41 +134,76 @@ pub struct Pairing {
     errored: Vec<String>,
     errored_after_pass: u64,
     errored_after_fail: u64,
-    open: u64,
-    groups: BTreeMap<Phase, Group>,
+    unknown: Unknown,
+    /// The steps at which each flipped case differs, by its id.
+    differences: HashMap<String, Vec<Place>>,
+    noise: Noise,
 }
 
 impl Pairing {
     /// Takes a case of B, and the one of A that has its id.
     pub fn add(&mut self, then: Option<&SideCase>, now: &SideCase) {
-        let Some(then) = then else { return self.added.push(now.id.clone()) };
-        let began_at = || trail::parting(&then.trail, &now.trail).0;
-        match (then.outcome, now.outcome) {
-            _ if then.expected != now.expected => self.changed.push(now.id.clone()),
-            (Some(Outcome::Pass), Some(Outcome::Pass)) => self.pairs.both_pass += 1,
-            (Some(Outcome::Fail), Some(Outcome::Fail)) => self.pairs.both_fail += 1,
-            (Some(Outcome::Pass), Some(Outcome::Fail)) => {
-                self.groups.entry(began_at()).or_default().regressed.push(now.id.clone());
-                self.regressed.push(now.id.clone());
+        // A case with no evaluator has no verdict to lose.
+        let may_fail = u64::from(!matches!(now.outcome, Some(Outcome::Pass | Outcome::Unscored)));
+        let Some(then) = then else {
+            self.unknown.added_and_not_passed += may_fail;
+            return self.added.push(now.id.clone());
+        };
+        if then.expected != now.expected {
+            self.unknown.changed_and_not_passed += may_fail;
+            return self.changed.push(now.id.clone());
+        }
+        match (then.outcome.filter(|it| it.is_decided()), now.outcome.filter(|it| it.is_decided())) {
+            (Some(before), Some(after)) if before == after => {
+                self.pairs.both_pass += u64::from(after == Outcome::Pass);
+                self.pairs.both_fail += u64::from(after == Outcome::Fail);
+                self.noise.add(&then.trail, &now.trail);
             }
-            (Some(Outcome::Fail), Some(Outcome::Pass)) => {
-                self.groups.entry(began_at()).or_default().fixed.push(now.id.clone());
-                self.fixed.push(now.id.clone());
+            (Some(before), Some(_)) => {
+                let flipped = if before == Outcome::Pass { &mut self.regressed } else { &mut self.fixed };
+                flipped.push(now.id.clone());
+                self.differences.insert(now.id.clone(), trail::differences(&then.trail, &now.trail));
             }
-            (then, _) => {
-                self.errored_after_pass += u64::from(then == Some(Outcome::Pass));
-                self.errored_after_fail += u64::from(then == Some(Outcome::Fail));
-                self.open += u64::from(then.is_none() && now.outcome != Some(Outcome::Fail));
+            (before, after) => {
+                self.errored_after_pass += u64::from(before == Some(Outcome::Pass));
+                self.errored_after_fail += u64::from(before == Some(Outcome::Fail));
+                if before.is_none() && then.outcome != Some(Outcome::Unscored) {
+                    self.unknown.may_be_fixed += u64::from(after != Some(Outcome::Fail));
+                    self.unknown.may_have_regressed += may_fail;
+                } else if before.is_none() {
+                    self.unknown.changed_and_not_passed += may_fail;
+                }
                 self.errored.push(now.id.clone());
             }
         }
     }
 
+    fn blame(&self, case_id: &str) -> Option<Place> {
+        self.noise.blame(self.differences.get(case_id)?)
+    }
+
+    fn groups(&self) -> Vec<Group> {
+        let mut groups = BTreeMap::<Phase, Group>::new();
+        for (ids, is_regressed) in [(&self.regressed, true), (&self.fixed, false)] {
+            for id in ids {
+                let began_at = self.blame(id).map_or(Phase::Judge, |(phase, _)| phase);
+                let group = groups.entry(began_at).or_insert_with(|| Group { began_at, ..Group::default() });
+                let cases = if is_regressed { &mut group.regressed } else { &mut group.fixed };
+                cases.push(id.clone());
+            }
+        }
+        let mut groups: Vec<Group> = groups.into_values().collect();
+        groups.sort_by_key(|group| Reverse((group.regressed.len(), group.fixed.len())));
+        groups
+    }
+
     /// The flips are listed without their text, which the caller fills in.
     pub fn finish(self, a: &Side, b: &Side) -> Comparison {
         let pairs = Pairs { regressed: self.regressed.len() as u64, fixed: self.fixed.len() as u64, ..self.pairs };
-        let mut groups: Vec<Group> = self.groups.into_iter().map(|(began_at, it)| Group { began_at, ..it }).collect();
-        groups.sort_by_key(|group| Reverse((group.regressed.len(), group.fixed.len())));
+        let groups = self.groups();
+        let flips = [true, false].into_iter().flat_map(|regressed| Comparison::first_flips(&groups, regressed));
+        let flips =
+            flips.map(|flip| Flip { place: self.blame(&flip.case_id).map(|(_, place)| place), ..flip }).collect();
         let is_fair = !a.stopped_early && !b.stopped_early;
         Comparison {
             a: a.about.clone(),
@@ -164,12 +212,9 @@ impl Pairing {
             p_value: is_fair.then(|| pairs.p_value()),
             difference: is_fair.then(|| pairs.difference()),
             pairs,
-            flips: [true, false]
-                .into_iter()
-                .flat_map(|regressed| Comparison::first_flips(&groups, regressed))
-                .collect(),
+            flips,
             groups,
-            open: self.open,
+            unknown: self.unknown,
             regressed: self.regressed,
             fixed: self.fixed,
             added: self.added,
@@ -196,10 +241,14 @@ impl Comparison {
     }
 
     pub fn regression(&self) -> Regression {
+        // A case that was only added is no case of the baseline.
+        let renamed = if self.removed.is_empty() { 0 } else { self.unknown.added_and_not_passed };
         Regression {
             pairs: self.pairs,
             unknown_after_pass: self.errored_after_pass,
-            unknown_after_fail: self.errored_after_fail + self.open,
+            unknown_after_fail: self.errored_after_fail + self.unknown.may_be_fixed,
+            unknown_before: self.unknown.may_have_regressed,
+            unpaired: self.unknown.changed_and_not_passed + renamed,
         }
     }
 }

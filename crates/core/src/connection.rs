@@ -23,7 +23,7 @@ impl TryFrom<String> for ModelRef {
             Some((connection, name)) if !connection.is_empty() && !name.trim().is_empty() => {
                 Ok(Self { connection: connection.to_owned(), name: name.to_owned() })
             }
-            _ => Err(format!("write the model `{text}` as connection/model, such as openai/gpt-4o-mini")),
+            _ => Err(format!("write the model `{text}` as connection/model, such as openai/gpt-6-luna")),
         }
     }
 }
@@ -43,7 +43,7 @@ impl fmt::Display for ModelRef {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Provider {
-    /// Also anything that speaks its protocol: Azure, vLLM, llama.cpp.
+    /// Also any other server that speaks its protocol, such as vLLM or llama.cpp.
     Openai,
     Anthropic,
     Gemini,
@@ -55,6 +55,13 @@ pub enum Provider {
     Http,
     /// No models: a mail server for `email` steps.
     Smtp,
+    Openrouter,
+    Groq,
+    Mistral,
+    Deepseek,
+    Xai,
+    Together,
+    Azure,
 }
 
 /// What a model is asked to do.
@@ -66,8 +73,18 @@ pub enum Task {
 }
 
 impl Provider {
+    /// The providers with models, other than the `COMPATIBLE` ones.
     pub const WITH_MODELS: [Provider; 7] =
         [Self::Openai, Self::Anthropic, Self::Gemini, Self::Ollama, Self::Cohere, Self::Jina, Self::Voyage];
+
+    /// The providers that speak OpenAI's protocol, each at an address and with prices of its own.
+    pub const COMPATIBLE: [Provider; 7] =
+        [Self::Openrouter, Self::Groq, Self::Mistral, Self::Deepseek, Self::Xai, Self::Together, Self::Azure];
+
+    /// Every provider that has models. Each has a default connection of its name.
+    pub fn with_models() -> impl Iterator<Item = Provider> {
+        Self::WITH_MODELS.into_iter().chain(Self::COMPATIBLE)
+    }
 
     pub fn name(self) -> &'static str {
         match self {
@@ -80,15 +97,36 @@ impl Provider {
             Self::Voyage => "voyage",
             Self::Http => "http",
             Self::Smtp => "smtp",
+            Self::Openrouter => "openrouter",
+            Self::Groq => "groq",
+            Self::Mistral => "mistral",
+            Self::Deepseek => "deepseek",
+            Self::Xai => "xai",
+            Self::Together => "together",
+            Self::Azure => "azure",
         }
     }
 
     /// `openai` reranks because vLLM and llama.cpp do.
     pub fn can(self, task: Task) -> bool {
         match task {
-            Task::Chat => matches!(self, Self::Openai | Self::Anthropic | Self::Gemini | Self::Ollama),
-            Task::Embed => matches!(self, Self::Openai | Self::Gemini | Self::Ollama | Self::Jina | Self::Voyage),
-            Task::Rerank => matches!(self, Self::Openai | Self::Cohere | Self::Jina | Self::Voyage),
+            Task::Chat => {
+                matches!(self, Self::Openai | Self::Anthropic | Self::Gemini | Self::Ollama)
+                    || Self::COMPATIBLE.contains(&self)
+            }
+            Task::Embed => matches!(
+                self,
+                Self::Openai
+                    | Self::Gemini
+                    | Self::Ollama
+                    | Self::Jina
+                    | Self::Voyage
+                    | Self::Openrouter
+                    | Self::Mistral
+                    | Self::Together
+                    | Self::Azure
+            ),
+            Task::Rerank => matches!(self, Self::Openai | Self::Cohere | Self::Jina | Self::Voyage | Self::Together),
         }
     }
 
@@ -102,7 +140,7 @@ impl Provider {
             Task::Embed => "embedding",
             Task::Rerank => "rerank",
         };
-        let able: Vec<&str> = Self::WITH_MODELS.into_iter().filter(|it| it.can(task)).map(Self::name).collect();
+        let able: Vec<&str> = Self::with_models().filter(|it| it.can(task)).map(Self::name).collect();
         Err(format!("`{}` connections have no {kind} models; use one of {}", self.name(), text::quoted_list(&able)))
     }
 }
@@ -125,6 +163,27 @@ pub struct ConnectionSpec {
     /// Signs in to an `smtp` connection, with the key as the password.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub username: Option<String>,
+    #[serde(default, skip_serializing_if = "Thinking::is_usual")]
+    pub thinking: Thinking,
+}
+
+/// How a connection's models mark thinking that stands in the text of a reply.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Thinking {
+    /// It stands between tags such as `<think>` and `</think>`, before the answer.
+    #[default]
+    Tagged,
+    /// The server leaves the opening tag out, so a reply begins inside its thinking.
+    Unopened,
+    /// The tags are part of the answer.
+    Kept,
+}
+
+impl Thinking {
+    pub fn is_usual(&self) -> bool {
+        *self == Self::Tagged
+    }
 }
 
 crate::checked_when_read!(ConnectionSpec);
@@ -141,6 +200,7 @@ impl ConnectionSpec {
             headers: BTreeMap::new(),
             from: None,
             username: None,
+            thinking: Thinking::default(),
         }
     }
 
@@ -153,6 +213,9 @@ impl ConnectionSpec {
         }
         if self.provider != Provider::Smtp && (self.from.is_some() || self.username.is_some()) {
             return Err("only an `smtp` connection has `from` and `username`".to_owned());
+        }
+        if !self.thinking.is_usual() && !self.provider.can(Task::Chat) {
+            return Err("only a connection with chat models has `thinking`".to_owned());
         }
         // The value is left out of the message, as it may be the key itself.
         let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
@@ -170,6 +233,9 @@ pub struct Price {
     pub input: f64,
     /// Defaults to `input`.
     pub cached_input: Option<f64>,
+    /// For input that the provider writes to its cache. Defaults to `input`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache_write: Option<f64>,
     pub output: f64,
 }
 
@@ -177,7 +243,11 @@ crate::checked_when_read!(Price);
 
 impl Price {
     fn check(&self) -> Result<(), String> {
-        let usable = [self.input, self.cached_input.unwrap_or(0.0), self.output].iter().all(|price| *price >= 0.0);
+        let usable = [self.input, self.output]
+            .into_iter()
+            .chain(self.cached_input)
+            .chain(self.cache_write)
+            .all(|price| price >= 0.0);
         if usable { Ok(()) } else { Err("a price cannot be negative".to_owned()) }
     }
 }

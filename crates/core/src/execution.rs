@@ -1,15 +1,16 @@
 //! What happened when one case went through one flow once.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::flow::{AnswerKind, Choice, Step, label};
+use crate::flow::{AnswerKind, Blueprint, Choice, Step, label};
 use crate::knowledge::{Citation, Passage};
-use crate::score::{Outcome, Score};
+use crate::score::{Cause, Outcome, Score};
 use crate::stage::Stage;
-use crate::text::is_false;
+use crate::text::{is_false, is_zero};
 use crate::usage::Usage;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -42,6 +43,25 @@ pub struct Execution {
     /// The answer is another run's, which paid for it.
     #[serde(skip_serializing_if = "is_false")]
     pub reused: bool,
+    /// Why the execution broke.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
+    /// How many Errors this result replaced.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub retried: u64,
+    /// One of those Errors was a reply that could not be used.
+    #[serde(skip_serializing_if = "is_false")]
+    pub replaced_unusable: bool,
+    /// Whether Evalgate took a secret out. It is kept only for an answer with the mark, which the application may
+    /// have written itself. Version 0.1.0 did not record it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redacted: Option<bool>,
+    /// A step has sent, or tried to send, something with an outside effect. Doing it all again could repeat that.
+    #[serde(skip)]
+    pub has_acted: bool,
+    /// What the flow could have done. It is not stored, as it is the same for every execution.
+    #[serde(skip)]
+    pub blueprint: Option<Arc<Blueprint>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,6 +123,9 @@ pub struct StepRecord {
     /// Another candidate of the stage did this step, and paid for it.
     #[serde(skip_serializing_if = "is_false")]
     pub shared: bool,
+    /// What the model thought before it answered. It is never scored.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thinking: Option<String>,
 }
 
 impl StepRecord {
@@ -145,6 +168,26 @@ impl Execution {
 
     pub fn has_error(&self) -> bool {
         self.failure.is_some() || self.scores.iter().any(|score| score.result == Outcome::Error)
+    }
+
+    /// Whether one of its Errors has this cause.
+    pub fn has_error_of(&self, cause: Cause) -> bool {
+        self.cause == Some(cause) || self.scores.iter().any(|score| score.cause == Some(cause))
+    }
+
+    /// Records that this result takes the place of an earlier one with an Error.
+    pub fn replace(&mut self, earlier: &Execution) {
+        self.retried = earlier.retried + 1;
+        self.replaced_unusable = earlier.replaced_unusable || earlier.has_error_of(Cause::Unusable);
+    }
+
+    /// Whether the same question got an unusable reply once, and a usable one later.
+    pub fn is_flaky(&self) -> bool {
+        self.replaced_unusable && !self.has_error()
+    }
+
+    pub(crate) fn has_retrieved(&self) -> bool {
+        !self.passages.is_empty() || self.steps.iter().any(|step| step.kind == "retrieve")
     }
 
     pub fn is_cached(&self) -> bool {

@@ -81,9 +81,14 @@ pub struct Required {
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Regression {
     pub pairs: Pairs,
-    /// Cases with no verdict now that passed in the baseline, and those that could yet turn out fixed.
+    /// The cases that passed in the baseline, and have no verdict now.
     pub unknown_after_pass: u64,
+    /// The cases with no verdict on one side or both that could turn out fixed.
     pub unknown_after_fail: u64,
+    /// The cases that have no verdict in the baseline, and do not pass now.
+    pub unknown_before: u64,
+    /// The cases that do not pass now, and may be cases of the baseline with another id or expected output.
+    pub unpaired: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -157,7 +162,8 @@ impl Gate {
 
     fn regression(&self, evidence: &Evidence) -> Option<(Verdict, String)> {
         let rule = self.no_regression?;
-        let Regression { pairs, unknown_after_pass, unknown_after_fail } = evidence.regression.unwrap_or_default();
+        let Regression { pairs, unknown_after_pass, unknown_after_fail, unknown_before, unpaired } =
+            evidence.regression.unwrap_or_default();
         let refuses = |pairs: Pairs| match rule {
             NoRegression::Any => pairs.regressed > 0,
             NoRegression::Significant => pairs.change() == Change::Worse,
@@ -173,6 +179,22 @@ impl Gate {
             Some((Verdict::Failed, format!("{finding}.")))
         } else if refuses(at_worst) {
             Some((Verdict::Undecided, format!("{finding}, counting those with no verdict now as not passed.")))
+        } else if refuses(Pairs { regressed: at_worst.regressed + unknown_before + unpaired, ..pairs }) {
+            let unknown = (unknown_before > 0).then(|| {
+                format!(
+                    "{} did not pass and may have regressed, as the baseline has no Pass or Fail for them. Compare with \
+                    a baseline that has no such Errors.",
+                    text::count(unknown_before, "case")
+                )
+            });
+            let unpaired = (unpaired > 0).then(|| {
+                format!(
+                    "{} did not pass and may be cases of the baseline with another id or expected output. Give each \
+                    case an `id`, or make a new baseline by running these cases on the earlier version.",
+                    text::count(unpaired, "case")
+                )
+            });
+            Some((Verdict::Undecided, unknown.into_iter().chain(unpaired).collect::<Vec<_>>().join(" ")))
         } else if pairs.total() == 0 {
             Some((Verdict::Undecided, "No case can be compared with the baseline.".to_owned()))
         } else {
@@ -256,7 +278,7 @@ mod tests {
     fn no_regression() {
         let check = |rule, [both_pass, regressed, fixed]: [u64; 3], unknown_after_pass| {
             let pairs = Pairs { both_pass, regressed, fixed, both_fail: 0 };
-            let regression = Some(Regression { pairs, unknown_after_pass, unknown_after_fail: 0 });
+            let regression = Some(Regression { pairs, unknown_after_pass, ..Regression::default() });
             let gate = Gate { threshold: 0.0, count: Count::Cases, no_regression: Some(rule) };
             gate.decide(&Evidence { regression, ..evidence(1, 1, 0, 0) }).verdict
         };

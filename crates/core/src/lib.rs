@@ -2,6 +2,7 @@
 
 pub mod calibration;
 pub mod case;
+pub mod caution;
 pub mod compare;
 pub mod connection;
 pub mod dataset;
@@ -10,10 +11,16 @@ pub mod estimate;
 pub mod evaluator;
 pub mod execution;
 pub mod flow;
+#[doc(hidden)]
+pub mod folding;
 pub mod gate;
 pub mod hash;
+#[doc(hidden)]
+pub mod json_text;
 pub mod knowledge;
 pub mod limits;
+mod number;
+pub mod options;
 pub mod redact;
 pub mod reducer;
 pub mod report;

@@ -9,6 +9,11 @@ use serde_json::{Map, Value};
 use crate::case::Case;
 use crate::text;
 
+/// What stands in place of a secret.
+pub const MARK: &str = "[redacted]";
+/// What stands in place of `MARK` while a rule searches a text, so that the mark's own letters are never found.
+pub(crate) const GAP: char = '\u{fffc}';
+
 /// In each, whatever the one group captures is kept, and the rest of the match is replaced.
 const PATTERNS: &[&str] = &[
     r"()-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY-----|\z)",
@@ -32,9 +37,18 @@ static CREDENTIAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
 pub fn secrets(text: &str) -> Cow<'_, str> {
     let replacement = |found: &Captures<'_>| {
         let kept = found.iter().skip(1).flatten().next().map_or("", |kept| kept.as_str());
-        format!("{kept}[redacted]{}", if kept == "://" { "@" } else { "" })
+        format!("{kept}{MARK}{}", if kept == "://" { "@" } else { "" })
     };
-    CREDENTIAL.as_ref().map_or(Cow::Borrowed("[redacted]"), |credential| credential.replace_all(text, replacement))
+    CREDENTIAL.as_ref().map_or(Cow::Borrowed(MARK), |credential| credential.replace_all(text, replacement))
+}
+
+pub(crate) fn with_gaps(text: &str) -> String {
+    text.replace(MARK, &GAP.to_string())
+}
+
+/// Whether the text has the mark of a secret. A template may have changed its letter case.
+pub fn has_mark(text: &str) -> bool {
+    text.match_indices('[').any(|(at, _)| text.get(at..at + MARK.len()).is_some_and(|it| it.eq_ignore_ascii_case(MARK)))
 }
 
 pub fn in_place(text: &mut String) {
@@ -68,7 +82,7 @@ pub fn note(rows: u64) -> Option<String> {
 fn fields(fields: &mut Map<String, Value>) {
     for (name, value) in fields {
         if is_secret_name(name) && value.as_str().is_some_and(|text| text.len() >= 6) {
-            *value = "[redacted]".into();
+            *value = MARK.into();
         }
         json(value);
     }

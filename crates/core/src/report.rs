@@ -11,7 +11,7 @@ use crate::reducer::{self, Reducer};
 use crate::score::{Counts, Outcome, Score};
 use crate::stage::{Metrics, Stage};
 use crate::stats::Interval;
-use crate::text::is_false;
+use crate::text::{is_false, is_zero};
 use crate::usage::Usage;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,7 +60,7 @@ pub struct Summary {
     pub regrade_of: Option<String>,
     pub repeats: u32,
     pub case_threshold: f64,
-    /// What had to be inferred while reading the suite and the dataset.
+    /// What had to be inferred, and settings that may not do what their author expects.
     pub notes: Vec<String>,
     pub variants: Vec<VariantSummary>,
 }
@@ -91,6 +91,12 @@ pub struct VariantSummary {
     pub unscored: u64,
     /// Answers that stopped at `maxTokens`.
     pub truncated: u64,
+    /// How many Errors were replaced by trying them again.
+    #[serde(default)]
+    pub retried: u64,
+    /// The executions with an Error that an outage caused.
+    #[serde(default)]
+    pub outages: u64,
     pub usage: Usage,
     pub judge_usage: Usage,
     /// The mean of the answers.
@@ -118,6 +124,11 @@ impl CaseResults {
         self.variants[variant].iter().map(|(_, execution)| execution.outcome()).collect()
     }
 
+    /// Whether the repeats differ, or a retry replaced a reply that could not be used.
+    pub fn is_flaky(&self, variant: usize) -> bool {
+        reducer::is_flaky(&self.outcomes(variant)) || self.variants[variant].iter().any(|(_, it)| it.is_flaky())
+    }
+
     /// The repeat that best shows why the case came out as it did.
     pub fn telling(&self, variant: usize, reducer: &Reducer) -> Option<&Execution> {
         let outcome = reducer.outcome(&self.outcomes(variant));
@@ -127,7 +138,7 @@ impl CaseResults {
 
     pub fn rows<'a>(&'a self, summary: &'a Summary) -> impl Iterator<Item = ResultRow<'a>> {
         self.variants.iter().zip(&summary.variants).enumerate().flat_map(move |(index, (repeats, variant))| {
-            let flaky = reducer::is_flaky(&self.outcomes(index));
+            let flaky = self.is_flaky(index);
             repeats.iter().map(move |(repeat, execution)| ResultRow {
                 variant: &variant.name,
                 case_id: &self.case.id,
@@ -144,6 +155,7 @@ impl CaseResults {
                 error_stage: execution.failure.as_ref().map(|failure| failure.stage.as_str()),
                 latency_ms: execution.latency_ms,
                 flaky,
+                retried: execution.retried,
                 cached: execution.is_cached(),
                 usage: execution.spent(),
                 scores: &execution.scores,
@@ -178,6 +190,8 @@ pub struct ResultRow<'a> {
     pub latency_ms: u64,
     #[serde(skip_serializing_if = "is_false")]
     pub flaky: bool,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub retried: u64,
     #[serde(skip_serializing_if = "is_false")]
     pub cached: bool,
     pub usage: Usage,

@@ -36,6 +36,9 @@ pub struct Settings {
     pub scores: u64,
     pub notes: Vec<String>,
     pub fingerprint: Fingerprint,
+    /// The way from the data folder to the suite's file, which stays the same when the two are moved together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suite_path: Option<String>,
 }
 
 impl Settings {

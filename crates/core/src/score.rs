@@ -38,6 +38,18 @@ impl Outcome {
     }
 }
 
+/// Why a call or a step gave an Error, as far as that bears on trying it again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Cause {
+    /// A service was down or out of credit, which says nothing about the application.
+    Outage,
+    /// A service turned the request or the key down.
+    Rejected,
+    /// A reply came, and could not be used. A retry that hides this hides a fault of the application.
+    Unusable,
+}
+
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Score {
@@ -61,6 +73,12 @@ pub struct Score {
     /// Only in a stage run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub basis: Option<Basis>,
+    /// A remark for the report, on a check that may not do what its author expects.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// Why a model or a program gave no verdict.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<Cause>,
 }
 
 /// One of a judge's verdicts on an answer.
@@ -81,6 +99,12 @@ impl Score {
 
     pub fn error(message: impl Into<String>) -> Self {
         Self { result: Outcome::Error, message: Some(message.into()), ..Self::default() }
+    }
+
+    /// Whether a judge's samples are evenly split.
+    pub(crate) fn is_tie(&self) -> bool {
+        let passing = self.samples.iter().filter(|sample| sample.result == Outcome::Pass).count();
+        passing > 0 && passing * 2 == self.samples.len()
     }
 
     /// The chance that scoring the same answer again would pass it.

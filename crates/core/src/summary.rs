@@ -1,5 +1,7 @@
 //! A variant's totals, folded from its stored executions one case at a time.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use crate::compare::Comparison;
@@ -7,12 +9,12 @@ use crate::execution::Execution;
 use crate::gate::{Evidence, Gate, Regression, Required, Verdict};
 use crate::reducer::{self, Reducer};
 use crate::report::VariantSummary;
-use crate::score::{Counts, Outcome};
+use crate::score::{Cause, Counts, Outcome};
 use crate::stage::{Meter, Reading, Stage};
-use crate::text::is_false;
+use crate::text::{is_false, is_zero};
 use crate::trail::{self, Mark};
 use crate::usage::Usage;
-use crate::{hash, stats, text};
+use crate::{caution, hash, stats, text};
 
 /// The little that totals need of an execution. It is stored beside it, so that summing never reads the answers.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -40,6 +42,18 @@ pub struct Digest {
     /// Only in a stage run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reading: Option<Box<Reading>>,
+    /// How many Errors the result replaced.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub retried: u64,
+    /// It replaced a reply that could not be used.
+    #[serde(skip_serializing_if = "is_false")]
+    pub flaky: bool,
+    /// One of its Errors is an outage.
+    #[serde(skip_serializing_if = "is_false")]
+    pub outage: bool,
+    /// The remarks of its scores, each with its evaluator's name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<(String, String)>,
 }
 
 impl From<&Execution> for Digest {
@@ -67,6 +81,14 @@ impl From<&Execution> for Digest {
             judge_usage: execution.judge_usage(),
             truncated: execution.steps.iter().any(|step| step.truncated),
             reading: execution.stage.map(|stage| Box::new(Reading::new(stage, execution))),
+            retried: execution.retried,
+            flaky: execution.is_flaky(),
+            outage: execution.has_error_of(Cause::Outage),
+            notes: scores
+                .iter()
+                .filter_map(|score| Some((score.name.clone(), score.note.clone()?)))
+                .chain(caution::of_answer(execution))
+                .collect(),
         }
     }
 }
@@ -81,12 +103,19 @@ pub struct Tally {
     flaky: u64,
     unscored: u64,
     truncated: u64,
+    retried: u64,
+    outages: u64,
+    /// The first remark of each evaluator, by its name.
+    notes: BTreeMap<String, String>,
     pub usage: Usage,
     pub judge_usage: Usage,
     answers: u64,
     latency_ms: u64,
     meter: Option<(Stage, Meter)>,
 }
+
+/// Cases can bring evaluators of their own, so a report could otherwise have a note for each.
+const MOST_NOTES: usize = 10;
 
 impl Tally {
     /// With a stage, its summary has `metrics`.
@@ -101,6 +130,11 @@ impl Tally {
             self.usage += digest.usage;
             self.judge_usage += digest.judge_usage;
             self.truncated += u64::from(digest.truncated);
+            self.retried += digest.retried;
+            self.outages += u64::from(digest.outage);
+            for (name, note) in digest.notes.iter().take(MOST_NOTES.saturating_sub(self.notes.len())) {
+                self.notes.entry(name.clone()).or_insert_with(|| note.clone());
+            }
             self.answers += u64::from(digest.latency_ms.is_some());
             self.latency_ms += digest.latency_ms.unwrap_or(0);
             digest.required.iter().for_each(|(name, result)| self.add_required(name, *result, case_id));
@@ -112,7 +146,7 @@ impl Tally {
         }
         let Some(outcome) = outcome else { return };
         self.cases.record(outcome);
-        self.flaky += u64::from(reducer::is_flaky(&outcomes));
+        self.flaky += u64::from(reducer::is_flaky(&outcomes) || repeats.iter().any(|digest| digest.flaky));
         self.unscored += u64::from(outcome == Outcome::Unscored);
         let chance = self.reducer.pass_chance(repeats.iter().map(|digest| digest.pass_chance));
         self.noise += chance * (1.0 - chance);
@@ -125,6 +159,11 @@ impl Tally {
             required.example = Some((name.to_owned(), case_id.to_owned()));
         }
         *(if failed { &mut required.failed } else { &mut required.errored }) += 1;
+    }
+
+    /// What the scores remarked on, as a report words it.
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        self.notes.iter().map(|(name, note)| caution::about(name, note))
     }
 
     pub fn mean_latency_ms(&self) -> Option<f64> {
@@ -158,6 +197,8 @@ impl Tally {
             flaky: self.flaky,
             unscored: self.unscored,
             truncated: self.truncated,
+            retried: self.retried,
+            outages: self.outages,
             usage: self.usage,
             judge_usage: self.judge_usage,
             latency_ms,

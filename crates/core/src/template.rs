@@ -1,9 +1,11 @@
 //! Jinja templates. Only the author's text is a template: a case's text is always a value.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::{Arc, LazyLock};
 use std::{fmt, io};
 
+use minijinja::machinery::{Instruction, get_compiled_template};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Object, Rest, Serde, ValueKind};
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value};
@@ -11,6 +13,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
 use crate::case::Case;
+use crate::document::{Vetted, read_vetted};
 use crate::limits;
 
 /// How the message ends when a value is missing, which may be the fault of whoever asked.
@@ -22,12 +25,13 @@ pub(crate) const AS_TEXT: &str = "to mean such braces as text, put {% raw %} and
 const NAME: &str = "template";
 const RESERVED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-#[derive(Clone, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone)]
 pub struct Template {
     source: String,
     /// Absent for plain text.
     compiled: Option<Arc<Environment<'static>>>,
+    /// It names a filter or a test that does not exist.
+    flaw: Option<Arc<str>>,
 }
 
 /// How values are written into the surrounding text. `| safe` opts out.
@@ -42,13 +46,14 @@ impl Template {
     pub fn new(source: impl Into<String>) -> Result<Self, String> {
         let source = source.into();
         if !has_markup(&source) {
-            return Ok(Self { source, compiled: None });
+            return Ok(Self { source, compiled: None, flaw: None });
         }
         let mut environment = ENVIRONMENT.clone();
         environment
             .add_template_owned(NAME, source.clone())
             .map_err(|error| format!("the template is not valid: {}; {AS_TEXT}", cause(&error)))?;
-        Ok(Self { source, compiled: Some(Arc::new(environment)) })
+        let flaw = unknown_function(&environment).map(Into::into);
+        Ok(Self { source, compiled: Some(Arc::new(environment)), flaw })
     }
 
     /// The source of a template that renders as exactly `text`.
@@ -152,6 +157,22 @@ impl Template {
     }
 }
 
+/// Jinja looks a filter or a test up only when a case gets there, which may be long after `validate`.
+fn unknown_function(environment: &Environment<'_>) -> Option<String> {
+    let template = environment.get_template(NAME).ok()?;
+    let instructions = &get_compiled_template(&template).instructions;
+    let mut state = environment.empty_state();
+    (0..).map_while(|index| instructions.get(index)).find_map(|instruction| {
+        let (what, name, tried) = match instruction {
+            Instruction::ApplyFilter(name, ..) => ("filter", name, state.apply_filter(name, &[]).map(drop)),
+            Instruction::PerformTest(name, ..) => ("test", name, state.perform_test(name, &[]).map(drop)),
+            _ => return None,
+        };
+        let is_unknown = matches!(tried.err()?.kind(), ErrorKind::UnknownFilter | ErrorKind::UnknownTest);
+        is_unknown.then(|| format!("a template uses the unknown {what} `{name}`; check its spelling"))
+    })
+}
+
 fn has_guard(source: &str) -> bool {
     let squeezed: String = source.split_whitespace().collect();
     ["|default", "isdefined", "isnotdefined", "isundefined"].iter().any(|guard| squeezed.contains(guard))
@@ -170,6 +191,22 @@ impl TryFrom<String> for Template {
 
     fn try_from(source: String) -> Result<Self, String> {
         Self::new(source)
+    }
+}
+
+impl Vetted for Template {
+    fn read<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::new(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+
+    fn flaw(&self) -> Option<String> {
+        self.flaw.as_deref().map(str::to_owned)
+    }
+}
+
+impl<'de> Deserialize<'de> for Template {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        read_vetted(deserializer)
     }
 }
 
@@ -219,12 +256,17 @@ impl Scope {
         self.named.push((name, Serde(value).into()));
     }
 
-    /// For a case in which `name` is blank. A template then fails where it would print a blank, and `default` fills
-    /// one in.
-    pub(crate) fn refusing_blanks(&self, name: &str) -> Self {
+    /// A scope in which a template fails where it would print a blank, unless `default` fills one in. It is the same
+    /// scope if none of the `variables` is blank. `expected` counts as one of them.
+    pub(crate) fn refusing_blanks(&self, variables: &[String]) -> Cow<'_, Self> {
+        let is_blank = |name: &&String| match name.as_str() {
+            "expected" => self.case.expectation().is_none(),
+            name => self.case.vars.get(name).is_some_and(has_blank),
+        };
+        let Some(name) = variables.iter().find(is_blank) else { return Cow::Borrowed(self) };
         let mut scope = self.clone();
-        scope.named.push((BLANK_NAME, name.into()));
-        scope
+        scope.named.push((BLANK_NAME, name.as_str().into()));
+        Cow::Owned(scope)
     }
 
     fn value(&self, escape: Escape) -> Value {
@@ -236,6 +278,11 @@ impl Scope {
         }
         Value::from_object(scope)
     }
+}
+
+/// Whether the variable is blank, or has a field that is.
+fn has_blank(variable: &serde_json::Value) -> bool {
+    crate::text::is_blank_json(variable) || variable.as_object().is_some_and(|fields| fields.values().any(has_blank))
 }
 
 // The formatter reads these from the scope. No template can, as they are not valid names.

@@ -28,6 +28,11 @@ pub fn is_blank_json(value: &Value) -> bool {
     value.is_null() || value.as_str().is_some_and(is_blank)
 }
 
+/// The path in a text that is nothing but `file://PATH`, as other tools write a file whose content they load.
+pub(crate) fn file_reference(text: &str) -> Option<&str> {
+    text.trim().strip_prefix("file://").filter(|path| !path.is_empty() && !path.contains(['\n', '{']))
+}
+
 /// A string as itself, and any other value as JSON.
 pub fn of_json(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
@@ -82,6 +87,10 @@ pub fn table_row(cells: &[impl AsRef<str>], separator: u8) -> String {
 
 pub fn is_false(flag: &bool) -> bool {
     !flag
+}
+
+pub(crate) fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 #[cfg(test)]

@@ -1,4 +1,6 @@
-//! Why a case flipped: the first step at which two executions gave different output.
+//! Why a case flipped: the step at which two executions began to give different output.
+
+use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
@@ -6,7 +8,7 @@ use crate::execution::StepRecord;
 use crate::hash;
 
 /// In the order in which a flow usually has them.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Phase {
     Route,
@@ -54,6 +56,42 @@ pub fn parting(a: &[Mark], b: &[Mark]) -> (Phase, usize) {
     let shared = a.iter().zip(b).take_while(|(a, b)| a == b).count();
     let next = [a, b].into_iter().filter_map(|trail| trail.get(shared));
     (next.map(|mark| mark.0).min().unwrap_or(Phase::Judge), shared)
+}
+
+/// A step's phase, and its place among the `telling` steps.
+pub(crate) type Place = (Phase, usize);
+
+/// Every step at which two trails differ, in order. Post-processing is left out where it was given another answer.
+pub(crate) fn differences(a: &[Mark], b: &[Mark]) -> Vec<Place> {
+    let differs = |place: usize| a.get(place) != b.get(place);
+    let phase = |place: usize| [a, b].into_iter().filter_map(|trail| Some(trail.get(place)?.0)).min();
+    let places = (0..a.len().max(b.len())).filter(|place| differs(*place));
+    let places = places.filter_map(|place| Some((phase(place)?, place)));
+    places.filter(|(phase, place)| *phase != Phase::PostProcess || *place == 0 || !differs(place - 1)).collect()
+}
+
+/// How often each step differs in the cases that did not flip. A step that fetches a new session id always does.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Noise {
+    differing: HashMap<Place, u64>,
+}
+
+impl Noise {
+    pub fn add(&mut self, a: &[Mark], b: &[Mark]) {
+        for place in differences(a, b) {
+            *self.differing.entry(place).or_default() += 1;
+        }
+    }
+
+    /// Picks the step to blame among those at which a flipped case differs. None stands for the judge.
+    pub fn blame(&self, differences: &[Place]) -> Option<Place> {
+        let times = |place: &Place| self.differing.get(place).copied().unwrap_or(0);
+        let quiet = differences.iter().find(|place| times(place) == 0);
+        // Where all of them differ elsewhere too, it is the quietest of the first phase, or else the last of it.
+        let (first_phase, _) = differences.first()?;
+        let quietest = differences.iter().filter(|(phase, _)| phase == first_phase).rev().min_by_key(|it| times(it));
+        quiet.or(quietest).copied()
+    }
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Why a step or a grader's call failed.
 
 use evalgate_core::connection::ModelRef;
+use evalgate_core::score::Cause;
 use evalgate_models::{CallError, ErrorKind};
 
 #[derive(Debug, Clone)]
@@ -10,20 +11,36 @@ pub struct Fault {
     pub(crate) signature: String,
     /// Present if a call over the network failed.
     pub kind: Option<ErrorKind>,
+    /// The application under test answered, with a fault of its own.
+    pub(crate) is_finding: bool,
 }
 
 impl Fault {
     pub(crate) fn of_call(who: &str, error: &CallError) -> Self {
         let message = if who.is_empty() { error.message.clone() } else { format!("{who}: {error}") };
-        Self { message, signature: format!("{who} {:?} {:?}", error.kind, error.status), kind: Some(error.kind) }
+        Self {
+            message,
+            signature: format!("{who} {:?} {:?}", error.kind, error.status),
+            kind: Some(error.kind),
+            is_finding: false,
+        }
     }
 
     pub(crate) fn injected_outage(model: &ModelRef) -> Self {
         Self { kind: Some(ErrorKind::Outage), ..format!("{model}: made unavailable by the `fallback` stage").into() }
     }
 
-    /// Whether another model might do better.
-    pub(crate) fn is_outage(&self) -> bool {
+    pub(crate) fn cause(&self) -> Cause {
+        match self.kind {
+            _ if self.is_finding => Cause::Unusable,
+            Some(ErrorKind::Outage | ErrorKind::Exhausted) => Cause::Outage,
+            Some(ErrorKind::Rejected) => Cause::Rejected,
+            Some(ErrorKind::Unusable) | None => Cause::Unusable,
+        }
+    }
+
+    /// Whether another model, or a later try, might do better.
+    pub fn is_outage(&self) -> bool {
         matches!(self.kind, Some(ErrorKind::Outage | ErrorKind::Exhausted))
     }
 
@@ -34,6 +51,6 @@ impl Fault {
 
 impl From<String> for Fault {
     fn from(message: String) -> Self {
-        Self { signature: message.clone(), message, kind: None }
+        Self { signature: message.clone(), message, kind: None, is_finding: false }
     }
 }

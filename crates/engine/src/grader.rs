@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use evalgate_core::case::{Case, Message};
 use evalgate_core::connection::ModelRef;
-use evalgate_core::evaluator::{Check, CommandCheck, Evaluator, Judge, Question, Similar, Subject};
+use evalgate_core::evaluator::{Check, CommandCheck, Evaluator, Judge, Question, Sampling, Similar, Subject};
 use evalgate_core::execution::Execution;
 use evalgate_core::score::{Outcome, Sample, Score};
 use evalgate_core::template::Scope;
 use evalgate_core::text;
 use evalgate_core::usage::Usage;
-use evalgate_models::{ChatReply, ChatRequest, Clock, Stop};
+use evalgate_models::{ChatReply, ChatRequest, Clock, Stop, TextRole};
 
 use crate::models::Draw;
 use crate::{Fault, Models, process};
@@ -21,7 +21,6 @@ use crate::{Fault, Models, process};
 /// Thinking uses the cap up before a verdict is begun.
 const VERDICT_TOKENS: u32 = 4096;
 const RAW_CHARACTERS: usize = 16_000;
-const REDACTED: &str = "What must not occur was redacted from this case. Put it in the evaluator's own `value`.";
 const NOT_STARTED: &str = "The grading model could not be started.";
 
 pub struct Grader {
@@ -37,6 +36,17 @@ pub struct Grader {
 pub struct Folders {
     pub suite: PathBuf,
     pub dataset: PathBuf,
+}
+
+/// What grading one execution took, and how it went wrong.
+#[derive(Default)]
+pub(crate) struct Graded {
+    /// The first fault of a grading model or program.
+    pub fault: Option<Fault>,
+    /// The first fault that says an account is exhausted.
+    pub exhausted: Option<Fault>,
+    /// What was spent on each model.
+    pub spent: BTreeMap<String, Usage>,
 }
 
 impl Grader {
@@ -62,9 +72,22 @@ impl Grader {
         repeat: u32,
         timeout: Duration,
     ) -> (Option<Fault>, BTreeMap<String, Usage>) {
+        let graded = self.grade_in_full(case, execution, models, repeat, timeout).await;
+        (graded.exhausted, graded.spent)
+    }
+
+    pub(crate) async fn grade_in_full(
+        &self,
+        case: &Arc<Case>,
+        execution: &mut Execution,
+        models: &Models,
+        repeat: u32,
+        timeout: Duration,
+    ) -> Graded {
         let scope = Scope::for_evaluator(case.clone());
         let mut earlier = std::mem::take(&mut execution.scores).into_iter();
-        let (mut scores, exhausted, mut spent) = (Vec::new(), OnceLock::new(), BTreeMap::new());
+        let mut scores = Vec::new();
+        let mut graded = Graded::default();
         for (index, evaluator) in self.evaluators.iter().chain(&case.evaluators).enumerate() {
             if execution.stage.is_some_and(|stage| !stage.counts(evaluator)) {
                 continue;
@@ -77,23 +100,26 @@ impl Grader {
             let subject = Subject { scope: &scope, answer: execution.output.as_deref().unwrap_or_default(), execution };
             let basis = execution.stage.and_then(|_| evaluator.basis(&subject));
             let model = evaluator.model().or(self.judge.as_ref());
-            let mut score = match &execution.output {
-                Some(_) if evaluator.is_blinded_by_redaction(case) => Score::error(REDACTED),
-                Some(_) => {
-                    Grading { grader: self, models, subject, model, repeat, timeout, exhausted: &exhausted }
-                        .score(evaluator, index)
-                        .await
-                }
-                None => Score::error(execution.failure.as_ref().map_or("", |failure| &failure.message)),
+            let obstacle = match &execution.output {
+                Some(_) => evaluator.obstacle(&subject),
+                None => Some(execution.failure.as_ref().map(|failure| failure.message.clone()).unwrap_or_default()),
             };
+            let mut grading = Grading { grader: self, models, subject, model, repeat, timeout, faults: Vec::new() };
+            let mut score = match obstacle {
+                Some(obstacle) => Score::error(obstacle),
+                None => grading.score(evaluator, index).await,
+            };
+            score.cause = grading.faults.first().map(Fault::cause);
+            graded.exhausted = graded.exhausted.or_else(|| grading.faults.iter().find(|it| it.is_exhausted()).cloned());
+            graded.fault = graded.fault.or(grading.faults.into_iter().next());
             if let Some(model) = model.filter(|_| !score.usage.is_empty()) {
-                *spent.entry(model.to_string()).or_default() += score.usage;
+                *graded.spent.entry(model.to_string()).or_default() += score.usage;
             }
             score.usage += earlier.usage;
             scores.push(evaluator.finish(Score { basis, ..score }));
         }
         execution.scores = scores;
-        (exhausted.into_inner(), spent)
+        graded
     }
 }
 
@@ -104,7 +130,7 @@ struct Grading<'a> {
     model: Option<&'a ModelRef>,
     repeat: u32,
     timeout: Duration,
-    exhausted: &'a OnceLock<Fault>,
+    faults: Vec<Fault>,
 }
 
 /// Why a grading model gave no verdict, with its reply if there was one.
@@ -113,19 +139,21 @@ struct NoVerdict {
     raw: Option<String>,
 }
 
-impl Grading<'_> {
-    async fn score(&self, evaluator: &Evaluator, index: usize) -> Score {
+impl<'a> Grading<'a> {
+    async fn score(&mut self, evaluator: &Evaluator, index: usize) -> Score {
         match evaluator.check() {
             Check::Rule(rule) => rule.score(&self.subject),
             Check::Command(command) => self.command(command, index).await,
-            Check::Judge(judge) => self.judge(judge).await,
+            Check::Judge(judge) => self.judge(judge, &evaluator.sampling()).await,
             Check::Similar(similar) => self.similar(similar).await,
             Check::Llm(llm) => {
                 let question = match llm.question(&self.subject) {
                     Ok(question) => question,
                     Err(cause) => return Score::error(cause),
                 };
-                let (verdict, usage) = self.ask(&question, 0, |reply| llm.read(reply, self.subject.answer)).await;
+                let answer = self.subject.answer;
+                let (verdict, usage) =
+                    self.ask(&question, &evaluator.sampling(), 0, |reply| llm.read(reply, answer)).await;
                 Score {
                     usage,
                     ..verdict.unwrap_or_else(|NoVerdict { message, raw }| Score { raw, ..Score::error(message) })
@@ -134,24 +162,30 @@ impl Grading<'_> {
         }
     }
 
-    async fn command(&self, command: &CommandCheck, index: usize) -> Score {
+    async fn command(&mut self, command: &CommandCheck, index: usize) -> Score {
         let is_shared = index < self.grader.evaluators.len();
         let folder =
             self.grader.folders.as_ref().map(|folders| if is_shared { &*folders.suite } else { &*folders.dataset });
         let input = CommandCheck::input(&self.subject);
         let output = process::run(&command.run, self.subject.scope, folder, &input, &Clock::new(self.timeout)).await;
-        output.map_or_else(|fault| Score::error(fault.message), |output| CommandCheck::read(&output))
+        let score =
+            output.as_ref().map_or_else(|fault| Score::error(&fault.message), |output| CommandCheck::read(output));
+        if !score.result.is_decided() {
+            self.faults.push(output.err().unwrap_or_else(|| score.message.clone().unwrap_or_default().into()));
+        }
+        score
     }
 
     /// Samples are asked one after another, so that `concurrency` bounds the calls in flight.
-    async fn judge(&self, judge: &Judge) -> Score {
+    async fn judge(&mut self, judge: &Judge, sampling: &Sampling) -> Score {
         let question = match judge.question(&self.subject) {
             Ok(question) => question,
             Err(cause) => return Score::error(cause),
         };
         let (mut samples, mut spent) = (Vec::new(), Usage::default());
         for sample in 0..judge.samples.unwrap_or(self.grader.judge_samples) {
-            let (verdict, usage) = self.ask(&question, sample, |reply| judge.read(reply, self.subject.answer)).await;
+            let answer = self.subject.answer;
+            let (verdict, usage) = self.ask(&question, sampling, sample, |reply| judge.read(reply, answer)).await;
             spent += usage;
             samples.push(verdict.unwrap_or_else(|NoVerdict { message, raw }| Sample {
                 result: Outcome::Error,
@@ -164,8 +198,9 @@ impl Grading<'_> {
     }
 
     async fn ask<T>(
-        &self,
+        &mut self,
         question: &Question,
+        sampling: &Sampling,
         sample: u32,
         read: impl FnOnce(&str) -> Result<T, String>,
     ) -> (Result<T, NoVerdict>, Usage) {
@@ -175,57 +210,59 @@ impl Grading<'_> {
         let request = ChatRequest {
             model: model.name.clone(),
             messages: vec![Message::system(&question.system), Message::user(&question.prompt)],
-            temperature: Some(0.0),
-            temperature_is_optional: true,
-            max_tokens: Some(VERDICT_TOKENS),
+            temperature: Some(sampling.temperature.unwrap_or(0.0)),
+            temperature_is_optional: sampling.temperature.is_none(),
+            max_tokens: Some(sampling.max_tokens.unwrap_or(VERDICT_TOKENS)),
+            options: sampling.options.clone(),
             schema: Some(question.schema.clone()),
             wants_probabilities: false,
         };
         let mut raw = None;
         let accept = |reply: &ChatReply| {
-            raw = Some(text::clip(&reply.text, RAW_CHARACTERS).into_owned());
-            let verdict = match &reply.stop {
-                Stop::Clean => read(&reply.text),
-                Stop::Length => Err("it was cut off at the cap on tokens".to_owned()),
-                Stop::Unstated => Err("it does not say that it finished".to_owned()),
-                Stop::Other(reason) => Err(format!("it stopped early ({reason})")),
+            let shown = if reply.text.is_empty() { &reply.thinking } else { &reply.text };
+            raw = Some(text::clip(shown, RAW_CHARACTERS).into_owned());
+            let verdict = match (&reply.stop, reply.unclear) {
+                (_, Some(unclear)) => Err(unclear.to_string()),
+                (Stop::Clean, _) => read(&reply.text),
+                (Stop::Length, _) => {
+                    Err("it was cut off at the cap on tokens; raise the judge's `maxTokens`".to_owned())
+                }
+                (Stop::Unstated, _) => Err("it does not say that it finished".to_owned()),
+                (Stop::Other(reason), _) => Err(format!("it stopped early ({reason})")),
             };
             verdict.map_err(|cause| format!("{model}: the reply is no verdict, as {cause}").into())
         };
         let draw = Draw { repeat: self.repeat, sample };
         let called = self.models.chat(model, (&request, draw), &mut Clock::new(self.timeout), None, accept).await;
         let usage = called.spent();
-        match called.result.inspect_err(|fault| self.note(fault)) {
-            Ok(verdict) => (Ok(verdict), usage),
-            Err(fault) => (Err(NoVerdict { message: format!("The judge {}", fault.message), raw }), usage),
-        }
+        let verdict = called.result.map_err(|fault| NoVerdict { message: self.note("The judge", fault), raw });
+        (verdict, usage)
     }
 
-    async fn similar(&self, similar: &Similar) -> Score {
+    async fn similar(&mut self, similar: &Similar) -> Score {
         let reference = match (similar.reference(&self.subject), self.startable_model()) {
             (Err(cause), _) => return Score::error(cause),
             (_, None) => return Score::error(NOT_STARTED),
-            (Ok(_), _) if text::is_blank(self.subject.answer) => {
-                return Score::decided(false, "The answer is blank");
-            }
             (Ok(reference), _) => reference,
         };
         let (texts, draw) = ([self.subject.answer, &reference], Draw { repeat: self.repeat, sample: 0 });
-        let called = self.models.embed(&similar.model, &texts, draw, &mut Clock::new(self.timeout)).await;
+        let called =
+            self.models.embed(&similar.model, TextRole::Peer, &texts, draw, &mut Clock::new(self.timeout)).await;
         let usage = called.spent();
-        match called.result.inspect_err(|fault| self.note(fault)) {
+        match called.result {
             Ok(vectors) => Score { usage, ..similar.score(&vectors[0], &vectors[1]) },
-            Err(fault) => Score::error(format!("The embedding model {}", fault.message)),
+            Err(fault) => Score::error(self.note("The embedding model", fault)),
         }
     }
 
-    fn note(&self, fault: &Fault) {
-        if fault.is_exhausted() {
-            self.exhausted.get_or_init(|| fault.clone());
-        }
+    /// Keeps the fault, and returns its message. `who` begins that.
+    fn note(&mut self, who: &str, fault: Fault) -> String {
+        let message = format!("{who} {}", fault.message);
+        self.faults.push(Fault { message: message.clone(), ..fault });
+        message
     }
 
-    fn startable_model(&self) -> Option<&ModelRef> {
+    fn startable_model(&self) -> Option<&'a ModelRef> {
         self.model.filter(|model| self.models.connections.contains_key(&model.connection))
     }
 }

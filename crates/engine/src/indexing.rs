@@ -7,12 +7,12 @@ use evalgate_core::connection::ModelRef;
 use evalgate_core::hash;
 use evalgate_core::knowledge::{Knowledge, Passage, Vectors};
 use evalgate_core::usage::Usage;
-use evalgate_models::Clock;
+use evalgate_models::{Clock, TextRole};
 
 use crate::models::Draw;
 use crate::{Fault, Models};
 
-/// Under Gemini's limit of 100, which is the lowest.
+/// Under Gemini's limit of 100. A connection cuts it further for a server that refuses so many.
 const BATCH: usize = 64;
 
 impl Models {
@@ -36,7 +36,8 @@ impl Models {
             for batch in knowledge.passages()[vectors.len()..].chunks(BATCH) {
                 let texts: Vec<String> = batch.iter().map(Passage::with_heading).collect();
                 let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
-                let called = self.embed(model, &texts, Draw::default(), &mut Clock::new(timeout)).await;
+                let called =
+                    self.embed(model, TextRole::Document, &texts, Draw::default(), &mut Clock::new(timeout)).await;
                 spent += called.spent();
                 Arc::make_mut(&mut vectors).extend(&called.result?).map_err(|cause| format!("{model}: {cause}"))?;
             }

@@ -6,9 +6,12 @@ use std::time::Instant;
 
 use evalgate_core::connection::{ModelRef, Price};
 use evalgate_core::execution::StepRecord;
+use evalgate_core::flow::Flow;
 use evalgate_core::hash;
 use evalgate_core::usage::Usage;
-use evalgate_models::{ChatReply, ChatRequest, Clock, Connection, Network, Ranking, Tariff, TokenSink, Tokens};
+use evalgate_models::{
+    ChatReply, ChatRequest, Clock, Connection, Network, Ranking, Tariff, TextRole, TokenSink, Tokens,
+};
 use evalgate_store::Store;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -80,6 +83,22 @@ impl Models {
         }
     }
 
+    /// Refuses a step whose header its connection would replace.
+    pub fn check_headers(&self, flow: &Flow) -> Result<(), String> {
+        for step in flow.http_steps() {
+            let Some((name, connection)) = step.connection.as_ref().and_then(|it| self.connections.get_key_value(it))
+            else {
+                continue;
+            };
+            if let Some(header) = step.headers.keys().find(|header| connection.sends_header(header)) {
+                return Err(format!(
+                    "the connection `{name}` sends the header `{header}` itself, so the step's would not be sent; keep one"
+                ));
+            }
+        }
+        Ok(())
+    }
+
     pub(crate) fn connection(&self, name: Option<&str>) -> Result<&Connection, Fault> {
         let Some(name) = name else { return Ok(&self.direct) };
         self.connections
@@ -100,20 +119,21 @@ impl Models {
         let call = async |connection: &Connection, clock: &mut Clock| {
             connection.chat(request, clock, sink).await.map(|reply| (reply.tokens, reply))
         };
-        self.call(model, &(request, draw), clock, call, accept).await
+        self.call(model, &(request, draw), clock, call, ChatReply::upgraded, accept).await
     }
 
     pub(crate) async fn embed(
         &self,
         model: &ModelRef,
+        role: TextRole,
         texts: &[&str],
         draw: Draw,
         clock: &mut Clock,
     ) -> Called<Vec<Vec<f32>>> {
         let call = async |connection: &Connection, clock: &mut Clock| {
-            connection.embed(&model.name, texts, clock).await.map(|(vectors, tokens)| (tokens, vectors))
+            connection.embed_as(role, &model.name, texts, clock).await.map(|(vectors, tokens)| (tokens, vectors))
         };
-        self.call(model, &(&model.name, texts, draw), clock, call, |vectors| Ok(vectors.clone())).await
+        self.call(model, &(&model.name, texts, draw), clock, call, Some, |vectors| Ok(vectors.clone())).await
     }
 
     pub(crate) async fn rerank(
@@ -127,7 +147,7 @@ impl Models {
         let call = async |connection: &Connection, clock: &mut Clock| {
             connection.rerank(&model.name, question, top, clock).await.map(|(ranking, tokens)| (tokens, ranking))
         };
-        self.call(model, &(&model.name, question, top, draw), clock, call, |ranking| Ok(ranking.clone())).await
+        self.call(model, &(&model.name, question, top, draw), clock, call, Some, |ranking| Ok(ranking.clone())).await
     }
 
     async fn call<R: Serialize + DeserializeOwned, T>(
@@ -136,6 +156,7 @@ impl Models {
         request: &impl Serialize,
         clock: &mut Clock,
         call: impl AsyncFnOnce(&Connection, &mut Clock) -> Result<(Tokens, R), evalgate_models::CallError>,
+        upgrade: fn(R) -> Option<R>,
         accept: impl FnOnce(&R) -> Result<T, Fault>,
     ) -> Called<T> {
         let connection = match self.connection(Some(&model.connection)) {
@@ -148,6 +169,7 @@ impl Models {
             // A cache that fails costs a call and nothing more. A store that is truly broken stops the run anyway.
             kept = cache.store.read().cached_reply::<Kept<R>>(&cache.workspace_id, key).await.ok().flatten();
         }
+        let kept = kept.and_then(|kept| Some(Kept { reply: upgrade(kept.reply)?, ..kept }));
         let cached = kept.is_some();
         let kept = match kept {
             Some(kept) => kept,

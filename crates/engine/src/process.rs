@@ -1,5 +1,6 @@
 //! Runs a local program for a `command` step or evaluator.
 
+use std::io::Write;
 use std::path::Path;
 use std::process::Stdio;
 
@@ -7,6 +8,7 @@ use evalgate_core::flow::CommandLine;
 use evalgate_core::template::Scope;
 use evalgate_core::{limits, text};
 use evalgate_models::Clock;
+use tempfile::TempPath;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
@@ -30,14 +32,10 @@ pub(crate) async fn run(
     command.args(words.iter().skip(1)).current_dir(folder).kill_on_drop(true);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let case = scope.case();
-    let variables =
-        [("EVALGATE_VARS", serde_json::json!(case.vars)), ("EVALGATE_HISTORY", serde_json::json!(case.history))];
-    command.envs(
-        variables
-            .map(|(name, json)| (name, json.to_string()))
-            .into_iter()
-            .filter(|(_, json)| json.len() <= LARGEST_VARIABLE),
-    );
+    let _files = [
+        pass_on(&mut command, "EVALGATE_VARS", &serde_json::json!(case.vars))?,
+        pass_on(&mut command, "EVALGATE_HISTORY", &serde_json::json!(case.history))?,
+    ];
     // In a group of its own, Ctrl-C does not reach it, so its death is not stored as the case's Error.
     #[cfg(unix)]
     command.process_group(0);
@@ -62,9 +60,25 @@ pub(crate) async fn run(
         let last_lines: Vec<&str> = errors.trim().lines().rev().take(3).collect();
         let cause = text::one_line(&last_lines.into_iter().rev().collect::<Vec<_>>().join(" "), 500);
         let message = if cause.is_empty() { signature.clone() } else { format!("{signature}: {cause}") };
-        return Err(Fault { message, signature, kind: None });
+        return Err(Fault { message, ..signature.into() });
     }
     Ok(output.strip_suffix('\n').map_or(&*output, |rest| rest.strip_suffix('\r').unwrap_or(rest)).to_owned())
+}
+
+/// Puts the JSON in the variable `name`. JSON that is too large for that goes into a file, which `{name}_FILE` names
+/// and which lasts as long as the returned path.
+fn pass_on(command: &mut Command, name: &str, json: &serde_json::Value) -> Result<Option<TempPath>, String> {
+    let json = json.to_string();
+    let file_name = format!("{name}_FILE");
+    if json.len() <= LARGEST_VARIABLE {
+        command.env(name, json).env_remove(file_name);
+        return Ok(None);
+    }
+    let written = tempfile::NamedTempFile::new().and_then(|mut file| file.write_all(json.as_bytes()).map(|()| file));
+    let path =
+        written.map_err(|error| format!("the file for {file_name} could not be written: {error}"))?.into_temp_path();
+    command.env(file_name, &path).env_remove(name);
+    Ok(Some(path))
 }
 
 async fn read_answer(pipe: Option<impl AsyncRead + Unpin>) -> Result<String, String> {

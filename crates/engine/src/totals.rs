@@ -4,6 +4,7 @@ use evalgate_core::compare::{About, Comparison, Pairing, Side};
 use evalgate_core::gate::{Gate, Verdict};
 use evalgate_core::report::{Status, Summary, VariantSummary};
 use evalgate_core::summary::{self, Tally};
+use evalgate_core::{caution, text};
 use evalgate_store::{Result, Run, Store};
 
 use crate::comparison::{self, Results, side_case};
@@ -139,6 +140,8 @@ async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>, depth: 
     let end = if depth == Depth::FirstPage { 1 } else { settings.cases };
     let totals = Totals::load_pages_before(store, run, (settings.variants.len() > 1).then_some(0), end).await?;
     let stopped_early = totals.sides.iter().any(|side| side.stopped_early);
+    let mut notes = settings.notes.clone();
+    caution::add_new(&mut notes, totals.tallies.iter().flat_map(Tally::notes));
     let own = Results::stored(store, run.clone(), totals.sides);
     let mut variants: Vec<VariantSummary> = Vec::new();
     for (index, (tally, pairing)) in totals.tallies.into_iter().zip(totals.pairings).enumerate() {
@@ -161,6 +164,9 @@ async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>, depth: 
         let interval = variant.interval.filter(|_| !stopped_early);
         variants.push(VariantSummary { against_first, interval, ..variant });
     }
+    // A run with no gate shows figures in place of each variant's totals.
+    let retried: u64 = variants.iter().map(|variant| variant.retried).sum();
+    notes.extend((settings.ungated && retried > 0).then(|| format!("{} retried.", text::count(retried, "result"))));
     let summary = Summary {
         id: run.id.clone(),
         name: run.name.clone(),
@@ -175,7 +181,7 @@ async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>, depth: 
         regrade_of: settings.regrade_of.clone(),
         repeats: settings.reducer.repeats,
         case_threshold: settings.reducer.case_threshold,
-        notes: settings.notes.clone(),
+        notes,
         variants,
     };
     Ok((summary, totals.executions))

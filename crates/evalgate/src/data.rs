@@ -30,6 +30,19 @@ impl DataDir {
         Ok(self.store.get_or_try_init(|| Store::open_with(&self.path, older)).await?)
     }
 
+    /// The folder's absolute path without links, whether or not it exists yet.
+    pub fn resolved_path(&self) -> std::io::Result<PathBuf> {
+        let path = std::path::absolute(&self.path)?;
+        let existing = path.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(&path);
+        Ok(existing.canonicalize()?.join(path.strip_prefix(existing).unwrap_or(Path::new(""))))
+    }
+
+    pub async fn save(&self, run: &Run) -> Result<()> {
+        let tx = self.store().await?.begin().await?;
+        tx.update_run(run).await?;
+        Ok(tx.commit().await?)
+    }
+
     pub async fn close(self) -> Result<()> {
         match self.store.into_inner() {
             Some(store) => Ok(store.close().await?),

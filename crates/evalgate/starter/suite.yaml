@@ -7,7 +7,7 @@ flow:
     - retrieve: {top: 3}
     - reply: {text: "{{ passages[0].text if passages else 'I do not know.' }}"}
     # To test a model, replace `reply` with this, and set OPENAI_API_KEY:
-    # - generate: {model: openai/gpt-4o-mini, system: Be brief.}
+    # - generate: {model: openai/gpt-6-luna, system: Be brief.}
     # To test your own application, replace both steps with this:
     # - http: {url: "http://127.0.0.1:8000/chat", body: {question: "{{ input }}"}, answer: $.answer, safeInTests: true}
 

@@ -1,16 +1,19 @@
-//! Asks a model for an answer, whole or token by token, or for embeddings.
+//! Asks a model for an answer, whole or token by token.
 
 use std::sync::PoisonError;
 
 use evalgate_core::case::Message;
-use evalgate_core::connection::Task;
-use evalgate_core::{limits, text};
+use evalgate_core::connection::{Task, Thinking};
+use evalgate_core::options::Options;
+use evalgate_core::{json_text, limits, redact, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::dialect::{Dialect, Format, Lesson};
 use crate::stream::Events;
 use crate::transport::oversized;
-use crate::{CallError, Clock, Connection, Tokens, wire};
+use crate::wire::Wire;
+use crate::{CallError, Clock, Connection, Tokens, Unclear, thinking, wire};
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct ChatRequest {
@@ -24,6 +27,8 @@ pub struct ChatRequest {
     /// Asks for the reply's log probabilities, where the model gives them.
     #[serde(skip_serializing_if = "text::is_false")]
     pub wants_probabilities: bool,
+    #[serde(skip_serializing_if = "Options::is_empty")]
+    pub options: Options,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -35,6 +40,17 @@ pub struct ChatReply {
     /// Each token of the reply with its own, if they were asked for and given.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub log_probabilities: Vec<(String, f64)>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub thinking: String,
+    /// Why the answer cannot be told from the thinking. Such a reply is never cached.
+    #[serde(skip)]
+    pub unclear: Option<Unclear>,
+    /// Whether a secret was taken out of the text. It is absent only in the cache of version 0.1.0.
+    #[serde(default)]
+    pub redacted: Option<bool>,
+    /// The tokens of the text alone, where OpenAI's protocol tells them.
+    #[serde(skip)]
+    pub visible_tokens: Option<u64>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,30 +65,6 @@ pub enum Stop {
     Other(String),
 }
 
-/// What Evalgate asks for of its own accord, and does without if a model refuses it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Extra {
-    Temperature,
-    Probabilities,
-}
-
-impl Extra {
-    const ALL: [Extra; 2] = [Self::Temperature, Self::Probabilities];
-
-    /// Whether the request had it.
-    fn take_from(self, request: &mut ChatRequest) -> bool {
-        match self {
-            Self::Temperature => request.temperature_is_optional && request.temperature.take().is_some(),
-            Self::Probabilities => std::mem::take(&mut request.wants_probabilities),
-        }
-    }
-
-    fn is_refused_by(self, error: &CallError) -> bool {
-        let word = if self == Self::Temperature { "temperature" } else { "logprobs" };
-        matches!(error.status, Some(400 | 403 | 422)) && error.message.to_lowercase().contains(word)
-    }
-}
-
 pub type TokenSink<'a> = &'a (dyn Fn(&str) + Send + Sync);
 
 impl Connection {
@@ -82,28 +74,18 @@ impl Connection {
         clock: &mut Clock,
         sink: Option<TokenSink<'_>>,
     ) -> Result<ChatReply, CallError> {
-        let refused = || self.refused_extras.lock().unwrap_or_else(PoisonError::into_inner);
-        let mut request = request.clone();
-        for extra in Extra::ALL {
-            if refused().contains(&(request.model.clone(), extra)) {
-                extra.take_from(&mut request);
-            }
-        }
-        let mut result = self.chat_once(&request, clock, sink).await;
-        while let Err(error) = &result
-            && let Some(extra) = Extra::ALL.into_iter().find(|it| it.is_refused_by(error) && it.take_from(&mut request))
-        {
-            refused().insert((request.model.clone(), extra));
-            result = self.chat_once(&request, clock, sink).await;
-        }
-        let mut reply = result.map_err(|error| self.scrubbed(error))?;
+        let mut reply = self.negotiate(request, clock, sink).await.map_err(|error| self.scrubbed(error))?;
         if reply.text.len() > limits::get().answer_bytes.max {
             return Err(oversized());
         }
-        reply.text = self.secrets.scrub_answer(reply.text);
-        let spelt: String = reply.log_probabilities.iter().map(|(token, _)| token.as_str()).collect();
+        // A server that holds a reply to a schema leaves the model no room to think.
+        let is_constrained =
+            self.thinking == Thinking::Unopened && request.schema.is_some() && json_text::parse(&reply.text).is_ok();
+        thinking::separate(&mut reply, if is_constrained { Thinking::Tagged } else { self.thinking });
+        reply.redacted = Some(self.secrets.scrub(&mut reply.text));
+        self.secrets.scrub(&mut reply.thinking);
         // Tokens are cached with the reply, and a secret cannot be taken out of them.
-        if self.secrets.scrub_answer(spelt.clone()) != spelt {
+        if self.secrets.scrub(&mut reply.log_probabilities.iter().map(|(token, _)| token.as_str()).collect()) {
             reply.log_probabilities.clear();
         }
         if let Stop::Other(reason) = reply.stop {
@@ -112,35 +94,78 @@ impl Connection {
         Ok(reply)
     }
 
-    async fn chat_once(
+    /// Asks until the request is one that the model takes. Each lesson gives something up, so this ends.
+    async fn negotiate(
         &self,
-        chat: &ChatRequest,
+        request: &ChatRequest,
         clock: &mut Clock,
         sink: Option<TokenSink<'_>>,
     ) -> Result<ChatReply, CallError> {
+        let dialects = || self.dialects.lock().unwrap_or_else(PoisonError::into_inner);
         let wire = wire::of(self.provider, Task::Chat)?;
-        let request = self.post(wire.chat(chat, sink.is_some()))?;
+        let mut dialect = dialects().get(&request.model).copied().unwrap_or_else(|| Dialect::usual_for(self.vendor()));
+        let mut is_remembered = true;
+        if request.schema.as_ref().is_some_and(|schema| !wire.can_enforce(schema)) {
+            (dialect.format, is_remembered) = (Format::Prompted, false);
+        }
+        let mut wasted = None;
+        loop {
+            let sent = dialect.fit(request);
+            let result = self.chat_once(wire, &sent, &dialect, clock, sink).await;
+            let lesson = match &result {
+                Ok(reply) => dialect.after_reply(&sent, reply),
+                Err(error) => dialect.after_refusal(&sent, error),
+            };
+            let Some(Lesson { dialect: learned, is_general }) = lesson else {
+                return result.map(|reply| ChatReply {
+                    tokens: wasted.map_or(reply.tokens, |it| reply.tokens.plus(it)),
+                    ..reply
+                });
+            };
+            dialect = learned;
+            is_remembered &= is_general;
+            if is_remembered {
+                dialects().insert(request.model.clone(), dialect);
+            }
+            match result {
+                // What has been streamed cannot be taken back.
+                Ok(reply) if sink.is_some() => return Ok(reply),
+                Ok(reply) => wasted = Some(reply.tokens),
+                Err(_) => {}
+            }
+        }
+    }
+
+    async fn chat_once(
+        &self,
+        wire: &'static dyn Wire,
+        chat: &ChatRequest,
+        dialect: &Dialect,
+        clock: &mut Clock,
+        sink: Option<TokenSink<'_>>,
+    ) -> Result<ChatReply, CallError> {
+        let mut call = wire.chat(chat, dialect, sink.is_some());
+        chat.options.add_to(&mut call.body);
+        let request = self.post(call)?;
         let Some(sink) = sink else {
             let mut reply = ChatReply::default();
             wire.read(&self.fetch_json(&request, clock).await?, &mut reply)?;
             return Ok(reply);
         };
         let mut events = Events::new(wire, sink, self);
-        self.send(&request, clock, &mut events).await?;
-        events.finish()
+        self.send(&request, clock, &mut events).await.map(|()| events.reply)
     }
+}
 
-    /// One vector for each text, in order.
-    pub async fn embed(
-        &self,
-        model: &str,
-        texts: &[&str],
-        clock: &mut Clock,
-    ) -> Result<(Vec<Vec<f32>>, Tokens), CallError> {
-        let wire = wire::of(self.provider, Task::Embed)?;
-        let request = self.post(wire.embed(model, texts)?)?;
-        let body = self.fetch_json(&request, clock).await.map_err(|error| self.scrubbed(error))?;
-        let embeddings = wire.read_embeddings(&body).filter(|(vectors, _)| vectors.len() == texts.len());
-        embeddings.ok_or_else(|| CallError::unusable("the reply does not hold one embedding for each text"))
+impl ChatReply {
+    /// Brings a cached reply up to date. Version 0.1.0 kept the thinking in the text, and did not say whether it had
+    /// redacted a secret. It is None if the reply would not be cached today.
+    pub fn upgraded(mut self) -> Option<Self> {
+        if self.redacted.is_none() {
+            thinking::separate(&mut self, Thinking::Tagged);
+            self.redacted = Some(redact::has_mark(&self.text));
+            return Some(self).filter(|reply| reply.unclear.is_none() && !text::is_blank(&reply.text));
+        }
+        Some(self)
     }
 }

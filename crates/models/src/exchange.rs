@@ -5,15 +5,15 @@ use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Method, Request};
 use serde_json::Value;
 
-use crate::transport::{Whole, stated_cause};
+use crate::refusal::{Setback, refuse_error};
+use crate::transport::{Reader, Whole};
 use crate::wire::Call;
-use crate::{CallError, Clock, Connection, ErrorKind};
+use crate::{CallError, Clock, Connection};
 
 impl Connection {
     pub(crate) async fn fetch_json(&self, request: &Request, clock: &mut Clock) -> Result<Value, CallError> {
-        let mut body = Whole::for_json();
-        self.send(request, clock, &mut body).await?;
-        body.json().and_then(refuse_error)
+        let mut body = JsonBody { unread: Whole::for_json(), json: Value::Null };
+        self.send(request, clock, &mut body).await.map(|()| body.json)
     }
 
     pub(crate) fn post(&self, call: Call) -> Result<Request, CallError> {
@@ -37,13 +37,22 @@ impl Connection {
     }
 }
 
-/// Gateways, and streams that have begun, report an error under a 200.
-pub(crate) fn refuse_error(body: Value) -> Result<Value, CallError> {
-    if body["error"].is_null() {
-        return Ok(body);
+struct JsonBody {
+    unread: Whole,
+    json: Value,
+}
+
+impl Reader for JsonBody {
+    fn chunk(&mut self, bytes: &[u8]) -> Result<(), Setback> {
+        self.unread.chunk(bytes)
     }
-    Err(CallError::new(
-        ErrorKind::Outage,
-        format!("the reply is an error: {}", stated_cause(&body).unwrap_or("no cause given")),
-    ))
+
+    fn end(&mut self) -> Result<(), Setback> {
+        self.json = refuse_error(self.unread.json()?)?;
+        Ok(())
+    }
+
+    fn reset(&mut self) -> bool {
+        self.unread.reset()
+    }
 }

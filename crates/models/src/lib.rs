@@ -3,31 +3,42 @@
 //! The three wire formats are written here rather than taken from a client library, because a verdict depends on
 //! details that those smooth over: the answer's exact text, why the model stopped, and a cap on the reply's size.
 
+mod address;
 mod chat;
 mod clock;
 mod connection;
+mod dialect;
+mod embed;
 mod error;
+mod events;
 mod exchange;
 mod guard;
 mod mail;
 mod network;
 mod pacer;
 mod price;
+mod refusal;
 mod rerank;
 mod secrets;
 mod service;
 mod stream;
+mod thinking;
 mod transport;
 mod wire;
 
+pub use address::{default_address_variable, default_key_variables};
 pub use chat::{ChatReply, ChatRequest, Stop, TokenSink};
 pub use clock::Clock;
-pub use connection::{Connection, default_key_variables};
+pub use connection::Connection;
+pub use embed::TextRole;
 pub use error::{CallError, ErrorKind};
+pub use events::Event;
 pub use guard::Guard;
 pub use mail::Mail;
-pub use network::Network;
+pub use network::{Network, is_loopback};
 pub use pacer::SharedTurns;
 pub use price::{Tariff, Tokens};
 pub use rerank::Ranking;
-pub use service::ServiceRequest;
+pub use secrets::Secrets;
+pub use service::{ServiceReply, ServiceRequest};
+pub use thinking::Unclear;

@@ -6,6 +6,7 @@ use genai_prices::{PriceRequest, UsageKey};
 use serde::{Deserialize, Serialize};
 
 use crate::Connection;
+use crate::address::provider_at;
 
 /// As providers count them, put on one footing.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,6 +17,18 @@ pub struct Tokens {
     pub cache_write: u64,
     /// Thinking included.
     pub output: Option<u64>,
+}
+
+impl Tokens {
+    pub(crate) fn plus(self, other: Self) -> Self {
+        let sum = |a: Option<u64>, b: Option<u64>| Some(a?.saturating_add(b?));
+        Self {
+            input: sum(self.input, other.input),
+            cache_read: self.cache_read.saturating_add(other.cache_read),
+            cache_write: self.cache_write.saturating_add(other.cache_write),
+            output: sum(self.output, other.output),
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -29,31 +42,34 @@ pub enum Tariff {
     Unknown,
 }
 
-/// Hosts whose model names are keys of the price list. Azure's are not: there a model is a deployment's name.
-const LISTED_HOSTS: &[(&str, &str)] = &[
-    ("api.openai.com", "openai"),
-    ("api.anthropic.com", "anthropic"),
-    ("generativelanguage.googleapis.com", "google"),
-    ("api.groq.com", "groq"),
-    ("api.mistral.ai", "mistral"),
-    ("api.deepseek.com", "deepseek"),
-    ("api.together.xyz", "together"),
-    ("api.x.ai", "x-ai"),
-    ("openrouter.ai", "openrouter"),
-];
+/// The provider's id in the price list.
+fn listed_id(provider: Provider) -> Option<&'static str> {
+    match provider {
+        Provider::Gemini => Some("google"),
+        Provider::Xai => Some("x-ai"),
+        Provider::Voyage => Some("voyageai"),
+        Provider::Openai
+        | Provider::Anthropic
+        | Provider::Openrouter
+        | Provider::Groq
+        | Provider::Mistral
+        | Provider::Deepseek
+        | Provider::Together
+        | Provider::Azure => Some(provider.name()),
+        Provider::Ollama | Provider::Cohere | Provider::Jina | Provider::Http | Provider::Smtp => None,
+    }
+}
 
 impl Connection {
-    /// A connection that bears its provider's own name is taken to lead there, even through a proxy.
+    /// The list applies at a provider's own address, and to a connection that bears its provider's name, even through
+    /// a proxy. Anything may speak the protocols of OpenAI, Anthropic and Gemini, so they alone say nothing.
     pub fn listed_tariff(&self, model: &str) -> Tariff {
-        let host = self.base_url.as_ref().and_then(|url| url.host_str()).unwrap_or_default();
-        let by_host = LISTED_HOSTS.iter().find(|(listed, _)| *listed == host).map(|(_, provider)| *provider);
-        let by_name = match self.provider {
-            _ if self.name != self.provider.name() || host.ends_with(".azure.com") => None,
-            Provider::Openai | Provider::Anthropic => Some(self.provider.name()),
-            Provider::Gemini => Some("google"),
-            _ => None,
-        };
-        by_host.or(by_name).map_or(Tariff::Unknown, |provider| Tariff::Listed { provider, model: model.to_owned() })
+        let is_protocol = matches!(self.provider, Provider::Openai | Provider::Anthropic | Provider::Gemini);
+        let is_named = self.name == self.provider.name() && !self.host().ends_with(".azure.com");
+        let vendor = provider_at(self.host()).or((!is_protocol || is_named).then_some(self.provider));
+        vendor
+            .and_then(listed_id)
+            .map_or(Tariff::Unknown, |provider| Tariff::Listed { provider, model: model.to_owned() })
     }
 }
 
@@ -75,16 +91,19 @@ impl Tariff {
     fn cost(&self, tokens: Tokens) -> Option<f64> {
         let (input, output) = (tokens.input? as f64, tokens.output? as f64);
         let cached = (tokens.cache_read as f64).min(input);
+        let written = (tokens.cache_write as f64).min(input - cached);
         match self {
             Self::Own(price) => {
-                let of_input = (input - cached) * price.input + cached * price.cached_input.unwrap_or(price.input);
+                let of_input = (input - cached - written) * price.input
+                    + cached * price.cached_input.unwrap_or(price.input)
+                    + written * price.cache_write.unwrap_or(price.input);
                 Some((of_input + output * price.output) / 1e6)
             }
             Self::Listed { provider, model } => {
                 let usage = genai_prices::Usage::from([
                     (UsageKey::INPUT_TOKENS, input),
                     (UsageKey::CACHE_READ_TOKENS, cached),
-                    (UsageKey::CACHE_WRITE_TOKENS, tokens.cache_write as f64),
+                    (UsageKey::CACHE_WRITE_TOKENS, written),
                     (UsageKey::OUTPUT_TOKENS, output),
                 ]);
                 let request = PriceRequest::new(model, &usage).with_provider_id(provider);
@@ -118,9 +137,9 @@ mod tests {
     }
 
     #[test]
-    fn every_listed_host_is_a_provider_of_the_list() {
+    fn every_listed_id_is_a_provider_of_the_list() {
         let usage = genai_prices::Usage::new();
-        for (_, provider) in LISTED_HOSTS {
+        for provider in Provider::with_models().filter_map(listed_id) {
             let error =
                 genai_prices::calculate(&PriceRequest::new("?", &usage).with_provider_id(provider)).unwrap_err();
             assert_eq!(error.kind(), genai_prices::ErrorKind::ModelNotFound, "{provider}");

@@ -1,12 +1,14 @@
 //! Keeps a connection's secrets out of what a service sends back.
 
+use evalgate_core::redact::{MARK, is_secret_name};
 use secrecy::{ExposeSecret, SecretString};
 
 /// Anything shorter is a placeholder such as `none`, and replacing it would damage ordinary text.
 const SHORTEST_SECRET: usize = 8;
 
+/// The keys and tokens that were sent, and that a reply may repeat.
 #[derive(Clone, Default)]
-pub(crate) struct Secrets {
+pub struct Secrets {
     certain: Vec<SecretString>,
     /// Values of headers with innocent names. Taking them out of an answer could change its score.
     possible: Vec<SecretString>,
@@ -22,7 +24,36 @@ pub(crate) fn is_secret_header(name: &str) -> bool {
 }
 
 impl Secrets {
-    pub fn add_header(&mut self, name: &str, value: &str) {
+    /// Takes the credential in a header or a query parameter of a step, if its name says that it holds one.
+    pub fn learn(&mut self, name: &str, value: &str) {
+        let name = name.to_lowercase();
+        if is_secret_name(&name) || name.ends_with("-auth") {
+            self.add_header("key", value);
+            // A cookie, and a scheme such as `Token`, put a name before the credential.
+            let credentials = value.split(';').filter_map(|part| Some(part.trim().split_once(['=', ' '])?.1));
+            credentials.filter(|it| it.len() >= 2 * SHORTEST_SECRET).for_each(|it| self.add_header("key", it));
+        }
+    }
+
+    /// Takes in the secrets of another request.
+    pub fn extend(&mut self, other: &Secrets) {
+        self.certain.extend(other.certain.iter().cloned());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.certain.is_empty()
+    }
+
+    /// Replaces each secret in the text, and says whether there was one.
+    pub fn scrub(&self, text: &mut String) -> bool {
+        if self.is_empty() {
+            return false;
+        }
+        let scrubbed = self.scrub_answer(text.clone());
+        std::mem::replace(text, scrubbed) != *text
+    }
+
+    pub(crate) fn add_header(&mut self, name: &str, value: &str) {
         let list = if is_secret_header(name) { &mut self.certain } else { &mut self.possible };
         let credential = ["Bearer ", "Basic "].iter().find_map(|scheme| value.strip_prefix(scheme)).unwrap_or(value);
         let escaped = serde_json::Value::from(credential).to_string();
@@ -31,7 +62,7 @@ impl Secrets {
         list.extend(forms.into_iter().filter(|form| form.len() >= SHORTEST_SECRET).map(SecretString::from));
     }
 
-    pub fn scrub_answer(&self, text: String) -> String {
+    pub(crate) fn scrub_answer(&self, text: String) -> String {
         // JSON has several spellings for one text, such as PHP's `\/`.
         let may_hide_one = !self.certain.is_empty() && text.contains('\\');
         let plain = may_hide_one
@@ -43,19 +74,19 @@ impl Secrets {
     }
 
     /// The length of the longest end of `text` that could be the start of a secret, which a stream must hold back.
-    pub fn unfinished(&self, text: &str) -> usize {
+    pub(crate) fn unfinished(&self, text: &str) -> usize {
         let secrets = self.certain.iter().map(ExposeSecret::expose_secret);
         let starts = secrets.flat_map(|secret| secret.char_indices().map(move |(end, _)| &secret[..end]));
         starts.filter(|start| text.ends_with(start)).map(str::len).max().unwrap_or(0)
     }
 
-    pub fn scrub_error(&self, text: String) -> String {
+    pub(crate) fn scrub_error(&self, text: String) -> String {
         self.possible.iter().fold(self.scrub_answer(text), redact)
     }
 }
 
 fn redact(text: String, secret: &SecretString) -> String {
-    if text.contains(secret.expose_secret()) { text.replace(secret.expose_secret(), "[redacted]") } else { text }
+    if text.contains(secret.expose_secret()) { text.replace(secret.expose_secret(), MARK) } else { text }
 }
 
 #[cfg(test)]

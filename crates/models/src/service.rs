@@ -1,11 +1,13 @@
 //! The requests of `http` and `load` steps.
 
-use evalgate_core::{limits, redact, text};
+use evalgate_core::{limits, text};
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Request, Url};
 use serde_json::Value;
 
 use crate::connection::header;
+use crate::events::{self, Event};
+use crate::refusal::Setback;
 use crate::secrets::Secrets;
 use crate::transport::{Reader, Whole};
 use crate::{CallError, Clock, Connection};
@@ -17,21 +19,52 @@ pub struct ServiceRequest {
     pub body: Option<Value>,
 }
 
+/// A 2xx reply of a service.
+pub struct ServiceReply {
+    /// The body, without the secrets of its request.
+    pub text: String,
+    /// Whether the body repeated one of those secrets.
+    pub is_redacted: bool,
+    pub secrets: Secrets,
+    media_type: Option<String>,
+}
+
+impl ServiceReply {
+    /// A reply that stands in for a real one.
+    pub fn stub(text: String) -> Self {
+        Self { text, is_redacted: false, secrets: Secrets::default(), media_type: None }
+    }
+
+    pub fn is_event_stream(&self) -> bool {
+        events::is_event_stream(self.media_type.as_deref(), &self.text)
+    }
+
+    /// The server-sent events of the body, or else its lines.
+    pub fn events(&self) -> Vec<Event> {
+        if self.is_event_stream() { events::of_event_stream(&self.text) } else { events::of_lines(&self.text) }
+    }
+}
+
 impl Connection {
     /// Returns the body of a 2xx reply.
     pub async fn call(&self, request: &ServiceRequest, clock: &mut Clock) -> Result<String, CallError> {
-        let mut reply = Whole::for_json();
-        let secrets = self.exchange(request, clock, &mut reply).await?;
-        let text = String::from_utf8(reply.bytes).map_err(|_| CallError::unusable("the reply is not UTF-8 text"))?;
-        Ok(secrets.scrub_answer(text))
+        self.fetch(request, clock).await.map(|reply| reply.text)
+    }
+
+    /// Like `call`, with what else is known of the reply.
+    pub async fn fetch(&self, request: &ServiceRequest, clock: &mut Clock) -> Result<ServiceReply, CallError> {
+        let mut body = Whole::for_json();
+        let secrets = self.exchange(request, clock, &mut body).await?;
+        let mut text = String::from_utf8(body.bytes).map_err(|_| CallError::unusable("the reply is not UTF-8 text"))?;
+        Ok(ServiceReply { is_redacted: secrets.scrub(&mut text), text, secrets, media_type: body.media_type })
     }
 
     /// Returns a file's `Content-Type` and its bytes.
     pub async fn download(&self, url: &str, clock: &mut Clock) -> Result<(Option<String>, Vec<u8>), CallError> {
         let request = ServiceRequest { method: "GET".to_owned(), url: url.to_owned(), headers: Vec::new(), body: None };
-        let mut file = Download { media_type: None, body: Whole::new(limits::get().upload_bytes.max) };
+        let mut file = Download(Whole::new(limits::get().upload_bytes.max));
         self.exchange(&request, clock, &mut file).await?;
-        Ok((file.media_type, file.body.bytes))
+        Ok((file.0.media_type, file.0.bytes))
     }
 
     /// Returns the secrets that the reply may repeat.
@@ -45,11 +78,7 @@ impl Connection {
         // A step may carry keys of its own, in a header or in its query.
         let mut secrets = self.secrets.clone();
         let query = built.url().query_pairs().map(|(name, value)| (name.into_owned(), value.into_owned()));
-        for (name, value) in
-            request.headers.iter().cloned().chain(query).filter(|(name, _)| redact::is_secret_name(name))
-        {
-            secrets.add_header(&name, &value);
-        }
+        request.headers.iter().cloned().chain(query).for_each(|(name, value)| secrets.learn(&name, &value));
         let sent = self.send(&built, clock, reader).await;
         sent.map_err(|error| CallError { message: secrets.scrub_error(error.message), ..error })?;
         Ok(secrets)
@@ -85,27 +114,35 @@ impl Connection {
             Some(base) if url.origin() != base.origin() || !format!("{}/", url.path()).starts_with(base.path()) => {
                 Err(format!("`url` is not under the `baseUrl` of the connection `{}`", self.name))
             }
-            _ => Ok(url),
+            Some(base) => Ok(with_query_of(base, url)),
+            None => Ok(url),
         }
     }
 }
 
-struct Download {
-    media_type: Option<String>,
-    body: Whole,
+/// Joining a path to a base drops the base's query, which often holds an API's version or its key.
+fn with_query_of(base: &Url, mut url: Url) -> Url {
+    for (name, value) in base.query_pairs() {
+        if url.query_pairs().all(|(own, _)| own != name) {
+            url.query_pairs_mut().append_pair(&name, &value);
+        }
+    }
+    url
 }
+
+struct Download(Whole);
 
 impl Reader for Download {
     fn head(&mut self, headers: &HeaderMap) {
-        self.media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).map(str::to_owned);
+        self.0.head(headers);
     }
 
-    fn chunk(&mut self, bytes: &[u8]) -> Result<(), CallError> {
-        self.body.chunk(bytes).map_err(|_| CallError::unusable(limits::get().upload_bytes.refusal("the file")))
+    fn chunk(&mut self, bytes: &[u8]) -> Result<(), Setback> {
+        self.0.chunk(bytes).map_err(|_| CallError::unusable(limits::get().upload_bytes.refusal("the file")).into())
     }
 
     fn reset(&mut self) -> bool {
-        self.body.reset()
+        self.0.reset()
     }
 }
 

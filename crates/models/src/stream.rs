@@ -1,9 +1,11 @@
 //! Reads a reply that comes token by token.
 
-use evalgate_core::limits;
+use evalgate_core::{json_text, limits};
+use reqwest::header::HeaderMap;
 
 use crate::chat::{ChatReply, Stop, TokenSink};
-use crate::exchange::refuse_error;
+use crate::refusal::{Setback, refuse_error};
+use crate::thinking::{self, Progress};
 use crate::transport::{Reader, Whole, oversized};
 use crate::wire::Wire;
 use crate::{CallError, Connection, ErrorKind};
@@ -14,59 +16,92 @@ pub(crate) struct Events<'a> {
     sink: TokenSink<'a>,
     connection: &'a Connection,
     unread: Whole,
-    reply: ChatReply,
-    /// How much of the text has gone to the sink.
-    sent: usize,
+    pub reply: ChatReply,
+    progress: Progress,
+    /// Where the text that has gone to the sink ends. It is absent until some has.
+    sent: Option<usize>,
 }
 
 impl<'a> Events<'a> {
     pub fn new(wire: &'static dyn Wire, sink: TokenSink<'a>, connection: &'a Connection) -> Self {
-        Self { wire, sink, connection, unread: Whole::for_json(), reply: ChatReply::default(), sent: 0 }
+        let (reply, progress) = (ChatReply::default(), Progress::Unsure(0));
+        Self { wire, sink, connection, unread: Whole::for_json(), reply, progress, sent: None }
     }
 
-    pub fn finish(mut self) -> Result<ChatReply, CallError> {
-        self.chunk(b"\n")?;
-        if self.reply.stop == Stop::Unstated {
-            return Err(CallError::new(ErrorKind::Outage, "the stream ended before the answer did"));
+    /// Some servers answer a request for a stream with one JSON document, above all if it is an error.
+    fn is_one_document(&self) -> bool {
+        self.unread.media_type.as_ref().is_some_and(|it| it.starts_with("application/json"))
+            && self.unread.bytes.trim_ascii_start().starts_with(b"{")
+    }
+
+    fn read_line(&mut self) -> Result<(), Setback> {
+        let line = std::mem::take(&mut self.unread.bytes);
+        let data = line.strip_prefix(b"data:").map(<[u8]>::trim_ascii);
+        let Some(data) = data.filter(|data| *data != b"[DONE]" && !data.is_empty()) else { return Ok(()) };
+        let event = json_text::parse(&String::from_utf8_lossy(data));
+        let event = event.map_err(|_| CallError::unusable("the stream holds broken JSON"))?;
+        let known = self.reply.text.len();
+        self.wire.read_event(&refuse_error(event)?, &mut self.reply)?;
+        if self.reply.text.len().max(self.reply.thinking.len()) > limits::get().answer_bytes.max {
+            return Err(oversized().into());
         }
-        self.pass_on(self.reply.text.len());
-        Ok(self.reply)
+        self.progress = match self.progress {
+            Progress::InThinking if !thinking::may_close(&self.reply.text[known..]) => Progress::InThinking,
+            Progress::InThinking | Progress::Unsure(_) => thinking::progress(&self.reply, self.connection.thinking),
+            answering @ Progress::Answering(_) => answering,
+        };
+        if let Progress::Answering(start) = self.progress {
+            let unsent = &self.reply.text[self.sent.unwrap_or(start)..];
+            self.pass_on(start, self.reply.text.len() - self.connection.secrets.unfinished(unsent));
+        }
+        Ok(())
     }
 
-    fn pass_on(&mut self, end: usize) {
-        if end > self.sent {
-            (self.sink)(&self.connection.secrets.scrub_answer(self.reply.text[self.sent..end].to_owned()));
-            self.sent = end;
+    fn pass_on(&mut self, answer_start: usize, end: usize) {
+        let start = self.sent.unwrap_or(answer_start);
+        if end > start {
+            (self.sink)(&self.connection.secrets.scrub_answer(self.reply.text[start..end].to_owned()));
+            self.sent = Some(end);
         }
     }
 }
 
 impl Reader for Events<'_> {
-    fn chunk(&mut self, bytes: &[u8]) -> Result<(), CallError> {
+    fn head(&mut self, headers: &HeaderMap) {
+        self.unread.head(headers);
+    }
+
+    fn chunk(&mut self, bytes: &[u8]) -> Result<(), Setback> {
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
             self.unread.chunk(piece)?;
-            if !piece.ends_with(b"\n") {
-                continue;
+            if piece.ends_with(b"\n") && !self.is_one_document() {
+                self.read_line()?;
             }
-            let line = std::mem::take(&mut self.unread.bytes);
-            let Some(data) = line.strip_prefix(b"data:").map(<[u8]>::trim_ascii).filter(|data| *data != b"[DONE]")
-            else {
-                continue;
-            };
-            let event =
-                serde_json::from_slice(data).map_err(|_| CallError::unusable("the stream holds broken JSON"))?;
-            self.wire.read_event(&refuse_error(event)?, &mut self.reply)?;
-            if self.reply.text.len() > limits::get().answer_bytes.max {
-                return Err(oversized());
-            }
-            self.pass_on(self.reply.text.len() - self.connection.secrets.unfinished(&self.reply.text[self.sent..]));
+        }
+        Ok(())
+    }
+
+    fn end(&mut self) -> Result<(), Setback> {
+        if self.is_one_document() {
+            self.wire.read(&refuse_error(self.unread.json()?)?, &mut self.reply)?;
+        } else {
+            self.read_line()?;
+        }
+        if self.reply.stop == Stop::Unstated {
+            let error = CallError::new(ErrorKind::Outage, "the stream ended before the answer did");
+            return Err(Setback { error, can_retry: true, asked_wait: None });
+        }
+        if let Progress::Unsure(start) | Progress::Answering(start) =
+            thinking::progress(&self.reply, self.connection.thinking)
+        {
+            self.pass_on(start, self.reply.text.len());
         }
         Ok(())
     }
 
     fn reset(&mut self) -> bool {
         self.unread.reset();
-        self.reply = ChatReply::default();
-        self.sent == 0
+        (self.reply, self.progress) = (ChatReply::default(), Progress::Unsure(0));
+        self.sent.is_none()
     }
 }

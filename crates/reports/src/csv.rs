@@ -7,7 +7,7 @@ use crate::{Report, words};
 
 pub(crate) struct Csv;
 
-const HEADER: [&str; 15] = [
+const HEADER: [&str; 16] = [
     "variant",
     "caseId",
     "repeat",
@@ -23,6 +23,7 @@ const HEADER: [&str; 15] = [
     "inputTokens",
     "outputTokens",
     "costUsd",
+    "retried",
 ];
 
 impl Report for Csv {
@@ -65,5 +66,6 @@ fn cells(row: &ResultRow<'_>) -> [String; HEADER.len()] {
         known(row.usage.input_tokens),
         known(row.usage.output_tokens),
         known(row.usage.cost_usd),
+        row.retried.to_string(),
     ]
 }

@@ -48,7 +48,7 @@ impl Report for Html {
     fn case(&mut self, summary: &Summary, results: &CaseResults) -> String {
         let outcomes: Vec<Outcome> = words::findings(summary, results).map(|finding| finding.outcome).collect();
         let has_error = results.variants.iter().flatten().any(|(_, execution)| execution.has_error());
-        let is_flaky = |variant| reducer::is_flaky(&results.outcomes(variant));
+        let is_flaky = |variant| results.is_flaky(variant);
         let row = html! {
             tr.Fail[outcomes.contains(&Outcome::Fail)]
                 .Error[has_error || outcomes.contains(&Outcome::Unscored)]
@@ -155,6 +155,7 @@ fn answer(execution: &Execution) -> Markup {
                     @for one in &execution.scores { (score(one)) }
                     @for step in &execution.steps {
                         p { b { (step.id.as_ref().unwrap_or(&step.kind)) } " " span.quiet { (words::step(step)) } }
+                        @if let Some(thinking) = &step.thinking { details { summary.quiet { "Thinking" } (block(thinking)) } }
                         (block(step.output.as_deref().unwrap_or_default()))
                     }
                 }

@@ -19,8 +19,18 @@ impl Report for Junit {
         let Counts { passed, failed, errored, .. } = counts;
         let tests = passed + failed + errored;
         let totals = format!(r#"name="{}" tests="{tests}" failures="{failed}" errors="{errored}""#, xml(&summary.name));
+        let retried =
+            Some(words::retried(summary)).filter(|count| *count > 0).map(|count| ("retried", count.to_string()));
+        let properties: String = (retried.into_iter().chain(summary.notes.iter().map(|note| ("note", note.clone()))))
+            .map(|(name, value)| format!("      <property name=\"{name}\" value=\"{}\"/>\n", xml(&value)))
+            .collect();
+        let properties = if properties.is_empty() {
+            properties
+        } else {
+            format!("    <properties>\n{properties}    </properties>\n")
+        };
         format!(
-            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals} timestamp=\"{}\">\n",
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals} timestamp=\"{}\">\n{properties}",
             summary.created_date
         )
     }

@@ -41,6 +41,7 @@ impl Report for Markdown {
                 variant.verdict.name().to_owned(),
             ]));
         }
+        page.extend(summary.notes.iter().take(ROWS_SHOWN).map(|note| format!("\n> Note: {}\n", plain(note))));
         for table in stage::tables(summary) {
             page.extend(Some(figures(&table)).filter(|table| page.len() + table.len() < ROOM / 2));
         }

@@ -37,6 +37,7 @@ pub fn details(variant: &VariantSummary) -> Vec<String> {
         if_any(variant.unscored, "of them with no evaluator"),
         if_any(cases.pending(), "not run"),
         if_any(variant.flaky, "flaky"),
+        if_any(variant.retried, "retried"),
         if_any(variant.truncated, "cut at maxTokens"),
         (scores.total != cases.total).then(|| format!("{}/{} scores", scores.passed, scores.total)),
         usage(&variant.usage),
@@ -103,6 +104,11 @@ pub fn reasons(summary: &Summary) -> Vec<String> {
         variant.reasons.iter().map(move |reason| format!("{prefix}{reason}"))
     });
     summary.stop_reason.iter().cloned().chain(of_variants).collect()
+}
+
+/// How many Errors a retry replaced, in all variants.
+pub(crate) fn retried(summary: &Summary) -> u64 {
+    summary.variants.iter().map(|variant| variant.retried).sum()
 }
 
 /// Each comparison in a run, with a title.
@@ -209,8 +215,10 @@ pub fn findings<'a>(summary: &'a Summary, results: &'a CaseResults) -> impl Iter
         Some(Finding {
             variant: &variant.name,
             outcome: summary.reducer().outcome(&outcomes).filter(|it| !summary.ungated || *it != Outcome::Unscored)?,
-            flaky: evalgate_core::reducer::is_flaky(&outcomes)
-                .then(|| format!("flaky: passed {passes} of {} repeats", outcomes.len())),
+            flaky: results.is_flaky(index).then(|| match evalgate_core::reducer::is_flaky(&outcomes) {
+                true => format!("flaky: passed {passes} of {} repeats", outcomes.len()),
+                false => "flaky: a retry replaced an unusable reply".to_owned(),
+            }),
             execution: results.telling(index, &summary.reducer())?,
         })
     })
@@ -227,7 +235,8 @@ pub fn causes(execution: &Execution) -> Vec<String> {
 
 pub fn score(score: &Score) -> String {
     let disagreed = if score.disagreed == Some(true) { " (judge disagreed)" } else { "" };
-    format!("{}: {}{disagreed}", score.name, score.message.as_deref().unwrap_or(score.result.name()))
+    let note = score.note.as_ref().map(|note| format!(" (note: {note})")).unwrap_or_default();
+    format!("{}: {}{disagreed}{note}", score.name, score.message.as_deref().unwrap_or(score.result.name()))
 }
 
 pub fn citation(citation: &Citation) -> String {

@@ -5,6 +5,7 @@ use evalgate_core::Problem;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
+pub(crate) const FLOW_FAILED: &str = "FLOW_FAILED";
 const UNAVAILABLE: &str = "UNAVAILABLE";
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -44,6 +45,12 @@ impl Error {
 
     pub(crate) fn too_large(message: impl Into<String>) -> Self {
         Self::new(StatusCode::PAYLOAD_TOO_LARGE, "TOO_LARGE", message)
+    }
+
+    /// The same error under a status that no client retries by itself. OpenAI's and Vercel's clients retry every 5xx,
+    /// and 408, 409 and 429.
+    pub(crate) fn not_to_be_retried(self) -> Self {
+        Self::new(StatusCode::FAILED_DEPENDENCY, FLOW_FAILED, self.told())
     }
 
     pub(crate) fn too_many(seconds: i64) -> Self {

@@ -2,18 +2,40 @@
 
 use evalgate_core::case::Case;
 use evalgate_core::execution::Execution;
+use evalgate_core::report::Status;
 use evalgate_core::score::Outcome;
-use sea_orm::QuerySelect;
 use sea_orm::entity::prelude::*;
+use sea_orm::{QuerySelect, QueryTrait};
 
 use crate::entities::{execution, run};
 use crate::runs::newest_first;
-use crate::{Db, Result, Run, Slot};
+use crate::{Db, Purpose, Result, Run, Slot};
 
 impl Db {
     /// The latest runs of any of these series, the newest first.
     pub async fn latest_runs(&self, workspace: &str, series: &[String], limit: u64) -> Result<Vec<Run>> {
         self.load_runs(newest_first(workspace).filter(run::Column::Series.is_in(series)).limit(limit)).await
+    }
+
+    /// The newest run of each suite that the command line has run.
+    pub async fn newest_of_each_suite(&self, workspace: &str) -> Result<Vec<Run>> {
+        let of_suites = run::Entity::find()
+            .filter(run::Column::WorkspaceId.eq(workspace))
+            .filter(run::Column::Purpose.eq(Purpose::Suite));
+        let newest = of_suites.select_only().expr(run::Column::Key.max()).group_by(run::Column::Series).into_query();
+        self.load_runs(newest_first(workspace).filter(run::Column::Key.in_subquery(newest))).await
+    }
+
+    /// The latest run of any of these series that is not complete.
+    pub async fn latest_unfinished_run(&self, workspace: &str, series: &[String]) -> Result<Option<Run>> {
+        let query = newest_first(workspace).filter(run::Column::Series.is_in(series));
+        Ok(self.load_runs(query.filter(run::Column::Status.ne(Status::Completed.name())).limit(1)).await?.pop())
+    }
+
+    /// The runs of these series that began after `run`, the newest first.
+    pub async fn runs_after(&self, run: &Run, series: &[String], limit: u64) -> Result<Vec<Run>> {
+        let query = newest_first(&run.workspace_id).filter(run::Column::Series.is_in(series));
+        self.load_runs(query.filter(run::Column::Key.gt(run.key)).limit(limit)).await
     }
 
     /// Like `latest_runs`, as it stood when `run` began.

@@ -14,6 +14,7 @@ pub enum Sieve {
     AnyErrorOrUnscored,
     MixedOutcomes,
     MixedOutcomesOrUnscored,
+    MixedOutcomesOrFlakyRetry,
 }
 
 const STRETCH: &str = "run = $1 AND position >= $2 AND position < $3";
@@ -26,6 +27,10 @@ impl Db {
             Sieve::MixedOutcomes => "GROUP BY position HAVING MIN(outcome) <> MAX(outcome)",
             Sieve::MixedOutcomesOrUnscored => {
                 "GROUP BY position HAVING MIN(outcome) <> MAX(outcome) OR MIN(outcome) = 'Unscored'"
+            }
+            Sieve::MixedOutcomesOrFlakyRetry => {
+                "GROUP BY position HAVING MIN(outcome) <> MAX(outcome) \
+                OR MAX(CASE WHEN digest LIKE '%\"flaky\":true%' THEN 1 ELSE 0 END) = 1"
             }
         };
         self.positions(&format!("SELECT position FROM executions WHERE {STRETCH} {condition}"), run, range, None).await

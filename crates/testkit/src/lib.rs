@@ -6,6 +6,7 @@ mod fuzz;
 mod mail;
 mod pdf;
 mod postgres;
+mod tls;
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex};
@@ -23,6 +24,7 @@ pub use self::fuzz::mutations;
 pub use self::mail::{FakeSmtp, Received};
 pub use self::pdf::{pdf, pdf_drawing};
 pub use self::postgres::Postgres;
+pub use self::tls::PrivateTls;
 
 /// Runs on a thread of its own, so that blocking and async tests can both use it. It stops when dropped.
 pub struct Fake {

@@ -3,6 +3,7 @@
 //! `delimited` and `workbook` produce rows, in which `table` finds the header. `json` produces objects.
 //! `record` turns either into a case.
 
+mod chat;
 mod delimited;
 mod example;
 mod export;
@@ -64,6 +65,19 @@ pub struct Options {
     pub not_expected: &'static [&'static str],
 }
 
+impl Options {
+    fn unused_in(&self, format: Format) -> impl Iterator<Item = &'static str> {
+        let is_workbook = format == Format::Xlsx;
+        let is_delimited = matches!(format, Format::Csv | Format::Tsv);
+        let unused = [
+            ("sheet", self.sheet.is_some() && !is_workbook),
+            ("delimiter", self.delimiter.is_some() && !is_delimited),
+            ("encoding", self.encoding.is_some() && is_workbook),
+        ];
+        unused.into_iter().filter(|(_, is_unused)| *is_unused).map(|(option, _)| option)
+    }
+}
+
 /// Takes each case in order. Its id is empty unless the file gave one.
 pub type Sink<'a> = &'a mut dyn FnMut(Case) -> Result<(), Problem>;
 
@@ -87,6 +101,7 @@ pub fn read_and_describe(
     options: &Options,
     sink: Sink<'_>,
 ) -> Result<Reading, Problem> {
+    let notes = options.unused_in(format).map(|option| format!("`{option}` does not apply to this kind of file."));
     let mut intake = Intake { sink, count: 0, reading: Reading::default() };
     match format {
         Format::Csv | Format::Tsv => delimited::read(decode(file, options)?, format, options, &mut intake),
@@ -94,6 +109,7 @@ pub fn read_and_describe(
         Format::Json => json::read_document(decode(file, options)?, options, &mut intake),
         Format::JsonLines => json::read_lines(decode(file, options)?, options, &mut intake),
     }?;
+    intake.reading.notes.extend(notes);
     intake.finish()
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Options, Reading, example, missing_column};
+use super::{Options, Reading, chat, example, missing_column};
 use crate::case::Case;
 use crate::document::{Kind, Node};
 use crate::{Problem, limits, text};
@@ -206,17 +206,40 @@ pub(super) fn from_object(node: &Node, options: &Options, notes: &mut Vec<String
             node.line
         ));
     }
-    from_cells(columns.iter().zip(entries.iter().map(|entry| &entry.value)))
+    from_cells(columns.iter().zip(entries.iter().map(|entry| &entry.value)), Cells::Typed, options)
 }
 
-pub(super) fn from_cells<'a>(cells: impl Iterator<Item = (&'a Column, &'a Node)>) -> Result<Case, Problem> {
+/// Whether a file can tell a list from a text that holds one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Cells {
+    Typed,
+    AllText,
+}
+
+pub(super) fn from_cells<'a>(
+    cells: impl Iterator<Item = (&'a Column, &'a Node)>,
+    kind: Cells,
+    options: &Options,
+) -> Result<Case, Problem> {
     let mut case = Case::default();
     let mut escaped = String::new();
+    let mut input = None;
     for (column, cell) in cells {
         match column {
             Column::Escaped => escaped = as_text(cell)?,
             _ => fill(&mut case, column, cell).map_err(|problem| problem.or_at(cell.line))?,
         }
+        match column {
+            Column::Input | Column::ExampleInputs => input = Some(cell),
+            // A template that reads the column by its name wants the list as it is.
+            Column::InputAndVariable(name) if !options.variables.contains(name) => input = Some(cell),
+            _ => {}
+        }
+    }
+    if let Some(cell) = input {
+        let holds_list = kind == Cells::AllText && case.input.trim_start().starts_with('[');
+        let parsed = holds_list.then(|| Node::from_json(&case.input, cell.line).ok()).flatten();
+        chat::fill(&mut case, parsed.as_ref().unwrap_or(cell))?;
     }
     for (name, cell) in
         [("id", Some(&mut case.id)), ("input", Some(&mut case.input)), ("expected", case.expected.as_mut())]

@@ -1,6 +1,6 @@
 //! Finds the header among a table's first rows, and reads the rest as cases.
 
-use super::record::{self, Column};
+use super::record::{self, Cells, Column};
 use super::{Intake, Options, Reading, missing_column};
 use crate::document::{Kind, Node};
 use crate::{Problem, text};
@@ -56,7 +56,7 @@ pub(super) fn read(
         totals_line = is_totals(&cells).then_some(line);
         let cells = layout.fit(line, cells)?;
         let cells = layout.columns.iter().zip(&cells).filter_map(|(column, cell)| Some((column.as_ref()?, cell)));
-        intake.accept(record::from_cells(cells)?, line)?;
+        intake.accept(record::from_cells(cells, Cells::AllText, options)?, line)?;
     }
     intake.reading.notes.extend(totals_line.map(|line| {
         format!("Line {line} looks like a row of totals, and was read as a case. Delete it if it is none.")

@@ -192,11 +192,30 @@ fn clock(hours: i64, minutes: i64, seconds: i64) -> String {
     if seconds == 0 { format!("{hours:02}:{minutes:02}") } else { format!("{hours:02}:{minutes:02}:{seconds:02}") }
 }
 
-/// Follows the formats that typing `3.50`, `1,234.50`, `007` or `15%` leaves behind. Any other shows Excel's 15 digits.
+/// The placeholders for digits in a format's first section, without a currency, a colour or padding.
+fn placeholders(format: &str) -> String {
+    let mut kept = String::new();
+    let mut characters = format.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            ';' => break,
+            '"' => drop(characters.find(|next| *next == '"')),
+            '[' => drop(characters.find(|next| *next == ']')),
+            '\\' | '_' | '*' => drop(characters.next()),
+            _ if character.is_ascii_alphanumeric() || "#?.,%/@".contains(character) => kept.push(character),
+            _ => {}
+        }
+    }
+    kept
+}
+
+/// Follows the formats that typing `3.50`, `$3.50`, `1,234.50`, `007` or `15%` leaves behind. Any other shows Excel's
+/// 15 digits.
 fn shown_number(number: f64, format: &str) -> String {
+    let format = &*placeholders(format);
     let (digits, number, suffix) =
         format.strip_suffix('%').map_or((format, number, ""), |rest| (rest, number * 100.0, "%"));
-    let digits = digits.strip_prefix("#,##").unwrap_or(digits);
+    let digits = digits.trim_start_matches(['#', ',']);
     let number: f64 = format!("{number:.14e}").parse().unwrap_or(number);
     let (whole, decimals) = digits.split_once('.').unwrap_or((digits, ""));
     if whole.is_empty() || !whole.chars().chain(decimals.chars()).all(|c| c == '0') {

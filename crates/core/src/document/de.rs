@@ -5,6 +5,7 @@ use std::slice::Iter;
 
 use serde::de::{self, DeserializeSeed, Deserializer, Expected, IntoDeserializer, Unexpected, Visitor};
 
+use super::vet::VETTED;
 use super::{Entry, Kind, Node, Problem};
 use crate::text;
 
@@ -45,7 +46,11 @@ impl<'de> Deserializer<'de> for &'de Node {
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(self, name: &str, visitor: V) -> Result<V::Value, Problem> {
-        if name == AS_WRITTEN { self.deserialize_str(visitor) } else { visitor.visit_newtype_struct(self) }
+        match name {
+            AS_WRITTEN => self.deserialize_str(visitor),
+            VETTED => visitor.visit_some(self),
+            _ => visitor.visit_newtype_struct(self),
+        }
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Problem> {

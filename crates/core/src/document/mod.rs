@@ -5,6 +5,7 @@
 
 mod de;
 mod json;
+mod vet;
 mod write;
 mod yaml;
 
@@ -14,6 +15,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 pub(crate) use de::AS_WRITTEN;
+pub(crate) use vet::{Vetted, read_vetted};
 pub use write::to_yaml;
 
 /// Something wrong with a file or a request body: where it is, and what to do.

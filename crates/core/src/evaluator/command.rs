@@ -7,7 +7,7 @@ use super::{Spec, Subject};
 use crate::document::Node;
 use crate::flow::CommandLine;
 use crate::score::{Outcome, Score};
-use crate::text;
+use crate::{json_text, text};
 
 #[derive(Debug)]
 pub struct CommandCheck {
@@ -36,7 +36,7 @@ impl CommandCheck {
     }
 
     pub fn read(output: &str) -> Score {
-        match Node::from_json(output, 1).and_then(|node| node.read()) {
+        match Node::from_json(&json_text::mend_surrogates(output), 1).and_then(|node| node.read()) {
             Ok(Verdict { pass, score, reason }) => {
                 Score { result: Outcome::of(pass), message: reason, score, ..Score::default() }
             }

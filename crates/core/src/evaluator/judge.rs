@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::grading::Material;
 use super::operand::NO_EXPECTED;
 use super::sections::{Question, Sections};
 use super::{Spec, Subject, verdict};
@@ -18,6 +19,9 @@ pub struct Judge {
     /// Overrides the run's setting.
     pub samples: Option<u32>,
     needs_expected: bool,
+    /// The variables that the rubric reads.
+    variables: Vec<String>,
+    sees_conversation: bool,
     pub(super) needs_passages: bool,
 }
 
@@ -28,11 +32,14 @@ impl Judge {
             return Err("`rubric` is blank; say what a good answer does".to_owned());
         }
         let words = rubric.source().to_lowercase();
+        let mentions_passages = ["passages", "retrieved", "faithfulness"].iter().any(|word| words.contains(word));
         Ok(Self {
             threshold: spec.share_threshold(0.5)?,
             samples: spec.samples.map(Self::check_samples).transpose()?,
             needs_expected: rubric.needs("expected"),
-            needs_passages: ["passages", "retrieved", "faithfulness"].iter().any(|word| words.contains(word)),
+            variables: rubric.variables(RUBRIC_NAMES).collect(),
+            sees_conversation: spec.shows(Material::Conversation, true, rubric.uses("history"))?,
+            needs_passages: spec.shows(Material::Passages, mentions_passages, rubric.uses("passages"))?,
             rubric,
         })
     }
@@ -47,7 +54,7 @@ impl Judge {
             return Err(NO_EXPECTED.to_owned());
         }
         let sections = Sections::new(subject);
-        let history = (!case.history.is_empty()).then(|| sections.wrap("history", &json!(case.history).to_string()));
+        let history = sections.history(subject).filter(|_| self.sees_conversation);
         let data = [
             history.clone(),
             Some(sections.question(subject)),
@@ -56,7 +63,7 @@ impl Judge {
             Some(sections.wrap("answer", subject.answer)),
         ];
         // What came from users or from the flow stays out of the rubric, which points to its section instead.
-        let mut scope = subject.scope.clone();
+        let mut scope = subject.scope.refusing_blanks(&self.variables).into_owned();
         scope.set("input", &"(the question section)");
         scope.set("answer", &"(the answer section)");
         scope.set("passages", &"(the passages section)");

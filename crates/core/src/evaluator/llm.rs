@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::grading::Material;
 use super::operand::NO_EXPECTED;
 use super::sections::{Question, Sections};
 use super::{Spec, Subject, samples, verdict};
@@ -40,6 +41,8 @@ pub struct Llm {
     properties: Vec<Property>,
     threshold: Option<f64>,
     pub(super) needs_expected: bool,
+    sees_conversation: bool,
+    pub(super) needs_passages: bool,
 }
 
 impl Llm {
@@ -63,11 +66,27 @@ impl Llm {
         refuse_unknown_placeholders(&prompt)?;
         let is_sample = samples::ALL.iter().any(|sample| sample.prompt == prompt.trim());
         let needs_expected = !is_sample || prompt.contains("{expectedOutput}");
-        Ok(Self { prompt, properties, threshold: spec.threshold, needs_expected })
+        let reads_passages = prompt.contains("{passages}");
+        Ok(Self {
+            sees_conversation: spec.shows(Material::Conversation, false, false)?,
+            needs_passages: spec.shows(Material::Passages, reads_passages, reads_passages)?,
+            threshold: spec.threshold,
+            prompt,
+            properties,
+            needs_expected,
+        })
     }
 
-    pub(super) fn reads_passages(&self) -> bool {
-        self.prompt.contains("{passages}")
+    pub(super) fn flaw(&self) -> Option<String> {
+        let advice = "`threshold` needs a number to hold; give `outputSchema` one number, or one named `score`";
+        (self.threshold.is_some() && self.deciding_number().is_none()).then(|| advice.to_owned())
+    }
+
+    /// The schema says which number decides. Were that one left out of a grade, another would take its place.
+    fn deciding_number(&self) -> Option<&str> {
+        let numbers = self.properties.iter().filter(|property| matches!(property.kind, PropertyType::Number));
+        let numbers: Vec<&str> = numbers.map(|property| property.property.as_str()).collect();
+        sole(&numbers).or_else(|| numbers.iter().copied().find(|name| name.eq_ignore_ascii_case("score")))
     }
 
     pub fn question(&self, subject: &Subject<'_>) -> Result<Question, String> {
@@ -89,6 +108,12 @@ impl Llm {
                 _ => ("{".to_owned(), piece),
             };
             prompt.extend([data.as_str(), rest]);
+        }
+        if let Some(history) = sections.history(subject).filter(|_| self.sees_conversation) {
+            prompt.extend(["\n\n", history.as_str()]);
+        }
+        if self.needs_passages && !self.prompt.contains("{passages}") {
+            prompt.extend(["\n\n", sections.passages(subject)?.as_str()]);
         }
         // A grader that never saw the answer must not be able to pass it.
         if !self.prompt.contains("{actualOutput}") {
@@ -127,47 +152,93 @@ impl Llm {
                 _ => return Err(format!("its `{property}` has the wrong type")),
             }
         }
-        // The schema says which number decides. Were that one left out, another would take its place.
-        let numbers = self.properties.iter().filter(|property| matches!(property.kind, PropertyType::Number));
-        let numbers: Vec<&str> = numbers.map(|property| property.property.as_str()).collect();
-        let deciding = sole(&numbers).unwrap_or("score");
-        let score = grade.get("score").or(grade.get(deciding)).and_then(Value::as_f64);
+        let score = self.deciding_number().and_then(|name| grade.get(name)?.as_f64());
         let passed = self.decide(&grade, score)?;
         let reason = grade.iter().filter(|(key, _)| *key != "result").find_map(|(_, value)| value.as_str());
         let message = reason.map_or_else(|| json!(grade).to_string(), str::to_owned);
         Ok(Score { result: Outcome::of(passed), message: Some(message), score, ..Score::default() })
     }
 
+    /// A written threshold always holds: the grade passes only if its number does, and nothing else fails it.
     fn decide(&self, grade: &Map<String, Value>, score: Option<f64>) -> Result<bool, String> {
-        let result = grade.get("result").and_then(Value::as_str).map(|result| result.trim().to_lowercase());
-        let said = match result.as_deref() {
-            Some("pass" | "passed") => Some(true),
-            Some("fail" | "failed") => return Ok(false),
-            Some("error") => return Err("its `result` is Error".to_owned()),
-            _ => None,
-        };
-        let flagged = ["pass", "passed", "correct"].iter().filter_map(|key| grade.get(*key)?.as_bool());
-        let named: Vec<bool> = said.into_iter().chain(flagged).collect();
-        if let Some(first) = named.first() {
-            return if named.contains(&!first) {
-                Err("it both passes and fails the answer".into())
-            } else {
-                Ok(*first)
-            };
-        }
+        let result = field(grade, "result").and_then(Value::as_str).map(Said::of);
+        let named = named_verdict(grade, result)?;
         // Were the deciding boolean left out, another one would be the only one left and take its place.
         let booleans = self.properties.iter().filter(|property| matches!(property.kind, PropertyType::Boolean));
         let flags: Vec<Option<bool>> = booleans.map(|property| grade.get(&property.property)?.as_bool()).collect();
-        match (sole(&flags).flatten(), score, self.threshold) {
-            (Some(flag), ..) => Ok(flag),
-            (None, Some(score), Some(threshold)) => Ok(score >= threshold),
+        let stated = named.or(sole(&flags).flatten());
+        let has_result = self
+            .properties
+            .iter()
+            .any(|it| it.property.eq_ignore_ascii_case("result") && matches!(it.kind, PropertyType::String));
+        let passed = match (stated, score, self.threshold) {
+            (Some(false), ..) if named.is_some() => false,
+            (_, Some(score), Some(threshold)) => score >= threshold && stated != Some(false),
+            (_, None, Some(_)) => return Err("it has no number to hold to `threshold`".to_owned()),
+            (Some(_), ..) if named.is_none() && has_result => {
+                return Err(
+                    "its `result` is neither Pass nor Fail; ask for one of the two, or add a boolean named `pass`"
+                        .into(),
+                );
+            }
+            (Some(stated), ..) => stated,
             (None, Some(_), None) => {
-                Err("it is only a number; set `threshold`, or add a boolean named `pass`".to_owned())
+                return Err("it is only a number; set `threshold`, or add a boolean named `pass`".into());
             }
-            (None, None, _) => {
-                Err("it says neither Pass nor Fail; add a boolean named `pass` to the schema".to_owned())
+            (None, None, None) => {
+                return Err("it says neither Pass nor Fail; add a boolean named `pass` to the schema".into());
             }
+        };
+        if passed && result == Some(Said::Doubt) { Err(CONTRADICTION.to_owned()) } else { Ok(passed) }
+    }
+}
+
+const CONTRADICTION: &str = "it both passes and fails the answer";
+
+/// What the text of a grade's `result` says.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Said {
+    Pass,
+    Fail,
+    Error,
+    /// It is no verdict, but it speaks against a Pass.
+    Doubt,
+    Other,
+}
+
+impl Said {
+    fn of(result: &str) -> Self {
+        match result.trim().to_lowercase().as_str() {
+            "pass" | "passed" => Self::Pass,
+            "fail" | "failed" => Self::Fail,
+            "error" => Self::Error,
+            other => match other.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default() {
+                "incorrect" | "wrong" | "false" | "fail" | "fails" | "failed" | "failure" | "not" => Self::Doubt,
+                "no" if other.len() <= 3 => Self::Doubt,
+                _ => Self::Other,
+            },
         }
+    }
+}
+
+fn field<'a>(grade: &'a Map<String, Value>, name: &str) -> Option<&'a Value> {
+    grade.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+}
+
+/// The verdict of `result`, and of the booleans whose names say that they hold one.
+fn named_verdict(grade: &Map<String, Value>, result: Option<Said>) -> Result<Option<bool>, String> {
+    let said = match result {
+        Some(Said::Fail) => return Ok(Some(false)),
+        Some(Said::Error) => return Err("its `result` is Error".to_owned()),
+        Some(Said::Pass) => Some(true),
+        Some(Said::Doubt | Said::Other) | None => None,
+    };
+    let flags = ["pass", "passed", "correct"].iter().filter_map(|name| field(grade, name)?.as_bool());
+    let verdicts: Vec<bool> = said.into_iter().chain(flags).collect();
+    if verdicts.contains(&true) && verdicts.contains(&false) {
+        Err(CONTRADICTION.to_owned())
+    } else {
+        Ok(verdicts.first().copied())
     }
 }
 

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::finding::Finding;
 use super::operand::Operand;
+use super::rule::{Look, Reads};
 use super::{Spec, Subject};
-use crate::score::Score;
-use crate::text;
+use crate::{folding, text};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -48,14 +49,20 @@ impl MeasureRule {
         value.constants().map(|constant| number(&constant.concat())).transpose()?;
         Ok(Self { measure: spec.need("measure", &spec.measure)?, comparison: spec.operator(COMPARISONS)?, value })
     }
+}
 
-    pub fn decide(&self, subject: &Subject<'_>) -> Result<Score, String> {
+impl Look for MeasureRule {
+    fn reads(&self) -> Reads {
+        if matches!(self.measure, Measure::ResponseLength) { Reads::WholeAnswer } else { Reads::Execution }
+    }
+
+    fn look(&self, subject: &Subject<'_>) -> Result<Finding, String> {
         let bound = number(&self.value.render_one(subject.scope)?)?;
         let (what, figure) = self.measure.read(subject);
         let or_unpriced = if matches!(self.measure, Measure::CostUsd) { ", or it has no price" } else { "" };
         let figure = figure.ok_or_else(|| format!("{what} is not known: no model reported it{or_unpriced}."))?;
         let message = format!("{what} is {figure}; expected {} {bound}", self.comparison.words);
-        Ok(Score::decided((self.comparison.holds)(&figure, &bound), message))
+        Ok(Finding::new((self.comparison.holds)(&figure, &bound), message))
     }
 }
 
@@ -72,7 +79,9 @@ impl Measure {
             Self::ApiLatency => ("The latency in ms", Some(execution.latency_ms)),
             Self::Chain => ("The flow's time in ms", Some(execution.steps.iter().map(|step| step.ms).sum())),
             Self::Llm => ("The models' time in ms", model_times.reduce(|a, b| a + b)),
-            Self::ResponseLength => ("The length", Some(subject.answer.to_lowercase().trim().chars().count() as u64)),
+            Self::ResponseLength => {
+                ("The length", Some(folding::canonical(subject.answer).trim().chars().count() as u64))
+            }
         };
         (what, count.map(|count| count as f64))
     }

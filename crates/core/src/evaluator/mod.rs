@@ -4,12 +4,17 @@
 //! the reply, and the engine makes the call.
 
 mod command;
+mod effect;
+mod finding;
+mod grading;
 mod json;
 mod judge;
+mod list;
 mod llm;
 mod measure;
 mod number;
 mod operand;
+mod pattern;
 mod rule;
 pub mod samples;
 mod sections;
@@ -17,30 +22,42 @@ mod similar;
 mod spec;
 mod trace;
 pub(crate) mod verdict;
+mod words;
 
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::command::CommandCheck;
+use self::finding::Aim;
+pub use self::grading::Sampling;
 pub use self::judge::Judge;
 pub use self::llm::Llm;
+use self::rule::Reads;
 pub use self::rule::Rule;
 pub use self::sections::Question;
 pub use self::similar::Similar;
 pub use self::spec::{Spec, Type};
 use crate::case::Case;
 use crate::connection::{ModelRef, Task};
+use crate::document::{Vetted, read_vetted};
 use crate::execution::Execution;
+use crate::flow::file_flaw;
 use crate::score::{Outcome, Score};
 use crate::stage::Basis;
 use crate::template::{Scope, Template};
+use crate::{folding, redact};
 
-#[derive(Debug, Clone, Deserialize)]
-#[serde(try_from = "Spec")]
+const BLANK_ANSWER: &str = "The answer is blank, so there is nothing to check.";
+const REDACTED_ANSWER: &str =
+    "The answer repeats a key or a token, which was redacted, so it cannot be checked in full.";
+const REDACTED_CASE: &str = "What must not occur was redacted from this case. Put it in the evaluator's own `value`.";
+
+#[derive(Debug, Clone)]
 pub struct Evaluator {
     spec: Arc<Spec>,
     check: Arc<Check>,
+    flaw: Option<Arc<str>>,
 }
 
 #[derive(Debug)]
@@ -53,10 +70,18 @@ pub enum Check {
 }
 
 /// An answer to be scored.
+#[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub scope: &'a Scope,
     pub answer: &'a str,
     pub execution: &'a Execution,
+}
+
+impl Subject<'_> {
+    /// Whether Evalgate took a secret out of the answer. An answer may also have the mark of its own accord.
+    fn is_redacted(&self) -> bool {
+        self.execution.redacted != Some(false) && redact::has_mark(self.answer)
+    }
 }
 
 impl Evaluator {
@@ -95,19 +120,65 @@ impl Evaluator {
 
     /// Whether it looks at how the flow ran, and not only at the answer.
     pub fn reads_execution(&self) -> bool {
-        matches!(self.spec.kind, Type::Route | Type::Source | Type::Effect)
-            || self.spec.measure.is_some_and(|measure| !matches!(measure, measure::Measure::ResponseLength))
+        matches!(self.check(), Check::Rule(rule) if rule.kind.reads() == Reads::Execution)
     }
 
     pub fn looks_for_absence(&self) -> bool {
-        let operator = self.spec.operator.as_deref().unwrap_or_default().to_lowercase();
-        self.spec.not != (operator.starts_with("doesnot") || operator == "notstartswith")
+        if let Check::Rule(rule) = self.check() { rule.aim == Aim::Ban } else { self.spec.not }
+    }
+
+    /// Says why this answer cannot be scored, where that is known before any model or program is asked.
+    pub fn obstacle(&self, subject: &Subject<'_>) -> Option<String> {
+        let has_no_answer_step = subject.execution.stage.is_some_and(|stage| stage.only_evaluator().is_some());
+        let obstacle = if let Some(flaw) = &self.flaw {
+            return Some(format!("This evaluator cannot be used: {flaw}."));
+        } else if self.is_blinded_by_redaction(subject.scope.case()) {
+            REDACTED_CASE
+        } else if folding::is_invisible(subject.answer) && !has_no_answer_step {
+            BLANK_ANSWER
+        } else if subject.is_redacted() && !matches!(self.check(), Check::Rule(_)) {
+            REDACTED_ANSWER
+        } else {
+            return None;
+        };
+        Some(obstacle.to_owned())
+    }
+
+    /// Warns of a documented behaviour that the author may not expect.
+    pub(crate) fn note(&self) -> Option<String> {
+        match self.check() {
+            Check::Rule(rule) => rule.kind.note(),
+            Check::Judge(_) if self.spec.threshold == Some(0.0) => {
+                Some("With `threshold: 0`, every score reaches it.".into())
+            }
+            _ => None,
+        }
+    }
+
+    /// How its grading model is asked.
+    pub fn sampling(&self) -> Sampling {
+        Sampling::of(&self.spec)
+    }
+
+    /// Takes the settings that it leaves out from those of the run's judge, if it grades with that judge.
+    pub fn with_defaults(self, defaults: &Sampling) -> Result<Self, String> {
+        defaults.fill(&self.spec).filter(|_| self.needs_judge()).map_or(Ok(self), Self::try_from)
+    }
+
+    fn find_flaw(&self) -> Option<String> {
+        let of_check = match self.check() {
+            Check::Rule(rule) => rule.kind.flaw(),
+            Check::Judge(_) => self.spec.rubric.as_ref().and_then(|rubric| file_flaw("rubric", rubric.source())),
+            Check::Llm(llm) => llm.flaw().or_else(|| file_flaw("prompt", self.spec.prompt.as_deref()?)),
+            Check::Similar(_) | Check::Command(_) => None,
+        };
+        of_check.or_else(|| self.templates().iter().find_map(|(template, _)| template.flaw()))
     }
 
     /// Whether it would look for the absence of something that was redacted from the case, and so could only pass.
     pub fn is_blinded_by_redaction(&self, case: &Case) -> bool {
         let reads_vars = || self.templates().iter().any(|(template, _)| template.constant().is_none());
-        let is_redacted = |text: &str| text.contains("[redacted]");
+        let is_redacted = |text: &str| text.contains(redact::MARK);
         self.looks_for_absence()
             && ((case.expected.as_deref().is_some_and(is_redacted) && self.needs_expected())
                 || (case.vars.values().any(|value| is_redacted(&value.to_string())) && reads_vars()))
@@ -125,7 +196,7 @@ impl Evaluator {
     pub fn reads_passages(&self) -> bool {
         match self.check() {
             Check::Judge(judge) => judge.needs_passages,
-            Check::Llm(llm) => llm.reads_passages(),
+            Check::Llm(llm) => llm.needs_passages,
             _ => false,
         }
     }
@@ -149,7 +220,7 @@ impl Evaluator {
     /// What its score adds to a stage's figures. A check that is reversed expects no route or source.
     pub fn basis(&self, subject: &Subject<'_>) -> Option<Basis> {
         match &*self.check {
-            Check::Rule(rule) if !self.spec.not => rule.basis(subject),
+            Check::Rule(rule) if !self.spec.not => rule.kind.basis(subject),
             Check::Judge(_) | Check::Llm(_) => Some(Basis::Judge),
             _ => None,
         }
@@ -157,7 +228,8 @@ impl Evaluator {
 
     /// Names a check's result, and applies `not` and `required`.
     pub fn finish(&self, mut score: Score) -> Score {
-        if self.spec.not && score.result.is_decided() {
+        // A tie is no finding either way, so it stays a Fail.
+        if self.spec.not && score.result.is_decided() && !score.is_tie() {
             score.result = Outcome::of(score.result == Outcome::Fail);
             score.message = score.message.map(|finding| format!("{finding} (reversed by `not`)"));
         }
@@ -174,6 +246,7 @@ impl TryFrom<Spec> for Evaluator {
 
     fn try_from(spec: Spec) -> Result<Self, String> {
         spec.refuse_foreign_fields()?;
+        Sampling::of(&spec).check()?;
         let check = match spec.kind {
             Type::Judge => Check::Judge(Judge::new(&spec)?),
             Type::Llm => Check::Llm(Llm::new(&spec)?),
@@ -181,7 +254,24 @@ impl TryFrom<Spec> for Evaluator {
             Type::Command => Check::Command(CommandCheck::new(&spec)?),
             _ => Check::Rule(Rule::new(&spec)?),
         };
-        Ok(Self { spec: Arc::new(spec), check: Arc::new(check) })
+        let evaluator = Self { spec: Arc::new(spec), check: Arc::new(check), flaw: None };
+        Ok(Self { flaw: evaluator.find_flaw().map(Into::into), ..evaluator })
+    }
+}
+
+impl Vetted for Evaluator {
+    fn read<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Spec::deserialize(deserializer)?.try_into().map_err(serde::de::Error::custom)
+    }
+
+    fn flaw(&self) -> Option<String> {
+        self.flaw.as_deref().map(str::to_owned)
+    }
+}
+
+impl<'de> Deserialize<'de> for Evaluator {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        read_vetted(deserializer)
     }
 }
 

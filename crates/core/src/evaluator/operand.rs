@@ -6,10 +6,10 @@ use serde::de::{self, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use crate::case::Case;
-use crate::document::AS_WRITTEN;
+use super::finding::Aim;
+use crate::document::{AS_WRITTEN, Kind, Node};
 use crate::template::{AS_TEXT, Escape, Scope, Template};
-use crate::text;
+use crate::{folding, text};
 
 pub(super) const NO_EXPECTED: &str = "This case has no expected answer. Fill it in.";
 
@@ -18,9 +18,15 @@ pub(super) struct Operand {
     items: Vec<Template>,
     is_list: bool,
     needs_expected: bool,
-    /// Those that it reads.
+    /// The variables that it reads, with `expected` if it reads that.
     variables: Vec<String>,
-    reads_expected: bool,
+}
+
+/// An operand's texts for one case.
+pub(super) struct Values {
+    pub items: Vec<String>,
+    /// They were written as a list, so none of them is split further.
+    pub is_list: bool,
 }
 
 impl Operand {
@@ -38,9 +44,9 @@ impl Operand {
 
     fn new(items: Vec<Template>, is_list: bool) -> Self {
         let needs_expected = items.iter().any(|item| item.needs("expected"));
-        let variables = items.iter().flat_map(|item| item.variables(Scope::CASE_NAMES)).collect();
-        let reads_expected = items.iter().any(|item| item.uses("expected"));
-        Self { items, is_list, needs_expected, variables, reads_expected }
+        let expected = items.iter().any(|item| item.uses("expected")).then(|| "expected".to_owned());
+        let variables = items.iter().flat_map(|item| item.variables(Scope::CASE_NAMES)).chain(expected).collect();
+        Self { items, is_list, needs_expected, variables }
     }
 
     pub fn templates(&self) -> &[Template] {
@@ -56,19 +62,29 @@ impl Operand {
         self.items.iter().map(|item| item.constant().map(str::to_owned)).collect()
     }
 
+    pub fn is_constant(&self) -> bool {
+        self.items.iter().all(|item| item.constant().is_some())
+    }
+
+    /// Like `constants`, but a value that is a JSON list of texts stands for its items.
+    pub fn written_values(&self) -> Option<Values> {
+        let items = self.constants()?;
+        let listed = items.first().filter(|_| !self.is_list).and_then(|only| list_of_texts(only));
+        Some(Values { is_list: self.is_list || listed.is_some(), items: listed.unwrap_or(items) })
+    }
+
     /// A blank value would match any answer, so it is an Error.
     pub fn render(&self, scope: &Scope, escape: Escape) -> Result<Vec<String>, String> {
         if self.needs_expected && scope.case().expectation().is_none() {
             return Err(NO_EXPECTED.to_owned());
         }
         // A blank inside a longer value leaves a part that nearly any answer has.
-        let wary = self.first_blank(scope.case()).map(|name| scope.refusing_blanks(name));
-        let scope = wary.as_ref().unwrap_or(scope);
+        let scope = &*scope.refusing_blanks(&self.variables);
         let render = |item: &Template| {
             // A value that is the whole pattern is meant as one.
             let value =
                 item.render_escaped(scope, if item.sole_expression().is_some() { Escape::None } else { escape })?;
-            if text::is_blank(&value) { Err("The value is blank for this case.".to_owned()) } else { Ok(value) }
+            if folding::is_invisible(&value) { Err("The value is blank for this case.".to_owned()) } else { Ok(value) }
         };
         if self.items.is_empty() {
             return Err("The list of values is empty.".to_owned());
@@ -76,40 +92,49 @@ impl Operand {
         self.items.iter().map(render).collect()
     }
 
-    fn first_blank(&self, case: &Case) -> Option<&str> {
-        let variable = self.variables.iter().find(|name| case.vars.get(*name).is_some_and(text::is_blank_json));
-        variable.map(String::as_str).or((self.reads_expected && case.expectation().is_none()).then_some("expected"))
+    /// Like `render`, but a value that is itself a list, as a variable or a cell may be, stands for its items. Taken
+    /// as one text it would occur in no answer, and a list of banned words would ban nothing.
+    pub fn render_items(&self, scope: &Scope, aim: Aim) -> Result<Values, String> {
+        self.expand(scope, Escape::None, aim)
     }
 
-    /// Like `render`, but a value that is itself a JSON list, as a variable or a cell may be, stands for its items.
-    /// Taken as one text it would occur in no answer, and a list of banned words would ban nothing.
-    pub fn render_items(&self, scope: &Scope) -> Result<(Vec<String>, bool), String> {
-        let values = self.render(scope, Escape::None)?;
-        match self.sole_value(&values).and_then(|only| serde_json::from_str::<Vec<Value>>(only).ok()) {
-            Some(list) => Ok((filled(&list)?, true)),
-            None => Ok((values, self.is_list)),
-        }
+    /// A list stands for its items here too: as one pattern it would match any of its letters. `[123]` is meant to.
+    pub fn render_patterns(&self, scope: &Scope, aim: Aim) -> Result<Vec<String>, String> {
+        self.expand(scope, Escape::Regex, aim).map(|values| values.items)
     }
 
-    /// A JSON list stands for its items here too: as one pattern it would match any of its letters. `[123]` is meant to.
-    pub fn render_patterns(&self, scope: &Scope) -> Result<Vec<String>, String> {
-        let values = self.render(scope, Escape::Regex)?;
-        let Some(only) = self.sole_value(&values) else { return Ok(values) };
-        match serde_json::from_str::<Vec<Value>>(only) {
-            Ok(list) if !matches!(list[..], [Value::Number(_)]) => filled(&list),
-            Err(_) if only.starts_with("[\"") && only.ends_with("\"]") && only.contains("\",") => {
-                Err("The value looks like a list, and is not valid JSON. Write each backslash twice.".to_owned())
+    fn expand(&self, scope: &Scope, escape: Escape, aim: Aim) -> Result<Values, String> {
+        let mut values = Values { items: Vec::new(), is_list: self.is_list };
+        for (template, rendered) in self.items.iter().zip(self.render(scope, escape)?) {
+            let listed = match template.constant() {
+                // The author may well mean `[1]` as text, but nobody bans `["a", "b"]` as it stands.
+                Some(_) if aim == Aim::Ban && !self.is_list => list_of_texts(&rendered),
+                Some(_) => None,
+                None => list_from_case(rendered.trim(), escape, aim)?,
+            };
+            if listed.is_none() && aim == Aim::Ban {
+                self.refuse_embedded_list(template, scope)?;
             }
-            _ => Ok(values),
+            values.is_list |= listed.is_some();
+            values.items.extend(listed.unwrap_or_else(|| vec![rendered]));
         }
+        if values.items.is_empty() || values.items.iter().any(|item| folding::is_invisible(item)) {
+            return Err("The list of values is empty, or has a blank one.".to_owned());
+        }
+        Ok(values)
     }
 
-    /// If it is the only one, and comes from the case.
-    fn sole_value<'a>(&self, values: &'a [String]) -> Option<&'a str> {
-        match values {
-            [only] if self.items[0].constant().is_none() => Some(only.trim()),
-            _ => None,
+    /// A list that is printed inside a longer value gives a text that no answer has.
+    fn refuse_embedded_list(&self, template: &Template, scope: &Scope) -> Result<(), String> {
+        for name in &self.variables {
+            let Some(written) = scope.case().vars.get(name).map(text::of_json) else { continue };
+            if list_of_texts(&written).is_some() && template.render(scope)?.contains(&written) {
+                return Err(format!(
+                    "`{name}` is a list, and is printed inside a longer value. Give it as a value alone."
+                ));
+            }
         }
+        Ok(())
     }
 
     /// Refuses a list, for the types that compare with a single value.
@@ -122,12 +147,39 @@ impl Operand {
     }
 }
 
-fn filled(list: &[Value]) -> Result<Vec<String>, String> {
-    let items: Vec<String> = list.iter().map(text::of_json).collect();
-    if items.is_empty() || items.iter().any(|item| text::is_blank(item)) {
-        return Err("The list of values is empty, or has a blank one.".to_owned());
+fn list_of_texts(written: &str) -> Option<Vec<String>> {
+    serde_json::from_str::<Vec<String>>(written).ok().filter(|items| !items.is_empty())
+}
+
+/// The items of a value from a case, if it is a list.
+fn list_from_case(written: &str, escape: Escape, aim: Aim) -> Result<Option<Vec<String>>, String> {
+    if !written.starts_with('[') || !written.ends_with(']') {
+        return Ok(None);
     }
-    Ok(items)
+    let is_pattern = escape == Escape::Regex;
+    let is_quoted = |quote: char| {
+        written[1..].trim_start().starts_with(quote) && written[..written.len() - 1].trim_end().ends_with(quote)
+    };
+    // Python prints a list of texts in single quotes, which YAML reads.
+    let is_from_python = aim == Aim::Ban && is_quoted('\'') && (!is_pattern || written.contains("',"));
+    let parsed = if is_from_python { Node::from_yaml(written) } else { Node::from_json(written, 1) };
+    match parsed.map(|node| node.kind) {
+        Ok(Kind::List(items)) if is_pattern && matches!(items[..], [Node { kind: Kind::Literal { .. }, .. }]) => {
+            Ok(None)
+        }
+        Ok(Kind::List(items)) => Ok(Some(items.iter().map(item_text).collect())),
+        _ if is_from_python
+            || (is_quoted('"') && if is_pattern { written.contains("\",") } else { aim == Aim::Ban }) =>
+        {
+            Err("The value looks like a list, and is not valid JSON. Write each backslash twice.".to_owned())
+        }
+        _ => Ok(None),
+    }
+}
+
+/// A number keeps its spelling, so that `3.50` is looked for as `3.50`.
+fn item_text(item: &Node) -> String {
+    item.spelling().map_or_else(|| item.to_json().to_string(), str::to_owned)
 }
 
 impl Serialize for Operand {

@@ -5,7 +5,8 @@ use serde_json::Value;
 use super::Subject;
 use crate::hash;
 
-pub(super) const NO_PASSAGES: &str = "The grading needs the retrieved passages, and the flow retrieved none.";
+pub(super) const NO_PASSAGES: &str = "The grading needs the retrieved passages, and the flow retrieved none. \
+    To grade without them, set `sees: [conversation]`.";
 
 /// What to ask a grading model.
 #[derive(Debug)]
@@ -35,6 +36,11 @@ impl Sections {
 
     pub fn question(&self, subject: &Subject<'_>) -> String {
         self.wrap("question", &subject.scope.case().question())
+    }
+
+    pub fn history(&self, subject: &Subject<'_>) -> Option<String> {
+        let history = &subject.scope.case().history;
+        (!history.is_empty()).then(|| self.wrap("history", &serde_json::json!(history).to_string()))
     }
 
     pub fn passages(&self, subject: &Subject<'_>) -> Result<String, String> {

@@ -2,11 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::grading::Material;
+use super::list::Match;
 use super::llm::Property;
 use super::measure::Measure;
 use super::operand::Operand;
 use crate::connection::ModelRef;
 use crate::flow::{CommandLine, JsonPath};
+use crate::folding::Strictness;
+use crate::options::Options;
 use crate::schema::Schema;
 use crate::template::Template;
 use crate::text::{self, is_false};
@@ -38,6 +42,14 @@ pub struct Spec {
     pub(super) model: Option<ModelRef>,
     pub(super) threshold: Option<f64>,
     pub(super) samples: Option<u32>,
+    #[serde(rename = "match")]
+    pub(super) matching: Option<Match>,
+    pub(super) all: Option<bool>,
+    pub(super) allow_fence: Option<bool>,
+    pub(super) sees: Option<Vec<Material>>,
+    pub(super) temperature: Option<f64>,
+    pub(super) max_tokens: Option<u32>,
+    pub(super) options: Option<Options>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,21 +80,36 @@ impl Type {
 
     fn name_and_fields(self) -> (&'static str, &'static [&'static str]) {
         match self {
-            Self::Exact => ("exact", &["value", "ignoreCase"]),
-            Self::Contains => ("contains", &["value", "ignoreCase"]),
-            Self::Regex => ("regex", &["value", "ignoreCase"]),
+            Self::Exact => ("exact", &["value", "ignoreCase", "match"]),
+            Self::Contains => ("contains", &["value", "ignoreCase", "match"]),
+            Self::Regex => ("regex", &["value", "ignoreCase", "match"]),
             Self::Number => ("number", &["value", "tolerance"]),
-            Self::JsonPath => ("jsonPath", &["path", "operator", "value"]),
-            Self::JsonSchema => ("jsonSchema", &["schema"]),
+            Self::JsonPath => ("jsonPath", &["path", "operator", "value", "all", "allowFence"]),
+            Self::JsonSchema => ("jsonSchema", &["schema", "allowFence"]),
             Self::Text => ("text", &["operator", "value"]),
-            Self::Json => ("json", &["operator"]),
+            Self::Json => ("json", &["operator", "allowFence"]),
             Self::Numeric => ("numeric", &["measure", "operator", "value"]),
-            Self::Llm => ("llm", &["prompt", "outputSchema", "sample", "model", "threshold"]),
-            Self::Judge => ("judge", &["rubric", "threshold", "model", "samples"]),
+            Self::Llm => (
+                "llm",
+                &[
+                    "prompt",
+                    "outputSchema",
+                    "sample",
+                    "model",
+                    "threshold",
+                    "sees",
+                    "temperature",
+                    "maxTokens",
+                    "options",
+                ],
+            ),
+            Self::Judge => {
+                ("judge", &["rubric", "threshold", "model", "samples", "sees", "temperature", "maxTokens", "options"])
+            }
             Self::Similar => ("similar", &["value", "model", "threshold"]),
-            Self::Route => ("route", &["value"]),
-            Self::Source => ("source", &["value"]),
-            Self::Effect => ("effect", &["value", "step", "path"]),
+            Self::Route => ("route", &["value", "match"]),
+            Self::Source => ("source", &["value", "match"]),
+            Self::Effect => ("effect", &["value", "step", "path", "match"]),
             Self::Command => ("command", &["run"]),
         }
     }
@@ -106,6 +133,10 @@ impl Spec {
 
     pub(super) fn value_or_expected(&self) -> Result<Operand, String> {
         self.value.clone().map_or_else(Operand::expected, Ok)
+    }
+
+    pub(super) fn strictness(&self) -> Strictness {
+        Strictness::of(self.ignore_case.unwrap_or(false))
     }
 
     pub(super) fn operator<T: Copy>(&self, choices: &[(&str, T)]) -> Result<T, String> {

@@ -1,43 +1,31 @@
-//! The evaluators that look at what a flow did on its way to the answer: `route`, `source` and `effect`.
+//! The rules that look at what a flow did on its way to the answer: `route` and `source`.
 
-use serde_json::Value;
-
+use super::finding::{Aim, Finding};
+use super::list::{Found, Match, quoted};
 use super::operand::Operand;
-use super::rule::{Found, fold, quoted};
+use super::rule::{Look, Reads};
 use super::{Spec, Subject};
-use crate::execution::{KnownRoute, StepRecord};
-use crate::flow::JsonPath;
-use crate::score::Score;
+use crate::execution::KnownRoute;
+use crate::knowledge::Address;
 use crate::stage::Basis;
-use crate::template::Escape;
-use crate::text;
+use crate::{folding, text};
 
 #[derive(Debug)]
-pub(super) struct RouteRule(pub Operand);
+pub(super) struct RouteRule {
+    value: Operand,
+    aim: Aim,
+    wanted: Match,
+}
 
 impl RouteRule {
-    pub fn decide(&self, subject: &Subject<'_>) -> Result<Score, String> {
-        let expected = self.expected(subject)?;
-        let ids = |routes: Vec<&KnownRoute>| quoted(&routes.iter().map(|route| route.id.clone()).collect::<Vec<_>>());
-        let taken = ids(subject.execution.routes.iter().filter(|route| route.taken).collect());
-        Ok(if expected.iter().any(|route| route.taken) {
-            Score::decided(true, format!("The route taken is {taken}"))
-        } else {
-            Score::decided(false, format!("The route taken is {taken}, not {}", ids(expected)))
-        })
-    }
-
-    pub fn basis(&self, subject: &Subject<'_>) -> Option<Basis> {
-        let expected = self.expected(subject).ok()?;
-        let met = expected.iter().copied().find(|route| route.taken);
-        let taken = met.or_else(|| subject.execution.route());
-        let expected = met.or(expected.first().copied())?.id.clone();
-        Some(Basis::Route { expected, taken: taken.map(|route| route.id.clone()) })
+    pub fn new(spec: &Spec, aim: Aim) -> Result<Self, String> {
+        Ok(Self { value: spec.value_or_expected()?, aim, wanted: spec.matching.unwrap_or(Match::Any) })
     }
 
     /// A misspelt route is never taken, which under `not` would pass.
     fn expected<'a>(&self, subject: &Subject<'a>) -> Result<Vec<&'a KnownRoute>, String> {
-        let (values, routes) = (self.0.render(subject.scope, Escape::None)?, &subject.execution.routes);
+        let values = self.value.render_items(subject.scope, self.aim)?.items;
+        let routes = &subject.execution.routes;
         if routes.is_empty() {
             return Err(format!("The route {} is expected, but the flow has no routes.", quoted(&values)));
         }
@@ -50,76 +38,94 @@ impl RouteRule {
     }
 }
 
+impl Look for RouteRule {
+    fn look(&self, subject: &Subject<'_>) -> Result<Finding, String> {
+        let expected = self.expected(subject)?.into_iter().map(|route| route.id.clone());
+        let taken = subject.execution.routes.iter().filter(|route| route.taken);
+        let taken: Vec<String> = taken.map(|route| route.id.clone()).collect();
+        let found = Found::among(expected.collect(), |id| taken.iter().any(|taken| taken == id));
+        Ok(match found.holds(self.wanted) {
+            true => Finding::new(true, format!("The route taken is {}", quoted(&taken))),
+            false => {
+                Finding::new(false, format!("The route taken is {}, not {}", quoted(&taken), quoted(&found.missing)))
+            }
+        })
+    }
+
+    fn reads(&self) -> Reads {
+        Reads::Execution
+    }
+
+    fn basis(&self, subject: &Subject<'_>) -> Option<Basis> {
+        let expected = self.expected(subject).ok()?;
+        let met = expected.iter().copied().find(|route| route.taken);
+        let taken = met.or_else(|| subject.execution.route());
+        let expected = met.or(expected.first().copied())?.id.clone();
+        Some(Basis::Route { expected, taken: taken.map(|route| route.id.clone()) })
+    }
+}
+
 #[derive(Debug)]
-pub(super) struct SourceRule(pub Operand);
+pub(super) struct SourceRule {
+    value: Operand,
+    aim: Aim,
+    wanted: Match,
+}
 
 impl SourceRule {
-    pub fn decide(&self, subject: &Subject<'_>) -> Result<Score, String> {
-        let found = Found::among(self.0.render_items(subject.scope)?.0, |value| rank(subject, value).is_some());
-        Ok(found.all("A source has", "No source has"))
+    pub fn new(spec: &Spec, aim: Aim) -> Result<Self, String> {
+        Ok(Self { value: spec.value_or_expected()?, aim, wanted: spec.matching.unwrap_or(Match::usual_for(aim)) })
     }
 
-    pub fn basis(&self, subject: &Subject<'_>) -> Option<Basis> {
-        let values = self.0.render_items(subject.scope).ok()?.0;
-        Some(Basis::Source { rank: values.iter().filter_map(|value| rank(subject, value)).min() })
+    /// A document with a URL is required by a part of that URL or by its whole name, and banned by a part of either.
+    fn names(&self, value: &str, Address { name, url }: &Address) -> bool {
+        let value = folding::fold(value.trim());
+        let is_named = match (url, self.aim) {
+            (Some(_), Aim::Require) => *name == value || name.ends_with(&format!("/{value}")),
+            _ => name.contains(&value),
+        };
+        is_named || url.as_ref().is_some_and(|url| url.contains(&value))
     }
-}
 
-fn rank(subject: &Subject<'_>, value: &str) -> Option<u32> {
-    let value = fold(value, true);
-    let mut places = (1..).zip(subject.execution.cited_passages());
-    places.find(|(_, passage)| fold(passage.address(), true).contains(&value)).map(|(place, _)| place)
-}
+    fn rank(&self, subject: &Subject<'_>, value: &str) -> Option<u32> {
+        let mut places = (1..).zip(subject.execution.cited_passages());
+        places.find(|(_, passage)| self.names(value, &Address::of(passage))).map(|(place, _)| place)
+    }
 
-#[derive(Debug)]
-pub(super) struct EffectRule {
-    value: Operand,
-    step: Option<String>,
-    path: Option<JsonPath>,
-}
-
-impl EffectRule {
-    pub fn new(spec: &Spec, value: Operand) -> Result<Self, String> {
-        const FIELDS: &[&str] = &["to", "subject", "body", "method", "url"];
-        // A misspelt field holds nothing, which under `not` would pass.
-        let field = spec.path.as_ref().and_then(|path| path.source().strip_prefix("$.")?.split(['.', '[']).next());
-        if let Some(field) = field.filter(|field| !["", "*"].contains(field) && !FIELDS.contains(field)) {
-            return Err(format!("`path` names the {}", text::unknown("field", field, FIELDS)));
+    /// Says why a value could not have been cited, whatever the question.
+    fn obstacle(&self, subject: &Subject<'_>, values: &[String]) -> Option<String> {
+        let execution = subject.execution;
+        // Another route may retrieve, which only the blueprint can tell.
+        let may_retrieve =
+            execution.blueprint.as_ref().is_some_and(|it| !it.documents.is_empty() && !execution.routes.is_empty());
+        if !execution.has_retrieved() && !may_retrieve {
+            return Some("The flow retrieves no documents".to_owned());
         }
-        Ok(Self { value, step: spec.step.clone(), path: spec.path.clone() })
+        let blueprint = execution.blueprint.as_ref()?;
+        let unknown = values.iter().find(|value| !blueprint.documents.iter().any(|it| self.names(value, it)))?;
+        Some(format!("No document of the knowledge has {} in its name or URL", quoted(std::slice::from_ref(unknown))))
     }
+}
 
-    pub fn decide(&self, subject: &Subject<'_>) -> Result<Score, String> {
-        let stubs = &subject.execution.stubs;
-        match &self.step {
-            _ if stubs.is_empty() => return Err("The flow has no step with a `stub`, so no effect is recorded.".into()),
-            Some(step) if !stubs.contains(step) => {
-                return Err(format!("`step` names the {}.", text::unknown("stubbed step", step, stubs)));
+impl Look for SourceRule {
+    fn look(&self, subject: &Subject<'_>) -> Result<Finding, String> {
+        let values = self.value.render_items(subject.scope, self.aim)?.items;
+        let found = Found::among(values, |value| self.rank(subject, value).is_some());
+        let obstacle = (!found.holds(self.wanted)).then(|| self.obstacle(subject, &found.missing)).flatten();
+        Ok(match obstacle {
+            Some(obstacle) => {
+                Finding::unreadable(self.aim, format!("No source has {}. {obstacle}", quoted(&found.missing)))
             }
-            _ => {}
-        }
-        let is_meant = |record: &&StepRecord| self.step.as_deref().is_none_or(|step| record.label() == step);
-        let sent = subject.execution.steps.iter().filter(is_meant).filter_map(|record| record.would_send.as_ref());
-        let sent =
-            sent.filter_map(|sent| self.path.as_ref().map_or_else(|| Some(sent.clone()), |path| path.pick(sent)));
-        let texts: Vec<String> = sent.flat_map(|sent| leaves(&sent)).collect();
-        let is_sent = |value: &str| texts.iter().any(|text| text.contains(&fold(value, false)));
-        let values = self.value.render_items(subject.scope)?.0;
-        if !values.iter().all(|value| is_sent(value)) && texts.iter().any(|text| text.contains("[redacted]")) {
-            return Err("What would have been sent holds something like a secret, which is redacted and might be the \
-                value. Use one that looks like no key, or narrow the search with `path`."
-                .to_owned());
-        }
-        Ok(Found::among(values, is_sent).all("An effect would have sent", "No effect would have sent"))
+            None => found.finding(self.wanted, "A source has", "No source has"),
+        })
     }
-}
 
-/// The values without their keys and escapes, neither of which is what was sent.
-fn leaves(json: &Value) -> Vec<String> {
-    match json {
-        Value::Null => Vec::new(),
-        Value::Array(items) => items.iter().flat_map(leaves).collect(),
-        Value::Object(fields) => fields.values().flat_map(leaves).collect(),
-        leaf => vec![fold(&text::of_json(leaf), false)],
+    fn reads(&self) -> Reads {
+        Reads::Execution
+    }
+
+    fn basis(&self, subject: &Subject<'_>) -> Option<Basis> {
+        let values = self.value.render_items(subject.scope, self.aim).ok()?.items;
+        Some(Basis::Source { rank: values.iter().filter_map(|value| self.rank(subject, value)).min() })
     }
 }

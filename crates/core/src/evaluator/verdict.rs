@@ -4,11 +4,12 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use crate::document::Node;
+use crate::json_text;
 
 /// The only JSON object in `reply` that has any of `keys`, less its other keys.
 pub(crate) fn find(reply: &str, keys: &[&str], answer: &str) -> Result<Map<String, Value>, String> {
     let mut verdicts = Vec::new();
-    for object in objects(reply) {
+    for object in objects(&json_text::mend_surrogates(reply)) {
         let written = object.ok_or("its JSON is broken")?;
         let node = Node::from_json(written, 1).map_err(|problem| problem.message)?;
         verdicts.extend(Some(narrow(node.to_json(), keys)).filter(|verdict| !verdict.is_empty()));

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::template::{Escape, Scope, Template};
-use crate::text;
+use crate::{folding, text};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
@@ -104,11 +104,33 @@ impl JsonPath {
 
     /// The one match, or a list of them if there are several.
     pub fn pick(&self, json: &Value) -> Option<Value> {
-        match self.query.query(json).all().as_slice() {
+        match self.matches(json).as_slice() {
             [] => None,
             [only] => Some((*only).clone()),
             several => Some(several.iter().copied().cloned().collect()),
         }
+    }
+
+    pub(crate) fn matches<'a>(&self, json: &'a Value) -> Vec<&'a Value> {
+        self.query.query(json).all()
+    }
+
+    /// The same path, for JSON whose keys are in normal form C.
+    pub(crate) fn canonical(self) -> Self {
+        Self::try_from(folding::canonical(&self.source).into_owned()).unwrap_or(self)
+    }
+
+    /// Whether it can match at most one value.
+    pub(crate) fn is_singular(&self) -> bool {
+        !self.outside_quotes().any(|part| part.contains(['*', '?', ':', ',']) || part.contains(".."))
+    }
+
+    pub(crate) fn has_filter(&self) -> bool {
+        self.outside_quotes().any(|part| part.contains('?'))
+    }
+
+    fn outside_quotes(&self) -> impl Iterator<Item = &str> {
+        self.source.split(['\'', '"']).step_by(2)
     }
 }
 
@@ -152,6 +174,17 @@ enum Shape {
 impl Body {
     pub fn render(&self, scope: &Scope) -> Result<Value, String> {
         self.shape.render(scope)
+    }
+
+    pub(super) fn written(&self) -> &Value {
+        &self.written
+    }
+
+    /// Whether a template in it can become a list or an object, whose fields are not known before it is rendered.
+    pub(super) fn is_open(&self) -> bool {
+        let mut templates = Vec::new();
+        self.shape.collect_templates(&mut templates);
+        templates.iter().filter_map(|it| it.sole_expression()).any(|it| !["input", "answer"].contains(&it.trim()))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The definition of a flow: a start, ordered steps, and optional post-processing.
 
+mod blueprint;
 mod classifier;
 mod command_line;
 pub mod diff;
@@ -14,6 +15,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::blueprint::Blueprint;
 pub use self::classifier::{Choice, Classifier, Confidence, Origin};
 pub use self::command_line::CommandLine;
 pub use self::effect::{Effect, Email, InTests};
@@ -21,6 +23,7 @@ pub use self::http::{Body, Http, JsonPath, Method};
 pub use self::pipeline::{Embed, Index, Load, Split};
 pub(crate) use self::route::label;
 pub use self::route::{Decide, Route, Router};
+pub(crate) use self::step::file_flaw;
 pub use self::step::{AnswerKind, Command, Generate, Reply, Rerank, Retrieve, Step};
 use crate::connection::{ModelRef, Task};
 use crate::limits;
@@ -106,6 +109,10 @@ impl Flow {
 
     pub fn effects(&self) -> impl Iterator<Item = Effect<'_>> {
         self.all_steps().filter_map(Step::effect)
+    }
+
+    pub fn retrieves(&self) -> bool {
+        self.all_steps().any(|step| matches!(step, Step::Retrieve(_)))
     }
 
     pub fn runs_a_command(&self) -> bool {

@@ -17,7 +17,7 @@ pub(super) fn check(flow: &Flow) -> Result<(), String> {
         let what = silent.map_or_else(|| "the flow".to_owned(), |route| format!("the route `{}`", route.id));
         return Err(format!("{what} has no step that answers; add `generate`, `reply`, `http` or `command`"));
     }
-    if flow.knowledge.is_none() && flow.all_steps().any(|step| matches!(step, Step::Retrieve(_))) {
+    if flow.knowledge.is_none() && flow.retrieves() {
         return Err("`retrieve` has nothing to search; add `knowledge` to the flow".to_owned());
     }
     let mut seen = HashSet::new();

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Step;
 use crate::connection::ModelRef;
+use crate::folding;
+use crate::options::Options;
 use crate::text::{self, is_false};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -15,6 +17,8 @@ pub struct Router {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reserves: Vec<ModelRef>,
     pub routes: Vec<Route>,
+    #[serde(default, skip_serializing_if = "Options::is_empty")]
+    pub options: Options,
 }
 
 crate::checked_when_read!(Router);
@@ -66,7 +70,7 @@ impl Route {
 }
 
 pub(crate) fn label(written: &str) -> String {
-    written.trim().to_lowercase()
+    folding::fold(written.trim())
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -77,6 +81,8 @@ pub struct Decide {
     pub model: ModelRef,
     #[serde(default = "Decide::default_threshold")]
     pub threshold: f64,
+    #[serde(default, skip_serializing_if = "Options::is_empty")]
+    pub options: Options,
 }
 
 crate::checked_when_read!(Decide);

@@ -7,8 +7,12 @@ use serde::{Deserialize, Deserializer, Serialize};
 
 use super::{CommandLine, Decide, Email, Embed, Http, Index, Load, Route, Router, Split};
 use crate::connection::{ModelRef, Task};
+use crate::document::{Vetted, read_vetted};
+use crate::evaluator::Sampling;
+use crate::options::{Options, Setting};
 use crate::schema::Schema;
 use crate::template::Template;
+use crate::text;
 
 #[derive(Debug, Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -46,17 +50,32 @@ pub struct Generate {
     pub max_tokens: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<Schema>,
+    #[serde(default, skip_serializing_if = "Options::is_empty")]
+    pub options: Options,
 }
 
 crate::checked_when_read!(Generate);
 
 impl Generate {
-    fn check(&self) -> Result<(), &'static str> {
-        if self.temperature.is_some_and(|temperature| temperature < 0.0) {
-            return Err("`temperature` cannot be negative");
-        }
-        if self.max_tokens == Some(0) { Err("`maxTokens` must be at least 1") } else { Ok(()) }
+    fn check(&self) -> Result<(), String> {
+        Sampling { temperature: self.temperature, max_tokens: self.max_tokens, options: self.options.clone() }
+            .check()?;
+        self.options.refuse_twice(&[(Setting::Schema, self.schema.is_some())])
     }
+
+    fn flaw(&self) -> Option<String> {
+        let mut prompts = [("system", &self.system), ("prompt", &self.prompt)].into_iter();
+        let of_prompts = prompts.find_map(|(field, template)| file_flaw(field, template.as_ref()?.source()));
+        of_prompts.or_else(|| self.schema.as_ref()?.flaw().map(str::to_owned))
+    }
+}
+
+/// Other tools load `file://PATH`. Here that text itself would go to the model.
+pub(crate) fn file_flaw(field: &str, written: &str) -> Option<String> {
+    let path = text::one_line(text::file_reference(written)?, 200);
+    Some(format!(
+        "`{field}` would be that address, and not the file's content; in a suite, write `{field}: {{file: {path}}}`"
+    ))
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -226,6 +245,12 @@ impl Step {
         }
     }
 
+    /// Says why the step cannot do what its author meant. Only a step that an earlier release stored can have a flaw.
+    pub fn flaw(&self) -> Option<String> {
+        let own = if let Self::Generate(step) = self { step.flaw() } else { None };
+        own.or_else(|| self.templates().into_iter().find_map(Vetted::flaw))
+    }
+
     /// Its own, and not those of the steps inside its routes.
     pub fn templates(&self) -> Vec<&Template> {
         match self {
@@ -259,10 +284,20 @@ enum Key {
     Id,
 }
 
-/// Written by hand because `id` may stand beside the kind as well as under it.
+impl Vetted for Step {
+    /// Written by hand because `id` may stand beside the kind as well as under it.
+    fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(StepVisitor)
+    }
+
+    fn flaw(&self) -> Option<String> {
+        Step::flaw(self)
+    }
+}
+
 impl<'de> Deserialize<'de> for Step {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(StepVisitor)
+        read_vetted(deserializer)
     }
 }
 
@@ -276,7 +311,7 @@ impl<'de> Visitor<'de> for StepVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Step, A::Error> {
-        let (mut id, mut step) = (None, None);
+        let (mut id, mut step) = (None::<String>, None);
         while let Some(key) = map.next_key()? {
             let read = match key {
                 Key::Generate => Step::Generate(map.next_value()?),
@@ -302,6 +337,9 @@ impl<'de> Visitor<'de> for StepVisitor {
             }
         }
         let mut step = step.ok_or_else(|| de::Error::invalid_type(de::Unexpected::Unit, &self))?;
+        if step.id().zip(id.as_deref()).is_some_and(|(under, beside)| under != beside) {
+            return Err(de::Error::custom("this step has two ids; keep one"));
+        }
         if id.is_some() {
             *step.id_mut() = id;
         }

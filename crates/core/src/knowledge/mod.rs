@@ -10,6 +10,7 @@ mod words;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
+pub(crate) use self::passage::Address;
 pub use self::passage::{Citation, Passage, Splitting};
 pub use self::source::{Content, Source, SourceFormat};
 pub use self::vectors::Vectors;
@@ -23,6 +24,7 @@ const FUSION_DEPTH: usize = 100;
 /// Build it once for each snapshot, and share it: it holds the index, and the embeddings made so far.
 pub struct Knowledge {
     passages: Vec<Passage>,
+    addresses: Arc<[Address]>,
     index: WordIndex,
     hash: String,
     embeddings: Mutex<HashMap<String, Embeddings>>,
@@ -41,7 +43,8 @@ impl Knowledge {
         let passages: Vec<Passage> = sources.iter().flat_map(|source| passage::cut(source, splitting)).collect();
         let index = WordIndex::new(passages.iter().map(Passage::with_heading));
         let hash = if splitting == Splitting::default() { hash::of(&sources) } else { hash::of(&(sources, splitting)) };
-        Self { passages, index, hash, embeddings: Mutex::default() }
+        let addresses = passages.chunk_by(|a, b| a.source == b.source).map(|same| Address::of(&same[0])).collect();
+        Self { passages, addresses, index, hash, embeddings: Mutex::default() }
     }
 
     pub fn hash(&self) -> &str {
@@ -54,6 +57,11 @@ impl Knowledge {
 
     pub fn passages(&self) -> &[Passage] {
         &self.passages
+    }
+
+    /// One for each document.
+    pub(crate) fn addresses(&self) -> Arc<[Address]> {
+        self.addresses.clone()
     }
 
     /// `key` stands for a model at one address.

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use text_splitter::{ChunkConfig, MarkdownSplitter};
 
 use super::Source;
+use crate::folding;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -24,6 +25,19 @@ pub struct Citation {
     pub source: String,
     pub title: String,
     pub url: Option<String>,
+}
+
+/// A document's name and URL, folded for the `source` rule.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Address {
+    pub name: String,
+    pub url: Option<String>,
+}
+
+impl Address {
+    pub fn of(passage: &Passage) -> Self {
+        Self { name: folding::fold(&passage.source), url: passage.url.as_deref().map(folding::fold) }
+    }
 }
 
 /// In characters.

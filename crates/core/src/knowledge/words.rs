@@ -1,8 +1,11 @@
 //! A BM25 index. Each word's weights are worked out once, so a search only adds them up.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use bm25::{DefaultTokenizer, Language, Tokenizer};
+use icu_segmenter::WordSegmenter;
+use icu_segmenter::options::WordBreakInvariantOptions;
 
 /// BM25's usual k1 and b.
 const SATURATION: f32 = 1.2;
@@ -20,7 +23,7 @@ impl WordIndex {
         let tokenizer = DefaultTokenizer::new(Language::English);
         let (mut postings, mut lengths) = (HashMap::<String, Vec<(u32, f32)>>::new(), Vec::new());
         for (passage, text) in (0..).zip(texts) {
-            let stems = tokenizer.tokenize(&text);
+            let stems = tokenizer.tokenize(&spaced(&text));
             lengths.push(stems.len() as f32);
             for stem in stems {
                 let counts = postings.entry(stem).or_default();
@@ -46,12 +49,24 @@ impl WordIndex {
     /// Of the passages that share a stem with the query.
     pub fn scores(&self, query: &str) -> Vec<(usize, f32)> {
         let mut scores = vec![0.0; self.passages];
-        for (passage, weight) in self.tokenizer.tokenize(query).iter().filter_map(|it| self.postings.get(it)).flatten()
+        for (passage, weight) in
+            self.tokenizer.tokenize(&spaced(query)).iter().filter_map(|it| self.postings.get(it)).flatten()
         {
             scores[*passage as usize] += weight;
         }
         scores.into_iter().enumerate().filter(|(_, score)| *score > 0.0).collect()
     }
+}
+
+/// Thai, Lao, Burmese and Khmer are written without spaces, so a model has to find their words.
+fn spaced(text: &str) -> Cow<'_, str> {
+    let lacks_spaces = |c: char| matches!(c, '\u{e00}'..='\u{eff}' | '\u{1000}'..='\u{109f}' | '\u{1780}'..='\u{17ff}');
+    if !text.contains(lacks_spaces) {
+        return Cow::Borrowed(text);
+    }
+    let breaks: Vec<usize> = WordSegmenter::new_lstm(WordBreakInvariantOptions::default()).segment_str(text).collect();
+    let words = breaks.windows(2).map(|ends| &text[ends[0]..ends[1]]);
+    words.flat_map(|word| if word.contains(lacks_spaces) { [" ", word, " "] } else { ["", word, ""] }).collect()
 }
 
 #[cfg(test)]

@@ -75,7 +75,12 @@ impl Stage {
                 }
                 // Every guess is followed, so that each threshold can be judged afterwards.
                 (Self::Preflight, Step::Decide(step)) => {
-                    *step = Decide { id: step.id.take(), model: candidate.clone(), threshold: 0.0 };
+                    *step = Decide {
+                        id: step.id.take(),
+                        model: candidate.clone(),
+                        threshold: 0.0,
+                        options: step.options.clone(),
+                    };
                     is_decided = true;
                 }
                 // This classifier is now never asked, so the run must not need its connection.

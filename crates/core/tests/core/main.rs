@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod datasets;
+mod findings;
 mod fuzz;
 mod rules;
 mod sources;

@@ -45,7 +45,7 @@ fn exact_contains_and_regex() {
             ("type: regex", "[123]", "2", Pass),
             ("type: regex", "[404, 500]", "all is well", Fail),
             ("type: regex", r#"["\d+ EUR", "rye"]"#, "sorry no", Error),
-            ("type: regex, not: true", r#"["damn", "hell"]"#, "damn it", Error),
+            ("type: regex, not: true", r#"["damn", "hell"]"#, "damn it", Fail),
         ],
     );
 }
@@ -121,7 +121,7 @@ fn json() {
             ("type: json, operator: IsValidJSON", "", " True ", Pass),
             ("type: json, operator: IsValidJSON", "", "A sentence.", Fail),
             ("type: json, operator: IsNotValidJSON", "", "Null", Fail),
-            ("type: json, operator: IsNotValidJSON", "", "", Pass),
+            ("type: json, operator: IsNotValidJSON", "", "", Error),
             ("type: jsonPath, path: $.loaf", "rye", order, Pass),
             ("type: jsonPath, path: $.loaf", "ry", order, Fail),
             ("type: jsonPath, path: $.count, operator: equals, value: 2", "", order, Pass),

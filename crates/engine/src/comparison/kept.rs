@@ -48,7 +48,8 @@ impl Results {
             sides.push(Side { about, cases: kept.cases.len() as u64, stopped_early: report.summary.stopped_early });
             variants.push(kept);
         }
-        Ok(Self { sides, status: report.summary.status, source: Source::Kept(variants) })
+        let verdict = (!report.summary.ungated).then_some(report.summary.verdict);
+        Ok(Self { sides, status: report.summary.status, verdict, source: Source::Kept(variants) })
     }
 }
 

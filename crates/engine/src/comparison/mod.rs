@@ -7,8 +7,8 @@ mod shown;
 use std::collections::HashMap;
 
 use evalgate_core::compare::{Comparison, Pairing, Side, SideCase};
+use evalgate_core::gate::Verdict;
 use evalgate_core::report::Status;
-use evalgate_core::trail;
 use evalgate_store::{CaseDigests, Result, Run, Store};
 
 use self::kept::Kept;
@@ -19,6 +19,8 @@ use crate::totals::Totals;
 pub struct Results {
     pub sides: Vec<Side>,
     pub status: Status,
+    /// It is absent for a run that has not been added up, or that had no gate.
+    pub verdict: Option<Verdict>,
     source: Source,
 }
 
@@ -32,7 +34,8 @@ type Variant<'a> = (&'a Results, usize);
 
 impl Results {
     pub(crate) fn stored(store: &Store, run: Run, sides: Vec<Side>) -> Self {
-        Self { sides, status: run.status, source: Source::Stored(store.clone(), Box::new(run)) }
+        let verdict = run.summary.as_ref().filter(|summary| !summary.ungated).map(|summary| summary.verdict);
+        Self { sides, status: run.status, verdict, source: Source::Stored(store.clone(), Box::new(run)) }
     }
 
     pub async fn of_run(store: &Store, run: Run) -> Result<Self> {
@@ -147,8 +150,8 @@ pub(crate) async fn explain(mut comparison: Comparison, a: Variant<'_>, b: Varia
     let (mut before, mut after) = (a.0.shown(a.1, &ids).await?, b.0.shown(b.1, &ids).await?);
     for flip in &mut comparison.flips {
         let [then, now] = [&mut before, &mut after].map(|side| side.remove(&flip.case_id).unwrap_or_default());
-        let (phase, place) = trail::parting(&then.steps.trail, &now.steps.trail);
-        let [step_a, step_b] = [&then, &now].map(|side| side.steps.shown.get(place).filter(|it| it.phase == phase));
+        let [step_a, step_b] =
+            [&then, &now].map(|side| side.steps.shown.get(flip.place?).filter(|step| step.phase == flip.began_at));
         flip.step = step_b.or(step_a).map(|step| step.label.clone());
         [flip.step_a, flip.step_b] = [step_a, step_b].map(|step| step.map(|step| step.output.clone()));
         (flip.input, flip.expected, flip.a, flip.b) = (now.input, now.expected, then.output, now.output);

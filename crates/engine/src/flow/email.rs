@@ -26,6 +26,7 @@ impl Walk<'_> {
             }
             (Mode::Live { .. }, _) => {
                 let connection = self.models.connection(Some(&step.connection))?;
+                self.execution.has_acted = true;
                 connection.send_mail(&mail, &mut self.clock).await.map_err(|error| Fault::of_call("", &error))?.into()
             }
         };

@@ -5,9 +5,10 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use evalgate_core::connection::ModelRef;
 use evalgate_core::execution::StepRecord;
 use evalgate_core::stage::Stage;
-use evalgate_models::{ChatReply, ChatRequest, TokenSink};
+use evalgate_core::text;
+use evalgate_models::{ChatReply, ChatRequest, TokenSink, Unclear};
 
-use super::{Mode, Walk};
+use super::{Mode, RECORDED_CHARACTERS, Walk};
 use crate::Fault;
 use crate::models::Called;
 
@@ -20,7 +21,8 @@ impl Walk<'_> {
         record: &mut StepRecord,
         accept: impl Fn(&ChatReply, &mut StepRecord) -> Result<T, String>,
     ) -> Result<T, Fault> {
-        let fails_over = matches!(self.mode, Mode::Live { .. }) || self.execution.stage == Some(Stage::Fallback);
+        let is_live = matches!(self.mode, Mode::Live { .. });
+        let fails_over = is_live || self.execution.stage == Some(Stage::Fallback);
         let mut reserves = if fails_over { reserves } else { &[] }.iter();
         // A pre-flight that hangs must leave time for the classifier.
         let classifiers_after = usize::from(fails_over && record.kind == "decide");
@@ -32,9 +34,24 @@ impl Walk<'_> {
         loop {
             request.model = model.name.clone();
             self.clock.share_among(1 + reserves.len() + classifiers_after);
+            let is_down = self.is_down(model);
             let sink = sink.map(|_| &watched as TokenSink<'_>);
-            let accept = |reply: &ChatReply| accept(reply, record).map_err(|cause| format!("{model}: {cause}").into());
-            let called = if self.is_down(model) {
+            let accept = |reply: &ChatReply| {
+                self.is_redacted |= reply.redacted == Some(true);
+                record.thinking =
+                    (!reply.thinking.is_empty()).then(|| text::clip(&reply.thinking, RECORDED_CHARACTERS).into_owned());
+                let accepted = match reply.unclear {
+                    // A caller is better served by the whole text than by none.
+                    Some(Unclear::StrayTag) if is_live => accept(reply, record),
+                    Some(unclear) => {
+                        record.output = Some(reply.text.clone()).filter(|text| !text.is_empty());
+                        Err(unclear.to_string())
+                    }
+                    None => accept(reply, record),
+                };
+                accepted.map_err(|cause| format!("{model}: {cause}").into())
+            };
+            let called = if is_down {
                 Called::failed(Fault::injected_outage(model), 0)
             } else {
                 self.models.chat(model, (&request, self.mode.draw()), &mut self.clock, sink, accept).await

@@ -2,7 +2,7 @@
 
 use evalgate_core::case::Message;
 use evalgate_core::execution::StepRecord;
-use evalgate_core::flow::{AnswerKind, Generate};
+use evalgate_core::flow::Generate;
 use evalgate_core::text;
 use evalgate_models::{ChatReply, ChatRequest, Stop};
 
@@ -22,7 +22,6 @@ impl Walk<'_> {
             Mode::Live { sink } if is_final && step.schema.is_none() => sink,
             _ => None,
         };
-        self.execution.answer_kind = AnswerKind::Answered;
         self.ask((&step.model, &step.reserves), request, sink, record, |reply, record| accept(step, reply, record))
             .await
     }
@@ -44,6 +43,7 @@ impl Walk<'_> {
             temperature: step.temperature,
             max_tokens: step.max_tokens,
             schema: step.schema.as_ref().map(|schema| schema.source().clone()),
+            options: step.options.clone(),
             ..ChatRequest::default()
         })
     }

@@ -2,11 +2,11 @@
 
 use evalgate_core::execution::StepRecord;
 use evalgate_core::flow::Http;
-use evalgate_core::{redact, text};
-use evalgate_models::ServiceRequest;
-use serde_json::{Value, json};
+use evalgate_core::{json_text, redact, text};
+use evalgate_models::{CallError, ServiceReply, ServiceRequest};
+use serde_json::json;
 
-use super::{Mode, Output, Walk};
+use super::{Mode, Output, Walk, reply_body};
 use crate::Fault;
 
 impl Walk<'_> {
@@ -18,6 +18,7 @@ impl Walk<'_> {
             headers: headers.collect::<Result<_, String>>()?,
             body: step.body.as_ref().map(|body| body.render(&self.scope)).transpose()?,
         };
+        request.headers.iter().for_each(|(name, value)| self.secrets.learn(name, value));
         // Headers are never recorded, and the rest only without what looks like a key.
         let url = redact::secrets(&request.url);
         let body = request.body.as_ref().map(|body| format!("\n{}", text::of_json(body))).unwrap_or_default();
@@ -28,31 +29,39 @@ impl Walk<'_> {
                 redact::json(
                     record.would_send.insert(json!({"method": request.method, "url": url, "body": request.body})),
                 );
-                text::of_json(stub)
+                ServiceReply::stub(text::of_json(stub))
             }
             None if is_test && step.is_unsent_in_tests() => return Err(step.effect().refusal().into()),
             _ => {
                 let connection = self.models.connection(step.connection.as_deref())?;
-                connection.call(&request, &mut self.clock).await.map_err(|error| Fault::of_call("", &error))?
+                self.execution.has_acted |= request.method != "GET";
+                let fault = |error| Fault {
+                    is_finding: matches!(error, CallError { status: Some(500), .. }),
+                    ..Fault::of_call("", &error)
+                };
+                connection.fetch(&request, &mut self.clock).await.map_err(fault)?
             }
         };
-        pick_answer(step, reply, record)
+        self.secrets.extend(&reply.secrets);
+        self.is_redacted |= reply.is_redacted;
+        let cause = match &step.answer {
+            Some(path) => match reply_body::pick(&reply, path) {
+                Ok(answer) => return Ok(Output::Structured(text::of_json(&answer), answer)),
+                Err(cause) => cause,
+            },
+            None if is_test && reply.is_event_stream() => {
+                "the reply is a stream of events; set `answer` to the path of each event's text, such as $.delta"
+                    .to_owned()
+            }
+            None => {
+                return Ok(match step.id.as_ref().and_then(|_| json_text::parse(&reply.text).ok()) {
+                    Some(json) => Output::Structured(reply.text, json),
+                    None => Output::Answer(reply.text),
+                });
+            }
+        };
+        let message = format!("{cause}: {}", text::one_line(&reply.text, 200));
+        record.output = Some(reply.text);
+        Err(Fault { message, ..cause.into() })
     }
-}
-
-fn pick_answer(step: &Http, reply: String, record: &mut StepRecord) -> Result<Output, Fault> {
-    let json =
-        (step.answer.is_some() || step.id.is_some()).then(|| serde_json::from_str::<Value>(&reply).ok()).flatten();
-    let cause = match (&step.answer, json) {
-        (None, None) => return Ok(Output::Answer(reply)),
-        (None, Some(json)) => return Ok(Output::Structured(reply, json)),
-        (Some(path), None) => format!("the reply is not JSON, so it has no {}", path.source()),
-        (Some(path), Some(json)) => match path.pick(&json).filter(|answer| !answer.is_null()) {
-            Some(answer) => return Ok(Output::Structured(text::of_json(&answer), answer)),
-            None => format!("{} matches nothing in the reply", path.source()),
-        },
-    };
-    let message = format!("{cause}: {}", text::one_line(&reply, 200));
-    record.output = Some(reply);
-    Err(Fault { message, ..cause.into() })
 }

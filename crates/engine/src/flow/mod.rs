@@ -4,8 +4,10 @@ mod email;
 mod failover;
 mod generate;
 mod http;
+mod reply_body;
 mod retrieve;
 mod route;
+mod scrubbing;
 mod shared;
 
 use std::path::PathBuf;
@@ -14,12 +16,12 @@ use std::time::Duration;
 
 use evalgate_core::case::Case;
 use evalgate_core::execution::{Execution, Failure, KnownRoute, StepRecord};
-use evalgate_core::flow::{Choice, Flow, Http, Step};
+use evalgate_core::flow::{AnswerKind, Blueprint, Choice, Flow, Step};
 use evalgate_core::knowledge::{Knowledge, Passage};
 use evalgate_core::stage::Stage;
 use evalgate_core::template::Scope;
-use evalgate_core::{hash, limits, text};
-use evalgate_models::{Clock, TokenSink};
+use evalgate_core::{folding, hash, limits, text};
+use evalgate_models::{Clock, Secrets, TokenSink};
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
@@ -67,6 +69,11 @@ impl Trial {
 }
 
 impl Runnable {
+    /// What evaluators need to know of the flow itself.
+    pub fn blueprint(&self) -> Arc<Blueprint> {
+        Arc::new(Blueprint::new(&self.flow, self.knowledge.as_deref()))
+    }
+
     /// The execution has no scores yet. If it broke, the fault comes with it.
     pub async fn execute(
         &self,
@@ -100,6 +107,8 @@ impl Runnable {
             named_outputs: Map::new(),
             has_streamed: false,
             sure_guess: None,
+            secrets: Secrets::default(),
+            is_redacted: false,
             execution: Execution {
                 routes: routes.collect(),
                 stubs: stubs.map(|step| step.label().to_owned()).collect(),
@@ -109,17 +118,24 @@ impl Runnable {
         };
         let stopwatch = Stopwatch::start(&walk.clock);
         let result = walk.all_steps().await;
+        walk.scrub();
+        if let Mode::Live { sink: Some(sink) } = mode
+            && result.is_ok()
+            && !walk.has_streamed
+        {
+            sink(&walk.answer);
+        }
         let mut execution = walk.execution;
         let replayed: u64 = execution.steps.iter().filter(|step| step.cached || step.shared).map(|step| step.ms).sum();
         execution.latency_ms = stopwatch.ms(&walk.clock) + replayed;
         match result {
             Ok(()) => (Execution { output: Some(walk.answer), ..execution }, None),
-            Err((stage, fault)) => {
-                let fault = Fault { signature: format!("{stage} {}", fault.signature), ..fault };
-                (
-                    Execution { failure: Some(Failure { stage, message: fault.message.clone() }), ..execution },
-                    Some(fault),
-                )
+            Err((stage, mut fault)) => {
+                walk.secrets.scrub(&mut fault.message);
+                fault.signature = format!("{stage} {}", fault.signature);
+                execution.failure = Some(Failure { stage, message: fault.message.clone() });
+                execution.cause = Some(fault.cause());
+                (execution, Some(fault))
             }
         }
     }
@@ -138,6 +154,10 @@ struct Walk<'a> {
     has_streamed: bool,
     /// The pre-flight's choice for the next `route`, if it reached its threshold.
     sure_guess: Option<Choice>,
+    /// The keys and tokens that the steps have sent.
+    secrets: Secrets,
+    /// A reply repeated a secret, which was taken out.
+    is_redacted: bool,
     execution: Execution,
 }
 
@@ -181,9 +201,10 @@ impl Walk<'_> {
             }
         }
         // Silence would pass every check for what an answer must not hold.
-        if let (Mode::Test { .. }, Some(last @ (Step::Command(_) | Step::Http(Http { answer: None, .. })))) =
-            (self.mode, last_to_answer)
-            && text::is_blank(&self.answer)
+        let stops_before_answer = self.trial.is_some_and(|trial| trial.stage.only_evaluator().is_some());
+        let is_checked = matches!(self.mode, Mode::Test { .. }) && !stops_before_answer;
+        if let Some(last) = last_to_answer.filter(|_| is_checked && folding::is_invisible(&self.answer))
+            && flow.post_process.as_ref().is_none_or(|template| template.uses("answer"))
         {
             return Err((last.label().to_owned(), "it gave no output, so there is no answer".to_owned().into()));
         }
@@ -194,17 +215,12 @@ impl Walk<'_> {
                 attempts: 1,
                 ..StepRecord::default()
             };
-            let is_checked = matches!(self.mode, Mode::Test { .. }) && !text::is_blank(&self.answer);
-            let answer = template.render(&self.scope).and_then(|answer| match is_checked && text::is_blank(&answer) {
-                true => Err("it left nothing of the answer".to_owned()),
-                false => Ok(Output::Answer(answer)),
-            });
+            let answer =
+                template.render(&self.scope).and_then(|answer| match is_checked && folding::is_invisible(&answer) {
+                    true => Err("it left nothing of the answer".to_owned()),
+                    false => Ok(Output::Answer(answer)),
+                });
             self.conclude(record, answer.map_err(Fault::from))?;
-        }
-        if let Mode::Live { sink: Some(sink) } = self.mode
-            && !self.has_streamed
-        {
-            sink(&self.answer);
         }
         Ok(())
     }
@@ -239,6 +255,12 @@ impl Walk<'_> {
 
     async fn step(&mut self, step: &Step, ahead: &[&Step], record: &mut StepRecord) -> Result<Output, Fault> {
         let is_final = ahead.is_empty() && self.runnable.flow.post_process.is_none();
+        if let (Mode::Test { .. }, Some(flaw)) = (self.mode, step.flaw()) {
+            return Err(flaw.into());
+        }
+        if step.answers() {
+            self.execution.answer_kind = AnswerKind::Answered;
+        }
         match step {
             Step::Generate(step) => self.generate(step, is_final, record).await,
             Step::Http(step) => self.http(step, record).await,

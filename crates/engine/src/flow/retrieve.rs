@@ -4,6 +4,7 @@ use evalgate_core::execution::StepRecord;
 use evalgate_core::flow::{Rerank, Retrieve};
 use evalgate_core::knowledge::Passage;
 use evalgate_core::text;
+use evalgate_models::TextRole;
 use tokio::task::spawn_blocking;
 use tokio::time::Instant;
 
@@ -25,7 +26,8 @@ impl Walk<'_> {
                     *self.execution.indexing.entry(model.to_string()).or_default() += usage;
                 }
                 let vectors = vectors?;
-                let called = self.models.embed(model, &[&query], self.mode.draw(), &mut self.clock).await;
+                let called =
+                    self.models.embed(model, TextRole::Query, &[&query], self.mode.draw(), &mut self.clock).await;
                 let embedding = called.note(model, record)?.concat();
                 spawn_blocking(move || knowledge.search_hybrid((&query, &embedding), &vectors, top))
             }

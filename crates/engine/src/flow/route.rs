@@ -3,6 +3,7 @@
 use evalgate_core::connection::ModelRef;
 use evalgate_core::execution::StepRecord;
 use evalgate_core::flow::{Choice, Classifier, Decide, Router};
+use evalgate_core::options::Options;
 use evalgate_models::{ChatReply, ChatRequest, Stop};
 
 use super::{Mode, Output, Walk};
@@ -17,7 +18,7 @@ impl Walk<'_> {
             Some(guess) => guess,
             None => {
                 let classifier = Classifier { router, wants_confidence: false };
-                self.classify(&classifier, (&router.model, &router.reserves), record).await?
+                self.classify(&classifier, (&router.model, &router.reserves), &router.options, record).await?
             }
         };
         Ok(Output::Choice(choice))
@@ -29,7 +30,10 @@ impl Walk<'_> {
         router: &Router,
         record: &mut StepRecord,
     ) -> Result<Output, Fault> {
-        match self.classify(&Classifier { router, wants_confidence: true }, (&step.model, &[]), record).await {
+        match self
+            .classify(&Classifier { router, wants_confidence: true }, (&step.model, &[]), &step.options, record)
+            .await
+        {
             Ok(choice) => Ok(Output::Choice(choice)),
             // Users lose nothing, as the classifier is asked instead. A test must not hide a pre-flight that is broken.
             Err(fault) if matches!(self.mode, Mode::Live { .. }) || self.is_down(&step.model) => {
@@ -44,6 +48,7 @@ impl Walk<'_> {
         &mut self,
         classifier: &Classifier<'_>,
         models: (&ModelRef, &[ModelRef]),
+        options: &Options,
         record: &mut StepRecord,
     ) -> Result<Choice, Fault> {
         let request = ChatRequest {
@@ -53,6 +58,7 @@ impl Walk<'_> {
             max_tokens: Some(CHOICE_TOKENS),
             schema: Some(classifier.schema()),
             wants_probabilities: classifier.wants_confidence,
+            options: options.clone(),
             ..ChatRequest::default()
         };
         let accept = |reply: &ChatReply, record: &mut StepRecord| {

@@ -1,4 +1,4 @@
-//! Stops a variant whose first calls all fail alike or whose account is exhausted, and a run that reaches its cost cap.
+//! Stops a variant whose first executions all fail alike or whose account is exhausted, and a run that reaches its cost cap.
 
 use std::sync::Arc;
 
@@ -154,7 +154,8 @@ impl State {
 }
 
 impl Ticket {
-    pub fn answered(&mut self, fault: Option<&Fault>) {
+    /// `fault` is that of the flow or, if the flow answered, that of a grading model or program.
+    pub fn finished(&mut self, fault: Option<&Fault>) {
         self.brakes.0.send_modify(|state| {
             let variant = &mut state.variants[self.variant];
             let Some(probation) = variant.probation.as_mut().filter(|_| self.calls_flow) else { return };

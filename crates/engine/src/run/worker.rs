@@ -6,6 +6,7 @@ use std::time::SystemTime;
 
 use evalgate_core::case::Case;
 use evalgate_core::execution::Execution;
+use evalgate_core::flow::Blueprint;
 use evalgate_core::usage::Usage;
 use evalgate_store::{Finished, Result, Run, Slot, Store};
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
@@ -13,7 +14,7 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc};
 use super::brakes::Ticket;
 use super::{Crew, Plan, Slice, Spend, Spender, regrade};
 use crate::Fault;
-use crate::flow::{Mode, Trial};
+use crate::flow::{Mode, Runnable, Trial};
 
 /// An execution on its way to the store. Its permit is returned once it is committed.
 pub(super) type Unsaved = (Finished, OwnedSemaphorePermit);
@@ -24,6 +25,8 @@ pub(super) struct Worker {
     pub retry_errors: bool,
     pub crew: Crew,
     plan: Arc<Plan>,
+    /// One for each variant. A regrade has none where the suite's flow says nothing of the stored answers.
+    blueprints: Vec<Option<Arc<Blueprint>>>,
     finished: mpsc::UnboundedSender<Unsaved>,
 }
 
@@ -56,7 +59,10 @@ impl Job {
 
 impl Worker {
     pub fn new(slice: &Slice<'_>, crew: Crew, finished: mpsc::UnboundedSender<Unsaved>) -> Arc<Self> {
+        let describes = |variant: &&Runnable| slice.run.settings.regrade_of.is_none() || variant.flow.retrieves();
+        let blueprints = slice.plan.variants.iter().map(|it| Some(it).filter(describes).map(Runnable::blueprint));
         Arc::new(Self {
+            blueprints: blueprints.collect(),
             store: slice.store.clone(),
             run: slice.run.clone(),
             retry_errors: slice.retry_errors,
@@ -98,6 +104,7 @@ impl Worker {
         };
         let cost_before = job.earlier.as_ref().and_then(cost).unwrap_or(0.0);
         let (has_answer, began) = (job.has_answer(), SystemTime::now());
+        let earlier = job.earlier.clone();
         let (mut execution, fault) = match regrade::answer(&self.store, &self.run, &job).await? {
             Some(stored) => (stored, None),
             None => self.answer(job).await,
@@ -105,17 +112,21 @@ impl Worker {
         if !has_answer {
             self.charge(slot, Spender::Flow, execution.spent_by_model()).await;
         }
-        ticket.answered(fault.as_ref());
         let Plan { grader, models, timeout, .. } = &*self.plan;
-        if let Some(fault) = fault.filter(Fault::is_exhausted) {
-            ticket.stop_variant(&fault);
+        if let Some(fault) = fault.as_ref().filter(|fault| fault.is_exhausted()) {
+            ticket.stop_variant(fault);
             return Ok(None);
         }
+        execution.blueprint = self.blueprints.get(slot.variant).cloned().flatten();
         // The answer has been paid for, so it is stored even if the judge's account is exhausted.
-        let (exhausted, graded) = grader.grade_and_count(&case, &mut execution, models, slot.repeat, *timeout).await;
-        self.charge(slot, Spender::Judge, graded).await;
-        if let Some(fault) = exhausted {
+        let graded = grader.grade_in_full(&case, &mut execution, models, slot.repeat, *timeout).await;
+        self.charge(slot, Spender::Judge, graded.spent).await;
+        ticket.finished(fault.or(graded.fault).as_ref());
+        if let Some(fault) = graded.exhausted {
             ticket.stop_variant(&fault);
+        }
+        if let Some(earlier) = &earlier {
+            execution.replace(earlier);
         }
         let Usage { calls, cached_calls, .. } = execution.spent();
         let has_called = !execution.has_error() && calls > cached_calls;

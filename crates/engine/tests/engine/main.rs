@@ -7,6 +7,7 @@ mod fail_fast;
 mod live;
 mod mail;
 mod pipeline;
+mod streams;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -101,6 +101,7 @@ pub async fn execute(args: &Args) -> Result<Exit> {
             (summary.verdict, summary.stop_reason) =
                 (Verdict::Undecided, block.map(str::to_owned).or(summary.stop_reason));
         }
+        summary.notes.iter().for_each(|note| remark(note));
         args.outputs.write(&started, &summary).await?;
         if summary.verdict == Verdict::Passed && has_draft {
             note("The draft can be published.");

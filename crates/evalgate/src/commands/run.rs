@@ -12,10 +12,12 @@ use evalgate_engine::Cache;
 use evalgate_engine::comparison::Results;
 use evalgate_engine::run::{MAX_CONCURRENCY, Plan, Slice};
 use evalgate_engine::totals::{self, Ending};
-use evalgate_store::{DEFAULT_WORKSPACE, NewRun, Purpose, Run, Store};
+use evalgate_store::{DEFAULT_WORKSPACE, NewRun, Purpose, Run};
 use tokio_util::sync::CancellationToken;
 
 use super::baseline;
+use super::resume::{Continuation, Reopened};
+use super::series::Series;
 use crate::data::{DataDir, RunLock};
 use crate::exit::{Broke, Exit};
 use crate::output::{Outputs, Progress, note, print_estimate, remark};
@@ -76,32 +78,42 @@ pub async fn execute(args: Args, regraded: Option<&Run>, data: &DataDir) -> Resu
     if let Some(refusal) = prepared.missing_keys.pop().filter(|_| !args.dry_run) {
         return Err(refusal.into());
     }
-    let series = args.suite.canonicalize().context("the suite's path cannot be resolved")?.display().to_string();
-    // A regrade is no run of the suite, so it never becomes its baseline.
-    let own_series = regraded.map_or_else(|| series.clone(), |run| format!("regrade:{}:{series}", run.id));
+    let series = Series::of(&args.suite, data).await?;
+    let own_series = regraded.map_or_else(|| series.paths.clone(), |run| series.of_regrades(run));
     if args.dry_run {
         prepared.settings.notes.iter().for_each(|note| remark(note));
-        print_estimate(&suite.estimate(&prepared, &[series, own_series], data).await?, args.outputs.json);
+        let related = [series.paths, own_series].concat();
+        print_estimate(&suite.estimate(&prepared, &related, data).await?, args.outputs.json);
         return Ok(Exit::Success);
     }
-    let baseline =
-        baseline::choose(args.baseline.as_deref(), &suite, &prepared.settings.variants, &series, data).await?;
-    prepared.settings.fail_fast = args.fail_fast.then(|| vec![series]);
+    let baseline = baseline::choose(args.baseline.as_deref(), &suite, &prepared.settings, &series.paths, data).await?;
+    prepared.settings.notes.extend(baseline.as_ref().and_then(|baseline| baseline::note(baseline, &suite)));
+    prepared.settings.fail_fast = args.fail_fast.then_some(series.paths);
+    prepared.settings.suite_path = Some(series.relative_path);
     let inputs = suite.inputs().into_iter().chain(args.baseline.iter().map(PathBuf::from).filter(|it| it.is_file()));
     args.outputs.check(&inputs.collect::<Vec<_>>())?;
 
     let store = data.store().await?;
-    let (mut run, _lock) = if args.resume || args.retry_errors {
-        reopen(&args, &own_series, &prepared, baseline.as_ref(), data).await?
+    let Reopened { mut run, lock: _lock, notes: passing_notes } = if args.resume || args.retry_errors {
+        let continuation = Continuation {
+            suite: &args.suite,
+            series: &own_series,
+            resumes: args.resume,
+            retries_errors: args.retry_errors,
+        };
+        continuation.reopen(&prepared.settings, baseline.as_ref(), data).await?
     } else {
-        freeze(&suite, &own_series, &prepared, regraded, data).await?
+        let (run, lock) = freeze(&suite, &own_series[0], &prepared, regraded, data).await?;
+        Reopened { run, lock, notes: Vec::new() }
     };
-    prepared.settings.notes.iter().for_each(|note| remark(note));
+    run.settings.notes.iter().chain(&passing_notes).for_each(|note| remark(note));
     prepared.plan.models.cache =
         args.cache.then(|| Cache { store: store.clone(), workspace_id: DEFAULT_WORKSPACE.into() });
 
     let finish = async {
-        let summary = carry_out(store, &mut run, prepared.plan, args.retry_errors, baseline.as_ref()).await?;
+        let mut summary = carry_out(data, &mut run, prepared.plan, args.retry_errors, baseline.as_ref()).await?;
+        summary.notes.iter().skip(run.settings.notes.len()).for_each(|note| remark(note));
+        summary.notes.extend(passing_notes);
         args.outputs.write(&(store, &run), &summary).await?;
         if let Some(advice) = advice(&summary) {
             note(&advice);
@@ -168,42 +180,14 @@ async fn freeze(
     Ok((run, lock))
 }
 
-async fn reopen(
-    args: &Args,
-    series: &str,
-    prepared: &Prepared,
-    baseline: Option<&Results>,
-    data: &DataDir,
-) -> Result<(Run, RunLock)> {
-    let (store, suite) = (data.store().await?, args.suite.display());
-    let mut latest = store.read().latest_run(DEFAULT_WORKSPACE, series, args.resume).await?;
-    if latest.is_none() && args.retry_errors {
-        latest = store.read().latest_run(DEFAULT_WORKSPACE, series, false).await?;
-    }
-    let what = if args.retry_errors { "run" } else { "unfinished run" };
-    let mut run =
-        latest.with_context(|| format!("{suite} has no {what} to continue; leave the flag out to start one"))?;
-    let changed = run.settings.fingerprint.changed_parts(&prepared.settings.fingerprint).join(" and ");
-    if !changed.is_empty() {
-        bail!("run {} cannot be continued, as {changed} changed since it began; undo that, or start a new run", run.id);
-    }
-    if baseline.is_some_and(|baseline| baseline.sides.iter().any(|side| side.about.run == run.id)) {
-        bail!("run {} cannot be its own baseline; name the earlier run by its id", run.id);
-    }
-    let lock = data.lock(&run)?;
-    (run.status, run.stop_reason, run.summary) = (Status::Running, None, None);
-    run.settings.fail_fast.clone_from(&prepared.settings.fail_fast);
-    save(store, &run).await?;
-    Ok((run, lock))
-}
-
 async fn carry_out(
-    store: &Store,
+    data: &DataDir,
     run: &mut Run,
     plan: Plan,
     retry_errors: bool,
     baseline: Option<&Results>,
 ) -> Result<Summary> {
+    let store = data.store().await?;
     let cancel = CancellationToken::new();
     tokio::spawn(stop_on_signal(cancel.clone()));
     let progress = Progress::new(&run.name, store.read().slots_to_do(run, retry_errors).await?);
@@ -216,14 +200,8 @@ async fn carry_out(
     progress.clear();
     let reasons = executed.context("the run broke off; what had finished is kept, and --resume continues it")?;
     let summary = totals::conclude(store, run, Ending { status: Status::Interrupted, reasons }, baseline).await?;
-    save(store, run).await?;
+    data.save(run).await?;
     Ok(summary)
-}
-
-async fn save(store: &Store, run: &Run) -> Result<()> {
-    let tx = store.begin().await?;
-    tx.update_run(run).await?;
-    Ok(tx.commit().await?)
 }
 
 /// The first signal stops the run and still reports it. A second one ends the process.
@@ -235,14 +213,14 @@ async fn stop_on_signal(cancel: CancellationToken) {
 }
 
 fn advice(summary: &Summary) -> Option<String> {
-    let has_errors =
-        summary.variants.iter().any(|variant| variant.scores.errored > variant.unscored * u64::from(summary.repeats));
+    // Trying any other Error again would only hide it.
+    let has_outages = summary.variants.iter().any(|variant| variant.outages > 0);
     if summary.stopped_early && summary.verdict == Verdict::Failed {
         return Some(
             "To ask the other cases too, repeat the command with --resume in place of --fail-fast.".to_owned(),
         );
     }
-    let (aim, flag) = match (summary.status == Status::Completed, has_errors) {
+    let (aim, flag) = match (summary.status == Status::Completed, has_outages) {
         (true, false) => return None,
         (true, true) => ("try the Errors again", "--retry-errors"),
         (false, false) => ("finish this run", "--resume"),

@@ -157,7 +157,12 @@ pub fn whole_case(summary: &Summary, results: &CaseResults) -> String {
                 "step",
                 &format!("{} · {}", step.id.as_ref().unwrap_or(&step.kind), words::step(step)),
             ));
-            let texts = [("in", Some(&step.input)), ("out", step.output.as_ref()), ("error", step.error.as_ref())];
+            let texts = [
+                ("in", Some(&step.input)),
+                ("thought", step.thinking.as_ref()),
+                ("out", step.output.as_ref()),
+                ("error", step.error.as_ref()),
+            ];
             lines.extend(texts.into_iter().filter_map(|(name, text)| Some(whole(&format!("  {name}"), text?))));
         }
     }

@@ -64,6 +64,7 @@ impl Remote {
         let client =
             reqwest::Client::builder().redirect(redirect::Policy::none()).connect_timeout(Duration::from_secs(10));
         let client = if url.scheme() == "http" { client.tls_certs_only([]) } else { client };
+        let client = if evalgate_models::is_loopback(&url) { client.no_proxy() } else { client };
         Ok(Self {
             client: client.read_timeout(Duration::from_secs(600)).build()?,
             base: format!("{}/api/v1", url.as_str().trim_end_matches('/').trim_end_matches("/api/v1")),

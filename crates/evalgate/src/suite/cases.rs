@@ -8,6 +8,7 @@ use evalgate_core::Problem;
 use evalgate_core::case::Case;
 use evalgate_core::dataset::{self, Format, Ids, Options};
 use evalgate_core::document::{Kind, Node};
+use evalgate_core::evaluator::Sampling;
 use serde::Deserialize;
 
 use super::Document;
@@ -18,6 +19,8 @@ pub struct Cases {
     /// The file that holds them, which may be the suite.
     pub path: PathBuf,
     source: Source,
+    /// The settings of the suite's judge, for the cases' own evaluators.
+    pub(super) judge: Sampling,
 }
 
 #[derive(Clone)]
@@ -41,7 +44,7 @@ struct FileSettings {
 
 impl Cases {
     pub fn of_file(path: PathBuf, options: Options) -> Self {
-        Self { path, source: Source::File(Box::new(options)) }
+        Self { path, source: Source::File(Box::new(options)), judge: Sampling::default() }
     }
 
     pub(super) fn locate(suite: &Document, variables: BTreeSet<String>) -> Result<Self, Refusal> {
@@ -49,7 +52,13 @@ impl Cases {
         let node =
             node.ok_or_else(|| suite.refuse_key("dataset", "`dataset` is missing; name a file, such as cases.csv"))?;
         let FileSettings { file, input, expected, id, sheet, header, delimiter, encoding } = match &node.kind {
-            Kind::List(cases) => return Ok(Self { path: suite.path.clone(), source: Source::Inline(cases.clone()) }),
+            Kind::List(cases) => {
+                return Ok(Self {
+                    path: suite.path.clone(),
+                    source: Source::Inline(cases.clone()),
+                    judge: Sampling::default(),
+                });
+            }
             Kind::Text(file) => FileSettings { file: file.clone(), ..FileSettings::default() },
             _ => suite.read(node)?,
         };
@@ -60,7 +69,12 @@ impl Cases {
     /// Visits every case, enabled or not, with its id. Returns notes on what was inferred.
     pub fn each(&self, mut visit: impl FnMut(Case) -> Result<(), Problem>) -> Result<Vec<String>, Refusal> {
         let mut ids = Ids::default();
-        let mut sink = |mut case: Case| ids.claim(&mut case).and_then(|()| visit(case));
+        let mut sink = |mut case: Case| {
+            ids.claim(&mut case)?;
+            let evaluators = case.evaluators.into_iter().map(|evaluator| evaluator.with_defaults(&self.judge));
+            case.evaluators = evaluators.collect::<Result<_, _>>().map_err(Problem::new)?;
+            visit(case)
+        };
         let notes = match &self.source {
             Source::Inline(cases) => dataset::read_inline(cases, &mut sink),
             Source::File(options) => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use evalgate_core::connection::{ConnectionSpec, ModelRef, Provider, Task};
 use evalgate_core::text;
-use evalgate_models::{Connection, Network, default_key_variables};
+use evalgate_models::{Connection, Network, default_address_variable, default_key_variables};
 
 use super::Suite;
 use crate::exit::Refusal;
@@ -13,11 +13,10 @@ use crate::setting;
 impl Suite {
     /// The suite's own connection of that name, or else a provider's default one.
     pub(super) fn connection_spec(&self, name: &str) -> Result<ConnectionSpec, String> {
-        let default =
-            Provider::WITH_MODELS.into_iter().find(|provider| provider.name() == name).map(ConnectionSpec::new);
+        let default = Provider::with_models().find(|provider| provider.name() == name).map(ConnectionSpec::new);
         self.connections.get(name).cloned().or(default).ok_or_else(|| {
             let own = self.connections.keys().map(String::as_str);
-            let mut names: Vec<&str> = own.chain(Provider::WITH_MODELS.map(Provider::name)).collect();
+            let mut names: Vec<&str> = own.chain(Provider::with_models().map(|provider| provider.name())).collect();
             names.sort_unstable();
             names.dedup();
             format!("{}. Add it under `connections`", text::unknown("connection", name, &names))
@@ -37,26 +36,46 @@ impl Suite {
         let variables: Vec<&str> = spec.api_key_env.as_deref().map_or_else(|| usual.to_vec(), |own| vec![own]);
         let key = variables.iter().find_map(|variable| setting(variable));
         // A test sends no mail, so it needs no password.
-        let missing = variables
+        let mut missing = variables
             .first()
             .filter(|_| key.is_none() && spec.provider != Provider::Smtp)
             .map(|variable| refuse(format!("it needs a key; set {variable}")));
         spec.base_url = spec.base_url.take().or_else(|| usual_address(spec.provider));
+        // Azure has no address of its own. Checking a suite needs none, so a name that never resolves stands in.
+        if spec.provider == Provider::Azure && spec.base_url.is_none() {
+            missing = Some(refuse(
+                "it needs an address and a key; set AZURE_OPENAI_ENDPOINT and AZURE_OPENAI_API_KEY".into(),
+            ));
+            spec.base_url = Some("https://azure.invalid".to_owned());
+        }
         Ok((Connection::new(name, &spec, key.as_deref(), network.clone()).map_err(refuse)?, missing))
     }
 }
 
 fn usual_address(provider: Provider) -> Option<String> {
-    match provider {
-        Provider::Openai => setting("OPENAI_BASE_URL"),
-        Provider::Anthropic => setting("ANTHROPIC_BASE_URL"),
-        Provider::Gemini => setting("GOOGLE_GEMINI_BASE_URL"),
-        // Ollama allows a bare host, with or without its port.
-        Provider::Ollama => setting("OLLAMA_HOST").map(|host| match (host.contains("://"), host.contains(':')) {
-            (true, _) => host,
-            (false, true) => format!("http://{host}"),
-            (false, false) => format!("http://{host}:11434"),
-        }),
-        _ => None,
-    }
+    let address = setting(default_address_variable(provider)?)?;
+    // Ollama allows a bare host, with or without its port.
+    Some(match (provider == Provider::Ollama && !address.contains("://"), address.contains(':')) {
+        (false, _) => address,
+        (true, true) => format!("http://{address}"),
+        (true, false) => format!("http://{address}:11434"),
+    })
+}
+
+/// Notes on the fields of a connection that do nothing.
+pub(super) fn notes(name: &str, spec: &ConnectionSpec) -> impl Iterator<Item = String> {
+    let has_key =
+        spec.api_key_env.is_some() || (spec.base_url.is_none() && !default_key_variables(spec.provider).is_empty());
+    let has_http_fields = spec.retries.is_some() || spec.api_key_header.is_some() || !spec.headers.is_empty();
+    let notes = [
+        (
+            spec.api_key_header.is_some() && !has_key,
+            "has `apiKeyHeader`, and no key to send in it. Name one with `apiKeyEnv`",
+        ),
+        (
+            spec.provider == Provider::Smtp && has_http_fields,
+            "sends mail, so `retries`, `headers` and `apiKeyHeader` do not apply",
+        ),
+    ];
+    notes.into_iter().filter(|(applies, _)| *applies).map(move |(_, note)| format!("The connection `{name}` {note}."))
 }

@@ -9,18 +9,23 @@ use evalgate_core::{Problem, limits, text};
 use serde::de::DeserializeOwned;
 use walkdir::WalkDir;
 
+use super::includes;
 use crate::exit::Refusal;
 
 /// A YAML or JSON file.
 pub struct Document {
     pub path: PathBuf,
     pub root: Node,
+    /// The files whose content stands in it.
+    pub included: Vec<PathBuf>,
 }
 
 impl Document {
     pub fn load(path: &Path) -> Result<Self, Refusal> {
-        let root = Node::from_yaml(&read_text(path)?).map_err(|problem| Refusal::new(path, problem))?;
-        Ok(Self { path: path.to_owned(), root })
+        let mut root = Node::from_yaml(&read_text(path)?).map_err(|problem| Refusal::new(path, problem))?;
+        let mut included = Vec::new();
+        includes::fill(&mut root, path, &mut included)?;
+        Ok(Self { path: path.to_owned(), root, included })
     }
 
     pub fn read<T: DeserializeOwned>(&self, node: &Node) -> Result<T, Refusal> {

@@ -4,6 +4,7 @@ mod cases;
 mod connections;
 mod estimate;
 mod files;
+mod includes;
 mod plan;
 mod survey;
 
@@ -14,10 +15,11 @@ use std::time::Duration;
 
 use evalgate_core::connection::{ConnectionSpec, ModelRef, Price};
 use evalgate_core::document::{Kind, Node};
-use evalgate_core::evaluator::{Evaluator, Judge};
+use evalgate_core::evaluator::{Evaluator, Judge, Sampling};
 use evalgate_core::flow::Flow;
 use evalgate_core::gate::Gate;
 use evalgate_core::knowledge::{Knowledge, Source};
+use evalgate_core::options::Options;
 use evalgate_core::reducer::Reducer;
 use evalgate_core::run::MAX_VARIANTS;
 use evalgate_core::stage::Stage;
@@ -29,7 +31,7 @@ use serde::de::IgnoredAny;
 
 pub use self::cases::Cases;
 pub use self::files::{Document, is_source, read_text};
-pub use self::plan::Prepared;
+pub use self::plan::{DATASET_PART, Prepared};
 use crate::exit::Refusal;
 
 /// `flow`, `flows` and `dataset` each take several shapes, and are read apart.
@@ -70,10 +72,14 @@ struct Compare {
 }
 
 #[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct JudgeSettings {
     model: Option<ModelRef>,
     samples: Option<u32>,
+    temperature: Option<f64>,
+    max_tokens: Option<u32>,
+    #[serde(default)]
+    options: Options,
 }
 
 pub struct Suite {
@@ -142,7 +148,13 @@ impl Suite {
             Reducer::new(file.repeats.unwrap_or(1), None).map_err(|message| refuse("repeats", message))?.repeats;
         let reducer = Reducer::new(repeats, file.case_threshold).map_err(|message| refuse("caseThreshold", message))?;
         let mut variants = variants(&document, &name)?;
-        let cases = Cases::locate(&document, variables_read(&variants, &file.evaluators))?;
+        let JudgeSettings { temperature, max_tokens, options, .. } = file.judge;
+        let sampling = Sampling { temperature, max_tokens, options };
+        let evaluators =
+            sampling.check().and_then(|()| file.evaluators.into_iter().map(|it| it.with_defaults(&sampling)).collect());
+        let evaluators: Vec<Evaluator> = evaluators.map_err(|message| refuse("judge", message))?;
+        let mut cases = Cases::locate(&document, variables_read(&variants, &evaluators))?;
+        cases.judge = sampling;
         if let Some(compare) = &file.compare {
             variants =
                 compare.variants(&document, &variants, file.conversation).map_err(|why| refuse("compare", why))?;
@@ -156,7 +168,7 @@ impl Suite {
                 .map_err(|message| refuse("judge", message))?,
             timeout: file.timeout_seconds.map_or(DEFAULT_TIMEOUT, Duration::from_secs_f64),
             connections: file.connections,
-            evaluators: file.evaluators,
+            evaluators,
             gate: file.gate.unwrap_or_default(),
             conversation: file.conversation,
             judge: file.judge.model,
@@ -180,8 +192,12 @@ impl Suite {
                 .iter()
                 .map(|folder| files::folder_of(&document.path).join(folder))
                 .chain([document.path.clone()])
+                .chain(document.included.clone())
         });
-        of_variants.chain([self.document.path.clone(), self.cases.path.clone()]).collect()
+        of_variants
+            .chain([self.document.path.clone(), self.cases.path.clone()])
+            .chain(self.document.included.clone())
+            .collect()
     }
 
     /// Takes the answers from `run`, and with them its variants, stage and repeats.

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use evalgate_core::caution;
 use evalgate_core::connection::{ModelRef, Task};
-use evalgate_core::flow::{Flow, InTests};
+use evalgate_core::flow::{Flow, InTests, Step};
 use evalgate_core::run::{Fingerprint, Settings};
 use evalgate_core::stage::Stage;
 use evalgate_engine::flow::Runnable;
@@ -16,6 +17,9 @@ use super::files::folder_of;
 use super::survey::Survey;
 use super::{Suite, Variant, knowledge_of};
 use crate::exit::Refusal;
+
+/// The part of a fingerprint that stands for the cases.
+pub const DATASET_PART: &str = "the dataset";
 
 pub struct Prepared {
     pub settings: Settings,
@@ -31,8 +35,8 @@ impl Suite {
 
         let judge = self.resolve_judge(&mut survey)?;
         let flows = || self.variants.iter().map(|variant| &variant.flow).filter(|_| self.asks_flows);
-        let called: BTreeSet<&ModelRef> =
-            flows().flat_map(|flow| self.called_by(flow)).chain(&survey.models).chain(&judge).collect();
+        let graders = survey.models.iter().chain(&judge).cloned().collect::<Vec<_>>();
+        let called: BTreeSet<&ModelRef> = flows().flat_map(|flow| self.called_by(flow)).chain(&graders).collect();
         let names =
             called.iter().map(|model| model.connection.as_str()).chain(flows().flat_map(|flow| flow.connections()));
 
@@ -52,6 +56,10 @@ impl Suite {
             return Err(self.document.refuse_key("maxCostUsd", message));
         }
 
+        for Variant { flow, document, .. } in self.variants.iter().filter(|_| self.asks_flows) {
+            models.check_headers(flow).map_err(|message| document.refuse_text("headers", message))?;
+        }
+
         let runnable = |(variant, knowledge): (&Variant, _)| Runnable {
             flow: variant.flow.clone(),
             knowledge,
@@ -68,6 +76,7 @@ impl Suite {
             budget: None,
         };
         survey.notes.extend(flows().flat_map(effect_warnings).collect::<BTreeSet<_>>());
+        survey.notes.extend(self.cautions(&called));
         let regraded = self.regraded.as_ref();
         survey
             .notes
@@ -77,6 +86,7 @@ impl Suite {
             variants: regraded.map_or_else(own_names, |run| run.settings.variants.clone()),
             first_is_baseline: regraded.is_some_and(|run| run.settings.first_is_baseline),
             fail_fast: None,
+            suite_path: None,
             regrade_of: regraded.map(|run| run.id.clone()),
             gate: self.gate,
             stage: self.stage,
@@ -89,6 +99,33 @@ impl Suite {
             notes: survey.notes,
         };
         Ok(Prepared { settings, plan, cases_hash: survey.census.hash(), missing_keys })
+    }
+
+    /// Notes on the settings that would otherwise do less than they seem to.
+    fn cautions(&self, called: &BTreeSet<&ModelRef>) -> Vec<String> {
+        let flows: Vec<&Flow> = self.variants.iter().map(|variant| &variant.flow).filter(|_| self.asks_flows).collect();
+        let is_outside = |step: &&Step| matches!(step, Step::Http(_) | Step::Command(_)) && !step.has_stub();
+        let outside =
+            flows.iter().flat_map(|flow| flow.all_steps()).find(is_outside).filter(|_| self.max_cost_usd.is_some());
+        let uncapped = outside.map(|step| {
+            format!(
+                "`maxCostUsd` caps only the model calls that Evalgate makes. What the step `{}` costs is not known.",
+                step.label()
+            )
+        });
+        let unpriced = self.prices.keys().filter(|model| self.asks_flows && !called.contains(model));
+        let unused =
+            unpriced.filter(|model| !flows.iter().any(|flow| flow.reserves().any(|reserve| reserve == *model)));
+        let unused = unused.map(|model| format!("`prices` names {model}, which this suite does not call."));
+        let of_connections = self.connections.iter().flat_map(|(name, spec)| super::connections::notes(name, spec));
+        let parts = caution::Parts {
+            evaluators: self.evaluators.iter().filter(|evaluator| self.scores(evaluator)).collect(),
+            gate: (!self.ungated).then_some(self.gate),
+            reducer: self.reducer,
+            judge_samples: self.judge_samples,
+            flows: flows.clone(),
+        };
+        parts.notes().into_iter().chain(uncapped).chain(unused).chain(of_connections).collect()
     }
 
     fn called_by<'a>(&self, flow: &'a Flow) -> Vec<&'a ModelRef> {
@@ -130,7 +167,7 @@ impl Suite {
         fingerprint.set("the flow", &flows);
         fingerprint.set("the knowledge", &knowledge);
         fingerprint.set("a connection", &connections);
-        fingerprint.set("the dataset", &(survey.census.hash(), self.conversation));
+        fingerprint.set(DATASET_PART, &(survey.census.hash(), self.conversation));
         fingerprint.set("the evaluators", &self.evaluators);
         let graders = survey.models.iter().chain(&plan.grader.judge);
         let addresses: Vec<_> = graders.map(|model| connections.get(&model.connection)).collect();

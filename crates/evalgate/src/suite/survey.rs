@@ -41,7 +41,7 @@ impl Survey {
 }
 
 impl Suite {
-    fn scores(&self, evaluator: &Evaluator) -> bool {
+    pub(super) fn scores(&self, evaluator: &Evaluator) -> bool {
         self.stage.is_none_or(|stage| stage.counts(evaluator))
     }
 

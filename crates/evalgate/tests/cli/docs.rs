@@ -110,7 +110,7 @@ fn the_example_files_are_read() {
 fn the_examples_that_call_something_run() {
     let fake = Fake::start(|it| match it.model() {
         "" => Reply::json(json!({"answer": "Yes."})),
-        "gpt-4o" => Reply::chat(r#"{"reason": "So.", "score": 1}"#),
+        "gpt-6-sol" => Reply::chat(r#"{"reason": "So.", "score": 1}"#),
         _ => Reply::chat("Yes."),
     });
     for name in ["own-app", "ollama", "hosted-model"] {

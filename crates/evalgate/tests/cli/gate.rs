@@ -32,7 +32,7 @@ fn a_crashed_target_never_passes_a_negative_check() {
 
 #[test]
 fn variants_are_not_pooled() {
-    let flows = "flows: {good: {steps: [{reply: {text: '{{ input }}'}}]}, weak: {steps: [{reply: {text: \"{{ input | replace('q7', '') }}\"}}]}}";
+    let flows = "flows: {good: {steps: [{reply: {text: '{{ input }}'}}]}, weak: {steps: [{reply: {text: \"{{ input | replace('q7', 'no') }}\"}}]}}";
     let report =
         Project::new(&[flows, FROM_FILE, CONTAINS, "gate: {threshold: 92}"]).with_cases(&numbered(10)).report("", 1);
     assert_eq!([&report["variants"][0]["verdict"], &report["variants"][1]["verdict"]], ["passed", "failed"]);

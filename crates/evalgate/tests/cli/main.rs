@@ -2,16 +2,21 @@
 
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod answers;
 mod assistant;
+mod bans;
+mod baselines;
 mod cache_and_cost;
 mod calibrate;
 mod compare;
 mod demo;
+mod dialects;
 mod docs;
 mod dry_run;
 mod fail_fast;
 mod flips;
 mod gate;
+mod graders;
 mod import;
 mod installing;
 mod judges;
@@ -21,6 +26,7 @@ mod operations;
 mod outside;
 mod project;
 mod providers;
+mod refusals;
 mod regrade;
 mod released;
 mod reports;
@@ -29,6 +35,7 @@ mod retrieval;
 mod routes;
 mod served;
 mod serving;
+mod settings;
 mod shipping;
 mod stages;
 mod steps;

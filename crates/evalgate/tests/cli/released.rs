@@ -43,7 +43,7 @@ fn play(request: &Request) -> Reply {
 
 /// A connection's address is part of its hashes. With the fake as a proxy, that address needs no port.
 fn project(proxy: &Fake) -> Project {
-    let project = Project::empty().with_variable("HTTP_PROXY", &proxy.url).with_variable("NO_PROXY", "127.0.0.1");
+    let project = Project::empty().with_variable("HTTP_PROXY", &proxy.url);
     for name in ["suite.yaml", "unfinished.yaml", "gated.yaml", "cases.csv", "docs/rye.md"] {
         project.write(name, &std::fs::read_to_string(root().join("project").join(name)).unwrap());
     }
@@ -138,6 +138,16 @@ fn a_released_cache_answers_every_request() {
         let fake = Fake::start(play);
         let report = project_with_store(&fake, &release).report("--cache", 0);
         assert_eq!((counts(&report), fake.calls()), ([3, 2, 1, 0], 0));
+    }
+}
+
+#[test]
+fn a_released_unfinished_run_resumes_in_its_new_folder() {
+    for release in releases() {
+        let fake = Fake::start(play);
+        let report =
+            project_with_store(&fake, &release).evalgate("run unfinished.yaml --resume --json").exits(0).json();
+        assert_eq!((counts(&report), fake.calls()), ([2, 2, 0, 0], 2));
     }
 }
 

@@ -9,6 +9,7 @@
       retries: 1
       requestsPerMinute: 60
       headers: {x-team: bakers}
+      thinking: unopened
     mail: {provider: smtp, baseUrl: "smtp://127.0.0.1:9", from: bot@shop.example, username: bot}
   flow:
     start: schedule
@@ -18,9 +19,10 @@
     steps:
       - retrieve: {id: a, top: 3, embeddings: local/m}
       - rerank: {id: b, model: local/m, top: 2}
-      - decide: {id: c, model: local/m, threshold: 0.9}
+      - decide: {id: c, model: local/m, threshold: 0.9, options: {}}
       - route:
           id: d
+          options: {}
           model: local/m
           reserves: [local/n]
           routes:
@@ -38,15 +40,18 @@
           temperature: 0.5
           maxTokens: 9
           schema: {}
+          options: {}
   dataset: {file: cases.csv, input: input, expected: expected, id: input, sheet: One, header: true, delimiter: ",", encoding: utf-8}
   evaluators:
-    - {type: exact, name: Same, not: true, required: true, value: a, ignoreCase: true}
+    - {type: exact, name: Same, not: true, required: true, value: a, ignoreCase: true, match: any}
+    - {type: jsonPath, path: $.a, all: true, allowFence: true}
     - {type: number, tolerance: 0.5}
     - {type: effect, step: i, path: $.to}
     - {type: numeric, measure: llm, operator: lessThan, value: 9}
     - {type: jsonSchema, schema: {}}
     - {type: command, run: [cat]}
     - {type: judge, rubric: Kind, model: local/m, threshold: 0.5, samples: 3}
+    - {type: judge, rubric: Kind, sees: [conversation], temperature: 0.5, maxTokens: 9, options: {}}
     - {type: llm, sample: relevance}
     - {type: llm, prompt: Grade it., outputSchema: [{property: pass, type: boolean, description: Fit, required: true, id: 1}]}
   gate: {threshold: 90, count: scores, noRegression: any}
@@ -55,9 +60,9 @@
   repeats: 2
   caseThreshold: 0.5
   conversation: true
-  judge: {model: local/m, samples: 3}
+  judge: {model: local/m, samples: 3, temperature: 0.5, maxTokens: 9, options: {}}
   maxCostUsd: 1.5
-  prices: {local/m: {input: 1.5, cachedInput: 0.5, output: 2.5}}
+  prices: {local/m: {input: 1.5, cachedInput: 0.5, cacheWrite: 2.5, output: 2.5}}
 - connections: {local: {provider: openai, baseUrl: "http://127.0.0.1:9/v1"}}
   flow: {steps: [{generate: {model: local/m}}]}
   compare: {stage: answer, models: [local/a, local/b]}

@@ -2,7 +2,9 @@
 
 use serde_json::{Value, json};
 
+use super::schema::narrowed;
 use super::{Call, Wire, items, split_system};
+use crate::dialect::{Dialect, Format};
 use crate::{CallError, ChatReply, ChatRequest, Stop, Tokens};
 
 /// The API demands a cap, and thinking counts toward it. Every current model allows this much.
@@ -11,9 +13,10 @@ const DEFAULT_MAX_TOKENS: u32 = 8192;
 pub(super) struct Anthropic;
 
 impl Wire for Anthropic {
-    fn chat(&self, request: &ChatRequest, stream: bool) -> Call {
+    fn chat(&self, request: &ChatRequest, dialect: &Dialect, stream: bool) -> Call {
         let (system, turns) = split_system(&request.messages);
-        let output = request.schema.as_ref().map(|schema| json!({"format": {"type": "json_schema", "schema": schema}}));
+        let schema = request.schema.as_ref().filter(|_| dialect.format == Format::Schema).and_then(narrowed);
+        let output = schema.map(|schema| json!({"format": {"type": "json_schema", "schema": schema}}));
         let body = json!({
             "model": request.model,
             "system": system,
@@ -26,9 +29,14 @@ impl Wire for Anthropic {
         Call::new(&["messages"], body)
     }
 
+    fn can_enforce(&self, schema: &Value) -> bool {
+        narrowed(schema).is_some()
+    }
+
     fn read(&self, body: &Value, reply: &mut ChatReply) -> Result<(), CallError> {
         let texts = items(&body["content"]).iter().filter(|block| block["type"] == "text");
         reply.text.extend(texts.filter_map(|block| block["text"].as_str()));
+        reply.thinking.extend(items(&body["content"]).iter().filter_map(|block| block["thinking"].as_str()));
         read_stop(&body["stop_reason"], reply);
         read_usage(&body["usage"], &mut reply.tokens);
         Ok(())
@@ -37,7 +45,10 @@ impl Wire for Anthropic {
     fn read_event(&self, event: &Value, reply: &mut ChatReply) -> Result<(), CallError> {
         match event["type"].as_str() {
             Some("message_start") => read_usage(&event["message"]["usage"], &mut reply.tokens),
-            Some("content_block_delta") => reply.text.extend(event["delta"]["text"].as_str()),
+            Some("content_block_delta") => {
+                reply.text.extend(event["delta"]["text"].as_str());
+                reply.thinking.extend(event["delta"]["thinking"].as_str());
+            }
             Some("message_delta") => {
                 read_stop(&event["delta"]["stop_reason"], reply);
                 read_usage(&event["usage"], &mut reply.tokens);

@@ -4,12 +4,13 @@ use evalgate_core::case::Role;
 use serde_json::{Value, json};
 
 use super::{Call, Wire, items, log_probabilities, split_system, vector, without_nulls};
-use crate::{CallError, ChatReply, ChatRequest, Stop, Tokens};
+use crate::dialect::{Dialect, Format};
+use crate::{CallError, ChatReply, ChatRequest, Stop, TextRole, Tokens};
 
 pub(super) struct Gemini;
 
 impl Wire for Gemini {
-    fn chat(&self, request: &ChatRequest, stream: bool) -> Call {
+    fn chat(&self, request: &ChatRequest, dialect: &Dialect, stream: bool) -> Call {
         let (system, turns) = split_system(&request.messages);
         let contents = turns.iter().map(|turn| {
             json!({"role": if turn.role == Role::Assistant { "model" } else { "user" }, "parts": [{"text": turn.content}]})
@@ -20,8 +21,8 @@ impl Wire for Gemini {
             "generationConfig": without_nulls(json!({
                 "temperature": request.temperature,
                 "maxOutputTokens": request.max_tokens,
-                "responseMimeType": request.schema.as_ref().map(|_| "application/json"),
-                "responseJsonSchema": request.schema,
+                "responseMimeType": request.schema.as_ref().filter(|_| dialect.format != Format::Prompted).map(|_| "application/json"),
+                "responseJsonSchema": request.schema.as_ref().filter(|_| dialect.format == Format::Schema),
                 "responseLogprobs": request.wants_probabilities.then_some(true),
             })),
         });
@@ -31,8 +32,10 @@ impl Wire for Gemini {
 
     fn read(&self, body: &Value, reply: &mut ChatReply) -> Result<(), CallError> {
         let candidate = &body["candidates"][0];
-        let parts = items(&candidate["content"]["parts"]).iter().filter(|part| part["thought"] != true);
-        reply.text.extend(parts.filter_map(|part| part["text"].as_str()));
+        for part in items(&candidate["content"]["parts"]) {
+            let written = if part["thought"] == true { &mut reply.thinking } else { &mut reply.text };
+            written.extend(part["text"].as_str());
+        }
         reply.log_probabilities = log_probabilities(&candidate["logprobsResult"]["chosenCandidates"], "logProbability");
         match candidate["finishReason"].as_str().or(body["promptFeedback"]["blockReason"].as_str()) {
             None => {}
@@ -55,9 +58,16 @@ impl Wire for Gemini {
         self.read(event, reply)
     }
 
-    fn embed(&self, model: &str, texts: &[&str]) -> Result<Call, CallError> {
+    fn embed(&self, model: &str, texts: &[&str], role: TextRole) -> Result<Call, CallError> {
         let name = format!("models/{}", bare(model));
-        let requests = texts.iter().map(|text| json!({"model": name, "content": {"parts": [{"text": text}]}}));
+        let task = match role {
+            TextRole::Query => Some("RETRIEVAL_QUERY"),
+            TextRole::Document => Some("RETRIEVAL_DOCUMENT"),
+            TextRole::Peer => None,
+        };
+        let requests = texts.iter().map(|text| {
+            without_nulls(json!({"model": name, "content": {"parts": [{"text": text}]}, "taskType": task}))
+        });
         Ok(call(model, "batchEmbedContents", json!({"requests": requests.collect::<Vec<_>>()})))
     }
 

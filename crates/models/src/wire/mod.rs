@@ -3,12 +3,14 @@
 mod anthropic;
 mod gemini;
 mod openai;
+mod schema;
 
 use evalgate_core::case::{Message, Role};
 use evalgate_core::connection::{Provider, Task};
 use serde_json::Value;
 
-use crate::{CallError, ChatReply, ChatRequest, Tokens};
+use crate::dialect::Dialect;
+use crate::{CallError, ChatReply, ChatRequest, TextRole, Tokens};
 
 pub(crate) struct Call {
     /// Segments under the base URL.
@@ -24,14 +26,19 @@ impl Call {
 }
 
 pub(crate) trait Wire: Sync {
-    fn chat(&self, request: &ChatRequest, stream: bool) -> Call;
+    fn chat(&self, request: &ChatRequest, dialect: &Dialect, stream: bool) -> Call;
+
+    /// Whether the provider can hold a reply to this schema, or to a narrowed copy of it.
+    fn can_enforce(&self, _schema: &Value) -> bool {
+        true
+    }
 
     fn read(&self, body: &Value, reply: &mut ChatReply) -> Result<(), CallError>;
 
     /// Adds one event of a stream to the reply.
     fn read_event(&self, event: &Value, reply: &mut ChatReply) -> Result<(), CallError>;
 
-    fn embed(&self, _model: &str, _texts: &[&str]) -> Result<Call, CallError> {
+    fn embed(&self, _model: &str, _texts: &[&str], _role: TextRole) -> Result<Call, CallError> {
         Err(CallError::rejected("this provider has no embedding models; use another connection"))
     }
 
@@ -43,10 +50,17 @@ pub(crate) trait Wire: Sync {
 pub(crate) fn of(provider: Provider, task: Task) -> Result<&'static dyn Wire, CallError> {
     provider.check(task).map_err(CallError::rejected)?;
     match provider {
-        Provider::Openai | Provider::Jina | Provider::Voyage => {
-            Ok(&openai::OpenAi { cap_field: "max_completion_tokens" })
-        }
-        Provider::Ollama => Ok(&openai::OpenAi { cap_field: "max_tokens" }),
+        Provider::Openai
+        | Provider::Ollama
+        | Provider::Jina
+        | Provider::Openrouter
+        | Provider::Groq
+        | Provider::Mistral
+        | Provider::Deepseek
+        | Provider::Together
+        | Provider::Azure => Ok(&openai::OpenAi::Usual),
+        Provider::Xai => Ok(&openai::OpenAi::Xai),
+        Provider::Voyage => Ok(&openai::OpenAi::Voyage),
         Provider::Anthropic => Ok(&anthropic::Anthropic),
         Provider::Gemini => Ok(&gemini::Gemini),
         Provider::Cohere | Provider::Http | Provider::Smtp => {

@@ -77,13 +77,14 @@ function answer({ result, flaky, disagreed, error, output }) {
 }
 
 /** @param {Evaluation} run @param {Variant} variant */
-function variantHead(run, { name, verdict, reasons, cases, scores, unscored, interval, latencyMs, usage }) {
+function variantHead(run, { name, verdict, reasons, cases, scores, unscored, retried, interval, latencyMs, usage }) {
   const isOver = run.status !== "pending";
   const isScored = unscored < cases.passed + cases.failed + cases.errored;
   const facts = [
     isScored && `${count(cases.failed)} failed`,
     plural(cases.errored - unscored, "error"),
     unscored > 0 && `${count(unscored)} unscored`,
+    retried > 0 && `${count(retried)} retried`,
     isScored && `${count(scores.passed)}/${count(scores.total)} scores`,
     duration(latencyMs),
     usage.costUsd && cost(usage.costUsd),
@@ -138,7 +139,7 @@ function resultCard(it, hasRepeats) {
     hasRepeats ? `${it.variant}, repeat ${it.repeat + 1}` : it.variant,
     outcome(it.result),
     it.error ? notice("warn", text(`Error in ${it.errorStage}: ${it.error}`)) : h("div", "bubble text", it.output),
-    note(duration(it.latencyMs), spending(it.usage)),
+    note(duration(it.latencyMs), spending(it.usage), it.retried ? ` · replaced ${plural(it.retried, "Error")}` : null),
     it.route && captioned("Route", it.route),
     Boolean(it.sources?.length) && sourceList(it.sources ?? []),
     it.scores.map(scoreLine),

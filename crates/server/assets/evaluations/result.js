@@ -10,6 +10,7 @@ import { exportButton, formDialog } from "../ui/dialogs.js";
 import { h, redraw } from "../ui/dom.js";
 import { select } from "../ui/forms.js";
 import { empty, link, muted, notice, page, progress, row, spread, stack } from "../ui/layout.js";
+import { runNotes } from "../ui/results.js";
 import { stageCharts } from "./charts.js";
 import { estimateLine } from "./estimate.js";
 import { gridTable } from "./grid.js";
@@ -42,6 +43,7 @@ export async function resultPage({ id, signal }) {
     redraw(
       top,
       isPending && progress(evaluation.completed, evaluation.total, "Executions done"),
+      runNotes(grid.notes),
       run.stage && stageCharts(variants),
     );
     redraw(

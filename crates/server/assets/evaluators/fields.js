@@ -6,7 +6,7 @@ import { capital, show } from "../lib/format.js";
 import { button } from "../ui/buttons.js";
 import { fill, h, redraw } from "../ui/dom.js";
 import { choice, field, toggle } from "../ui/forms.js";
-import { columns, note, row, stack } from "../ui/layout.js";
+import { columns, disclosure, note, row, stack } from "../ui/layout.js";
 import { listEditor } from "../ui/lists.js";
 import { modelField } from "../workspace/models.js";
 
@@ -54,6 +54,26 @@ function value(it, hint = "") {
 const ignoreCase = (/** @type {Values} */ it) => toggle(it, "ignoreCase", "Ignore letter case");
 const grader = (/** @type {Values} */ it) => modelField(it, "model", "Model", { hint: "Blank uses the run's judge." });
 
+const allowFence = (/** @type {Values} */ it) => toggle(it, "allowFence", "Also read JSON in a Markdown fence");
+const match = (/** @type {Values} */ it) =>
+  choice(it, "match", "Of a list, look for", { "": "The default of this type", any: "Any one item", all: "All items" });
+
+/** @param {Values} it */
+function graderSettings(it) {
+  return disclosure(
+    "More settings",
+    field(it, "sees", "What the model is also shown", {
+      kind: "lines",
+      hint: "One on each line: conversation, passages. Blank lets the evaluator's text decide.",
+    }),
+    columns(
+      field(it, "temperature", "Temperature", { kind: "number", min: 0, step: "any", placeholder: "0" }),
+      field(it, "maxTokens", "Most tokens", { kind: "number", min: 1, placeholder: "4096" }),
+    ),
+    field(it, "options", "Further request fields", { kind: "json" }),
+  );
+}
+
 /** @param {Values} it @param {string} hint */
 const threshold = (it, hint) => field(it, "threshold", "Pass threshold", { kind: "number", min: 0, step: "any", hint });
 
@@ -61,9 +81,9 @@ const threshold = (it, hint) => field(it, "threshold", "Pass threshold", { kind:
 const TYPES = {
   text: [
     "Evaluate Result (Text Based)",
-    (it) => [choice(it, "operator", "Available Evaluators", TEXT), value(it, "Separate several with commas.")],
+    (it) => [choice(it, "operator", "Available Evaluators", TEXT), value(it, "Separate several with commas, or write a JSON list.")],
   ],
-  json: ["Evaluate Result (JSON)", (it) => choice(it, "operator", "Available Evaluators", VALIDITY)],
+  json: ["Evaluate Result (JSON)", (it) => [choice(it, "operator", "Available Evaluators", VALIDITY), allowFence(it)]],
   numeric: [
     "Evaluate Metrics (Numeric)",
     (it) => [
@@ -76,8 +96,8 @@ const TYPES = {
   ],
   llm: ["LLM based Grading (JSON)", gradingFields],
   exact: ["Exact match", (it) => [value(it), ignoreCase(it)]],
-  contains: ["Contains", (it) => [value(it), ignoreCase(it)]],
-  regex: ["Regular expression", (it) => [value(it), ignoreCase(it)]],
+  contains: ["Contains", (it) => [value(it), match(it), ignoreCase(it)]],
+  regex: ["Regular expression", (it) => [value(it), match(it), ignoreCase(it)]],
   number: [
     "Number",
     (it) =>
@@ -93,10 +113,13 @@ const TYPES = {
         field(it, "path", "Path", { required: true, placeholder: "$.loaf" }),
         choice(it, "operator", "Operator", { equals: "Equals", exists: "Exists" }, { changed }),
       ),
-      it.operator === "exists" ? void (it.value = undefined) : value(it),
+      it.operator === "exists"
+        ? void Object.assign(it, { value: undefined, all: undefined })
+        : [value(it), toggle(it, "all", "Always compare the matches as a list")],
+      allowFence(it),
     ],
   ],
-  jsonSchema: ["JSON schema", (it) => field(it, "schema", "Schema", { kind: "json", required: true })],
+  jsonSchema: ["JSON schema", (it) => [field(it, "schema", "Schema", { kind: "json", required: true }), allowFence(it)]],
   judge: [
     "LLM judge",
     (it) => [
@@ -110,6 +133,7 @@ const TYPES = {
         field(it, "samples", "Judge samples", { kind: "number", min: 1, max: 5 }),
       ),
       grader(it),
+      graderSettings(it),
     ],
   ],
   similar: [
@@ -120,10 +144,14 @@ const TYPES = {
     ],
   ],
   route: ["Route taken", (it) => value(it, "A route's id or name.")],
-  source: ["Source cited", (it) => value(it, "Part of a source's URL.")],
+  source: ["Source cited", (it) => [value(it, "Part of a source's URL, or its name."), match(it)]],
   effect: [
     "Effect that would be sent",
-    (it) => [value(it), columns(field(it, "step", "Step id"), field(it, "path", "Path", { placeholder: "$.subject" }))],
+    (it) => [
+      value(it),
+      match(it),
+      columns(field(it, "step", "Step id"), field(it, "path", "Path", { placeholder: "$.subject" })),
+    ],
   ],
 };
 
@@ -196,7 +224,8 @@ function gradingFields(it, again) {
     it.sample
       ? note(`It uses the built-in prompt for ${it.sample}.`)
       : [field(it, "prompt", "Prompt", { kind: "long", required: true, hint }), schemaBuilder(it)],
-    columns(grader(it), threshold(it, "For a grade that is only a number.")),
+    columns(grader(it), threshold(it, "The grade's number must reach it.")),
+    graderSettings(it),
   ];
 }
 

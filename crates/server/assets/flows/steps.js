@@ -14,6 +14,8 @@ const reserves = (/** @type {Values} */ it) =>
     kind: "lines",
     hint: "One on each line. Live traffic tries them in an outage.",
   });
+const options = (/** @type {Values} */ it) =>
+  field(it, "options", "Further request fields", { kind: "json", hint: 'JSON, such as {"reasoning_effort": "low"}.' });
 const stub = (/** @type {Values} */ it) =>
   field(it, "stub", "Stub", {
     kind: "json",
@@ -38,6 +40,7 @@ export const STEPS = {
       ),
       reserves(it),
       field(it, "schema", "JSON schema of the answer", { kind: "json" }),
+      options(it),
     ],
   },
   reply: {
@@ -73,11 +76,16 @@ export const STEPS = {
       columns(top(it), modelField(it, "embeddings", "Embedding model", { hint: "Optional: makes the search hybrid." })),
   },
   rerank: { name: "Rerank", main: (it) => columns(model(it), top(it)) },
-  route: { name: "Route", main: (it, changed) => [model(it), routeList(it, changed)], more: reserves },
+  route: {
+    name: "Route",
+    main: (it, changed) => [model(it), routeList(it, changed)],
+    more: (it) => [reserves(it), options(it)],
+  },
   decide: {
     name: "Pre-flight",
     main: (it) =>
       columns(model(it), field(it, "threshold", "Confidence needed", { kind: "number", min: 0, max: 1, step: "any" })),
+    more: options,
   },
   email: {
     name: "Send email",

@@ -4,7 +4,7 @@ import { beganSentence } from "../evaluations/flips.js";
 import { count, duration, plural, when } from "../lib/format.js";
 import { h } from "../ui/dom.js";
 import { chip, columns, muted, note, notice, progress, row, section, text, tight } from "../ui/layout.js";
-import { outcome, passedOf } from "../ui/results.js";
+import { outcome, passedOf, runNotes } from "../ui/results.js";
 import { table } from "../ui/tables.js";
 
 /** @param {Check} check @param {{gate?: Gate, isEvidence?: boolean}} context */
@@ -19,6 +19,7 @@ export function checkResult(check, context) {
     muted(isRunning ? `${count(completed)} of ${count(total)}` : when(check.createdDate)),
     isRunning && progress(completed, total, "Questions asked"),
     verdict(check, context),
+    runNotes(check.notes),
     columns(
       hasLive && totals("Live", summary.scores.live, summary.liveTokens, summary.liveMedianMs, isPartial),
       totals("Draft", summary.scores.draft, summary.draftTokens, summary.draftMedianMs, isPartial),

@@ -42,9 +42,16 @@ export function scoreLine(score) {
       score.disagreed && chip("Judge disagreed", "warn", "compare"),
     ),
     score.message && h("p", "text muted small", score.message),
+    score.note && h("p", "text muted small", `Note: ${score.note}`),
     verdicts.length > 1 && disclosure("Show verdicts", h("ol", "stack tight", verdicts)),
     score.raw && disclosure("The grader's reply", h("pre", {}, score.raw)),
   );
+}
+
+/** Settings that may not do what their author expects. @param {string[]} notes */
+export function runNotes(notes) {
+  const withCode = (/** @type {string} */ it) => it.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part));
+  return notes.length > 0 && notice("info", ...notes.map((it) => h("p", "text", withCode(it))));
 }
 
 /** @param {Usage | undefined} usage */
@@ -72,6 +79,7 @@ export function stepList(steps) {
         disclosure(
           summary,
           step.input && captioned("Input", h("pre", {}, step.input)),
+          step.thinking && captioned("Thinking, which is not scored", h("pre", {}, step.thinking)),
           step.output && captioned("Output", h("pre", {}, step.output)),
           step.error && notice("warn", text(step.error)),
           step.choice &&

@@ -15,11 +15,24 @@ const PROVIDERS = {
   anthropic: "Anthropic",
   gemini: "Gemini",
   ollama: "Ollama",
+  azure: "Azure OpenAI",
+  deepseek: "DeepSeek",
+  groq: "Groq",
+  mistral: "Mistral",
+  openrouter: "OpenRouter",
+  together: "Together",
+  xai: "xAI",
   cohere: "Cohere",
   jina: "Jina",
   voyage: "Voyage",
   http: "HTTP service",
   smtp: "Mail server",
+};
+
+const THINKING = {
+  tagged: "Between tags, before the answer",
+  unopened: "Before a closing tag, with no opening one",
+  kept: "Nowhere: the tags belong to the answer",
 };
 
 export async function connectionsPage() {
@@ -102,10 +115,12 @@ function connectionDialog(existing) {
   const values = { ...existing };
   /** @type {Values[]} */
   const prices = Object.entries(existing?.prices ?? {}).map(([model, price]) => ({ model, ...price }));
+  const canChat = () => !["cohere", "jina", "voyage", "http", "smtp"].includes(values.provider);
   const own = stack();
   const draw = () => {
     const isMail = values.provider === "smtp";
-    const needsAddress = isMail || values.provider === "http";
+    const isService = isMail || values.provider === "http";
+    const needsAddress = isService || values.provider === "azure";
     return fill(
       own,
       field(values, "baseUrl", "Address", {
@@ -119,7 +134,7 @@ function connectionDialog(existing) {
         placeholder: existing?.hasKey ? "Unchanged" : undefined,
       }),
       existing?.hasKey && toggle(values, "dropsKey", "Remove the stored key"),
-      !needsAddress && disclosure("Prices", priceList(prices)),
+      !isService && disclosure("Prices", priceList(prices)),
       !isMail &&
         disclosure(
           "More settings",
@@ -127,6 +142,7 @@ function connectionDialog(existing) {
             field(values, "retries", "Retries", { kind: "number", min: 0, placeholder: "4" }),
             field(values, "requestsPerMinute", "Requests a minute", { kind: "number", min: 0, step: "any" }),
           ),
+          canChat() && choice(values, "thinking", "Where a reply's text has thinking", THINKING),
           field(values, "apiKeyHeader", "Header for the key"),
           field(values, "headers", "Further headers", {
             kind: "json",
@@ -154,6 +170,7 @@ function connectionDialog(existing) {
       headers,
       retries,
       requestsPerMinute,
+      thinking: canChat() ? values.thinking : "tagged",
       baseUrl: edited("baseUrl"),
       apiKeyHeader: edited("apiKeyHeader"),
       ...(provider === "smtp" && { from: edited("from"), username: edited("username") }),

@@ -1,6 +1,7 @@
 //! Random histories and races against the gate.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -307,4 +308,64 @@ impl Drop for Stop<'_> {
     fn drop(&mut self) {
         self.0.store(true, Ordering::SeqCst);
     }
+}
+
+/// What one side makes of one case.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Luck {
+    Pass,
+    Fail,
+    Outage,
+}
+
+/// `noRegression: any`, as small as it can be written: no case could have passed on Live and failed on the draft, and
+/// at least one has a verdict on both.
+fn nothing_can_have_regressed(cases: &[[Luck; 2]]) -> bool {
+    cases.iter().all(|[live, draft]| *live == Luck::Fail || *draft == Luck::Pass)
+        && cases.iter().any(|sides| !sides.contains(&Luck::Outage))
+}
+
+#[test]
+fn outages_on_either_side_never_open_a_gate_that_is_held_to_live() {
+    let histories: u64 = std::env::var("EVALGATE_TEST_HISTORIES").map_or(100, |count| count.parse().unwrap());
+    // The fake reads each case's luck from here. Live's model is named `0`, and every draft's starts with `1`.
+    let luck = Arc::new(std::sync::Mutex::new(Vec::<[Luck; 2]>::new()));
+    let script = luck.clone();
+    let model = Fake::start(move |request| {
+        let case: usize = request.prompt().parse().unwrap();
+        match script.lock().unwrap()[case][usize::from(request.model() != "0")] {
+            Luck::Pass => Reply::chat("good"),
+            Luck::Fail => Reply::chat("bad"),
+            Luck::Outage => Reply::error(503, "down"),
+        }
+    });
+    let team = Team::new();
+    team.connect("model", &model.url);
+    let gate = json!({
+        "enabled": true, "threshold": 0, "noRegression": "any",
+        "datasetId": team.dataset(&[("0", "good"), ("1", "good"), ("2", "good")]),
+        "evaluatorIds": [team.evaluator(json!({"type": "exact"}))],
+    });
+    let mut seen = BTreeSet::new();
+    for seed in 0..histories {
+        let mut random = StdRng::seed_from_u64(seed);
+        let flow = team.flow(asking("model/0"));
+        team.set_gate(&flow, gate.clone());
+        team.save(&flow, asking("model/1"));
+        // Each check may meet other outages, and the latest decides.
+        let mut cases = Vec::new();
+        for _ in 0..random.random_range(1..3) {
+            let mut draw = || [Luck::Pass, Luck::Pass, Luck::Fail, Luck::Outage][random.random_range(0..4)];
+            cases = (0..3).map(|_| [draw(), draw()]).collect();
+            luck.lock().unwrap().clone_from(&cases);
+            team.check(&flow, json!({"suite": true}));
+        }
+        let is_allowed = nothing_can_have_regressed(&cases);
+        let published = team.call(&format!("POST /flow-drafts/{flow}/publish"), NOTHING);
+        assert_eq!(published.status, if is_allowed { 200 } else { 409 }, "seed {seed}: {cases:?}");
+        seen.extend(
+            (0..2).filter(|side| cases.iter().any(|it| it[*side] == Luck::Outage)).map(|side| (side, is_allowed)),
+        );
+    }
+    assert_eq!(seen.len(), 4, "an outage on each side must both block and not block: {seen:?}");
 }

@@ -27,4 +27,5 @@ mod storage;
 mod team;
 mod traffic;
 mod trials;
+mod unearned;
 mod web;

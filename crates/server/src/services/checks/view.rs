@@ -41,6 +41,8 @@ pub struct CheckView {
     verdict: Option<CheckVerdict>,
     /// The draft against Live, case by case, once it is done.
     comparison: Option<Paired>,
+    /// Settings that may not do what their author expects. They quote evaluators and cases, so not everyone gets them.
+    notes: Vec<String>,
     created_date: String,
 }
 
@@ -186,6 +188,7 @@ pub(super) async fn view(app: &App, who: &Actor, flow: &ServedFlow, run: &Run, p
         dataset_id: recipe.order.dataset_id.clone(),
         cases: shown.iter().map(|results| case(who, run, &recipe, results)).collect(),
         summary,
+        notes: if who.can("evaluators:view") && who.can("datasets:view") { totals.notes.clone() } else { Vec::new() },
         comparison: paired.map(|it| Paired {
             verdict: it.verdict,
             p_value: it.p_value,

@@ -6,7 +6,7 @@ mod usable;
 
 use std::collections::BTreeMap;
 
-use evalgate_core::connection::{ConnectionSpec, Price, Provider};
+use evalgate_core::connection::{ConnectionSpec, Price, Provider, Thinking};
 use evalgate_store::{Credential, Db, Json, ServedFlow, Tx, new_id};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -41,6 +41,9 @@ pub struct ConnectionChange {
     /// For `smtp`, as is `username`. Its password is `apiKey`.
     from: Option<String>,
     username: Option<String>,
+    /// How its models mark thinking in their text: `tagged`, `unopened` or `kept`.
+    #[schema(value_type = Option<String>)]
+    thinking: Option<Thinking>,
     retries: Option<u32>,
     #[serde(default, deserialize_with = "input::present")]
     requests_per_minute: Option<Option<f64>>,
@@ -62,6 +65,8 @@ pub struct ConnectionView {
     header_names: Vec<String>,
     from: Option<String>,
     username: Option<String>,
+    #[schema(value_type = String)]
+    thinking: Thinking,
     retries: Option<u32>,
     requests_per_minute: Option<f64>,
     #[schema(value_type = Object)]
@@ -98,7 +103,7 @@ pub async fn create(app: &App, who: &Actor, mut request: ConnectionChange) -> Re
     if name.contains('/') {
         return Err(Error::invalid("A connection's name cannot hold a slash: flows write models as connection/model."));
     }
-    let provider = request.provider.or(Provider::WITH_MODELS.into_iter().find(|provider| provider.name() == name));
+    let provider = request.provider.or(Provider::with_models().find(|provider| provider.name() == name));
     let provider = provider.ok_or_else(|| Error::invalid("A connection needs a `provider`, such as openai."))?;
     let (id, now, prices) = (new_id(), app.now(), Json(request.prices.take().unwrap_or_default()));
     let opened = apply(app, &name, Sealed { spec: ConnectionSpec::new(provider), key: None }, request)?;
@@ -158,6 +163,7 @@ fn apply(app: &App, name: &str, Sealed { spec, key }: Sealed, request: Connectio
         provider: request.provider.unwrap_or(spec.provider),
         base_url: input::filled(request.base_url.or(spec.base_url)),
         api_key_header: input::filled(request.api_key_header.or(spec.api_key_header)),
+        thinking: request.thinking.unwrap_or(spec.thinking),
         retries: request.retries.or(spec.retries),
         requests_per_minute: request.requests_per_minute.unwrap_or(spec.requests_per_minute),
         headers: request.headers.unwrap_or(spec.headers),
@@ -233,6 +239,7 @@ async fn view(app: &App, db: &Db, who: &Actor, credential: Credential) -> Result
         header_names: spec.headers.keys().cloned().collect(),
         from: spec.from.clone(),
         username: spec.username.clone(),
+        thinking: spec.thinking,
         retries: spec.retries,
         requests_per_minute: spec.requests_per_minute,
         prices: credential.prices.0,

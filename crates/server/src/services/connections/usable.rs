@@ -112,7 +112,7 @@ impl Usable {
                 )));
             }
         }
-        Ok(())
+        self.models.check_headers(flow).map_err(Error::invalid)
     }
 
     /// What each name leads to now. A key is no part of that.

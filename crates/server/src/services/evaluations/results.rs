@@ -43,6 +43,7 @@ pub struct WholeEvaluation {
     /// As in the JSON report. So are `results`, each with its steps.
     #[schema(value_type = Vec<Object>)]
     variants: Vec<VariantSummary>,
+    notes: Vec<String>,
     /// What `page` and `limit` count.
     total_cases: u64,
     results: Vec<Value>,
@@ -81,6 +82,7 @@ pub async fn read(app: &App, who: &Actor, id: &str, filter: ResultFilter, paging
         results: cases.iter().flat_map(|case| case.rows(&summary)).map(|row| json!(row)).collect(),
         total_cases: run.settings.cases,
         variants: summary.variants,
+        notes: summary.notes,
     })
 }
 

@@ -53,7 +53,7 @@ pub async fn try_out(app: &App, who: &Actor, trial: Trial) -> Result<Tried> {
 
     judge.iter().try_for_each(|model| usable.check_task(model, evaluator.task()))?;
     let grader = Grader { evaluators: vec![evaluator], judge, judge_samples: 1, folders: None };
-    let mut execution = Execution { output: Some(trial.answer), ..Execution::default() };
+    let mut execution = Execution { output: Some(trial.answer), redacted: Some(false), ..Execution::default() };
     grader.grade(&Arc::new(case), &mut execution, &usable.models, 0, app.config.timeout).await;
     let score = execution.scores.pop().ok_or_else(|| Error::internal("an evaluator gave no score"))?;
     let spent = grader.judge.filter(|_| !score.usage.is_empty()).map(|model| (model.to_string(), score.usage));

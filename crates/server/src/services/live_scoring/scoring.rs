@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use evalgate_core::evaluator::Evaluator;
 use evalgate_engine::Grader;
 use evalgate_store::{Json, LiveScore, Recording, ServedFlow, Tx};
 use futures::future::join_all;
@@ -11,6 +12,7 @@ use crate::Result;
 use crate::app::App;
 use crate::backlog;
 use crate::services::connections::Usable;
+use crate::services::flows::{content, versions};
 use crate::services::usage::{self, Purpose};
 
 /// Belongs in the transaction that stores the recordings. A turn that broke is drawn like any other.
@@ -80,6 +82,10 @@ async fn score(app: &App, waiting: &LiveScore) -> Result<Option<LiveScore>> {
     let grader = Grader { evaluators, judge: setup.judge, judge_samples: 1, folders: None };
     let (models, case, mut execution) =
         (Usable::of(app, &db, workspace).await?.models, recording.asked.0, recording.body.0);
+    if grader.evaluators.iter().any(Evaluator::reads_execution) {
+        let version = versions::content_at(&db, &flow, &waiting.version_sha).await?;
+        execution.blueprint = Some(content::shared_runnable(app, workspace, &version).await?.blueprint());
+    }
     let (_, spent) = grader.grade_and_count(&Arc::new(case), &mut execution, &models, 0, app.config.timeout).await;
     usage::charge(app, (&flow).into(), Purpose::Scoring, spent).await;
     let result = Some(execution.outcome().name().to_owned());

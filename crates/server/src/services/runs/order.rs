@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use evalgate_core::caution;
 use evalgate_core::connection::{ModelRef, Price};
 use evalgate_core::gate::Gate;
 use evalgate_core::reducer::Reducer;
@@ -235,11 +236,21 @@ impl Recipe {
         !self.evaluators.is_empty() || self.survey.as_ref().is_some_and(|survey| survey.own_evaluators > 0)
     }
 
-    pub fn settings(&self, survey: &Survey) -> Settings {
+    pub fn settings(&self, survey: &Survey) -> Result<Settings> {
         let first_is_baseline = self.order.beside_live && self.variants.len() > 1;
         let Order { gate, reducer, conversation, stage, ungated, .. } = self.order;
         let counted = self.evaluators.iter().filter(|it| stage.is_none_or(|stage| stage.counts(&it.evaluator)));
-        Settings {
+        let tested = self.variants.iter().skip(usize::from(first_is_baseline));
+        let flows = tested.map(|tested| content::flow(&tested.content)).collect::<Result<Vec<_>>>()?;
+        let parts = caution::Parts {
+            flows: flows.iter().collect(),
+            evaluators: counted.clone().map(|picked| &picked.evaluator).collect(),
+            gate: (!ungated).then_some(gate),
+            judge_samples: self.order.judge_samples,
+            reducer,
+        };
+        Ok(Settings {
+            notes: parts.notes(),
             variants: self.variant_names(),
             first_is_baseline,
             gate: Gate { no_regression: gate.no_regression.filter(|_| first_is_baseline), ..gate },
@@ -252,7 +263,7 @@ impl Recipe {
             fail_fast: self.order.fail_fast.then(|| self.order.related_series()),
             regrade_of: self.order.regrade_of.clone(),
             ..Settings::default()
-        }
+        })
     }
 
     fn variant_names(&self) -> Vec<String> {

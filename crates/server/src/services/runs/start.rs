@@ -133,7 +133,7 @@ impl Start<'_> {
             schedules::use_due_time(app, &tx, schedule, None).await?;
             recipe.schedule_id = Some(schedule.id.clone());
         }
-        (run.version, run.settings) = (last.map_or(1, |last| last.version + 1), recipe.settings(&survey));
+        (run.version, run.settings) = (last.map_or(1, |last| last.version + 1), recipe.settings(&survey)?);
         run.recipe = Some(serde_json::to_string(&recipe)?);
         tx.update_run(&run).await?;
         attempts::open(app, &tx, who, &run, &recipe).await?;

@@ -184,6 +184,7 @@ pub async fn complete(app: &App, caller: Caller, model: &str, mut messages: Vec<
     }
     let mut turn = Turn::new(app, admit(app, caller, named.first().map_or(model, |flow| &flow.id)).await?).await?;
     turn.need_start(&[Start::Chat])?;
+    turn.caller_retries = true;
     let last = messages.pop().filter(|last| last.role == Role::User && !text::is_blank(&last.content));
     let input =
         last.ok_or_else(|| Error::invalid("The last of `messages` must be the user's, and have text."))?.content;

@@ -16,6 +16,7 @@ use evalgate_store::{ChatMessage, Json, Pinned, Recording, ServedFlow, Timestamp
 use super::recorder::Record;
 use super::{ANSWER, Admitted, USER};
 use crate::app::App;
+use crate::error::FLOW_FAILED;
 use crate::services::connections::Usable;
 use crate::services::flows::{Kind, content, versions};
 use crate::services::knowledge;
@@ -32,6 +33,8 @@ pub struct Turn {
     pub message_id: String,
     /// Without one, only the execution is recorded.
     pub chat: Option<Chat>,
+    /// The caller's client sends a request again after any 5xx, which helps only in an outage.
+    pub(super) caller_retries: bool,
 }
 
 /// What all turns of a flow have in common, until something is changed.
@@ -72,7 +75,15 @@ impl Turn {
     pub async fn new(app: &App, Admitted { flow, is_stranger }: Admitted) -> Result<Self> {
         let live = app.memo.get(flow.id.clone(), Box::pin(Live::of(app, &flow))).await?;
         usage::admit(app, &flow.workspace_id, &live.runnable.flow).await?;
-        Ok(Self { live, case: Case::default(), message_id: new_ordered_id(), chat: None, flow, is_stranger })
+        Ok(Self {
+            live,
+            case: Case::default(),
+            message_id: new_ordered_id(),
+            chat: None,
+            caller_retries: false,
+            flow,
+            is_stranger,
+        })
     }
 
     /// For the server's own clock.
@@ -111,7 +122,11 @@ impl Turn {
         }
         let text = execution.output.clone().unwrap_or_default();
         let answer = Answer { text, message_id: self.message_id.clone(), execution_id: new_ordered_id(), execution };
-        self.record(app, asked_at, &answer).await?;
+        // A caller that tried again would repeat the effect.
+        let has_acted = answer.execution.has_acted;
+        self.record(app, asked_at, &answer)
+            .await
+            .map_err(|error| if has_acted { error.not_to_be_retried() } else { error })?;
         let Some(fault) = fault else { return Ok(answer) };
         if fault.kind.is_none() && fault.message.ends_with(template::UNDEFINED) {
             let advice = "The flow needs a value that the request does not have";
@@ -122,8 +137,13 @@ impl Turn {
             }));
         }
         // The cause names models and hosts, and quotes them.
-        let cause = if self.is_stranger { "try again later" } else { &fault.message };
-        Err(Error::new(StatusCode::BAD_GATEWAY, "FLOW_FAILED", format!("The flow could not answer: {cause}")))
+        let cause = match (self.is_stranger, has_acted) {
+            (false, _) => &fault.message,
+            (true, false) => "try again later",
+            (true, true) => "a part of it was carried out",
+        };
+        let error = Error::new(StatusCode::BAD_GATEWAY, FLOW_FAILED, format!("The flow could not answer: {cause}"));
+        Err(if has_acted || (self.caller_retries && !fault.is_outage()) { error.not_to_be_retried() } else { error })
     }
 
     async fn record(&self, app: &App, asked_at: Timestamp, answer: &Answer) -> Result<()> {

@@ -157,10 +157,7 @@ fn contains(items: &[String], any: bool, ignore_case: bool, doubt: &mut dyn FnMu
     let listed = |items: Vec<String>| if let [only] = items.as_slice() { json!(only) } else { json!(items) };
     // `contains` takes CRLF for LF and refuses a blank. `text` also trims, and always ignores case.
     let is_simple = |item: &String| {
-        !item.contains(['\r', '\n'])
-            && !text::is_blank(item)
-            && Template::quote(item) == *item
-            && (!any || item == item.trim())
+        !item.contains(['\r', '\n']) && !text::is_blank(item) && Template::quote(item) == *item && item == item.trim()
     };
     let flag = ignore_case.then_some(true);
     if items.iter().all(is_simple) && !any {
@@ -177,9 +174,10 @@ fn contains(items: &[String], any: bool, ignore_case: bool, doubt: &mut dyn FnMu
     json!({"type": "regex", "value": listed(patterns.iter().map(|it| as_template(it)).collect()), "ignoreCase": flag})
 }
 
-/// A blank value would be an Error, so a pattern of spaces stands in a group.
+/// A blank value would be an Error, and a ban reads line breaks and outer spaces loosely. In a group they stay exact.
 fn as_template(pattern: &str) -> String {
-    if text::is_blank(pattern) { format!("(?:{pattern})") } else { Template::quote(pattern) }
+    let pattern = pattern.replace('\n', "\\n");
+    Template::quote(&if pattern.trim() == pattern { pattern } else { format!("(?:{pattern})") })
 }
 
 fn one_text(value: &Value) -> Result<&str, String> {
@@ -214,13 +212,14 @@ fn measure(kind: &str, threshold: Option<f64>, context: &mut Context) -> Result<
 
 fn judge(value: &Value, threshold: Option<f64>, model: String, context: &mut Context) -> Result<Value, String> {
     let rubric = one_text(value)?.trim();
-    if let Some(word) = fixed_regex!("(?i)passages|retrieved|faithfulness").find(rubric) {
-        return Err(format!("a rubric with `{}` needs a flow that retrieves; reword it", word.as_str()));
-    }
+    // promptfoo's grader is shown no passages, whatever words its rubric has.
+    let sees = fixed_regex!("(?i)passages|retrieved|faithfulness").is_match(rubric).then_some(["conversation"]);
     context
         .findings
         .note("Rubrics are graded with Evalgate's own prompt, so a model may decide a close case otherwise.");
     // promptfoo wants the grader's own pass as well as the threshold, and half marks stand for that pass.
     let threshold = threshold.filter(|threshold| *threshold > 0.5);
-    Ok(json!({"type": "judge", "rubric": Template::quote(rubric), "model": model, "threshold": threshold}))
+    Ok(
+        json!({"type": "judge", "rubric": Template::quote(rubric), "model": model, "threshold": threshold, "sees": sees}),
+    )
 }

@@ -3,7 +3,7 @@
 mod row;
 mod scan;
 
-use evalgate_core::report::VariantSummary;
+use evalgate_core::report::{Summary, VariantSummary};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -38,6 +38,8 @@ pub struct Grid {
     /// As in the JSON report, but a comparison's lists of cases are empty. While a large run goes on they lag a little.
     #[schema(value_type = Vec<Object>)]
     variants: Vec<VariantSummary>,
+    /// As in the JSON report.
+    notes: Vec<String>,
     cases: Vec<Row>,
     /// Null at the end. A request looks only so far, so a page that is short or empty may still have a `next`.
     next: Option<u64>,
@@ -52,10 +54,11 @@ pub async fn read(app: &App, who: &Actor, id: &str, query: GridQuery) -> Result<
     if query.q.is_some_and(|text| text.chars().count() > LONGEST_SEARCH) {
         return Err(Error::invalid(format!("`q` can be at most {LONGEST_SEARCH} characters.")));
     }
-    let (evaluation, mut variants) = (view(app, &run).await?, interim::summary(app, &run).await?.variants);
+    let evaluation = view(app, &run).await?;
+    let Summary { mut variants, notes, .. } = interim::summary(app, &run).await?;
     variants.iter_mut().for_each(drop_case_lists);
     let next = scan.fill(&app.db(), &run, query.from.unwrap_or(0).into(), limit as usize).await?;
-    Ok(Grid { evaluation, variants, cases: scan.rows, next })
+    Ok(Grid { evaluation, variants, notes, cases: scan.rows, next })
 }
 
 /// They grow with the run, and `pairs` has their counts.

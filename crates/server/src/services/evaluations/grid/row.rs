@@ -1,7 +1,7 @@
 //! One case of the grid, with a cell for each variant.
 
 use evalgate_core::execution::Execution;
-use evalgate_core::reducer::{self, Reducer};
+use evalgate_core::reducer::Reducer;
 use evalgate_core::report::CaseResults;
 use evalgate_core::score::Outcome;
 use evalgate_core::text;
@@ -58,7 +58,7 @@ impl Cell {
         let repeats = || results.variants[variant].iter().map(|(_, execution)| execution);
         Some(Self {
             result: reducer.outcome(&outcomes)?,
-            flaky: reducer::is_flaky(&outcomes),
+            flaky: results.is_flaky(variant),
             output: telling.output.as_deref().map(clipped),
             error: error_of(telling).or_else(|| repeats().find_map(error_of)).map(clipped),
             latency_ms: telling.latency_ms,

@@ -104,7 +104,10 @@ impl Filter {
     fn can_match(self, run: &Run) -> bool {
         match self {
             Self::Different => run.settings.variants.len() > 1,
-            Self::Flaky => run.settings.reducer.repeats > 1,
+            Self::Flaky => {
+                run.settings.reducer.repeats > 1
+                    || run.summary.as_ref().is_none_or(|summary| summary.variants.iter().any(|it| it.flaky > 0))
+            }
             Self::All | Self::Failures | Self::Errors => true,
         }
     }
@@ -115,7 +118,7 @@ impl Filter {
             Self::Failures => Some(Sieve::AnyFail),
             Self::Errors => Some(Sieve::AnyErrorOrUnscored),
             Self::Different => Some(Sieve::MixedOutcomesOrUnscored),
-            Self::Flaky => Some(Sieve::MixedOutcomes),
+            Self::Flaky => Some(Sieve::MixedOutcomesOrFlakyRetry),
         }
     }
 

@@ -1,0 +1,70 @@
+//! Reads an input that is a chat, or a list of content parts, as providers' APIs and their logs write them.
+
+use crate::Problem;
+use crate::case::{Case, Message, Role};
+use crate::document::{Kind, Node};
+
+const AS_TEXT: &str = "to send the list itself, write it as one string in a JSON or YAML file";
+
+/// Fills the case from `cell`, if that is a chat or content parts. The last user message becomes
+/// the input, those before it join the history, and an assistant's message after it is the expected output.
+pub(super) fn fill(case: &mut Case, cell: &Node) -> Result<(), Problem> {
+    let items = match &cell.kind {
+        Kind::List(items) if !items.is_empty() => items.as_slice(),
+        Kind::Map(entries) if entries.len() == 2 && is_message(cell) => std::slice::from_ref(cell),
+        _ => return Ok(()),
+    };
+    if is_parts(items) {
+        case.input = text_of_parts(items)?;
+        return Ok(());
+    }
+    if !items.iter().all(|item| item.get("role").is_some()) || !items.iter().any(is_message) {
+        return Ok(());
+    }
+    let mut messages = items.iter().map(message).collect::<Result<Vec<_>, _>>()?;
+    let reply = messages.pop_if(|last| last.role == Role::Assistant);
+    let question = messages.pop_if(|last| last.role == Role::User).ok_or_else(|| {
+        Problem::at(cell.line, format!("this chat must end with a user's message, or with one reply to it; {AS_TEXT}"))
+    })?;
+    case.input = question.content;
+    case.history.extend(messages);
+    case.expected = case.expected.take().or(reply.map(|reply| reply.content));
+    Ok(())
+}
+
+fn is_message(node: &Node) -> bool {
+    node.get("content").is_some() && node.get("role").is_some_and(|role| role.read::<Role>().is_ok())
+}
+
+fn is_parts(items: &[Node]) -> bool {
+    items.iter().all(|item| item.get("type").is_some()) && items.iter().any(|item| text_of_part(item).is_some())
+}
+
+fn text_of_part(part: &Node) -> Option<&str> {
+    let is_text = ["text", "input_text", "output_text"].contains(&part.get("type")?.spelling()?);
+    part.get("text").filter(|_| is_text)?.spelling()
+}
+
+fn text_of_parts(parts: &[Node]) -> Result<String, Problem> {
+    let text =
+        |part| text_of_part(part).ok_or_else(|| Problem::at(part.line, format!("flows take text only; {AS_TEXT}")));
+    Ok(parts.iter().map(text).collect::<Result<Vec<_>, _>>()?.join("\n"))
+}
+
+fn message(node: &Node) -> Result<Message, Problem> {
+    let refusal = || {
+        Problem::at(
+            node.line,
+            format!("a chat can hold only text from the user, the assistant and the system; {AS_TEXT}"),
+        )
+    };
+    let role = node.get("role").and_then(|role| role.read().ok()).ok_or_else(refusal)?;
+    let calls_tools =
+        node.get("tool_calls").is_some_and(|calls| matches!(&calls.kind, Kind::List(it) if !it.is_empty()));
+    let content = node.get("content").filter(|_| !calls_tools).ok_or_else(refusal)?;
+    let content = match &content.kind {
+        Kind::List(parts) => text_of_parts(parts)?,
+        _ => content.spelling().ok_or_else(refusal)?.to_owned(),
+    };
+    Ok(Message { role, content })
+}

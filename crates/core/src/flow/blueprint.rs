@@ -1,0 +1,42 @@
+//! What a flow could cite or send, whatever one case makes it do. With it a ban can tell what did not happen from
+//! what never could.
+
+use serde_json::{Value, json};
+
+use super::{Body, Flow, Step};
+use crate::knowledge::{Address, Knowledge};
+
+#[derive(Debug)]
+pub struct Blueprint {
+    /// It is empty for a flow that does not retrieve.
+    pub(crate) documents: std::sync::Arc<[Address]>,
+    pub(crate) effects: Vec<EffectShape>,
+}
+
+/// The fields that a stubbed step would send.
+#[derive(Debug)]
+pub(crate) struct EffectShape {
+    pub step: String,
+    pub fields: Value,
+    /// A case can add fields to the body.
+    pub has_open_body: bool,
+}
+
+impl Blueprint {
+    pub fn new(flow: &Flow, knowledge: Option<&Knowledge>) -> Self {
+        let shape = |step: &Step| {
+            let (fields, has_open_body) = match step {
+                Step::Http(http) => {
+                    let body = http.body.as_ref();
+                    (json!({"method": "", "url": "", "body": body.map(Body::written)}), body.is_some_and(Body::is_open))
+                }
+                _ => (json!({"to": "", "subject": "", "body": ""}), false),
+            };
+            EffectShape { step: step.label().to_owned(), fields, has_open_body }
+        };
+        Self {
+            documents: knowledge.filter(|_| flow.retrieves()).map(Knowledge::addresses).unwrap_or_default(),
+            effects: flow.all_steps().filter(|step| step.has_stub()).map(shape).collect(),
+        }
+    }
+}

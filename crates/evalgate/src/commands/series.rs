@@ -1,0 +1,59 @@
+//! Finds a suite's earlier runs, also after its project was moved or copied together with the data folder.
+
+use std::path::{Component, Path};
+
+use anyhow::{Context, Result};
+use evalgate_store::{DEFAULT_WORKSPACE, Run, Store};
+
+use crate::data::DataDir;
+
+pub struct Series {
+    /// The absolute paths under which the suite's runs are stored. The present one comes first.
+    pub paths: Vec<String>,
+    /// The way from the data folder to the suite.
+    pub relative_path: String,
+}
+
+impl Series {
+    pub async fn of(suite: &Path, data: &DataDir) -> Result<Self> {
+        let suite = suite.canonicalize().context("the suite's path cannot be resolved")?;
+        let folder = data.resolved_path().context("the data folder's path cannot be resolved")?;
+        let mut series = Self { paths: vec![suite.display().to_string()], relative_path: way(&folder, &suite) };
+        if Store::exists(&data.path) {
+            let newest = data.store().await?.read().newest_of_each_suite(DEFAULT_WORKSPACE).await?;
+            let moved =
+                newest.into_iter().filter(|run| run.settings.regrade_of.is_none() && series.was_at(run, &folder));
+            let moved: Vec<String> = moved.map(|run| run.series).filter(|path| *path != series.paths[0]).collect();
+            series.paths.extend(moved);
+        }
+        Ok(series)
+    }
+
+    /// The series of the regrades of one run. A regrade is no run of the suite, so it never becomes its baseline.
+    pub fn of_regrades(&self, regraded: &Run) -> Vec<String> {
+        self.paths.iter().map(|path| format!("regrade:{}:{path}", regraded.id)).collect()
+    }
+
+    /// Version 0.1.0 kept only the absolute path. Its suite is this one if it lay at the same place in a project that
+    /// is no longer there.
+    fn was_at(&self, run: &Run, folder: &Path) -> bool {
+        if let Some(relative_path) = &run.settings.suite_path {
+            return *relative_path == self.relative_path;
+        }
+        let Some(within_project) = self.relative_path.strip_prefix("../").map(Path::new) else { return false };
+        let old_path = Path::new(&run.series);
+        let old_project = old_path.ancestors().nth(within_project.components().count());
+        let is_elsewhere =
+            |project: &Path| !project.exists() && folder.parent().is_none_or(|own| !project.starts_with(own));
+        old_path.ends_with(within_project) && old_project.is_some_and(is_elsewhere)
+    }
+}
+
+/// The relative path from a folder to a file, with `/` on every system.
+fn way(folder: &Path, file: &Path) -> String {
+    let shared = folder.components().zip(file.components()).take_while(|(a, b)| a == b).count();
+    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
+    let parts: Vec<_> =
+        up.chain(file.components().skip(shared)).map(|part| part.as_os_str().to_string_lossy()).collect();
+    parts.join("/")
+}
