@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::io::{self, Read, Seek};
 
-use calamine::{DataRef, Dimensions, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{DataRef, Dimensions, NumberFormat, Reader, SheetType, SheetVisible, Xlsx};
 
 use super::table::{self, HEADER_REACH, Row};
 use super::{Intake, Options, oversized_record, record, record_limit, unreadable};
@@ -23,11 +23,8 @@ fn rows<R: Read + Seek>(
     sheet: &str,
 ) -> Result<impl Iterator<Item = Result<Row, Problem>>, Problem> {
     let mut reader = workbook.worksheet_cells_reader(sheet).map_err(not_a_workbook)?;
-    let formats: Vec<String> = reader
-        .styles()
-        .iter()
-        .map(|style| style.number_format.clone().map(|f| f.format_code).unwrap_or_default())
-        .collect();
+    let formats: Vec<String> =
+        reader.styles().iter().map(|style| style.number_format.as_ref().map(format_code).unwrap_or_default()).collect();
     let mut sizes = Sizes::default();
     let cells = std::iter::from_fn(move || {
         let next = reader.next_cell_with_style_id().map_err(not_a_workbook).transpose()?;
@@ -190,6 +187,16 @@ fn shown(value: &DataRef<'_>, format: &str) -> Result<String, String> {
 
 fn clock(hours: i64, minutes: i64, seconds: i64) -> String {
     if seconds == 0 { format!("{hours:02}:{minutes:02}") } else { format!("{hours:02}:{minutes:02}:{seconds:02}") }
+}
+
+/// The built-in formats 5 to 8 show the local currency, so a workbook need not spell them out.
+fn format_code(format: &NumberFormat) -> String {
+    match (format.format_id, format.format_code.as_str()) {
+        (Some(5 | 6), "General") => "0",
+        (Some(7 | 8), "General") => "0.00",
+        (_, code) => code,
+    }
+    .to_owned()
 }
 
 /// The placeholders for digits in a format's first section, without a currency, a colour or padding.

@@ -23,10 +23,14 @@ pub(super) struct JsonRule {
 
 #[derive(Debug)]
 enum Check {
-    Validity { wanted: bool },
+    Validity {
+        wanted: bool,
+    },
     Exists(JsonPath),
     Equals(Equals),
     Schema(Schema),
+    /// Asks whether the answer is JSON too, so other text is readable: it is not such JSON.
+    JsonThatFits(Schema),
 }
 
 #[derive(Debug)]
@@ -54,10 +58,14 @@ impl JsonRule {
                     Check::Exists(path)
                 }
             }
-            _ => Check::Validity {
-                wanted: spec.operator.is_none()
-                    || spec.operator(&[("IsValidJSON", true), ("IsNotValidJSON", false)])?,
-            },
+            _ => {
+                let operators = [("IsValidJSON", true), ("IsNotValidJSON", false)];
+                match (spec.operator.is_none() || spec.operator(&operators)?, &spec.schema) {
+                    (wanted, None) => Check::Validity { wanted },
+                    (true, Some(schema)) => Check::JsonThatFits(schema.clone()),
+                    (false, Some(_)) => return Err("`IsNotValidJSON` takes no `schema`; use `not: true`".to_owned()),
+                }
+            }
         };
         Ok(Self { check, aim, allows_fence: spec.allow_fence.unwrap_or(false) })
     }
@@ -83,7 +91,8 @@ impl Look for JsonRule {
             Check::Schema(schema) if schema.accepts_everything() && json_text::parse(answer).is_err() => {
                 Finding::new(false, not_json)
             }
-            Check::Schema(schema) => read(&|json| match schema.check(json) {
+            Check::JsonThatFits(_) if json_text::parse(answer).is_err() => Finding::new(false, not_json),
+            Check::Schema(schema) | Check::JsonThatFits(schema) => read(&|json| match schema.check(json) {
                 Ok(()) => Finding::new(true, "The answer fits the schema"),
                 Err(cause) => Finding::new(false, format!("The answer does not fit the schema: {cause}")),
             }),
@@ -102,12 +111,13 @@ impl Look for JsonRule {
     fn reads(&self) -> Reads {
         match self.check {
             Check::Validity { .. } | Check::Exists(_) | Check::Equals(_) => Reads::PartOfAnswer,
-            Check::Schema(_) => Reads::WholeAnswer,
+            Check::Schema(_) | Check::JsonThatFits(_) => Reads::WholeAnswer,
         }
     }
 
     fn flaw(&self) -> Option<String> {
-        if let Check::Schema(schema) = &self.check { schema.flaw().map(str::to_owned) } else { None }
+        let (Check::Schema(schema) | Check::JsonThatFits(schema)) = &self.check else { return None };
+        schema.flaw().map(str::to_owned)
     }
 }
 

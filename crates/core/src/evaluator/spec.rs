@@ -87,7 +87,7 @@ impl Type {
             Self::JsonPath => ("jsonPath", &["path", "operator", "value", "all", "allowFence"]),
             Self::JsonSchema => ("jsonSchema", &["schema", "allowFence"]),
             Self::Text => ("text", &["operator", "value"]),
-            Self::Json => ("json", &["operator", "allowFence"]),
+            Self::Json => ("json", &["operator", "schema", "allowFence"]),
             Self::Numeric => ("numeric", &["measure", "operator", "value"]),
             Self::Llm => (
                 "llm",

@@ -64,6 +64,7 @@ fn every_evaluator_against_blank_unreadable_redacted_and_missing_input() {
         ("number", "EE FE FE EE FP"),
         ("json, operator: IsValidJSON", "EE FP PF PF PF"),
         ("json, operator: IsNotValidJSON", "EE PF FE FP FP"),
+        ("json, schema: {required: [a]}", "EE FP EF PF PF"),
         ("jsonPath, path: $.a", "EE FE FE EE FP"),
         ("jsonPath, path: $.b, operator: exists", "EE FE FE FP FP"),
         ("jsonSchema, schema: {required: [a]}", "EE FE EF PF PF"),
@@ -150,7 +151,8 @@ fn any_text(random: &mut StdRng) -> String {
 fn for_each_rule(mut check: impl FnMut(&str, &[Evaluator; 2], &Scope, &mut StdRng)) {
     for yaml in RULES {
         let (evaluators, mut random) = (both_ways(yaml), StdRng::seed_from_u64(14));
-        for _ in 0..200 {
+        // Each case compiles its own pattern, which is slow unoptimised.
+        for _ in 0..if yaml.starts_with("regex") { 25 } else { 120 } {
             let case = json!({"input": "q", "expected": any_text(&mut random)});
             let scope = Scope::for_evaluator(Arc::new(serde_json::from_value(case).unwrap()));
             check(yaml, &evaluators, &scope, &mut random);

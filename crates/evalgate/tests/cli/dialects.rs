@@ -196,7 +196,9 @@ fn cache_writes_and_thinking_outside_the_completion_are_counted() {
 fn search(connection: &str, model: &str, documents: usize) -> Value {
     let flow = format!("flow: {{knowledge: docs, steps: [retrieve: {{embeddings: {model}}}, reply: {{text: q1}}]}}");
     let project = Project::new(&[connection, &flow, FROM_FILE, CONTAINS]).with_cases(&numbered(1));
-    (0..documents).for_each(|number| drop(project.write(&format!("docs/{number}.md"), "Rye.")));
+    for number in 0..documents {
+        project.write(&format!("docs/{number}.md"), "Rye.");
+    }
     project.report("", 0)
 }
 

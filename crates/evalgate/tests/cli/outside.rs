@@ -26,6 +26,7 @@ fn grade_gsm8k(project: &Project, model: &str) -> Value {
 #[ignore = "needs EVALGATE_TEST_GSM8K, the path of GSM8K's example_model_solutions.jsonl"]
 fn gsm8k_is_graded_as_published() {
     assert_eq!(counts(&grade_gsm8k(&Project::empty(), "6b_finetuning")), [1319, 286, 1033, 0]);
+    assert_eq!(counts(&grade_gsm8k(&Project::empty(), "175b_verification")), [1319, 742, 577, 0]);
 }
 
 #[test]

@@ -54,6 +54,7 @@ function value(it, hint = "") {
 const ignoreCase = (/** @type {Values} */ it) => toggle(it, "ignoreCase", "Ignore letter case");
 const grader = (/** @type {Values} */ it) => modelField(it, "model", "Model", { hint: "Blank uses the run's judge." });
 
+const schemaOfJson = (/** @type {Values} */ it) => field(it, "schema", "Schema that it must fit", { kind: "json" });
 const allowFence = (/** @type {Values} */ it) => toggle(it, "allowFence", "Also read JSON in a Markdown fence");
 const match = (/** @type {Values} */ it) =>
   choice(it, "match", "Of a list, look for", { "": "The default of this type", any: "Any one item", all: "All items" });
@@ -83,7 +84,7 @@ const TYPES = {
     "Evaluate Result (Text Based)",
     (it) => [choice(it, "operator", "Available Evaluators", TEXT), value(it, "Separate several with commas, or write a JSON list.")],
   ],
-  json: ["Evaluate Result (JSON)", (it) => [choice(it, "operator", "Available Evaluators", VALIDITY), allowFence(it)]],
+  json: ["Evaluate Result (JSON)", (it) => [choice(it, "operator", "Available Evaluators", VALIDITY), schemaOfJson(it), allowFence(it)]],
   numeric: [
     "Evaluate Metrics (Numeric)",
     (it) => [

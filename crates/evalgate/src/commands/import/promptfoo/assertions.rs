@@ -69,6 +69,10 @@ impl Assertions<'_> {
         .map_err(|cause| left_out(&cause))?;
         context.findings.other_keys(assertion, KEYS);
         check["name"] = assertion.text("metric").unwrap_or(written).into();
+        // promptfoo lets text that is no JSON pass `not-is-json`. So does `json`, while `jsonSchema` gives an Error.
+        if not && kind == "is-json" && check["schema"] != json!({}) {
+            check["type"] = "json".into();
+        }
         check["not"] = not.then_some(true).into();
         let check = filled(check);
         serde_json::from_value::<Evaluator>(check.clone()).map_err(|error| left_out(&error.to_string()))?;
