@@ -28,7 +28,14 @@ impl Judged {
         };
         let vars: Vec<_> = case.vars.iter().filter(|(name, _)| is_read(name)).collect();
         let passages: Vec<_> = self.passages.iter().filter(|_| evaluator.reads_passages()).map(|it| &it.text).collect();
-        hash::of(&(&case.input, &case.history, case.expectation(), vars, &self.answer, passages))
+        hash::of(&(
+            &case.input,
+            crate::hashed::messages(&case.history),
+            case.expectation(),
+            vars,
+            &self.answer,
+            passages,
+        ))
     }
 
     /// With no scores yet.

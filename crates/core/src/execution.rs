@@ -6,18 +6,24 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::flow::{AnswerKind, Blueprint, Choice, Step, label};
+use crate::flow::{AnswerKind, Blueprint, Choice, Step, StepKind, label};
 use crate::knowledge::{Citation, Passage};
 use crate::score::{Cause, Outcome, Score};
 use crate::stage::Stage;
 use crate::text::{is_false, is_zero};
+use crate::transcript::{EndedBy, Message, SpanKind};
 use crate::usage::Usage;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Execution {
-    /// Absent when the execution broke.
+    /// The last answer. It is absent when the execution broke.
     pub output: Option<String>,
+    /// The messages that followed the input, where those are more than the output.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<Message>,
+    #[serde(skip_serializing_if = "EndedBy::is_answer")]
+    pub ended_by: EndedBy,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
     pub answer_kind: AnswerKind,
@@ -89,9 +95,15 @@ pub struct Failure {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct StepRecord {
-    pub kind: String,
+    pub kind: SpanKind,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
+    /// The index of the step that this one belongs to, such as the `route` that led to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<usize>,
+    /// When the step began, in milliseconds after the execution did. Waits count. Release 0.1.0 did not record it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started_ms: Option<u64>,
     pub input: String,
     pub output: Option<String>,
     /// Of the whole output, where `output` is only its start or the titles of passages.
@@ -130,12 +142,12 @@ pub struct StepRecord {
 
 impl StepRecord {
     pub fn of(step: &Step) -> Self {
-        Self { kind: step.kind().into(), id: step.id().map(Into::into), ..Self::default() }
+        Self { kind: SpanKind::Step(step.step_kind()), id: step.id().map(Into::into), ..Self::default() }
     }
 
     /// Its id, or else its kind.
     pub fn label(&self) -> &str {
-        self.id.as_ref().unwrap_or(&self.kind)
+        self.id.as_deref().unwrap_or(self.kind.name())
     }
 
     fn spent(&self) -> Usage {
@@ -187,7 +199,7 @@ impl Execution {
     }
 
     pub(crate) fn has_retrieved(&self) -> bool {
-        !self.passages.is_empty() || self.steps.iter().any(|step| step.kind == "retrieve")
+        !self.passages.is_empty() || self.steps.iter().any(|step| step.kind.is(StepKind::Retrieve))
     }
 
     pub fn is_cached(&self) -> bool {

@@ -2,12 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+#[allow(deprecated)]
+pub use crate::compat::MISSED_MARK;
 use crate::score::Counts;
 use crate::stats::{Change, Pairs};
 use crate::text;
-
-/// How the reason for a missed mark starts, by which it is told from the other reasons.
-pub const MISSED_MARK: &str = "The mark of";
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
@@ -94,8 +93,31 @@ pub struct Regression {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Decision {
     pub verdict: Verdict,
-    /// Why it did not pass.
+    /// The messages of `objections`.
     pub reasons: Vec<String>,
+    pub objections: Vec<Objection>,
+}
+
+/// One reason why a variant did not pass.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Objection {
+    pub code: ObjectionCode,
+    pub message: String,
+}
+
+/// Programs read this code, as an objection's message may change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum ObjectionCode {
+    /// Too few cases or scores passed.
+    Threshold,
+    /// A `required` score did not pass.
+    Required,
+    /// `noRegression` is broken, or could be.
+    Regression,
+    /// The run is unfinished, has no cases, or scored nothing.
+    Incomplete,
 }
 
 impl Default for Gate {
@@ -119,18 +141,22 @@ impl Gate {
     }
 
     pub fn decide(&self, evidence: &Evidence) -> Decision {
-        let mut objections: Vec<(Verdict, String)> = [
-            self.mark(evidence),
-            required(&evidence.required),
-            self.regression(evidence),
-            unfinished(evidence, self.threshold),
-        ]
-        .into_iter()
-        .flatten()
-        .collect();
-        objections.sort_by_key(|(verdict, _)| std::cmp::Reverse(*verdict));
-        let verdict = objections.first().map_or(Verdict::Passed, |(verdict, _)| *verdict);
-        Decision { verdict, reasons: objections.into_iter().map(|(_, reason)| reason).collect() }
+        let findings = [
+            (ObjectionCode::Threshold, self.shortfall(evidence)),
+            (ObjectionCode::Required, required(&evidence.required)),
+            (ObjectionCode::Regression, self.regression(evidence)),
+            (ObjectionCode::Incomplete, unfinished(evidence, self.threshold)),
+        ];
+        let mut found: Vec<(Verdict, Objection)> = findings
+            .into_iter()
+            .filter_map(|(code, finding)| finding.map(|(verdict, message)| (verdict, Objection { code, message })))
+            .collect();
+        found.sort_by_key(|(verdict, _)| std::cmp::Reverse(*verdict));
+        Decision {
+            verdict: found.first().map_or(Verdict::Passed, |(verdict, _)| *verdict),
+            reasons: found.iter().map(|(_, objection)| objection.message.clone()).collect(),
+            objections: found.into_iter().map(|(_, objection)| objection).collect(),
+        }
     }
 
     /// The counts that decide.
@@ -144,13 +170,12 @@ impl Gate {
         (u128::from(total) * billionths).div_ceil(1_000_000_000) as u64
     }
 
-    fn mark(&self, evidence: &Evidence) -> Option<(Verdict, String)> {
+    fn shortfall(&self, evidence: &Evidence) -> Option<(Verdict, String)> {
         let counts = self.counts(evidence.cases, evidence.scores);
         let needed = self.passes_needed(counts.total);
         let of = text::count(counts.total, if self.count == Count::Cases { "case" } else { "score" });
         let (threshold, passed) = (self.threshold, text::grouped(counts.passed));
-        let missed =
-            format!("{MISSED_MARK} {threshold}% needs {} of {of}, and {passed} passed.", text::grouped(needed));
+        let missed = format!("The mark of {threshold}% needs {} of {of}, and {passed} passed.", text::grouped(needed));
         if counts.total - counts.failed < needed {
             Some((Verdict::Failed, missed))
         } else if counts.passed + counts.pending() < needed {

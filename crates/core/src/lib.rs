@@ -4,6 +4,7 @@ pub mod calibration;
 pub mod case;
 pub mod caution;
 pub mod compare;
+mod compat;
 pub mod connection;
 pub mod dataset;
 pub mod document;
@@ -16,11 +17,14 @@ pub mod folding;
 pub mod gate;
 pub mod hash;
 #[doc(hidden)]
+pub mod hashed;
+#[doc(hidden)]
 pub mod json_text;
 pub mod knowledge;
 pub mod limits;
 mod number;
 pub mod options;
+pub mod rate;
 pub mod redact;
 pub mod reducer;
 pub mod report;
@@ -29,10 +33,13 @@ pub mod schema;
 pub mod score;
 pub mod stage;
 pub mod stats;
+#[doc(hidden)]
+pub mod stored;
 pub mod summary;
 pub mod template;
 pub mod text;
 pub mod trail;
+pub mod transcript;
 pub mod usage;
 
 pub use document::Problem;

@@ -2,6 +2,8 @@
 
 use std::sync::OnceLock;
 
+use crate::document::{Problem, ProblemKind};
+
 const MIB: usize = 1024 * 1024;
 
 #[derive(Debug, Clone, Copy)]
@@ -24,6 +26,15 @@ pub struct Limit {
 }
 
 impl Limit {
+    /// Refuses input that is over the limit.
+    pub fn admit(&self, what: &str, size: usize) -> Result<(), Problem> {
+        if size > self.max { Err(self.problem(what)) } else { Ok(()) }
+    }
+
+    pub fn problem(&self, what: &str) -> Problem {
+        Problem { kind: ProblemKind::TooLarge, ..Problem::new(self.refusal(what)) }
+    }
+
     pub fn refusal(&self, what: &str) -> String {
         format!("{what} is over the limit of {} {} ({} changes it)", self.max, self.unit, self.setting)
     }

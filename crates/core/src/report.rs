@@ -5,13 +5,14 @@ use serde::{Deserialize, Serialize};
 use crate::case::Case;
 use crate::compare::Comparison;
 use crate::execution::{Execution, StepRecord};
-use crate::gate::{Gate, Verdict};
+use crate::gate::{Gate, Objection, Verdict};
 use crate::knowledge::Citation;
 use crate::reducer::{self, Reducer};
 use crate::score::{Counts, Outcome, Score};
 use crate::stage::{Metrics, Stage};
 use crate::stats::Interval;
 use crate::text::{is_false, is_zero};
+use crate::transcript::{EndedBy, Message, Transcript};
 use crate::usage::Usage;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,8 +82,11 @@ impl Summary {
 pub struct VariantSummary {
     pub name: String,
     pub verdict: Verdict,
-    /// Why it did not pass.
+    /// The messages of `objections`.
     pub reasons: Vec<String>,
+    /// Why the variant did not pass. The objection that decides the verdict comes first.
+    #[serde(default)]
+    pub objections: Vec<Objection>,
     pub cases: Counts,
     pub scores: Counts,
     pub interval: Option<Interval>,
@@ -130,7 +134,7 @@ impl CaseResults {
     }
 
     /// The repeat that best shows why the case came out as it did.
-    pub fn telling(&self, variant: usize, reducer: &Reducer) -> Option<&Execution> {
+    pub fn representative(&self, variant: usize, reducer: &Reducer) -> Option<&Execution> {
         let outcome = reducer.outcome(&self.outcomes(variant));
         let mut executions = self.variants[variant].iter().map(|(_, execution)| execution);
         executions.clone().find(|execution| Some(execution.outcome()) == outcome).or_else(|| executions.next())
@@ -139,7 +143,8 @@ impl CaseResults {
     pub fn rows<'a>(&'a self, summary: &'a Summary) -> impl Iterator<Item = ResultRow<'a>> {
         self.variants.iter().zip(&summary.variants).enumerate().flat_map(move |(index, (repeats, variant))| {
             let flaky = self.is_flaky(index);
-            repeats.iter().map(move |(repeat, execution)| ResultRow {
+            let repeats = repeats.iter().map(|(repeat, it)| (repeat, it, Transcript::new(&self.case, it)));
+            repeats.map(move |(repeat, execution, transcript)| ResultRow {
                 variant: &variant.name,
                 case_id: &self.case.id,
                 repeat: *repeat,
@@ -148,6 +153,8 @@ impl CaseResults {
                 vars: &self.case.vars,
                 tags: &self.case.tags,
                 output: execution.output.as_deref(),
+                messages: (!transcript.is_single_exchange()).then(|| transcript.messages()),
+                ended_by: transcript.ended_by(),
                 route: execution.route().map(|route| route.id.as_str()),
                 sources: execution.sources(),
                 result: execution.outcome(),
@@ -159,7 +166,7 @@ impl CaseResults {
                 cached: execution.is_cached(),
                 usage: execution.spent(),
                 scores: &execution.scores,
-                steps: &execution.steps,
+                steps: transcript.spans(),
             })
         })
     }
@@ -179,6 +186,12 @@ pub struct ResultRow<'a> {
     #[serde(skip_serializing_if = "<[String]>::is_empty")]
     pub tags: &'a [String],
     pub output: Option<&'a str>,
+    /// The whole conversation, where that is more than the input and the output.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub messages: Option<Vec<Message>>,
+    /// It is absent if the execution broke.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_by: Option<EndedBy>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub route: Option<&'a str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

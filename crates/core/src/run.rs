@@ -95,7 +95,7 @@ impl Census {
         self.cases += 1;
         self.scores += evaluators.max(1) as u64;
         self.unscored += u64::from(evaluators == 0);
-        self.hasher.add(case)
+        self.hasher.add(&crate::hashed::case(case))
     }
 
     pub fn hash(&self) -> String {

@@ -53,7 +53,14 @@ pub enum Cause {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Score {
+    /// The name of the evaluator.
     pub name: String,
+    /// The evaluator's index among the run's evaluators, followed by the case's own. Only the store keeps it.
+    #[serde(skip)]
+    pub evaluator: Option<usize>,
+    /// The turn that was scored, counted from 0. It is absent for a score of the whole conversation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<u32>,
     pub result: Outcome,
     pub message: Option<String>,
     #[serde(skip_serializing_if = "is_false")]

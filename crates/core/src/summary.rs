@@ -9,7 +9,7 @@ use crate::execution::Execution;
 use crate::gate::{Evidence, Gate, Regression, Required, Verdict};
 use crate::reducer::{self, Reducer};
 use crate::report::VariantSummary;
-use crate::score::{Cause, Counts, Outcome};
+use crate::score::{Cause, Counts, Outcome, Score};
 use crate::stage::{Meter, Reading, Stage};
 use crate::text::{is_false, is_zero};
 use crate::trail::{self, Mark};
@@ -22,8 +22,10 @@ use crate::{caution, hash, stats, text};
 pub struct Digest {
     pub outcome: Outcome,
     pub scores: Counts,
-    /// Of each score in turn.
+    /// The result of each score in turn.
     pub results: Vec<Outcome>,
+    /// The evaluator, the turn and the value of each of those scores.
+    pub scored: Vec<Scored>,
     /// The `required` evaluators that did not pass.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub required: Vec<(String, Outcome)>,
@@ -56,6 +58,20 @@ pub struct Digest {
     pub notes: Vec<(String, String)>,
 }
 
+#[serde_with::skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Scored {
+    pub name: String,
+    pub turn: Option<u32>,
+    pub value: Option<f64>,
+}
+
+impl From<&Score> for Scored {
+    fn from(score: &Score) -> Self {
+        Self { name: score.name.clone(), turn: score.turn, value: score.score }
+    }
+}
+
 impl From<&Execution> for Digest {
     fn from(execution: &Execution) -> Self {
         let outcome = execution.outcome();
@@ -69,6 +85,7 @@ impl From<&Execution> for Digest {
                 scores.iter().map(|s| s.result).collect()
             },
             results: scores.iter().map(|score| score.result).collect(),
+            scored: scores.iter().map(Scored::from).collect(),
             required: unmet.map(|score| (score.name.clone(), score.result)).collect(),
             pass_chance: if scores.is_empty() { 0.0 } else { scores.iter().map(|score| score.pass_chance()).product() },
             latency_ms: execution.failure.is_none().then_some(execution.latency_ms),
@@ -190,6 +207,7 @@ impl Tally {
             name,
             verdict: decision.verdict,
             reasons: decision.reasons,
+            objections: decision.objections,
             cases,
             scores,
             interval: noise.map(|noise| stats::interval(cases.passed, cases.total, noise)),

@@ -146,6 +146,15 @@ impl Template {
         }
     }
 
+    /// Whether it cannot be rendered because it reads a value that the scope does not have.
+    pub fn lacks_a_value(&self, scope: &Scope) -> bool {
+        let Some(environment) = &self.compiled else { return false };
+        let rendered = environment
+            .get_template(NAME)
+            .and_then(|template| template.render_captured_to(scope.value(Escape::None), Capped(Vec::new())).map(drop));
+        rendered.is_err_and(|error| error.kind() == ErrorKind::UndefinedError)
+    }
+
     fn explain(&self, error: &Error) -> String {
         let culprit = error.range().and_then(|range| self.source.get(range)).unwrap_or(&self.source);
         match error.kind() {

@@ -5,7 +5,9 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use crate::execution::StepRecord;
+use crate::flow::StepKind;
 use crate::hash;
+use crate::transcript::SpanKind;
 
 /// In the order in which a flow usually has them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -26,21 +28,34 @@ pub enum Phase {
 pub struct Mark(Phase, u32);
 
 /// The steps that can be to blame. A pre-flight is not one: a guess that matters shows in the route that is taken.
-pub fn telling(steps: &[StepRecord]) -> impl Iterator<Item = (Phase, &StepRecord)> {
+pub fn suspects(steps: &[StepRecord]) -> impl Iterator<Item = (Phase, &StepRecord)> {
     steps.iter().filter_map(|step| {
-        let phase = match step.kind.as_str() {
-            "decide" => return None,
-            "route" => Phase::Route,
-            "retrieve" => Phase::Retrieval,
-            "rerank" => Phase::Rerank,
-            "postProcess" if step.output.as_ref() == Some(&step.input) && step.output_hash.is_none() => return None,
-            "postProcess" => Phase::PostProcess,
-            _ if step.output.is_none() && step.would_send.is_none() => return None,
-            _ => Phase::Answer,
+        let phase = phase_of(step.kind)?;
+        let has_no_effect = match phase {
+            Phase::PostProcess => step.output.as_ref() == Some(&step.input) && step.output_hash.is_none(),
+            Phase::Answer => step.output.is_none() && step.would_send.is_none(),
+            _ => false,
         };
-        Some((phase, step))
+        (!has_no_effect).then_some((phase, step))
     })
 }
+
+fn phase_of(kind: SpanKind) -> Option<Phase> {
+    use StepKind::{Command, Decide, Email, Embed, Generate, Http, Index, Load, Reply, Rerank, Retrieve, Route, Split};
+    match kind {
+        SpanKind::Step(Decide) => None,
+        SpanKind::Step(Route) => Some(Phase::Route),
+        SpanKind::Step(Retrieve) => Some(Phase::Retrieval),
+        SpanKind::Step(Rerank) => Some(Phase::Rerank),
+        SpanKind::PostProcess => Some(Phase::PostProcess),
+        SpanKind::Step(Generate | Reply | Http | Command | Email | Load | Split | Embed | Index) | SpanKind::Other => {
+            Some(Phase::Answer)
+        }
+    }
+}
+
+#[allow(deprecated)]
+pub use crate::compat::telling;
 
 pub fn of(steps: &[StepRecord]) -> Vec<Mark> {
     let mark = |(phase, step): (Phase, &StepRecord)| {
@@ -48,17 +63,17 @@ pub fn of(steps: &[StepRecord]) -> Vec<Mark> {
         let sent = step.would_send.as_ref().map_or(0, |sent| hash::short(&sent.to_string()).rotate_left(1));
         Mark(phase, (output ^ sent) as u32)
     };
-    telling(steps).map(mark).collect()
+    suspects(steps).map(mark).collect()
 }
 
-/// Where two trails part, and that step's place among the `telling` ones. A step that only one has differs too.
+/// Where two trails part, and that step's place among the `suspects`. A step that only one has differs too.
 pub fn parting(a: &[Mark], b: &[Mark]) -> (Phase, usize) {
     let shared = a.iter().zip(b).take_while(|(a, b)| a == b).count();
     let next = [a, b].into_iter().filter_map(|trail| trail.get(shared));
     (next.map(|mark| mark.0).min().unwrap_or(Phase::Judge), shared)
 }
 
-/// A step's phase, and its place among the `telling` steps.
+/// A step's phase, and its place among the `suspects`.
 pub(crate) type Place = (Phase, usize);
 
 /// Every step at which two trails differ, in order. Post-processing is left out where it was given another answer.

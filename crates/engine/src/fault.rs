@@ -2,6 +2,7 @@
 
 use evalgate_core::connection::ModelRef;
 use evalgate_core::score::Cause;
+use evalgate_core::template::{Scope, Template};
 use evalgate_models::{CallError, ErrorKind};
 
 #[derive(Debug, Clone)]
@@ -13,6 +14,8 @@ pub struct Fault {
     pub kind: Option<ErrorKind>,
     /// The application under test answered, with a fault of its own.
     pub(crate) is_finding: bool,
+    /// A template reads a value that the case does not have.
+    pub lacks_a_value: bool,
 }
 
 impl Fault {
@@ -23,11 +26,17 @@ impl Fault {
             signature: format!("{who} {:?} {:?}", error.kind, error.status),
             kind: Some(error.kind),
             is_finding: false,
+            lacks_a_value: false,
         }
     }
 
     pub(crate) fn injected_outage(model: &ModelRef) -> Self {
         Self { kind: Some(ErrorKind::Outage), ..format!("{model}: made unavailable by the `fallback` stage").into() }
+    }
+
+    /// Notes whether one of the failed step's templates is to blame.
+    pub(crate) fn check_templates<'a>(&mut self, templates: impl IntoIterator<Item = &'a Template>, scope: &Scope) {
+        self.lacks_a_value = self.kind.is_none() && templates.into_iter().any(|template| template.lacks_a_value(scope));
     }
 
     pub(crate) fn cause(&self) -> Cause {
@@ -51,6 +60,6 @@ impl Fault {
 
 impl From<String> for Fault {
     fn from(message: String) -> Self {
-        Self { signature: message.clone(), message, kind: None, is_finding: false }
+        Self { signature: message.clone(), message, kind: None, is_finding: false, lacks_a_value: false }
     }
 }

@@ -85,16 +85,18 @@ impl Grader {
         timeout: Duration,
     ) -> Graded {
         let scope = Scope::for_evaluator(case.clone());
-        let mut earlier = std::mem::take(&mut execution.scores).into_iter();
+        let mut earlier_scores = std::mem::take(&mut execution.scores);
         let mut scores = Vec::new();
         let mut graded = Graded::default();
         for (index, evaluator) in self.evaluators.iter().chain(&case.evaluators).enumerate() {
             if execution.stage.is_some_and(|stage| !stage.counts(evaluator)) {
                 continue;
             }
-            let earlier = earlier.next().unwrap_or_default();
+            // Scores that do not know their evaluator are taken in their order.
+            let place = earlier_scores.iter().position(|score| score.evaluator.is_none_or(|own| own == index));
+            let earlier = place.map(|place| earlier_scores.remove(place)).unwrap_or_default();
             if earlier.result.is_decided() {
-                scores.push(earlier);
+                scores.push(Score { evaluator: Some(index), ..earlier });
                 continue;
             }
             let subject = Subject { scope: &scope, answer: execution.output.as_deref().unwrap_or_default(), execution };
@@ -116,7 +118,7 @@ impl Grader {
                 *graded.spent.entry(model.to_string()).or_default() += score.usage;
             }
             score.usage += earlier.usage;
-            scores.push(evaluator.finish(Score { basis, ..score }));
+            scores.push(evaluator.finish(Score { evaluator: Some(index), basis, ..score }));
         }
         execution.scores = scores;
         graded

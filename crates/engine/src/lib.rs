@@ -4,6 +4,7 @@
 
 pub mod calibration;
 pub mod comparison;
+mod compat;
 pub mod estimate;
 mod fault;
 pub mod flow;

@@ -32,7 +32,7 @@ pub async fn run(flow: &Flow, models: &Models, timeout: Duration) -> (Execution,
         Work { models, timeout, sources: Vec::new(), splitting: Splitting::default(), vectors: None, knowledge: None };
     let mut execution = Execution::default();
     for step in &flow.steps {
-        let mut record = StepRecord { attempts: 1, ..StepRecord::of(step) };
+        let mut record = StepRecord { attempts: 1, started_ms: Some(execution.latency_ms), ..StepRecord::of(step) };
         let started = Instant::now();
         let result = work.step(step, &mut record).await;
         record.ms = started.elapsed().as_millis() as u64;

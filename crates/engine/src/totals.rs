@@ -8,7 +8,7 @@ use evalgate_core::{caution, text};
 use evalgate_store::{Result, Run, Store};
 
 use crate::comparison::{self, Results, side_case};
-use crate::run::OUT_OF_REACH;
+use crate::run::StopReason;
 
 /// What the stored executions add up to.
 pub struct Totals {
@@ -110,10 +110,9 @@ pub struct Ending {
 /// Sets the run's status and summary, for the caller to store.
 pub async fn conclude(store: &Store, run: &mut Run, mut ending: Ending, baseline: Option<&Results>) -> Result<Summary> {
     let (mut summary, executions) = summarize(store, run, baseline, Depth::Whole).await?;
-    ending.reasons.retain(|reason| reason != OUT_OF_REACH);
     if summary.stopped_early && summary.verdict == Verdict::Failed {
         ending.status = Status::Cancelled;
-        ending.reasons.push(OUT_OF_REACH.to_owned());
+        caution::add_new(&mut ending.reasons, [StopReason::OutOfReach.to_string()]);
     }
     run.status = if executions == run.settings.executions() { Status::Completed } else { ending.status };
     run.stop_reason = Some(ending.reasons.join(" ")).filter(|reason| !reason.is_empty());
@@ -159,7 +158,9 @@ async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>, depth: 
         let gate = Gate { no_regression: settings.gate.no_regression.filter(|_| !is_baseline), ..settings.gate };
         let mut variant = tally.finish(name.clone(), settings.planned(), &gate, against_baseline);
         if settings.ungated {
-            (variant.verdict, variant.reasons) = (Verdict::Undecided, Vec::new());
+            variant.verdict = Verdict::Undecided;
+            variant.reasons.clear();
+            variant.objections.clear();
         }
         let interval = variant.interval.filter(|_| !stopped_early);
         variants.push(VariantSummary { against_first, interval, ..variant });

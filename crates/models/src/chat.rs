@@ -15,9 +15,11 @@ use crate::transport::oversized;
 use crate::wire::Wire;
 use crate::{CallError, Clock, Connection, Tokens, Unclear, thinking, wire};
 
+/// Its serialized form is hashed as the key of the cache. No provider is sent that form.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct ChatRequest {
     pub model: String,
+    #[serde(serialize_with = "evalgate_core::hashed::serialize_messages")]
     pub messages: Vec<Message>,
     pub temperature: Option<f64>,
     /// The temperature is Evalgate's preference and not the user's, so it is dropped for a model that refuses it.

@@ -5,7 +5,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderValue};
 use reqwest::{Method, Request};
 use serde_json::Value;
 
-use crate::refusal::{Setback, refuse_error};
+use crate::refusal::{FailedAttempt, refuse_error};
 use crate::transport::{Reader, Whole};
 use crate::wire::Call;
 use crate::{CallError, Clock, Connection};
@@ -43,11 +43,11 @@ struct JsonBody {
 }
 
 impl Reader for JsonBody {
-    fn chunk(&mut self, bytes: &[u8]) -> Result<(), Setback> {
+    fn chunk(&mut self, bytes: &[u8]) -> Result<(), FailedAttempt> {
         self.unread.chunk(bytes)
     }
 
-    fn end(&mut self) -> Result<(), Setback> {
+    fn end(&mut self) -> Result<(), FailedAttempt> {
         self.json = refuse_error(self.unread.json()?)?;
         Ok(())
     }

@@ -45,13 +45,13 @@ const ERROR_TYPES: &[(&str, u16)] = &[
 ];
 
 /// One attempt that failed.
-pub(crate) struct Setback {
+pub(crate) struct FailedAttempt {
     pub error: CallError,
     pub can_retry: bool,
     pub asked_wait: Option<Duration>,
 }
 
-impl From<CallError> for Setback {
+impl From<CallError> for FailedAttempt {
     fn from(error: CallError) -> Self {
         Self { error, can_retry: false, asked_wait: None }
     }
@@ -70,7 +70,7 @@ struct Refusal<'a> {
 }
 
 impl Refusal<'_> {
-    fn setback(self) -> Setback {
+    fn failed(self) -> FailedAttempt {
         let Self { status, mut message, asked_wait, .. } = self;
         let is_payment = status == 402 && !self.is_from_application;
         let is_passing = matches!(status, 408 | 409 | 429 | 500 | 502..=599) || (is_payment && asked_wait.is_some());
@@ -91,13 +91,13 @@ impl Refusal<'_> {
         // An application's own 500 is a finding of the test, which a retry would hide.
         let is_invited = !self.is_from_application || status == 429 || asked_wait.is_some();
         let can_retry = kind == ErrorKind::Outage && self.should_retry.unwrap_or(is_invited);
-        Setback { error: CallError { kind, status: Some(status), message }, can_retry, asked_wait }
+        FailedAttempt { error: CallError { kind, status: Some(status), message }, can_retry, asked_wait }
     }
 }
 
 impl Connection {
     /// Reads a reply whose status is not 2xx.
-    pub(crate) async fn refusal(&self, mut response: Response) -> Setback {
+    pub(crate) async fn refusal(&self, mut response: Response) -> FailedAttempt {
         let status = response.status();
         let headers = std::mem::take(response.headers_mut());
         let mut start = Whole::new(64 * 1024);
@@ -122,12 +122,12 @@ impl Connection {
             should_retry: header(&headers, "x-should-retry").and_then(|it| it.parse().ok()),
             is_from_application: self.provider == Provider::Http,
         };
-        refusal.setback()
+        refusal.failed()
     }
 }
 
 /// Gateways, and streams that have begun, report an error under a 200. It is treated as its own code says.
-pub(crate) fn refuse_error(body: Value) -> Result<Value, Setback> {
+pub(crate) fn refuse_error(body: Value) -> Result<Value, FailedAttempt> {
     let Some(holder) = [&body, &body["choices"][0]].into_iter().find(|it| !it["error"].is_null()) else {
         return Ok(body);
     };
@@ -144,7 +144,7 @@ pub(crate) fn refuse_error(body: Value) -> Result<Value, Setback> {
         should_retry: None,
         is_from_application: false,
     };
-    Err(refusal.setback())
+    Err(refusal.failed())
 }
 
 /// The service's own words. OpenRouter keeps those of the provider behind it apart, and OpenAI the field at fault.

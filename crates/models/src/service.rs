@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::connection::header;
 use crate::events::{self, Event};
-use crate::refusal::Setback;
+use crate::refusal::FailedAttempt;
 use crate::secrets::Secrets;
 use crate::transport::{Reader, Whole};
 use crate::{CallError, Clock, Connection};
@@ -137,7 +137,7 @@ impl Reader for Download {
         self.0.head(headers);
     }
 
-    fn chunk(&mut self, bytes: &[u8]) -> Result<(), Setback> {
+    fn chunk(&mut self, bytes: &[u8]) -> Result<(), FailedAttempt> {
         self.0.chunk(bytes).map_err(|_| CallError::unusable(limits::get().upload_bytes.refusal("the file")).into())
     }
 

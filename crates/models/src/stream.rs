@@ -4,7 +4,7 @@ use evalgate_core::{json_text, limits};
 use reqwest::header::HeaderMap;
 
 use crate::chat::{ChatReply, Stop, TokenSink};
-use crate::refusal::{Setback, refuse_error};
+use crate::refusal::{FailedAttempt, refuse_error};
 use crate::thinking::{self, Progress};
 use crate::transport::{Reader, Whole, oversized};
 use crate::wire::Wire;
@@ -34,7 +34,7 @@ impl<'a> Events<'a> {
             && self.unread.bytes.trim_ascii_start().starts_with(b"{")
     }
 
-    fn read_line(&mut self) -> Result<(), Setback> {
+    fn read_line(&mut self) -> Result<(), FailedAttempt> {
         let line = std::mem::take(&mut self.unread.bytes);
         let data = line.strip_prefix(b"data:").map(<[u8]>::trim_ascii);
         let Some(data) = data.filter(|data| *data != b"[DONE]" && !data.is_empty()) else { return Ok(()) };
@@ -71,7 +71,7 @@ impl Reader for Events<'_> {
         self.unread.head(headers);
     }
 
-    fn chunk(&mut self, bytes: &[u8]) -> Result<(), Setback> {
+    fn chunk(&mut self, bytes: &[u8]) -> Result<(), FailedAttempt> {
         for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
             self.unread.chunk(piece)?;
             if piece.ends_with(b"\n") && !self.is_one_document() {
@@ -81,7 +81,7 @@ impl Reader for Events<'_> {
         Ok(())
     }
 
-    fn end(&mut self) -> Result<(), Setback> {
+    fn end(&mut self) -> Result<(), FailedAttempt> {
         if self.is_one_document() {
             self.wire.read(&refuse_error(self.unread.json()?)?, &mut self.reply)?;
         } else {
@@ -89,7 +89,7 @@ impl Reader for Events<'_> {
         }
         if self.reply.stop == Stop::Unstated {
             let error = CallError::new(ErrorKind::Outage, "the stream ended before the answer did");
-            return Err(Setback { error, can_retry: true, asked_wait: None });
+            return Err(FailedAttempt { error, can_retry: true, asked_wait: None });
         }
         if let Progress::Unsure(start) | Progress::Answering(start) =
             thinking::progress(&self.reply, self.connection.thinking)

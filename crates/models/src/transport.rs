@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::network::{is_refused_by_guard, is_untrusted, root_cause};
-use crate::refusal::Setback;
+use crate::refusal::FailedAttempt;
 use crate::{CallError, Clock, Connection, ErrorKind};
 
 /// How often a 429 may be retried beyond `retries`, while the connection's other calls are getting through.
@@ -20,10 +20,10 @@ const EXTRA_TURNS: u32 = 20;
 pub(crate) trait Reader: Send {
     fn head(&mut self, _: &HeaderMap) {}
 
-    fn chunk(&mut self, bytes: &[u8]) -> Result<(), Setback>;
+    fn chunk(&mut self, bytes: &[u8]) -> Result<(), FailedAttempt>;
 
     /// Looks at the whole body, which may still turn out to be a failure that is worth a retry.
-    fn end(&mut self) -> Result<(), Setback> {
+    fn end(&mut self) -> Result<(), FailedAttempt> {
         Ok(())
     }
 
@@ -65,7 +65,7 @@ impl Reader for Whole {
         self.media_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).map(str::to_owned);
     }
 
-    fn chunk(&mut self, bytes: &[u8]) -> Result<(), Setback> {
+    fn chunk(&mut self, bytes: &[u8]) -> Result<(), FailedAttempt> {
         self.bytes.extend(bytes);
         if self.bytes.len() > self.cap { Err(oversized().into()) } else { Ok(()) }
     }
@@ -91,18 +91,18 @@ impl Connection {
             let sent_at = Instant::now();
             clock.queued(sent_at - queued_at);
             clock.attempts += 1;
-            let setback = match timeout_at(clock.deadline(), self.attempt(request, reader)).await {
+            let failed = match timeout_at(clock.deadline(), self.attempt(request, reader)).await {
                 Ok(Ok(())) => break,
-                Ok(Err(setback)) => setback,
+                Ok(Err(failed)) => failed,
                 Err(_) => return Err(CallError::new(ErrorKind::Outage, clock.overrun())),
             };
-            if !setback.can_retry || !reader.reset() {
-                return Err(setback.error);
+            if !failed.can_retry || !reader.reset() {
+                return Err(failed.error);
             }
-            let is_throttled = setback.error.status == Some(429);
+            let is_throttled = failed.error.status == Some(429);
             // Without a connection, one step's service must not slow another's.
             if is_throttled && self.base_url.is_some() {
-                self.pacer.throttled(sent_at, setback.asked_wait);
+                self.pacer.throttled(sent_at, failed.asked_wait);
             }
             let others_get_through = std::mem::replace(&mut successes, self.pacer.successes()) < successes;
             if is_throttled && others_get_through && self.retries > 0 && extra_turns < EXTRA_TURNS {
@@ -110,13 +110,10 @@ impl Connection {
             } else {
                 retries += 1;
             }
-            let wait = setback.asked_wait.unwrap_or_else(|| backoff(retries));
+            let wait = failed.asked_wait.unwrap_or_else(|| backoff(retries));
             if retries > self.retries || Instant::now() + wait >= clock.deadline() {
                 let tries = text::count((retries + extra_turns).into(), "attempt");
-                return Err(CallError {
-                    message: format!("{} (after {tries})", setback.error.message),
-                    ..setback.error
-                });
+                return Err(CallError { message: format!("{} (after {tries})", failed.error.message), ..failed.error });
             }
             sleep(wait).await;
             clock.waited += sent_at.elapsed();
@@ -125,18 +122,18 @@ impl Connection {
         Ok(())
     }
 
-    async fn attempt(&self, request: &Request, reader: &mut dyn Reader) -> Result<(), Setback> {
+    async fn attempt(&self, request: &Request, reader: &mut dyn Reader) -> Result<(), FailedAttempt> {
         let client = self.network.client(request.url())?;
         let broken = |error| self.broken(request, &error);
         let copy = request.try_clone().ok_or_else(|| CallError::rejected("the request cannot be repeated"))?;
         let mut response = client.execute(copy).await.map_err(broken)?;
         if !response.status().is_success() {
-            let mut setback = self.refusal(response).await;
+            let mut failed = self.refusal(response).await;
             // A proxy's own refusal looks just like one of the service behind it.
-            if matches!(setback.error.status, Some(403 | 407 | 500 | 502..=504)) {
-                setback.error.message.extend(self.network.proxy_remark(request.url()));
+            if matches!(failed.error.status, Some(403 | 407 | 500 | 502..=504)) {
+                failed.error.message.extend(self.network.proxy_remark(request.url()));
             }
-            return Err(setback);
+            return Err(failed);
         }
         reader.head(response.headers());
         while let Some(bytes) = response.chunk().await.map_err(broken)? {
@@ -145,7 +142,7 @@ impl Connection {
         reader.end()
     }
 
-    fn broken(&self, request: &Request, error: &reqwest::Error) -> Setback {
+    fn broken(&self, request: &Request, error: &reqwest::Error) -> FailedAttempt {
         if is_refused_by_guard(error) {
             return CallError::rejected(root_cause(error)).into();
         }
@@ -156,7 +153,7 @@ impl Connection {
         if is_untrusted(error) {
             message.push_str("; to trust a private certificate authority, set SSL_CERT_FILE to its PEM file");
         }
-        Setback {
+        FailedAttempt {
             error: CallError::new(ErrorKind::Outage, message),
             // An application may have acted on a request that it never answered.
             can_retry: self.provider != Provider::Http && !is_untrusted(error),

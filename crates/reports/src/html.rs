@@ -154,7 +154,7 @@ fn answer(execution: &Execution) -> Markup {
                     summary.quiet { (execution.latency_ms) " ms" @if execution.is_cached() { " · cached" } " · scores and steps" }
                     @for one in &execution.scores { (score(one)) }
                     @for step in &execution.steps {
-                        p { b { (step.id.as_ref().unwrap_or(&step.kind)) } " " span.quiet { (words::step(step)) } }
+                        p { b { (step.label()) } " " span.quiet { (words::step(step)) } }
                         @if let Some(thinking) = &step.thinking { details { summary.quiet { "Thinking" } (block(thinking)) } }
                         (block(step.output.as_deref().unwrap_or_default()))
                     }

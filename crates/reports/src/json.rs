@@ -1,6 +1,8 @@
 //! The JSON report: the summary's fields, then `results`.
 
 use evalgate_core::report::{CaseResults, Summary};
+use evalgate_core::stored::FORMAT_VERSION;
+use serde::Serialize;
 
 use crate::Report;
 
@@ -9,9 +11,17 @@ pub(crate) struct Json {
     has_rows: bool,
 }
 
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Head<'a> {
+    format_version: u32,
+    #[serde(flatten)]
+    summary: &'a Summary,
+}
+
 impl Report for Json {
     fn start(&mut self, summary: &Summary) -> String {
-        let head = format!("{:#}", serde_json::json!(summary));
+        let head = format!("{:#}", serde_json::json!(Head { format_version: FORMAT_VERSION, summary }));
         format!("{},\n  \"results\": [", head.strip_suffix("\n}").unwrap_or(&head))
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use evalgate_core::rate::Rate;
 use evalgate_core::report::{Summary, VariantSummary};
 use evalgate_core::stage::Metrics;
 use evalgate_core::text::{count, grouped};
@@ -87,13 +88,8 @@ fn small_dollars(amount: f64) -> String {
     if amount > 0.0 && amount < 0.01 { format!("${amount:.6}") } else { words::dollars(amount) }
 }
 
-/// Never rounds to all or to none.
 fn percent(share: f64) -> String {
-    match share * 100.0 {
-        nearly_none if nearly_none > 0.0 && nearly_none < 1.0 => "under 1%".to_owned(),
-        nearly_all if nearly_all > 99.0 && nearly_all < 100.0 => "over 99%".to_owned(),
-        percent => format!("{percent:.0}%"),
-    }
+    Rate::of_share(share).coarse()
 }
 
 fn thresholds(models: &[(&VariantSummary, &Metrics)]) -> Table {

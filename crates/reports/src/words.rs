@@ -5,6 +5,7 @@ use evalgate_core::execution::{Execution, StepRecord};
 use evalgate_core::flow::Origin;
 use evalgate_core::gate::Verdict;
 use evalgate_core::knowledge::Citation;
+use evalgate_core::rate::Rate;
 use evalgate_core::report::{CaseResults, Summary, VariantSummary};
 use evalgate_core::score::{Outcome, Score};
 use evalgate_core::stats::{Change, Interval};
@@ -21,10 +22,7 @@ pub fn pass_line(variant: &VariantSummary) -> String {
 /// ` (95% CI 44–100%)`.
 pub fn interval(interval: Interval) -> String {
     let noise = if interval.judge_noise { ", incl. judge noise" } else { "" };
-    let bounds = |decimals: usize| [interval.low, interval.high].map(|bound| format!("{:.decimals$}", bound * 100.0));
-    // `100–100%` would claim certainty.
-    let [low, high] = (0..4).map(bounds).find(|[low, high]| low != high).unwrap_or_else(|| bounds(4));
-    format!(" (95% CI {low}–{high}%{noise})")
+    format!(" (95% CI {}{noise})", Rate::range(Rate::of_share(interval.low), Rate::of_share(interval.high)))
 }
 
 /// What follows the pass line: failures, errors, tokens and cost.
@@ -219,7 +217,7 @@ pub fn findings<'a>(summary: &'a Summary, results: &'a CaseResults) -> impl Iter
                 true => format!("flaky: passed {passes} of {} repeats", outcomes.len()),
                 false => "flaky: a retry replaced an unusable reply".to_owned(),
             }),
-            execution: results.telling(index, &summary.reducer())?,
+            execution: results.representative(index, &summary.reducer())?,
         })
     })
 }

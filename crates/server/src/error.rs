@@ -2,6 +2,7 @@
 
 use axum::http::StatusCode;
 use evalgate_core::Problem;
+use evalgate_core::document::ProblemKind;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -92,12 +93,9 @@ impl Error {
 
 impl From<Problem> for Error {
     fn from(problem: Problem) -> Self {
-        let limits = evalgate_core::limits::get();
-        let sizes = [limits.cases, limits.cell_bytes, limits.upload_bytes, limits.workbook_bytes];
-        if sizes.iter().any(|limit| problem.message.contains(limit.setting)) {
-            Self::too_large(problem.to_string())
-        } else {
-            Self::invalid(problem.to_string())
+        match problem.kind {
+            ProblemKind::TooLarge => Self::too_large(problem.to_string()),
+            _ => Self::invalid(problem.to_string()),
         }
     }
 }

@@ -35,7 +35,7 @@ pub fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
 
 /// A line's number means nothing to someone whose program wrote the request.
 pub fn without_line(problem: Problem) -> Error {
-    Problem::new(problem.message).into()
+    Problem { line: None, ..problem }.into()
 }
 
 /// A list, which older clients send as JSON inside a string.

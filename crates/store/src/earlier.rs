@@ -4,6 +4,7 @@ use evalgate_core::case::Case;
 use evalgate_core::execution::Execution;
 use evalgate_core::report::Status;
 use evalgate_core::score::Outcome;
+use evalgate_core::stored::Stored;
 use sea_orm::entity::prelude::*;
 use sea_orm::{QuerySelect, QueryTrait};
 
@@ -79,7 +80,7 @@ impl Db {
         let Some(row) = self.query(sql, values).await?.pop() else { return Ok(None) };
         let text = |column| row.try_get::<String>("", column);
         let position = row.try_get::<i64>("", "position")? as u64;
-        Ok(Some((position, serde_json::from_str(&text("asked")?)?, serde_json::from_str(&text("answered")?)?)))
+        Ok(Some((position, Case::decode(&text("asked")?)?, Execution::decode(&text("answered")?)?)))
     }
 
     /// How many of the cases of `run` have an id that `other` has too.

@@ -5,13 +5,13 @@ use std::ops::Range;
 
 use evalgate_core::execution::Execution;
 use evalgate_core::report::CaseResults;
+use evalgate_core::stored::Stored;
 use evalgate_core::summary::Digest;
 use sea_orm::entity::prelude::*;
 use sea_orm::sea_query::{ExprTrait, OnConflict};
 use sea_orm::{IntoActiveModel, QueryOrder, QuerySelect};
 
 use crate::entities::execution::{Column, Entity, Model};
-use crate::entities::run_case;
 use crate::runs::{PAGE_ROWS, fill_page};
 use crate::{Db, Page, Result, Run, Tx};
 
@@ -44,18 +44,11 @@ impl Finished {
             repeat: slot.repeat as i32,
             outcome: digest.outcome.name().to_owned(),
             has_error: execution.has_error(),
-            digest: serde_json::to_string(&digest)?,
-            body: serde_json::to_string(execution)?,
+            digest: digest.encode()?,
+            body: execution.encode()?,
         };
         Ok(Self { row, is_retry, slot, digest })
     }
-}
-
-pub struct CaseDigests {
-    pub id: String,
-    pub expected_mark: i64,
-    /// For each variant, the repeats that finished.
-    pub variants: Vec<Vec<Digest>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,16 +58,12 @@ pub enum Selection {
     NotPassed,
 }
 
-fn in_order(run: &Run) -> Select<Entity> {
+pub(crate) fn in_order(run: &Run) -> Select<Entity> {
     KEY.into_iter().fold(Entity::find(), QueryOrder::order_by_asc).filter(Column::Run.eq(run.key))
 }
 
 fn in_range(run: &Run, range: &Range<u64>) -> Select<Entity> {
     in_order(run).filter(Column::Position.between(range.start as i64, range.end as i64 - 1))
-}
-
-fn digests_per_page(run: &Run) -> u64 {
-    Ord::max(2048 / Ord::max(run.settings.executions_per_case(), 1), 1)
 }
 
 impl Db {
@@ -116,54 +105,7 @@ impl Db {
     pub async fn execution(&self, run: &Run, slot: Slot) -> Result<Option<Execution>> {
         let key = (run.key, slot.position as i64, slot.variant as i32, slot.repeat as i32);
         let row = Entity::find_by_id(key).one(&self.sql()).await?;
-        Ok(row.map(|row| serde_json::from_str(&row.body)).transpose()?)
-    }
-
-    /// The page of cases from `position` on, finished or not, without their text. It moves `position` past them, and
-    /// is None at the end.
-    pub async fn next_digests(&self, run: &Run, position: &mut u64) -> Result<Option<Vec<CaseDigests>>> {
-        if *position >= run.settings.cases {
-            return Ok(None);
-        }
-        let last = *position + digests_per_page(run) - 1;
-        let page = self.digests_where(run, Expr::col("position").between(*position as i64, last as i64)).await?;
-        *position += page.len() as u64;
-        Ok(Some(page).filter(|page| !page.is_empty()))
-    }
-
-    /// Those that the run has of these cases, in its own order.
-    pub async fn digests_of(&self, run: &Run, case_ids: &[&str]) -> Result<Vec<CaseDigests>> {
-        let mut cases = Vec::new();
-        for ids in case_ids.chunks(digests_per_page(run) as usize) {
-            let positions = self.positions_of(run, ids).await?.into_iter().map(|position| position as i64);
-            cases.extend(self.digests_where(run, Expr::col("position").is_in(positions)).await?);
-        }
-        Ok(cases)
-    }
-
-    async fn digests_where(&self, run: &Run, positions: Expr) -> Result<Vec<CaseDigests>> {
-        let heads = run_case::Entity::find()
-            .filter(run_case::Column::Run.eq(run.key).and(positions.clone()))
-            .order_by_asc(run_case::Column::Position)
-            .select_only()
-            .columns([run_case::Column::Position, run_case::Column::CaseId, run_case::Column::ExpectedMark]);
-        let heads: Vec<(i64, String, i64)> = heads.into_tuple().all(&self.sql()).await?;
-        let variants = vec![Vec::new(); run.settings.variants.len()];
-        let (found, mut cases): (Vec<i64>, Vec<CaseDigests>) = heads
-            .into_iter()
-            .map(|(position, id, expected_mark)| {
-                (position, CaseDigests { id, expected_mark, variants: variants.clone() })
-            })
-            .unzip();
-        let rows =
-            in_order(run).filter(positions).select_only().columns([Column::Position, Column::Variant, Column::Digest]);
-        for (position, variant, digest) in rows.into_tuple::<(i64, i32, String)>().all(&self.sql()).await? {
-            let case = found.binary_search(&position).ok().map(|index| &mut cases[index]);
-            if let Some(repeats) = case.and_then(|case| case.variants.get_mut(variant as usize)) {
-                repeats.push(serde_json::from_str(&digest)?);
-            }
-        }
-        Ok(cases)
+        Ok(row.map(|row| Execution::decode(&row.body)).transpose()?)
     }
 
     /// A page of the cases from position `from` on that have any execution.
@@ -185,7 +127,7 @@ impl Db {
         self.results_in(run, &positions.iter().map(|position| *position as i64).collect::<Vec<_>>()).await
     }
 
-    async fn results_in(&self, run: &Run, positions: &[i64]) -> Result<Vec<CaseResults>> {
+    pub(crate) async fn results_in(&self, run: &Run, positions: &[i64]) -> Result<Vec<CaseResults>> {
         let variants = vec![Vec::new(); run.settings.variants.len()];
         let cases = self.run_cases_at(run, positions).await?.into_iter();
         let mut cases: Vec<CaseResults> =
@@ -195,7 +137,7 @@ impl Db {
         for (position, variant, repeat, body) in rows.into_tuple::<(i64, i32, i32, String)>().all(&self.sql()).await? {
             let index = cases.binary_search_by_key(&(position as u64), |case| case.position).ok();
             if let Some(repeats) = index.and_then(|index| cases[index].variants.get_mut(variant as usize)) {
-                repeats.push((repeat as u32, serde_json::from_str(&body)?));
+                repeats.push((repeat as u32, Execution::decode(&body)?));
             }
         }
         Ok(cases)

@@ -1,11 +1,11 @@
-//! A column of text that holds a value as JSON.
+//! A column of text that holds a value as versioned JSON.
 
 use std::ops::{Deref, DerefMut};
 
+use evalgate_core::stored::Stored;
 use sea_orm::sea_query::{ArrayType, Nullable, ValueType, ValueTypeErr};
 use sea_orm::{ColIdx, ColumnType, DbErr, QueryResult, TryGetError, TryGetable, Value};
 use serde::Serialize;
-use serde::de::DeserializeOwned;
 
 #[derive(Debug, Clone, Default)]
 pub struct Json<T>(pub T);
@@ -30,23 +30,23 @@ impl<T: Serialize> PartialEq for Json<T> {
     }
 }
 
-impl<T: Serialize> From<Json<T>> for Value {
+impl<T: Stored> From<Json<T>> for Value {
     /// A value that cannot be written becomes null, which its column refuses.
     fn from(json: Json<T>) -> Value {
-        serde_json::to_string(&json.0).ok().into()
+        json.0.encode().ok().into()
     }
 }
 
-impl<T: DeserializeOwned> TryGetable for Json<T> {
+impl<T: Stored> TryGetable for Json<T> {
     fn try_get_by<I: ColIdx>(row: &QueryResult, index: I) -> Result<Self, TryGetError> {
-        let value = serde_json::from_str(&String::try_get_by(row, index)?);
+        let value = T::decode(&String::try_get_by(row, index)?);
         value.map(Json).map_err(|error| TryGetError::DbErr(DbErr::Json(error.to_string())))
     }
 }
 
-impl<T: DeserializeOwned> ValueType for Json<T> {
+impl<T: Stored> ValueType for Json<T> {
     fn try_from(value: Value) -> Result<Self, ValueTypeErr> {
-        serde_json::from_str(&<String as ValueType>::try_from(value)?).map(Json).map_err(|_| ValueTypeErr)
+        T::decode(&<String as ValueType>::try_from(value)?).map(Json).map_err(|_| ValueTypeErr)
     }
 
     fn type_name() -> String {

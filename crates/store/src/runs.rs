@@ -6,6 +6,7 @@ use evalgate_core::case::Case;
 use evalgate_core::compare::expected_mark;
 use evalgate_core::report::{Status, Summary};
 use evalgate_core::run::Settings;
+use evalgate_core::stored::Stored;
 use sea_orm::entity::prelude::*;
 use sea_orm::sea_query::ExprTrait;
 use sea_orm::{IntoActiveModel, NotSet, QueryOrder, QuerySelect, Set};
@@ -63,8 +64,8 @@ impl TryFrom<run::Model> for Run {
     fn try_from(row: run::Model) -> Result<Self> {
         Ok(Self {
             status: serde_json::from_value(row.status.into())?,
-            settings: serde_json::from_str(&row.settings)?,
-            summary: row.summary.as_deref().map(serde_json::from_str).transpose()?,
+            settings: Settings::decode(&row.settings)?,
+            summary: row.summary.as_deref().map(Summary::decode).transpose()?,
             key: row.key,
             version: row.version as u32,
             recipe: row.recipe,
@@ -136,7 +137,7 @@ impl Db {
         let query = query.select_only().columns([run_case::Column::Position, run_case::Column::Body]);
         let rows: Vec<(i64, String)> =
             query.order_by_asc(run_case::Column::Position).into_tuple().all(&self.sql()).await?;
-        rows.into_iter().map(|(position, body)| Ok((position as u64, serde_json::from_str(&body)?))).collect()
+        rows.into_iter().map(|(position, body)| Ok((position as u64, Case::decode(&body)?))).collect()
     }
 
     pub async fn positions_of(&self, run: &Run, case_ids: &[&str]) -> Result<Vec<u64>> {
@@ -160,7 +161,7 @@ impl Tx {
             stop_reason: Set(None),
             created: Set(Timestamp::now()),
             updated: Set(Timestamp::now()),
-            settings: Set(serde_json::to_string(new.settings)?),
+            settings: Set(new.settings.encode()?),
             summary: Set(None),
             version: Set(1),
             is_stage: Set(new.settings.stage.is_some()),
@@ -172,8 +173,9 @@ impl Tx {
     pub async fn add_run_cases(&self, run: &Run, first_position: u64, cases: &[Case]) -> Result<()> {
         let rows = cases.iter().zip(first_position as i64..).map(|(case, position)| {
             let (case_id, expected_mark) = (case.id.clone(), expected_mark(case.expected.as_deref()));
-            let body = serde_json::to_string(case)?;
-            Ok(run_case::Model { run: run.key, position, case_id, expected_mark, body }.into_active_model())
+            let tags = Some(serde_json::to_string(&case.tags)?);
+            let body = case.encode()?;
+            Ok(run_case::Model { run: run.key, position, case_id, expected_mark, tags, body }.into_active_model())
         });
         run_case::Entity::insert_many(rows.collect::<Result<Vec<_>>>()?).exec_without_returning(&self.sql()).await?;
         Ok(())
@@ -184,8 +186,8 @@ impl Tx {
         let row = run::ActiveModel {
             status: Set(run.status.name().to_owned()),
             stop_reason: Set(run.stop_reason.clone()),
-            settings: Set(serde_json::to_string(&run.settings)?),
-            summary: Set(run.summary.as_ref().map(serde_json::to_string).transpose()?),
+            settings: Set(run.settings.encode()?),
+            summary: Set(run.summary.as_ref().map(Summary::encode).transpose()?),
             updated: Set(Timestamp::now()),
             version: Set(run.version as i32),
             is_stage: Set(run.settings.stage.is_some()),

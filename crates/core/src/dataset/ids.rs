@@ -20,7 +20,7 @@ pub struct Ids {
 impl Ids {
     pub fn claim(&mut self, case: &mut Case) -> Result<(), Problem> {
         if case.id.is_empty() {
-            let stem = &hash::of(&(&case.input, &case.vars, &case.history))[..16];
+            let stem = &hash::of(&(&case.input, &case.vars, crate::hashed::messages(&case.history)))[..16];
             case.id = loop {
                 match self.take(stem) {
                     1 => break stem.to_owned(),

@@ -57,6 +57,8 @@ pub struct Options {
     pub id: Option<String>,
     pub sheet: Option<String>,
     pub header: Option<bool>,
+    /// How a note tells the user to switch `header` on, if not by `header: true`.
+    pub header_setting: Option<&'static str>,
     pub delimiter: Option<String>,
     pub encoding: Option<String>,
     /// The variables that templates read. They mark a row as the header, and settle a column's letter case.
@@ -159,7 +161,7 @@ fn record_limit() -> usize {
 }
 
 fn oversized_record(line: u64) -> Problem {
-    Problem::at(line, limits::get().cell_bytes.refusal("a cell"))
+    limits::get().cell_bytes.problem("a cell").or_at(line)
 }
 
 struct Intake<'a> {
@@ -174,7 +176,7 @@ impl Intake<'_> {
             return Ok(());
         }
         self.count += 1;
-        limits::get().cases.check("the dataset", self.count).map_err(|message| Problem::at(line, message))?;
+        limits::get().cases.admit("the dataset", self.count).map_err(|problem| problem.or_at(line))?;
         (self.sink)(case).map_err(|problem| problem.or_at(line))
     }
 

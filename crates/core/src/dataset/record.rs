@@ -299,7 +299,7 @@ fn as_text(cell: &Node) -> Result<String, Problem> {
         (_, Some(spelling)) => spelling.to_owned(),
         (_, None) => cell.to_json().to_string(),
     };
-    limits::get().cell_bytes.check("a cell", text.len()).map_err(|message| Problem::at(cell.line, message))?;
+    limits::get().cell_bytes.admit("a cell", text.len()).map_err(|problem| problem.or_at(cell.line))?;
     Ok(text)
 }
 

@@ -132,11 +132,11 @@ impl Layout {
             return Err(Problem::at(rows[0].line, missing_column(chosen, &rows[0].cells)));
         }
         if options.header.is_none() {
-            reading.notes.push(
+            reading.notes.push(format!(
                 "No column has a known name, so row one was read as a case, not a header: column one is the input \
-                and column two the expected output. If it is a header, set `header: true`."
-                    .to_owned(),
-            );
+                and column two the expected output. If it is a header, set `{}`.",
+                options.header_setting.unwrap_or("header: true")
+            ));
         }
         let margin = rows.iter().map(|row| row.cells.iter().take_while(|cell| text::is_blank(cell)).count()).min();
         let margin = margin.unwrap_or(0);

@@ -103,7 +103,7 @@ impl Sizes {
         if self.row > record_limit() {
             return Err(oversized_record(line));
         }
-        limits::get().workbook_bytes.check("the unpacked workbook", self.sheet).map_err(Problem::new)
+        limits::get().workbook_bytes.admit("the unpacked workbook", self.sheet)
     }
 }
 
@@ -122,7 +122,7 @@ fn refuse_if_huge(file: impl Read + Seek) -> Result<(), Problem> {
         let declared = part.size();
         let size = if declared > room { Ok(declared) } else { io::copy(&mut part.take(room + 1), &mut io::sink()) };
         unpacked = unpacked.saturating_add(size.map_err(not_a_workbook)? as usize);
-        limit.check("the unpacked workbook", unpacked).map_err(Problem::new)?;
+        limit.admit("the unpacked workbook", unpacked)?;
     }
     Ok(())
 }

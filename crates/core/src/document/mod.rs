@@ -23,15 +23,24 @@ pub use write::to_yaml;
 pub struct Problem {
     pub line: Option<u64>,
     pub message: String,
+    pub kind: ProblemKind,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ProblemKind {
+    Invalid,
+    /// The input is over a limit on its size.
+    TooLarge,
 }
 
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { line: None, message: message.into() }
+        Self { line: None, message: message.into(), kind: ProblemKind::Invalid }
     }
 
     pub fn at(line: u64, message: impl Into<String>) -> Self {
-        Self { line: Some(line), message: message.into() }
+        Self::new(message).or_at(line)
     }
 
     /// Gives the problem a line, unless it already has a more exact one.

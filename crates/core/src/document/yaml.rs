@@ -25,7 +25,7 @@ pub(super) fn parse(source: &str) -> Result<Node, Problem> {
 fn explain(error: &serde_saphyr::Error, source: &str) -> Problem {
     let line = error.location().map(|location| location.line());
     if let Some(BudgetBreach::Depth { .. }) = error.budget_breach() {
-        return Problem { line, message: limits::get().nesting.refusal("the nesting") };
+        return Problem { line, ..Problem::new(limits::get().nesting.refusal("the nesting")) };
     }
     let written = line.and_then(|line| source.lines().nth(line.saturating_sub(1) as usize)).unwrap_or_default();
     let advice = if written.contains(": {{") || written.contains(": {%") {
@@ -35,7 +35,7 @@ fn explain(error: &serde_saphyr::Error, source: &str) -> Problem {
     };
     let rendered = error.render_with_formatter(&UserMessageFormatter);
     let cause = rendered.rsplit_once(" at line ").map_or(rendered.as_str(), |(cause, _)| cause);
-    Problem { line, message: format!("this is not valid YAML: {cause}{advice}") }
+    Problem { line, ..Problem::new(format!("this is not valid YAML: {cause}{advice}")) }
 }
 
 fn locate(parsed: Spanned<Parsed>, source: &str) -> Node {

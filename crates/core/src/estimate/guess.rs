@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Calls, Sum};
 use crate::connection::ModelRef;
 use crate::evaluator::{Check, Evaluator};
-use crate::flow::{Flow, Step};
+use crate::flow::{Flow, Step, StepKind};
 use crate::stage::Stage;
 
 const CHARACTERS_PER_TOKEN: f64 = 4.0;
@@ -17,7 +17,7 @@ const CHOICE_TOKENS: f64 = 15.0;
 const VERDICT_TOKENS: f64 = 40.0;
 
 /// A kind of step, and the model that it calls.
-pub(super) type Role<'a> = (&'static str, &'a ModelRef);
+pub(super) type Role<'a> = (StepKind, &'a ModelRef);
 
 /// For one execution. Each route is taken to be as likely as another.
 pub(super) fn steps(flow: &Flow, stage: Option<Stage>, is_first: bool, question: f64) -> BTreeMap<Role<'_>, Calls> {
@@ -74,7 +74,7 @@ impl<'a> Walk<'a> {
                 _ => (0.0, 0.0),
             };
             if let Some(model) = self.model_paid_by(step) {
-                let sum = self.sums.entry((step.kind(), model)).or_default();
+                let sum = self.sums.entry((step.step_kind(), model)).or_default();
                 sum.add(share, share * (self.question + more_input), share * output);
             }
             for route in step.routes() {

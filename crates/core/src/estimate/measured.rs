@@ -6,13 +6,15 @@ use super::guess::Role;
 use super::{Calls, Sum};
 use crate::connection::ModelRef;
 use crate::execution::Execution;
+use crate::flow::StepKind;
+use crate::transcript::SpanKind;
 use crate::usage::Usage;
 
 #[derive(Default)]
 pub struct Measured {
     executions: u64,
     /// By kind of step and model.
-    steps: BTreeMap<(String, String), Sum>,
+    steps: BTreeMap<(SpanKind, String), Sum>,
     /// By the evaluator's name.
     graders: BTreeMap<String, Sum>,
 }
@@ -30,7 +32,7 @@ impl Measured {
         for step in &execution.steps {
             // A shared step is counted as often as it ran, since the estimate gives it to the first variant alone.
             if let Some((model, [calls, input, output])) = step.model.as_ref().zip(reported(step.usage)) {
-                self.steps.entry((step.kind.clone(), model.clone())).or_default().add(calls, input, output);
+                self.steps.entry((step.kind, model.clone())).or_default().add(calls, input, output);
             }
         }
         for score in execution.scores.iter().filter(|score| score.usage.cached_calls == 0) {
@@ -41,10 +43,10 @@ impl Measured {
     }
 
     /// For one execution. A model that is new to the flow takes the figures of the one that it replaced.
-    pub(super) fn step(&self, kind: &str, model: &ModelRef, planned: &[Role<'_>]) -> Option<Calls> {
+    pub(super) fn step(&self, kind: StepKind, model: &ModelRef, planned: &[Role<'_>]) -> Option<Calls> {
         let is_planned = |then: &str| planned.iter().any(|role| role.0 == kind && role.1.to_string() == then);
-        let replaced = || self.steps.iter().find(|((its_kind, then), _)| its_kind == kind && !is_planned(then));
-        let sum = self.steps.get(&(kind.to_owned(), model.to_string())).or_else(|| Some(replaced()?.1))?;
+        let replaced = || self.steps.iter().find(|((its_kind, then), _)| its_kind.is(kind) && !is_planned(then));
+        let sum = self.steps.get(&(SpanKind::Step(kind), model.to_string())).or_else(|| Some(replaced()?.1))?;
         Some(sum.per(self.executions as f64))
     }
 

@@ -108,12 +108,7 @@ impl Evaluator {
 
     /// Whether it can give nothing but an Error for a case with no expected output.
     pub fn needs_expected(&self) -> bool {
-        use Type::{Contains, Effect, Exact, JsonPath, Number, Numeric, Regex, Route, Similar, Source, Text};
-        let Spec { kind, value, operator, .. } = &*self.spec;
-        let compares =
-            matches!(kind, Exact | Contains | Regex | Number | Numeric | Text | Similar | Route | Source | Effect)
-                || (*kind == JsonPath && !operator.as_ref().is_some_and(|it| it.eq_ignore_ascii_case("exists")));
-        (compares && value.is_none())
+        self.spec.compares_with_expected()
             || matches!(self.check(), Check::Llm(llm) if llm.needs_expected)
             || self.templates().iter().any(|(template, _)| template.needs("expected"))
     }

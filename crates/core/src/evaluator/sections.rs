@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::Subject;
-use crate::hash;
+use crate::{hash, hashed};
 
 pub(super) const NO_PASSAGES: &str = "The grading needs the retrieved passages, and the flow retrieved none. \
     To grade without them, set `sees: [conversation]`.";
@@ -25,8 +25,8 @@ pub(super) struct Sections {
 impl Sections {
     pub fn new(subject: &Subject<'_>) -> Self {
         let case = subject.scope.case();
-        let data =
-            (subject.answer, &case.input, &case.expected, &case.vars, &case.history, &subject.execution.passages);
+        let passages: Vec<_> = subject.execution.passages.iter().map(hashed::passage).collect();
+        let data = (subject.answer, &case.input, &case.expected, &case.vars, hashed::messages(&case.history), passages);
         Self { mark: hash::of(&data)[..24].to_owned() }
     }
 
@@ -39,7 +39,7 @@ impl Sections {
     }
 
     pub fn history(&self, subject: &Subject<'_>) -> Option<String> {
-        let history = &subject.scope.case().history;
+        let history = hashed::messages(&subject.scope.case().history);
         (!history.is_empty()).then(|| self.wrap("history", &serde_json::json!(history).to_string()))
     }
 

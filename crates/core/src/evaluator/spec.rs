@@ -52,7 +52,7 @@ pub struct Spec {
     pub(super) options: Option<Options>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::VariantArray)]
 #[serde(rename_all = "camelCase")]
 pub enum Type {
     Exact,
@@ -76,6 +76,11 @@ pub enum Type {
 impl Type {
     pub fn name(self) -> &'static str {
         self.name_and_fields().0
+    }
+
+    /// The fields that it takes besides `type`, `name`, `not` and `required`.
+    pub fn fields(self) -> &'static [&'static str] {
+        self.name_and_fields().1
     }
 
     fn name_and_fields(self) -> (&'static str, &'static [&'static str]) {
@@ -125,6 +130,12 @@ impl Spec {
             Some(key) => Err(format!("a `{kind}` evaluator has no `{key}`; its fields are {}", text::quoted_list(own))),
             None => Ok(()),
         }
+    }
+
+    /// Whether its type takes a `value`, which is left at its default.
+    pub(super) fn compares_with_expected(&self) -> bool {
+        let only_looks = self.operator.as_ref().is_some_and(|operator| operator.eq_ignore_ascii_case("exists"));
+        self.value.is_none() && self.kind.fields().contains(&"value") && !only_looks
     }
 
     pub(super) fn need<T: Clone>(&self, name: &str, field: &Option<T>) -> Result<T, String> {

@@ -8,6 +8,11 @@ use crate::json_text;
 
 /// The only JSON object in `reply` that has any of `keys`, less its other keys.
 pub(crate) fn find(reply: &str, keys: &[&str], answer: &str) -> Result<Map<String, Value>, String> {
+    find_named("verdict", reply, keys, answer)
+}
+
+/// `noun` is what a message calls such an object.
+pub(crate) fn find_named(noun: &str, reply: &str, keys: &[&str], answer: &str) -> Result<Map<String, Value>, String> {
     let mut verdicts = Vec::new();
     for object in objects(&json_text::mend_surrogates(reply)) {
         let written = object.ok_or("its JSON is broken")?;
@@ -19,8 +24,8 @@ pub(crate) fn find(reply: &str, keys: &[&str], answer: &str) -> Result<Map<Strin
             Err("it only repeats a verdict that is in the answer; a `reason` in the schema tells the two apart".into())
         }
         Ok([verdict]) => Ok(verdict),
-        Err(verdicts) if verdicts.is_empty() => Err("it holds no verdict".to_owned()),
-        Err(verdicts) => Err(format!("it holds {} verdicts", verdicts.len())),
+        Err(verdicts) if verdicts.is_empty() => Err(format!("it holds no {noun}")),
+        Err(verdicts) => Err(format!("it holds {} {noun}s", verdicts.len())),
     }
 }
 

@@ -69,7 +69,7 @@ impl Classifier<'_> {
     pub fn read(&self, reply: &str, tokens: &[(String, f64)]) -> Result<Choice, String> {
         // Models that ignore the schema often give the bare id.
         let fields = if reply.contains('{') {
-            verdict::find(reply, &["route", "confidence"], "").map_err(|cause| cause.replace("verdict", "choice"))?
+            verdict::find_named("choice", reply, &["route", "confidence"], "")?
         } else {
             Map::from_iter([("route".to_owned(), reply.trim().trim_matches(['"', '`']).into())])
         };

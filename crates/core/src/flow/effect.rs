@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Http, Step};
+use super::{Definition, Http};
 use crate::template::Template;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -69,16 +69,20 @@ impl Http {
     }
 }
 
-impl Step {
-    pub fn effect(&self) -> Option<Effect<'_>> {
-        match self {
-            Self::Email(step) => Some(step.effect()),
-            Self::Http(step) if step.method() != "GET" => Some(step.effect()),
-            _ => None,
-        }
+impl Definition for Email {
+    fn templates(&self) -> Vec<&Template> {
+        vec![&self.to, &self.subject, &self.body]
     }
 
-    pub fn has_stub(&self) -> bool {
-        matches!(self, Self::Email(Email { stub: Some(_), .. }) | Self::Http(Http { stub: Some(_), .. }))
+    fn connection(&self) -> Option<&str> {
+        Some(&self.connection)
+    }
+
+    fn outside_effect(&self) -> Option<Effect<'_>> {
+        Some(self.effect())
+    }
+
+    fn has_stub(&self) -> bool {
+        self.stub.is_some()
     }
 }

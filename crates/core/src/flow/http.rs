@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::{Definition, Effect};
 use crate::template::{Escape, Scope, Template};
 use crate::{folding, text};
 
@@ -55,7 +56,7 @@ impl Http {
         Ok(url)
     }
 
-    pub(super) fn templates(&self) -> Vec<&Template> {
+    fn written_templates(&self) -> Vec<&Template> {
         let mut templates: Vec<_> = [&self.url].into_iter().chain(self.headers.values()).collect();
         if let Some(body) = &self.body {
             body.shape.collect_templates(&mut templates);
@@ -78,6 +79,28 @@ impl Http {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Method(String);
+
+impl Definition for Http {
+    fn answers(&self) -> bool {
+        true
+    }
+
+    fn templates(&self) -> Vec<&Template> {
+        self.written_templates()
+    }
+
+    fn connection(&self) -> Option<&str> {
+        self.connection.as_deref()
+    }
+
+    fn outside_effect(&self) -> Option<Effect<'_>> {
+        (self.method() != "GET").then(|| self.effect())
+    }
+
+    fn has_stub(&self) -> bool {
+        self.stub.is_some()
+    }
+}
 
 impl TryFrom<String> for Method {
     type Error = String;

@@ -2,13 +2,17 @@
 
 mod blueprint;
 mod classifier;
+mod command;
 mod command_line;
 pub mod diff;
 mod effect;
+mod generate;
 mod http;
 mod order;
 mod pipeline;
+mod reply;
 mod route;
+mod search;
 mod step;
 
 use std::collections::HashSet;
@@ -17,14 +21,19 @@ use serde::{Deserialize, Serialize};
 
 pub use self::blueprint::Blueprint;
 pub use self::classifier::{Choice, Classifier, Confidence, Origin};
+pub use self::command::Command;
 pub use self::command_line::CommandLine;
 pub use self::effect::{Effect, Email, InTests};
+pub use self::generate::Generate;
+pub(crate) use self::generate::file_flaw;
 pub use self::http::{Body, Http, JsonPath, Method};
 pub use self::pipeline::{Embed, Index, Load, Split};
+pub use self::reply::{AnswerKind, Reply};
 pub(crate) use self::route::label;
 pub use self::route::{Decide, Route, Router};
-pub(crate) use self::step::file_flaw;
-pub use self::step::{AnswerKind, Command, Generate, Reply, Rerank, Retrieve, Step};
+pub use self::search::{Rerank, Retrieve};
+use self::step::Definition;
+pub use self::step::{Step, StepKind};
 use crate::connection::{ModelRef, Task};
 use crate::limits;
 use crate::template::Template;
@@ -93,10 +102,7 @@ impl Flow {
     }
 
     pub fn reserves(&self) -> impl Iterator<Item = &ModelRef> {
-        self.all_steps().flat_map(|step| match step {
-            Step::Generate(Generate { reserves, .. }) | Step::Route(Router { reserves, .. }) => reserves.as_slice(),
-            _ => &[],
-        })
+        self.all_steps().flat_map(|step| step.definition().reserves())
     }
 
     pub fn http_steps(&self) -> impl Iterator<Item = &Http> {
@@ -121,9 +127,8 @@ impl Flow {
 
     /// The names of the connections that its steps name, but for those of reserves.
     pub fn connections(&self) -> impl Iterator<Item = &str> {
-        let services = self.http_steps().filter_map(|step| step.connection.as_deref());
-        let mail = self.email_steps().map(|step| step.connection.as_str());
-        self.models().map(|model| model.connection.as_str()).chain(services).chain(mail)
+        let others = self.all_steps().filter_map(|step| step.definition().connection());
+        self.models().map(|model| model.connection.as_str()).chain(others)
     }
 
     pub fn templates(&self) -> impl Iterator<Item = &Template> {

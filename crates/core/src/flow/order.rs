@@ -13,7 +13,8 @@ struct Done {
 
 pub(super) fn check(flow: &Flow) -> Result<(), String> {
     if !follow(&flow.steps, Done::default())?.answered {
-        let silent = flow.routes().find(|route| !route.steps.iter().any(|it| it.answers() || it.kind() == "route"));
+        let silent =
+            flow.routes().find(|route| !route.steps.iter().any(|it| it.answers() || matches!(it, Step::Route(_))));
         let what = silent.map_or_else(|| "the flow".to_owned(), |route| format!("the route `{}`", route.id));
         return Err(format!("{what} has no step that answers; add `generate`, `reply`, `http` or `command`"));
     }

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Flow, Step};
-use crate::connection::ModelRef;
+use super::{Definition, Flow, Step, StepKind};
+use crate::connection::{ModelRef, Task};
 use crate::knowledge::Splitting;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -71,6 +71,16 @@ pub struct Index {
     pub knowledge: String,
 }
 
+impl Definition for Load {}
+impl Definition for Split {}
+impl Definition for Index {}
+
+impl Definition for Embed {
+    fn task(&self) -> Option<(&ModelRef, Task)> {
+        Some((&self.model, Task::Embed))
+    }
+}
+
 impl Flow {
     pub fn is_pipeline(&self) -> bool {
         self.all_steps().any(|step| matches!(step, Step::Load(_) | Step::Split(_) | Step::Embed(_) | Step::Index(_)))
@@ -82,10 +92,10 @@ impl Flow {
     }
 
     pub(super) fn check_pipeline(&self) -> Result<(), &'static str> {
-        let kinds: Vec<&str> = self.steps.iter().map(Step::kind).collect();
-        let loads = kinds.iter().take_while(|kind| **kind == "load").count();
-        let is_in_order =
-            matches!(kinds[loads..], ["index"] | ["split", "index"] | ["embed", "index"] | ["split", "embed", "index"]);
+        use StepKind::{Embed, Index, Load, Split};
+        let kinds: Vec<StepKind> = self.steps.iter().map(Step::step_kind).collect();
+        let loads = kinds.iter().take_while(|kind| **kind == Load).count();
+        let is_in_order = matches!(kinds[loads..], [Index] | [Split, Index] | [Embed, Index] | [Split, Embed, Index]);
         if loads == 0 || !is_in_order {
             return Err(
                 "a pipeline's steps are `load`, then `split` and `embed` if wanted, then `index`, and no others",

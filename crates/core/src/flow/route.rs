@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Step;
-use crate::connection::ModelRef;
+use super::{Definition, Step};
+use crate::connection::{ModelRef, Task};
 use crate::folding;
 use crate::options::Options;
 use crate::text::{self, is_false};
@@ -94,5 +94,21 @@ impl Decide {
 
     fn check(&self) -> Result<(), &'static str> {
         if (0.0..=1.0).contains(&self.threshold) { Ok(()) } else { Err("`threshold` must be from 0 to 1") }
+    }
+}
+
+impl Definition for Router {
+    fn task(&self) -> Option<(&ModelRef, Task)> {
+        Some((&self.model, Task::Chat))
+    }
+
+    fn reserves(&self) -> &[ModelRef] {
+        &self.reserves
+    }
+}
+
+impl Definition for Decide {
+    fn task(&self) -> Option<(&ModelRef, Task)> {
+        Some((&self.model, Task::Chat))
     }
 }

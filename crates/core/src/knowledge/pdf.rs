@@ -8,21 +8,21 @@ use pdf_extract::content::Content as Drawing;
 use pdf_extract::{Dictionary, Document, Object, PlainTextOutput, decode_text_string, output_doc};
 
 use super::source::{Content, plain_line};
-use crate::{limits, text};
+use crate::{Problem, limits, text};
 
 /// Real files nest their forms a few deep, and draw some thousands.
 const MAX_FORM_DEPTH: usize = 16;
 const MAX_FORMS_DRAWN: usize = 100_000;
 
-pub(super) fn read(bytes: &[u8]) -> Result<Content, String> {
+pub(super) fn read(bytes: &[u8]) -> Result<Content, Problem> {
     refuse_if_huge(bytes)?;
     // The extractor panics on much that it does not understand.
     let read = panic::catch_unwind(|| extract(bytes)).unwrap_or_else(|_| Err("its layout is not understood".into()));
-    read.map_err(|cause| format!("this PDF cannot be read ({cause}); export it again, or save its text"))
+    read.map_err(|cause| Problem::new(format!("this PDF cannot be read ({cause}); export it again, or save its text")))
 }
 
 /// The extractor unpacks streams whole, some as soon as it opens the file, so they are first unpacked into nothing.
-fn refuse_if_huge(bytes: &[u8]) -> Result<(), String> {
+fn refuse_if_huge(bytes: &[u8]) -> Result<(), Problem> {
     let (limit, mut unpacked) = (limits::get().workbook_bytes, 0);
     let starts = bytes.windows(7).enumerate().filter(|(_, word)| matches!(*word, b"stream\n" | b"stream\r"));
     for packed in starts.map(|(start, _)| bytes[start + 7..].trim_ascii_start()) {
@@ -33,7 +33,7 @@ fn refuse_if_huge(bytes: &[u8]) -> Result<(), String> {
             // One that is packed in another way ends in an error, and counts for what came before it.
             let _ = io::copy(&mut stream, &mut io::sink());
             unpacked += (room - stream.limit()) as usize;
-            limit.check("the unpacked PDF", unpacked)?;
+            limit.admit("the unpacked PDF", unpacked)?;
         }
     }
     Ok(())

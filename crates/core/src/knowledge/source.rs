@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{html, pdf};
 use crate::document::Node;
-use crate::{limits, text};
+use crate::{Problem, limits, text};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
@@ -53,22 +53,24 @@ impl SourceFormat {
 
 impl Source {
     /// Reads a file whose name tells its format. A large PDF takes seconds.
-    pub fn read(name: &str, bytes: &[u8]) -> Result<Self, String> {
-        let format = SourceFormat::of_name(name).ok_or("a source's name must end in .md, .txt, .html or .pdf")?;
-        Self::read_as(name, format, None, bytes)
+    pub fn parse(name: &str, bytes: &[u8]) -> Result<Self, Problem> {
+        let format = SourceFormat::of_name(name);
+        let format = format.ok_or_else(|| Problem::new("a source's name must end in .md, .txt, .html or .pdf"))?;
+        Self::parse_as(name, format, None, bytes)
     }
 
     /// `media_type` is a `Content-Type`, which may name the encoding.
-    pub fn read_as(name: &str, format: SourceFormat, media_type: Option<&str>, bytes: &[u8]) -> Result<Self, String> {
-        limits::get().upload_bytes.check("the file", bytes.len())?;
+    pub fn parse_as(name: &str, format: SourceFormat, media_type: Option<&str>, bytes: &[u8]) -> Result<Self, Problem> {
+        limits::get().upload_bytes.admit("the file", bytes.len())?;
         let declared = media_type.and_then(html::charset);
+        let text = |encoding| decode(bytes, encoding).map_err(Problem::new);
         let content = match format {
-            SourceFormat::Text => return Ok(Self { name: name.to_owned(), text: decode(bytes, declared)? }),
-            SourceFormat::Html => html::read(&decode(bytes, declared.or_else(|| html::own_encoding(bytes)))?),
+            SourceFormat::Text => return Ok(Self { name: name.to_owned(), text: text(declared)? }),
+            SourceFormat::Html => html::read(&text(declared.or_else(|| html::own_encoding(bytes)))?),
             SourceFormat::Pdf => pdf::read(bytes)?,
         };
         if text::is_blank(&content.body) {
-            return Err("it has no text; for a scan, or a page that scripts draw, save the text itself".to_owned());
+            return Err(Problem::new("it has no text; for a scan, or a page that scripts draw, save the text itself"));
         }
         Ok(Self::of(name, &content))
     }

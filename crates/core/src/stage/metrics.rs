@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Stage;
 use crate::execution::{Execution, StepRecord};
+use crate::flow::StepKind;
 use crate::flow::{AnswerKind, Confidence, Origin};
 use crate::score::{Counts, Outcome};
 use crate::stats::{self, Interval};
@@ -91,7 +92,9 @@ pub struct Reading {
 
 impl Reading {
     pub fn new(stage: Stage, execution: &Execution) -> Self {
-        let is_retrieval = |it: &StepRecord| it.kind == "retrieve" || (it.kind == "rerank" && stage != Stage::Reranker);
+        let is_retrieval = |it: &StepRecord| {
+            it.kind.is(StepKind::Retrieve) || (it.kind.is(StepKind::Rerank) && stage != Stage::Reranker)
+        };
         let confidences = execution.steps.iter().filter_map(|step| step.choice.as_ref()?.confidence);
         Self {
             is_scored: !execution.scores.is_empty(),

@@ -2,7 +2,7 @@
 
 use super::Stage;
 use crate::connection::ModelRef;
-use crate::flow::{AnswerKind, Decide, Flow, Reply, Rerank, Route, Router, Step};
+use crate::flow::{AnswerKind, Decide, Flow, Reply, Rerank, Route, Router, Step, StepKind};
 use crate::run::MAX_VARIANTS;
 use crate::template::Template;
 
@@ -14,15 +14,15 @@ impl Stage {
     /// Refuses a flow that has no step for this stage.
     pub fn check(self, flow: &Flow) -> Result<(), String> {
         let kind = match self {
-            Self::Answer | Self::Fallback => "generate",
-            Self::Classifier | Self::Orchestration => "route",
-            Self::Preflight => "decide",
-            Self::Reranker => "rerank",
+            Self::Answer | Self::Fallback => StepKind::Generate,
+            Self::Classifier | Self::Orchestration => StepKind::Route,
+            Self::Preflight => StepKind::Decide,
+            Self::Reranker => StepKind::Rerank,
         };
-        if flow.all_steps().any(|step| step.kind() == kind) {
+        if flow.all_steps().any(|step| step.step_kind() == kind) {
             return Ok(());
         }
-        Err(format!("the `{}` stage compares models in a `{kind}` step, and the flow has none", self.name()))
+        Err(format!("the `{}` stage compares models in a `{}` step, and the flow has none", self.name(), kind.name()))
     }
 
     /// A flow for each candidate, named after it. The run's settings must name this stage too.

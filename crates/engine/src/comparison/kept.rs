@@ -7,6 +7,7 @@ use evalgate_core::Problem;
 use evalgate_core::compare::{About, Side, SideCase, expected_mark};
 use evalgate_core::report::Summary;
 use evalgate_core::score::Outcome;
+use evalgate_core::stored::FORMAT_VERSION;
 use serde::{Deserialize, Deserializer};
 
 use super::shown::{Shown, Steps, start};
@@ -25,6 +26,11 @@ impl Results {
     pub fn of_report(json: impl Read) -> Result<Self, Problem> {
         let report: Report = serde_json::from_reader(json)
             .map_err(|error| Problem::new(format!("this is not a report from `evalgate run --json` ({error})")))?;
+        if let Some(version) = report.format_version.filter(|version| *version > FORMAT_VERSION) {
+            return Err(Problem::new(format!(
+                "a newer Evalgate wrote this report, in format {version}; upgrade to read it"
+            )));
+        }
         let reducer = report.summary.reducer();
         let (mut sides, mut variants) = (Vec::new(), Vec::new());
         for variant in &report.summary.variants {
@@ -54,7 +60,10 @@ impl Results {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct Report {
+    /// A report of format 1 has none. What a comparison reads is the same in both formats.
+    format_version: Option<u32>,
     #[serde(flatten)]
     summary: Summary,
     results: Vec<Row>,

@@ -96,7 +96,7 @@ impl Results {
         let mut shown = HashMap::new();
         for position in store.read().positions_of(run, ids).await? {
             let Some(results) = store.read().result(run, position).await? else { continue };
-            let (case, telling) = (&results.case, results.telling(variant, &run.settings.reducer));
+            let (case, telling) = (&results.case, results.representative(variant, &run.settings.reducer));
             let texts = Shown {
                 input: start(&case.input),
                 expected: case.expected.as_deref().map(start),

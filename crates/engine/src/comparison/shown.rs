@@ -35,7 +35,7 @@ impl Steps {
             let output = step.would_send.as_ref().map(ToString::to_string).or(step.output.clone()).unwrap_or_default();
             ShownStep { phase, label: step.label().to_owned(), output: start(&output) }
         };
-        Self { trail: trail::of(records), shown: trail::telling(records).map(shown).collect() }
+        Self { trail: trail::of(records), shown: trail::suspects(records).map(shown).collect() }
     }
 }
 

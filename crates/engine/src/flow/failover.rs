@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use evalgate_core::connection::ModelRef;
 use evalgate_core::execution::StepRecord;
+use evalgate_core::flow::StepKind;
 use evalgate_core::stage::Stage;
 use evalgate_core::text;
 use evalgate_models::{ChatReply, ChatRequest, TokenSink, Unclear};
@@ -25,7 +26,7 @@ impl Walk<'_> {
         let fails_over = is_live || self.execution.stage == Some(Stage::Fallback);
         let mut reserves = if fails_over { reserves } else { &[] }.iter();
         // A pre-flight that hangs must leave time for the classifier.
-        let classifiers_after = usize::from(fails_over && record.kind == "decide");
+        let classifiers_after = usize::from(fails_over && record.kind.is(StepKind::Decide));
         let has_streamed = AtomicBool::new(false);
         let watched = |token: &str| {
             has_streamed.store(true, Ordering::Relaxed);

@@ -20,6 +20,7 @@ use evalgate_core::flow::{AnswerKind, Blueprint, Choice, Flow, Step};
 use evalgate_core::knowledge::{Knowledge, Passage};
 use evalgate_core::stage::Stage;
 use evalgate_core::template::Scope;
+use evalgate_core::transcript::SpanKind;
 use evalgate_core::{folding, hash, limits, text};
 use evalgate_models::{Clock, Secrets, TokenSink};
 use serde_json::{Map, Value, json};
@@ -101,6 +102,7 @@ impl Runnable {
             mode,
             trial,
             timeout,
+            began: Instant::now(),
             clock: Clock::new(timeout),
             scope: Scope::for_flow(case),
             answer: String::new(),
@@ -147,6 +149,7 @@ struct Walk<'a> {
     mode: Mode<'a>,
     trial: Option<&'a Trial>,
     timeout: Duration,
+    began: Instant,
     clock: Clock,
     scope: Scope,
     answer: String,
@@ -181,9 +184,16 @@ impl Walk<'_> {
         let flow = &self.runnable.flow;
         // The next step is the last. A route that is taken puts its own on top.
         let mut ahead: Vec<&Step> = flow.steps.iter().rev().collect();
+        // This has the span that each of those steps belongs to.
+        let mut parents = vec![None; ahead.len()];
         let mut last_to_answer = None;
         while let Some(step) = ahead.pop() {
-            let (record, output) = self.do_or_share(step, &ahead).await;
+            let started_ms = self.elapsed_ms();
+            let (record, mut output) = self.do_or_share(step, &ahead).await;
+            let record = StepRecord { parent: parents.pop().flatten(), started_ms, ..record };
+            if let Err(fault) = &mut output {
+                fault.check_templates(step.templates(), &self.scope);
+            }
             let choice = if let Ok(Output::Choice(choice)) = &output { Some(choice.clone()) } else { None };
             self.conclude(record, output)?;
             match (step, choice) {
@@ -195,6 +205,7 @@ impl Walk<'_> {
                     self.execution.routes.iter_mut().for_each(|route| route.taken |= route.id == choice.route);
                     let taken = router.routes.iter().filter(|route| route.id == choice.route);
                     ahead.extend(taken.flat_map(|route| &route.steps).rev());
+                    parents.resize(ahead.len(), Some(self.execution.steps.len() - 1));
                 }
                 _ if step.answers() => last_to_answer = Some(step),
                 _ => {}
@@ -210,7 +221,8 @@ impl Walk<'_> {
         }
         if let Some(template) = &flow.post_process {
             let record = StepRecord {
-                kind: "postProcess".into(),
+                kind: SpanKind::PostProcess,
+                started_ms: self.elapsed_ms(),
                 input: self.answer.clone(),
                 attempts: 1,
                 ..StepRecord::default()
@@ -220,16 +232,25 @@ impl Walk<'_> {
                     true => Err("it left nothing of the answer".to_owned()),
                     false => Ok(Output::Answer(answer)),
                 });
-            self.conclude(record, answer.map_err(Fault::from))?;
+            let mut answer = answer.map_err(Fault::from);
+            if let Err(fault) = &mut answer {
+                fault.check_templates([template], &self.scope);
+            }
+            self.conclude(record, answer)?;
         }
         Ok(())
+    }
+
+    fn elapsed_ms(&self) -> Option<u64> {
+        Some(self.began.elapsed().as_millis() as u64)
     }
 
     async fn do_or_share(&mut self, step: &Step, ahead: &[&Step]) -> Done {
         let Some(trial) = self.trial.filter(|trial| trial.stage.shares(step)) else {
             return self.timed(step, ahead).await;
         };
-        let (once, started, mut is_own) = (trial.shared.step(self.execution.steps.len()), Instant::now(), false);
+        let (once, started, mut is_own) =
+            (trial.shared.step(SpanKind::Step(step.step_kind()), &self.execution.steps), Instant::now(), false);
         // Boxed, or every execution would carry three copies of it from thread to thread.
         let own = Box::pin(async {
             is_own = true;

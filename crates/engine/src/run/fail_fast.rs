@@ -4,11 +4,10 @@ use std::collections::HashSet;
 
 use evalgate_store::{Result, Run, Store};
 
-use super::brakes::Brakes;
+use super::breaker::{CircuitBreaker, StopReason};
 use crate::comparison::Results;
 use crate::totals;
 
-pub(crate) const OUT_OF_REACH: &str = "It was stopped early, as it could no longer pass.";
 const RUNS_REMEMBERED: u64 = 10;
 const MOST_SUSPECTS: usize = 10_000;
 /// Adding up reads the whole run, so it is done again only once the run has grown by one part in this many.
@@ -30,14 +29,14 @@ pub(super) struct Watch<'a> {
     store: &'a Store,
     run: &'a Run,
     baseline: Option<&'a Results>,
-    brakes: &'a Brakes,
+    breaker: &'a CircuitBreaker,
     saved: u64,
     next_look: u64,
 }
 
 impl<'a> Watch<'a> {
-    pub fn new(store: &'a Store, run: &'a Run, baseline: Option<&'a Results>, brakes: &'a Brakes) -> Self {
-        Self { store, run, baseline, brakes, saved: 0, next_look: 0 }
+    pub fn new(store: &'a Store, run: &'a Run, baseline: Option<&'a Results>, breaker: &'a CircuitBreaker) -> Self {
+        Self { store, run, baseline, breaker, saved: 0, next_look: 0 }
     }
 
     /// Halts a run that fails fast, if what is stored now settles that it has failed.
@@ -51,7 +50,7 @@ impl<'a> Watch<'a> {
             && totals::has_failed(self.store, self.run, self.baseline).await?
         {
             self.next_look = u64::MAX;
-            self.brakes.halt(OUT_OF_REACH.to_owned());
+            self.breaker.halt(StopReason::OutOfReach);
         }
         Ok(())
     }

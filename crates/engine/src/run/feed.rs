@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use evalgate_core::case::{Case, Message};
+use evalgate_core::transcript::Transcript;
 use evalgate_store::{Result, Slot};
 use futures::future::try_join_all;
 use tokio::task::JoinSet;
@@ -43,7 +44,7 @@ async fn side_by_side(
     let (db, run) = (worker.store.read(), &worker.run);
     // Dropping this set, as a cancel does, ends the executions in flight.
     let mut tasks = JoinSet::new();
-    while let Some(positions) = ranges.pop_front().filter(|_| !worker.crew.brakes.all_stopped()) {
+    while let Some(positions) = ranges.pop_front().filter(|_| !worker.pool.breaker.all_stopped()) {
         let page = db.run_cases(run, positions.clone()).await?;
         let Some(end) = page.last().map(|(position, _)| position + 1) else { continue };
         let filled = db.filled_slots(run, positions.start..end).await?;
@@ -117,8 +118,12 @@ async fn conversation(worker: &Worker, (variant, repeat): (usize, u32)) -> Resul
                     execution
                 }
             };
-            match execution.output {
-                Some(answer) => history.extend([Message::user(&case.input), Message::assistant(answer)]),
+            let transcript = Transcript::new(&case, &execution);
+            match transcript.ended_by() {
+                Some(_) => {
+                    history.push(Message::user(&case.input));
+                    history.extend(transcript.replies().iter().filter_map(|reply| reply.as_history()));
+                }
                 None if case.can_be_asked() => {
                     obstacle = Some("an earlier turn of the conversation broke, so this one was not asked")
                 }

@@ -1,14 +1,14 @@
 //! Executes a slice of a run: every case in a range, through every variant, as often as it repeats.
 //!
-//! `feed` hands out the work, `worker` does one execution, `brakes` decides when to stop, and one writer commits
+//! `feed` hands out the work, `worker` does one execution, `breaker` decides when to stop, and one writer commits
 //! whatever has finished. Slots that are filled are skipped, so a slice can be done twice without harm.
 
-mod brakes;
+mod breaker;
 mod budget;
-mod crew;
 mod fail_fast;
 mod feed;
-mod regrade;
+mod pool;
+mod source;
 mod worker;
 
 use std::ops::Range;
@@ -20,12 +20,14 @@ use evalgate_store::{Finished, Result, Run, Slot, Store, StoredSlice};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::breaker::StopReason;
 pub use self::budget::{Budget, Spend, Spender};
-pub use self::crew::{Crew, Watcher};
-pub(crate) use self::fail_fast::OUT_OF_REACH;
 use self::fail_fast::Watch;
+pub use self::pool::{Watcher, WorkerPool};
 use self::worker::{Unsaved, Worker};
 use crate::comparison::Results;
+#[allow(deprecated)]
+pub use crate::compat::Crew;
 use crate::flow::Runnable;
 use crate::{Grader, Models};
 
@@ -68,43 +70,47 @@ impl Slice<'_> {
     /// whose gate holds it to another run.
     pub async fn execute(self, baseline: Option<&Results>) -> Result<Vec<String>> {
         // Errors that are being retried were picked for failing, so failing alike says nothing about the set-up.
-        let crew = Crew::new(self.store, self.run, &self.plan, self.retry_errors).await?;
-        self.execute_with(&crew, None, baseline).await
+        let pool = if self.retry_errors {
+            WorkerPool::joining(self.store, self.run, &self.plan).await?
+        } else {
+            WorkerPool::starting(self.store, self.run, &self.plan).await?
+        };
+        self.execute_with(&pool, None, baseline).await
     }
 
     /// Results are stored only while the `claim` holds, and wait for a store that is down.
-    pub async fn execute_claimed(self, crew: &Crew, claim: &StoredSlice) -> Result<Vec<String>> {
-        self.execute_with(crew, Some(claim), None).await
+    pub async fn execute_claimed(self, pool: &WorkerPool, claim: &StoredSlice) -> Result<Vec<String>> {
+        self.execute_with(pool, Some(claim), None).await
     }
 
     async fn execute_with(
         self,
-        crew: &Crew,
+        pool: &WorkerPool,
         claim: Option<&StoredSlice>,
         baseline: Option<&Results>,
     ) -> Result<Vec<String>> {
-        let mut watch = Watch::new(self.store, self.run, baseline, &crew.brakes);
+        let mut watch = Watch::new(self.store, self.run, baseline, &pool.breaker);
         watch.after_saving(0).await?;
         let (finished, unsaved) = mpsc::unbounded_channel();
-        let worker = Worker::new(&self, crew.clone(), finished);
+        let worker = Worker::new(&self, pool.clone(), finished);
         let feed = async {
             self.cancel.run_until_cancelled(feed::all(worker, self.positions.clone())).await.unwrap_or(Ok(()))
         };
-        tokio::try_join!(feed, self.write(unsaved, crew, claim, watch))?;
-        Ok(crew.brakes.reasons())
+        tokio::try_join!(feed, self.write(unsaved, pool, claim, watch))?;
+        Ok(pool.breaker.reasons())
     }
 
     async fn write(
         &self,
         mut queue: mpsc::UnboundedReceiver<Unsaved>,
-        crew: &Crew,
+        pool: &WorkerPool,
         claim: Option<&StoredSlice>,
         mut watch: Watch<'_>,
     ) -> Result<()> {
         let mut batch = Vec::new();
         loop {
             // Each size of batch is a prepared statement of its own, so few sizes keep memory low.
-            let most = if (crew.must_give_way)() {
+            let most = if (pool.must_give_way)() {
                 SMALL_BATCH
             } else {
                 queue.len().clamp(SMALL_BATCH, BATCH) / SMALL_BATCH * SMALL_BATCH
@@ -125,7 +131,7 @@ impl Slice<'_> {
             saved.iter().for_each(|(slot, digest)| (self.on_saved)(*slot, digest));
             watch.after_saving(saved.len()).await?;
             drop(permits);
-            if (crew.must_give_way)() {
+            if (pool.must_give_way)() {
                 tokio::time::sleep(REST).await;
             }
         }

@@ -1,4 +1,4 @@
-//! Does one execution: asks the flow, scores the answer, and passes it to the writer.
+//! Does one execution: gets a transcript from the run's source, grades it, and passes it to the writer.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,10 +11,11 @@ use evalgate_core::usage::Usage;
 use evalgate_store::{Finished, Result, Run, Slot, Store};
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
 
-use super::brakes::Ticket;
-use super::{Crew, Plan, Slice, Spend, Spender, regrade};
+use super::breaker::{Permit, StopReason};
+use super::source::{Request, Source};
+use super::{Plan, Slice, Spend, Spender, WorkerPool};
 use crate::Fault;
-use crate::flow::{Mode, Runnable, Trial};
+use crate::flow::Trial;
 
 /// An execution on its way to the store. Its permit is returned once it is committed.
 pub(super) type Unsaved = (Finished, OwnedSemaphorePermit);
@@ -23,9 +24,10 @@ pub(super) struct Worker {
     pub store: Store,
     pub run: Run,
     pub retry_errors: bool,
-    pub crew: Crew,
+    pub pool: WorkerPool,
     plan: Arc<Plan>,
-    /// One for each variant. A regrade has none where the suite's flow says nothing of the stored answers.
+    source: Source,
+    /// There is one entry for each variant.
     blueprints: Vec<Option<Arc<Blueprint>>>,
     finished: mpsc::UnboundedSender<Unsaved>,
 }
@@ -43,7 +45,7 @@ pub(super) struct Job {
 pub(super) struct Admission {
     calling: OwnedSemaphorePermit,
     uncommitted: OwnedSemaphorePermit,
-    ticket: Ticket,
+    permit: Permit,
 }
 
 impl Job {
@@ -58,15 +60,15 @@ impl Job {
 }
 
 impl Worker {
-    pub fn new(slice: &Slice<'_>, crew: Crew, finished: mpsc::UnboundedSender<Unsaved>) -> Arc<Self> {
-        let describes = |variant: &&Runnable| slice.run.settings.regrade_of.is_none() || variant.flow.retrieves();
-        let blueprints = slice.plan.variants.iter().map(|it| Some(it).filter(describes).map(Runnable::blueprint));
+    pub fn new(slice: &Slice<'_>, pool: WorkerPool, finished: mpsc::UnboundedSender<Unsaved>) -> Arc<Self> {
+        let source = Source::of(slice.run);
         Arc::new(Self {
-            blueprints: blueprints.collect(),
+            blueprints: slice.plan.variants.iter().map(|variant| source.blueprint(variant)).collect(),
+            source,
             store: slice.store.clone(),
             run: slice.run.clone(),
             retry_errors: slice.retry_errors,
-            crew,
+            pool,
             plan: slice.plan.clone(),
             finished,
         })
@@ -74,28 +76,28 @@ impl Worker {
 
     /// Waits for room. None if the job's variant has stopped, or the budget has run out.
     pub async fn admit(&self, job: &Job) -> Option<Admission> {
-        let uncommitted = self.crew.uncommitted.clone().acquire_owned().await.ok()?;
-        let calling = self.crew.calling.clone().acquire_owned().await.ok()?;
+        let uncommitted = self.pool.uncommitted.clone().acquire_owned().await.ok()?;
+        let calling = self.pool.calling.clone().acquire_owned().await.ok()?;
         let calls_flow = job.obstacle().is_none() && !job.has_answer();
-        let ticket = self.crew.brakes.admit(job.slot.variant, calls_flow).await?;
+        let permit = self.pool.breaker.admit(job.slot.variant, calls_flow).await?;
         if let Some(budget) = &self.plan.budget
             && let Some(reason) = budget.refusal().await
         {
-            self.crew.brakes.halt(reason);
+            self.pool.breaker.halt(StopReason::Budget(reason));
             return None;
         }
-        Some(Admission { calling, uncommitted, ticket })
+        Some(Admission { calling, uncommitted, permit })
     }
 
     pub async fn wait_until_stored(&self) {
-        drop(self.crew.uncommitted.acquire_many(2 * self.plan.concurrency as u32).await);
+        drop(self.pool.uncommitted.acquire_many(2 * self.plan.concurrency as u32).await);
     }
 
     /// None if the flow's account is exhausted. That says nothing about the case, so its slot is left for a resume.
     pub async fn perform(
         &self,
         job: Job,
-        Admission { calling, uncommitted, mut ticket }: Admission,
+        Admission { calling, uncommitted, mut permit }: Admission,
     ) -> Result<Option<Execution>> {
         let (slot, case, is_retry) = (job.slot, job.case.clone(), job.earlier.is_some());
         let cost = |execution: &Execution| {
@@ -104,35 +106,31 @@ impl Worker {
         };
         let cost_before = job.earlier.as_ref().and_then(cost).unwrap_or(0.0);
         let (has_answer, began) = (job.has_answer(), SystemTime::now());
-        let earlier = job.earlier.clone();
-        let (mut execution, fault) = match regrade::answer(&self.store, &self.run, &job).await? {
-            Some(stored) => (stored, None),
-            None => self.answer(job).await,
-        };
+        let (mut execution, fault) = self.produce(&job).await?;
         if !has_answer {
             self.charge(slot, Spender::Flow, execution.spent_by_model()).await;
         }
         let Plan { grader, models, timeout, .. } = &*self.plan;
         if let Some(fault) = fault.as_ref().filter(|fault| fault.is_exhausted()) {
-            ticket.stop_variant(fault);
+            permit.stop_variant(fault);
             return Ok(None);
         }
         execution.blueprint = self.blueprints.get(slot.variant).cloned().flatten();
         // The answer has been paid for, so it is stored even if the judge's account is exhausted.
         let graded = grader.grade_in_full(&case, &mut execution, models, slot.repeat, *timeout).await;
         self.charge(slot, Spender::Judge, graded.spent).await;
-        ticket.finished(fault.or(graded.fault).as_ref());
+        permit.finished(fault.or(graded.fault).as_ref());
         if let Some(fault) = graded.exhausted {
-            ticket.stop_variant(&fault);
+            permit.stop_variant(&fault);
         }
-        if let Some(earlier) = &earlier {
+        if let Some(earlier) = &job.earlier {
             execution.replace(earlier);
         }
         let Usage { calls, cached_calls, .. } = execution.spent();
         let has_called = !execution.has_error() && calls > cached_calls;
-        ticket.spent(cost(&execution).map(|cost| cost - cost_before), has_called);
-        drop((ticket, calling));
-        if let Some(watch) = &self.crew.watcher {
+        permit.spent(cost(&execution).map(|cost| cost - cost_before), has_called);
+        drop((permit, calling));
+        if let Some(watch) = &self.pool.watcher {
             watch(slot, &case, &execution, began);
         }
         // The writer is gone only if the store failed, which it reports itself.
@@ -147,19 +145,20 @@ impl Worker {
         }
     }
 
-    async fn answer(&self, job: Job) -> (Execution, Option<Fault>) {
-        let (has_answer, obstacle) = (job.has_answer(), job.obstacle());
-        let earlier = job.earlier.unwrap_or_default();
-        if has_answer {
-            return (earlier, None);
+    /// A retry keeps a transcript that is whole, so that only its Errors are graded again.
+    async fn produce(&self, job: &Job) -> Result<(Execution, Option<Fault>)> {
+        if let Some(earlier) = job.earlier.as_ref().filter(|_| job.has_answer()) {
+            return Ok((earlier.clone(), None));
         }
-        let (execution, fault) = match (obstacle, self.plan.variants.get(job.slot.variant)) {
-            (None, Some(variant)) => {
-                let mode = Mode::Test { repeat: job.slot.repeat };
-                variant.execute_in(job.trial.as_ref(), job.case, &self.plan.models, mode, self.plan.timeout).await
+        let (execution, fault) = match job.obstacle() {
+            Some(obstacle) => (Execution::broken("case", obstacle), None),
+            None => {
+                let Self { store, run, plan, .. } = self;
+                let request = Request { store, run, plan, slot: job.slot, case: &job.case, trial: job.trial.as_ref() };
+                self.source.produce(request).await?
             }
-            (obstacle, _) => (Execution::broken("case", obstacle.unwrap_or("the variant is missing")), None),
         };
-        (Execution { earlier_usage: earlier.spent(), stage: self.run.settings.stage, ..execution }, fault)
+        let earlier_usage = job.earlier.as_ref().map(Execution::spent).unwrap_or_default();
+        Ok((Execution { earlier_usage, stage: self.run.settings.stage, ..execution }, fault))
     }
 }

@@ -52,7 +52,11 @@ fn percent(rate: Option<Rate>) -> String {
     rate.map_or_else(
         || "unknown".to_owned(),
         |Rate { rate, low, high }| {
-            format!("{:.1}%{}", rate * 100.0, words::interval(Interval { low, high, judge_noise: false }))
+            format!(
+                "{:.1}{}",
+                evalgate_core::rate::Rate::of_share(rate),
+                words::interval(Interval { low, high, judge_noise: false })
+            )
         },
     )
 }

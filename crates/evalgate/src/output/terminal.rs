@@ -153,10 +153,7 @@ pub fn whole_case(summary: &Summary, results: &CaseResults) -> String {
             lines.extend(score.raw.iter().map(|raw| whole("raw reply", raw)));
         }
         for step in row.steps {
-            lines.push_str(&whole(
-                "step",
-                &format!("{} · {}", step.id.as_ref().unwrap_or(&step.kind), words::step(step)),
-            ));
+            lines.push_str(&whole("step", &format!("{} · {}", step.label(), words::step(step))));
             let texts = [
                 ("in", Some(&step.input)),
                 ("thought", step.thinking.as_ref()),

@@ -62,7 +62,8 @@ impl Cases {
             Kind::Text(file) => FileSettings { file: file.clone(), ..FileSettings::default() },
             _ => suite.read(node)?,
         };
-        let options = Options { input, expected, id, sheet, header, delimiter, encoding, variables, not_expected: &[] };
+        let options =
+            Options { input, expected, id, sheet, header, delimiter, encoding, variables, ..Options::default() };
         Ok(Self::of_file(suite.existing(&file, node.line)?, options))
     }
 

@@ -41,12 +41,12 @@ impl Document {
 
     pub fn refuse_key(&self, key: &str, message: impl Into<String>) -> Refusal {
         let line = self.root.entries().iter().find(|entry| entry.key == key).map(|entry| entry.line);
-        Refusal::new(&self.path, Problem { line, message: message.into() })
+        Refusal::new(&self.path, Problem { line, ..Problem::new(message) })
     }
 
     /// A refusal at the first place that reads `written`.
     pub fn refuse_text(&self, written: &str, message: impl Into<String>) -> Refusal {
-        Refusal::new(&self.path, Problem { line: self.root.line_of(written), message: message.into() })
+        Refusal::new(&self.path, Problem { line: self.root.line_of(written), ..Problem::new(message) })
     }
 }
 
@@ -92,8 +92,8 @@ pub fn knowledge(flow: &Document, written: &str) -> Result<Vec<Source>, Refusal>
             let parts: Vec<_> =
                 entry.path().iter().rev().take(entry.depth().max(1)).map(|part| part.to_string_lossy()).collect();
             let name = parts.into_iter().rev().collect::<Vec<_>>().join("/");
-            let source = Source::read(&name, &read_bytes(entry.path())?);
-            sources.push(source.map_err(|message| Refusal::new(entry.path(), Problem::new(message)))?);
+            let source = Source::parse(&name, &read_bytes(entry.path())?);
+            sources.push(source.map_err(|problem| Refusal::new(entry.path(), problem))?);
         }
     }
     if sources.iter().all(|source| text::is_blank(&source.content().body)) {

@@ -1,9 +1,11 @@
 //! Anthropic's Messages API.
 
-use serde_json::{Value, json};
+use evalgate_core::case::{Message, Role};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::schema::narrowed;
-use super::{Call, Wire, items, split_system};
+use super::{Call, Wire, parse, replies, split_system};
 use crate::dialect::{Dialect, Format};
 use crate::{CallError, ChatReply, ChatRequest, Stop, Tokens};
 
@@ -12,21 +14,101 @@ const DEFAULT_MAX_TOKENS: u32 = 8192;
 
 pub(super) struct Anthropic;
 
+#[serde_with::skip_serializing_none]
+#[derive(Serialize)]
+struct Request<'a> {
+    model: &'a str,
+    system: Option<String>,
+    messages: Vec<Turn<'a>>,
+    max_tokens: u32,
+    temperature: Option<f64>,
+    output_config: Option<OutputConfig>,
+    stream: Option<bool>,
+}
+
+#[derive(Serialize)]
+struct Turn<'a> {
+    role: &'static str,
+    content: &'a str,
+}
+
+#[derive(Serialize)]
+struct OutputConfig {
+    format: OutputFormat,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum OutputFormat {
+    JsonSchema { schema: Value },
+}
+
+replies! {
+    struct Reply {
+        content: Vec<Block>,
+        stop_reason: Option<String>,
+        usage: Usage,
+    }
+
+    struct Event {
+        r#type: EventType,
+        message: Reply,
+        delta: Delta,
+        usage: Usage,
+    }
+
+    struct Delta {
+        text: String,
+        thinking: String,
+        stop_reason: Option<String>,
+    }
+
+    struct Usage {
+        input_tokens: Option<u64>,
+        cache_read_input_tokens: Option<u64>,
+        cache_creation_input_tokens: Option<u64>,
+        output_tokens: Option<u64>,
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Block {
+    Text {
+        text: String,
+    },
+    Thinking {
+        #[serde(default)]
+        thinking: String,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum EventType {
+    MessageStart,
+    ContentBlockDelta,
+    MessageDelta,
+    #[default]
+    Other,
+}
+
 impl Wire for Anthropic {
     fn chat(&self, request: &ChatRequest, dialect: &Dialect, stream: bool) -> Call {
         let (system, turns) = split_system(&request.messages);
         let schema = request.schema.as_ref().filter(|_| dialect.format == Format::Schema).and_then(narrowed);
-        let output = schema.map(|schema| json!({"format": {"type": "json_schema", "schema": schema}}));
-        let body = json!({
-            "model": request.model,
-            "system": system,
-            "messages": turns,
-            "max_tokens": request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
-            "temperature": request.temperature,
-            "output_config": output,
-            "stream": stream.then_some(true),
-        });
-        Call::new(&["messages"], body)
+        let body = Request {
+            model: &request.model,
+            system,
+            messages: turns.into_iter().map(turn).collect(),
+            max_tokens: request.max_tokens.unwrap_or(DEFAULT_MAX_TOKENS),
+            temperature: request.temperature,
+            output_config: schema.map(|schema| OutputConfig { format: OutputFormat::JsonSchema { schema } }),
+            stream: stream.then_some(true),
+        };
+        Call::new(&["messages"], &body)
     }
 
     fn can_enforce(&self, schema: &Value) -> bool {
@@ -34,33 +116,43 @@ impl Wire for Anthropic {
     }
 
     fn read(&self, body: &Value, reply: &mut ChatReply) -> Result<(), CallError> {
-        let texts = items(&body["content"]).iter().filter(|block| block["type"] == "text");
-        reply.text.extend(texts.filter_map(|block| block["text"].as_str()));
-        reply.thinking.extend(items(&body["content"]).iter().filter_map(|block| block["thinking"].as_str()));
-        read_stop(&body["stop_reason"], reply);
-        read_usage(&body["usage"], &mut reply.tokens);
+        let Reply { content, stop_reason, usage } = parse(body);
+        for block in content {
+            match block {
+                Block::Text { text } => reply.text.push_str(&text),
+                Block::Thinking { thinking } => reply.thinking.push_str(&thinking),
+                Block::Other => {}
+            }
+        }
+        read_stop(stop_reason.as_deref(), reply);
+        read_usage(&usage, &mut reply.tokens);
         Ok(())
     }
 
     fn read_event(&self, event: &Value, reply: &mut ChatReply) -> Result<(), CallError> {
-        match event["type"].as_str() {
-            Some("message_start") => read_usage(&event["message"]["usage"], &mut reply.tokens),
-            Some("content_block_delta") => {
-                reply.text.extend(event["delta"]["text"].as_str());
-                reply.thinking.extend(event["delta"]["thinking"].as_str());
+        let event: Event = parse(event);
+        match event.r#type {
+            EventType::MessageStart => read_usage(&event.message.usage, &mut reply.tokens),
+            EventType::ContentBlockDelta => {
+                reply.text.push_str(&event.delta.text);
+                reply.thinking.push_str(&event.delta.thinking);
             }
-            Some("message_delta") => {
-                read_stop(&event["delta"]["stop_reason"], reply);
-                read_usage(&event["usage"], &mut reply.tokens);
+            EventType::MessageDelta => {
+                read_stop(event.delta.stop_reason.as_deref(), reply);
+                read_usage(&event.usage, &mut reply.tokens);
             }
-            _ => {}
+            EventType::Other => {}
         }
         Ok(())
     }
 }
 
-fn read_stop(reason: &Value, reply: &mut ChatReply) {
-    reply.stop = match reason.as_str() {
+fn turn(message: &Message) -> Turn<'_> {
+    Turn { role: if message.role == Role::Assistant { "assistant" } else { "user" }, content: &message.content }
+}
+
+fn read_stop(reason: Option<&str>, reply: &mut ChatReply) {
+    reply.stop = match reason {
         None => return,
         Some("end_turn" | "stop_sequence") => Stop::Clean,
         Some("max_tokens") => Stop::Length,
@@ -69,11 +161,11 @@ fn read_stop(reason: &Value, reply: &mut ChatReply) {
 }
 
 /// Here cached tokens come on top of the input count. A stream's later figures are totals, and may leave some out.
-fn read_usage(usage: &Value, tokens: &mut Tokens) {
-    if let Some(fresh) = usage["input_tokens"].as_u64() {
-        tokens.cache_read = usage["cache_read_input_tokens"].as_u64().unwrap_or(tokens.cache_read);
-        tokens.cache_write = usage["cache_creation_input_tokens"].as_u64().unwrap_or(tokens.cache_write);
+fn read_usage(usage: &Usage, tokens: &mut Tokens) {
+    if let Some(fresh) = usage.input_tokens {
+        tokens.cache_read = usage.cache_read_input_tokens.unwrap_or(tokens.cache_read);
+        tokens.cache_write = usage.cache_creation_input_tokens.unwrap_or(tokens.cache_write);
         tokens.input = Some(fresh.saturating_add(tokens.cache_read).saturating_add(tokens.cache_write));
     }
-    tokens.output = usage["output_tokens"].as_u64().or(tokens.output);
+    tokens.output = usage.output_tokens.or(tokens.output);
 }

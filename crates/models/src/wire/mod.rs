@@ -1,12 +1,15 @@
-//! Each provider's requests and replies, as pure functions.
+//! Each provider's requests and replies, as pure functions. A request leaves out what is not set, since some
+//! models refuse a field even when it is null.
 
 mod anthropic;
 mod gemini;
 mod openai;
+pub(crate) mod rerank;
 mod schema;
 
 use evalgate_core::case::{Message, Role};
 use evalgate_core::connection::{Provider, Task};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::dialect::Dialect;
@@ -20,8 +23,8 @@ pub(crate) struct Call {
 }
 
 impl Call {
-    pub fn new(path: &[&str], body: Value) -> Self {
-        Self { path: path.iter().map(ToString::to_string).collect(), query: None, body: without_nulls(body) }
+    pub fn new(path: &[&str], body: &impl Serialize) -> Self {
+        Self { path: path.iter().map(ToString::to_string).collect(), query: None, body: serde_json::json!(body) }
     }
 }
 
@@ -69,14 +72,6 @@ pub(crate) fn of(provider: Provider, task: Task) -> Result<&'static dyn Wire, Ca
     }
 }
 
-/// Some models refuse a field even when it is null. Only the top level is touched: a schema may mean its nulls.
-fn without_nulls(mut object: Value) -> Value {
-    if let Some(fields) = object.as_object_mut() {
-        fields.retain(|_, value| !value.is_null());
-    }
-    object
-}
-
 /// For providers that take the system prompt apart from the turns.
 fn split_system(messages: &[Message]) -> (Option<String>, Vec<&Message>) {
     let (system, turns): (Vec<_>, Vec<_>) = messages.iter().partition(|message| message.role == Role::System);
@@ -84,16 +79,25 @@ fn split_system(messages: &[Message]) -> (Option<String>, Vec<&Message>) {
     ((!system.is_empty()).then(|| system.join("\n\n")), turns)
 }
 
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
+/// Reads a reply into its type.
+fn parse<'a, T: Deserialize<'a> + Default>(body: &'a Value) -> T {
+    T::deserialize(body).unwrap_or_default()
 }
 
-/// All of them, or none if any is missing.
-fn log_probabilities(tokens: &Value, field: &str) -> Vec<(String, f64)> {
-    let read = |item: &Value| Some((item["token"].as_str()?.to_owned(), item[field].as_f64()?));
-    items(tokens).iter().map(read).collect::<Option<_>>().unwrap_or_default()
+/// Compatible servers send null, or a value of another type, in fields that they do not fill. Such a field counts as
+/// absent, and a reply that lacks its answer is refused later.
+fn lenient<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(deserializer: D) -> Result<T, D::Error> {
+    Ok(T::deserialize(deserializer).unwrap_or_default())
 }
 
-fn vector(numbers: &Value) -> Option<Vec<f32>> {
-    numbers.as_array()?.iter().map(|number| number.as_f64().map(|number| number as f32)).collect()
+/// Declares the parts of a provider's reply. Each field is read with `lenient`.
+macro_rules! replies {
+    ($($(#[$attribute:meta])* struct $name:ident { $($(#[$own:meta])* $field:ident: $type:ty,)* })*) => {$(
+        #[derive(Default, serde::Deserialize)]
+        $(#[$attribute])*
+        struct $name {
+            $($(#[$own])* #[serde(default, deserialize_with = "crate::wire::lenient")] $field: $type,)*
+        }
+    )*};
 }
+use replies;

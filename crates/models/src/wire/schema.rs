@@ -2,7 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use super::items;
+fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
+}
 
 fn is_among(words: &str, word: &str) -> bool {
     words.split(' ').any(|known| known == word)

@@ -77,7 +77,7 @@ function answer({ result, flaky, disagreed, error, output }) {
 }
 
 /** @param {Evaluation} run @param {Variant} variant */
-function variantHead(run, { name, verdict, reasons, cases, scores, unscored, retried, interval, latencyMs, usage }) {
+function variantHead(run, { name, verdict, objections, cases, scores, unscored, retried, interval, latencyMs, usage }) {
   const isOver = run.status !== "pending";
   const isScored = unscored < cases.passed + cases.failed + cases.errored;
   const facts = [
@@ -103,7 +103,7 @@ function variantHead(run, { name, verdict, reasons, cases, scores, unscored, ret
     h("span", {}, facts.filter(Boolean).join(" · ")),
     isOver &&
       !run.stage &&
-      reasons?.filter((reason) => !reason.startsWith("The mark of")).map((reason) => h("span", {}, reason)),
+      objections?.filter(({ code }) => code !== "threshold").map(({ message }) => h("span", {}, message)),
   );
 }
 

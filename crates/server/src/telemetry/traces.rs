@@ -26,7 +26,7 @@ impl Traces {
         Ok(Self { tracer: provider.tracer("evalgate"), provider })
     }
 
-    /// A step's record has its length but not its start, so steps are laid end to end. Waits show after the last.
+    /// A span's length leaves out its waits, which show as the gap before the next.
     pub fn record(&self, subject: Subject<'_>, execution: &Execution, began: SystemTime) {
         let test = subject.test.into_iter().flat_map(|(run, case)| [("evalgate.run", run), ("evalgate.case", case)]);
         let about = [
@@ -37,21 +37,26 @@ impl Traces {
         ];
         let about = about.into_iter().chain(test).map(|(key, value)| KeyValue::new(key, value.to_owned()));
         let root = self.tracer.span_builder("execution").with_start_time(began).with_attributes(about);
-        let (parent, mut at) =
-            (Context::new().with_span(root.start_with_context(&self.tracer, &Context::new())), began);
+        let root = Context::new().with_span(root.start_with_context(&self.tracer, &Context::new()));
+        let mut contexts: Vec<Context> = Vec::new();
+        let mut last_end = began;
         for step in &execution.steps {
-            let span = self.tracer.span_builder(step.kind.clone()).with_start_time(at).with_attributes(facts(step));
-            let mut span = span.start_with_context(&self.tracer, &parent);
+            let start = began + Duration::from_millis(step.started_ms.unwrap_or(0));
+            let parent = step.parent.and_then(|index| contexts.get(index)).unwrap_or(&root);
+            let span = self.tracer.span_builder(step.kind.name()).with_start_time(start).with_attributes(facts(step));
+            let mut span = span.start_with_context(&self.tracer, parent);
             if step.error.is_some() {
                 span.set_status(Status::error("the step failed"));
             }
-            at += Duration::from_millis(step.ms);
-            span.end_with_timestamp(at);
+            let end = start + Duration::from_millis(step.ms);
+            span.end_with_timestamp(end);
+            last_end = last_end.max(end);
+            contexts.push(Context::new().with_span(span));
         }
         if let Some(failure) = &execution.failure {
-            parent.span().set_status(Status::error(format!("it broke at {}", failure.stage)));
+            root.span().set_status(Status::error(format!("it broke at {}", failure.stage)));
         }
-        parent.span().end_with_timestamp(at.max(SystemTime::now()));
+        root.span().end_with_timestamp(last_end.max(SystemTime::now()));
     }
 
     pub async fn shut_down(&self) {

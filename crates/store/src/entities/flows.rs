@@ -32,6 +32,8 @@ pub struct Draft {
     pub updated_by: String,
 }
 
+evalgate_core::stored_as_serialized!(Content, Draft);
+
 record!(
     /// What is Live is not a field: it is the flow's latest version.
     owned ServedFlow in flow, "flows" {

@@ -26,6 +26,8 @@ table!(run_case, "run_cases" {
     pub position: i64,
     pub case_id: String,
     pub expected_mark: i64,
+    /// A JSON list. It is null in a row of format 1, whose tags are only in its body.
+    pub tags: Option<String>,
     pub body: String,
 });
 

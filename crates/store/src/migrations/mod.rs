@@ -7,6 +7,7 @@ mod m0004_usage;
 mod m0005_reviews;
 mod m0006_live_scores;
 mod m0007_nodes;
+mod m0008_format_2;
 
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::{big_integer, text};
@@ -32,6 +33,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0005_reviews::Migration),
             Box::new(m0006_live_scores::Migration),
             Box::new(m0007_nodes::Migration),
+            Box::new(m0008_format_2::Migration),
         ]
     }
 }

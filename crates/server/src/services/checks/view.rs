@@ -1,5 +1,6 @@
 //! A check as a caller may see it: Live beside the draft.
 
+use evalgate_core::rate::Rate;
 use evalgate_core::report::{CaseResults, Status, Summary, VariantSummary};
 use evalgate_core::score::Counts;
 use evalgate_core::stats::{Change, Difference, Interval};
@@ -151,7 +152,8 @@ impl SideScores {
         let is_scored = recipe.has_evaluators() && variant.scores.pending() < variant.scores.total;
         let scores = if is_scored { variant.scores } else { Counts::default() };
         let Counts { passed, failed, errored, .. } = scores;
-        let (pass_rate, interval) = (is_scored.then(|| Outcome::rate(scores)), variant.interval.filter(|_| is_scored));
+        let pass_rate = is_scored.then(|| Rate::of_finished(scores).against(recipe.order.gate.threshold).rounded(1));
+        let interval = variant.interval.filter(|_| is_scored);
         Self { passed, failed, errored, pass_rate, cases: variant.cases, interval }
     }
 }
@@ -209,9 +211,8 @@ fn case(who: &Actor, run: &Run, recipe: &Recipe, results: &CaseResults) -> Check
     let (sees_case, sees_evaluators) =
         (recipe.order.dataset_id.is_none() || who.can("datasets:view"), who.can("evaluators:view"));
     let start = |text: &str| text.chars().take(SHOWN_CHARACTERS).collect::<String>();
-    let telling = |variant: usize| results.telling(variant, &run.settings.reducer);
-    let (draft, live) =
-        (telling(results.variants.len() - 1), run.settings.first_is_baseline.then(|| telling(0)).flatten());
+    let shown = |variant: usize| results.representative(variant, &run.settings.reducer);
+    let (draft, live) = (shown(results.variants.len() - 1), run.settings.first_is_baseline.then(|| shown(0)).flatten());
     let [live_mark, draft_mark] = [live, draft].map(|side| side.and_then(|side| Digest::from(side).answer_mark));
     let [live, draft] = [live, draft].map(|side| {
         let execution = side?;
@@ -251,11 +252,13 @@ async fn summarize(db: &Db, run: &Run, recipe: &Recipe, totals: &Summary) -> Res
             let marks: Vec<Option<u64>> = case.variants.iter().flatten().map(|digest| digest.answer_mark).collect();
             let is_same = case.variants.len() > 1 && marks.iter().all(|mark| *mark == marks[0]);
             summary.ran += 1;
-            *match (marks.contains(&None), is_same) {
-                (true, _) => &mut summary.errors,
-                (false, true) => &mut summary.same,
-                (false, false) => &mut summary.changed,
-            } += 1;
+            if marks.contains(&None) {
+                summary.errors += 1;
+            } else if is_same {
+                summary.same += 1;
+            } else {
+                summary.changed += 1;
+            }
         }
     }
     let mut sides = totals.variants.iter().zip(latencies).rev().map(|(variant, latencies)| {

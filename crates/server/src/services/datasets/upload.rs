@@ -84,6 +84,7 @@ impl FileFields {
             sheet: self.sheet,
             // Clients send false unless it is switched on, and a row of known names is still no case.
             header: self.first_row_headers.filter(|is_on| *is_on),
+            header_setting: Some("firstRowHeaders"),
             delimiter: self.delimiter,
             encoding: self.encoding,
             ..Options::default()
@@ -135,11 +136,9 @@ impl Upload {
             }
             sink(case)
         };
-        let mut reading = Format::of_file(&self.name)
+        Format::of_file(&self.name)
             .and_then(|format| dataset::read_and_describe(self.file, format, &self.options, &mut check))
-            .map_err(|problem| Error::from(problem).within(&text::one_line(&self.name, 100)))?;
-        reading.notes.iter_mut().for_each(|note| *note = note.replace("`header: true`", "`firstRowHeaders`"));
-        Ok(reading)
+            .map_err(|problem| Error::from(problem).within(&text::one_line(&self.name, 100)))
     }
 }
 
@@ -173,7 +172,7 @@ async fn hash_of_rows(tx: &Tx, dataset: &Dataset) -> Result<String> {
     let (mut hasher, mut rows) = (Hasher::default(), tx.rows_from(dataset, 0).await?);
     while let Some(next) = rows.last().map(|last| last.sequence + 1) {
         for row in rows {
-            hasher.add(&row.body.0);
+            hasher.add(&evalgate_core::hashed::case(&row.body));
         }
         rows = tx.rows_from(dataset, next).await?;
     }

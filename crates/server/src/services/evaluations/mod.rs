@@ -6,6 +6,7 @@ pub mod stages;
 pub mod start;
 
 use evalgate_core::gate::Verdict;
+use evalgate_core::rate::Rate;
 use evalgate_core::report::{Status, Summary};
 use evalgate_core::score::Counts;
 use evalgate_core::stats::Interval;
@@ -243,7 +244,7 @@ async fn view(app: &App, run: &Run) -> Result<EvaluationView> {
             scores.total -= summary.variants.iter().map(|it| it.unscored * u64::from(summary.repeats)).sum::<u64>();
         }
         let is_scored = scores.total > 0 && recipe.as_ref().is_none_or(Recipe::has_evaluators);
-        is_scored.then(|| (10_000.0 * scores.passed as f64 / scores.total as f64).round() / 100.0)
+        is_scored.then(|| Rate::new(scores.passed, scores.total).against(summary.gate.threshold).rounded(2))
     };
     let stopped_early = run.summary.as_ref().is_some_and(|summary| summary.stopped_early);
     let tested = run.summary.as_ref().and_then(|summary| summary.variants.last());

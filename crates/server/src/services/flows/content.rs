@@ -26,7 +26,7 @@ pub fn parse(flow_data: &Value) -> Result<Flow> {
 
 pub(super) fn read(flow_data: &Value) -> std::result::Result<Flow, Problem> {
     let written = evalgate_core::text::of_json(flow_data);
-    limits::get().cell_bytes.check("the definition", written.len()).map_err(Problem::new)?;
+    limits::get().cell_bytes.admit("the definition", written.len())?;
     let node = Node::from_json(&written, 1).or_else(|_| Node::from_yaml(&written))?;
     if node.get("nodes").or(node.get("edges")).is_some() {
         return Err(Problem::new(
@@ -66,6 +66,7 @@ pub fn of(definition: Value, knowledge: Option<Pinned>) -> Content {
 }
 
 pub fn flow(content: &Content) -> Result<Flow> {
+    // This is the inherent function, which skips `Flow`'s checks: a version that was once accepted must still open.
     Ok(Flow::deserialize(&content.definition)?)
 }
 

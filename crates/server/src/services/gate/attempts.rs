@@ -1,8 +1,8 @@
 //! Attempts on a gate. Each is recorded as its run starts, and gets its result as the run is concluded.
 
-use evalgate_core::gate::{Gate, Verdict};
+use evalgate_core::gate::{Gate, ObjectionCode, Verdict};
+use evalgate_core::rate::Rate;
 use evalgate_core::report::{Status, VariantSummary};
-use evalgate_core::score::Counts;
 use evalgate_engine::totals;
 use evalgate_store::{Attempt, Db, Json, Purpose, Run, ServedFlow, Tx, new_id};
 use serde::{Deserialize, Serialize};
@@ -92,23 +92,16 @@ impl Outcome {
         (run.status == Status::Completed || stands_alone || stopped_early).then(|| Self {
             has_passed: variant.verdict == Verdict::Passed,
             threshold: gate.threshold,
-            pass_rate: Self::rate(counts),
+            pass_rate: Rate::of_finished(counts).against(gate.threshold).rounded(1),
             passed: counts.passed,
             failed: counts.failed,
             errored: counts.errored,
             stopped_early,
-            objections: variant
-                .reasons
-                .iter()
-                .filter(|reason| !reason.starts_with(evalgate_core::gate::MISSED_MARK))
-                .cloned()
+            objections: (variant.objections.iter())
+                .filter(|objection| objection.code != ObjectionCode::Threshold)
+                .map(|objection| objection.message.clone())
                 .collect(),
         })
-    }
-
-    /// From 0 to 100, with one decimal. It is for showing, and decides nothing.
-    pub fn rate(counts: Counts) -> f64 {
-        (1000.0 * counts.passed as f64 / (counts.total - counts.pending()).max(1) as f64).round() / 10.0
     }
 
     pub fn word(&self) -> &'static str {

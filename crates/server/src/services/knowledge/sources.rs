@@ -1,6 +1,7 @@
 //! Sources as they are sent: text, or a file of any format that a knowledge base reads.
 
 use base64::prelude::*;
+use evalgate_core::Problem;
 use evalgate_core::knowledge::{Content, Source, SourceFormat};
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -25,14 +26,14 @@ impl NewSource {
     fn read(self) -> Result<Source> {
         let name = input::name(Some(&self.name), "Source")?;
         let source = match (self.text, self.base64) {
-            (Some(text), None) => Source::read_as(&name, SourceFormat::Text, None, text.as_bytes()),
+            (Some(text), None) => Source::parse_as(&name, SourceFormat::Text, None, text.as_bytes()),
             (None, Some(data)) => BASE64_STANDARD
                 .decode(data)
-                .map_err(|_| "this is not base64".to_owned())
-                .and_then(|file| Source::read(&name, &file)),
-            _ => Err("send either `text` or `base64`".to_owned()),
+                .map_err(|_| Problem::new("this is not base64"))
+                .and_then(|file| Source::parse(&name, &file)),
+            _ => Err(Problem::new("send either `text` or `base64`")),
         };
-        let source = source.map_err(|message| Error::from(evalgate_core::Problem::new(message)).within(&name))?;
+        let source = source.map_err(|problem| Error::from(problem).within(&name))?;
         let (title, url) = (input::filled(self.title), input::filled(self.url));
         if title.is_none() && url.is_none() {
             return Ok(source);

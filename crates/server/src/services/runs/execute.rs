@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use evalgate_engine::Grader;
-use evalgate_engine::run::{Crew, Plan, Slice};
+use evalgate_engine::run::{Plan, Slice, WorkerPool};
 use evalgate_store::{Run, StoredSlice};
 use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
@@ -26,7 +26,7 @@ const RETRY: Duration = Duration::from_secs(2);
 pub struct Prepared {
     recipe: Recipe,
     plan: Arc<Plan>,
-    crew: Crew,
+    pool: WorkerPool,
 }
 
 /// False if the slice is left for later, as it is by a process that is stopping.
@@ -93,7 +93,7 @@ async fn execute(app: &App, claim: &StoredSlice, cancel: &CancellationToken) -> 
     let _slot = if claim.is_check { None } else { cancel.run_until_cancelled(app.evaluation_slots.acquire()).await };
     let run = app.db().run(&claim.workspace_id, &claim.run_id).await?;
     let Some(run) = run.filter(|_| !cancel.is_cancelled()) else { return Ok(Vec::new()) };
-    let Prepared { recipe, plan, crew } = &*app.prepared.get(&claim.round, prepare(app, &run).boxed()).await?;
+    let Prepared { recipe, plan, pool } = &*app.prepared.get(&claim.round, prepare(app, &run).boxed()).await?;
     let slice = Slice {
         store: &app.store,
         run: &run,
@@ -103,7 +103,7 @@ async fn execute(app: &App, claim: &StoredSlice, cancel: &CancellationToken) -> 
         cancel,
         on_saved: &|_, _| {},
     };
-    let reasons = slice.execute_claimed(crew, claim).await?;
+    let reasons = slice.execute_claimed(pool, claim).await?;
     for (tested, runnable) in recipe.variants.iter().zip(&plan.variants) {
         knowledge::keep_embeddings(app, &run.workspace_id, tested.content.knowledge.as_ref(), runnable, &plan.models)
             .await;
@@ -115,17 +115,17 @@ async fn prepare(app: &App, run: &Run) -> Result<Prepared> {
     let recipe = Recipe::of(run)?.ok_or_else(|| Error::not_found("Run"))?;
     let plan = plan(app, run, &recipe).await?;
     // A worker that joins during an outage must not take that for a faulty set-up.
-    let mut crew = Crew::new(&app.store, run, &plan, true).await?;
+    let mut pool = WorkerPool::joining(&app.store, run, &plan).await?;
     let (telemetry, workspace, run_id) = (app.telemetry.clone(), run.workspace_id.clone(), run.id.clone());
     let flow_ids: Vec<String> = recipe.variants.iter().map(|tested| tested.flow_id.clone()).collect();
-    crew.watcher = Some(Arc::new(move |slot, case, execution, began| {
+    pool.watcher = Some(Arc::new(move |slot, case, execution, began| {
         let subject =
             Subject { workspace: &workspace, flow_id: &flow_ids[slot.variant], test: Some((&run_id, &case.id)) };
         telemetry.executed(subject, execution, began);
     }));
     let recorder = app.recorder.clone();
-    crew.must_give_way = Arc::new(move || recorder.is_busy());
-    Ok(Prepared { recipe, plan: Arc::new(plan), crew })
+    pool.must_give_way = Arc::new(move || recorder.is_busy());
+    Ok(Prepared { recipe, plan: Arc::new(plan), pool })
 }
 
 async fn plan(app: &App, run: &Run, recipe: &Recipe) -> Result<Plan> {

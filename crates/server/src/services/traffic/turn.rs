@@ -7,7 +7,6 @@ use axum::http::StatusCode;
 use evalgate_core::case::Case;
 use evalgate_core::execution::Execution;
 use evalgate_core::flow::Start;
-use evalgate_core::template;
 use evalgate_engine::Models;
 use evalgate_engine::flow::{Mode, Runnable};
 use evalgate_models::TokenSink;
@@ -128,7 +127,7 @@ impl Turn {
             .await
             .map_err(|error| if has_acted { error.not_to_be_retried() } else { error })?;
         let Some(fault) = fault else { return Ok(answer) };
-        if fault.kind.is_none() && fault.message.ends_with(template::UNDEFINED) {
+        if fault.lacks_a_value {
             let advice = "The flow needs a value that the request does not have";
             return Err(Error::invalid(if self.is_stranger {
                 format!("{advice}.")

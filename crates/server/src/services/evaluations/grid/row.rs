@@ -54,14 +54,14 @@ impl Row {
 
 impl Cell {
     fn new(results: &CaseResults, variant: usize, reducer: &Reducer) -> Option<Self> {
-        let (outcomes, telling) = (results.outcomes(variant), results.telling(variant, reducer)?);
+        let (outcomes, shown) = (results.outcomes(variant), results.representative(variant, reducer)?);
         let repeats = || results.variants[variant].iter().map(|(_, execution)| execution);
         Some(Self {
             result: reducer.outcome(&outcomes)?,
             flaky: results.is_flaky(variant),
-            output: telling.output.as_deref().map(clipped),
-            error: error_of(telling).or_else(|| repeats().find_map(error_of)).map(clipped),
-            latency_ms: telling.latency_ms,
+            output: shown.output.as_deref().map(clipped),
+            error: error_of(shown).or_else(|| repeats().find_map(error_of)).map(clipped),
+            latency_ms: shown.latency_ms,
             disagreed: repeats().flat_map(|execution| &execution.scores).any(|score| score.disagreed == Some(true)),
         })
     }

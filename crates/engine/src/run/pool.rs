@@ -1,4 +1,4 @@
-//! What the slices of one run have in common within one process: its concurrency and its brakes.
+//! What the slices of one run have in common within one process: its concurrency and its circuit breaker.
 
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -9,15 +9,15 @@ use evalgate_store::{Result, Run, Slot, Store};
 use tokio::sync::Semaphore;
 
 use super::Plan;
-use super::brakes::Brakes;
+use super::breaker::CircuitBreaker;
 use crate::totals;
 
 /// Told of each execution once it is scored, and of when it began.
 pub type Watcher = Arc<dyn Fn(Slot, &Case, &Execution, SystemTime) + Send + Sync>;
 
 #[derive(Clone)]
-pub struct Crew {
-    pub(super) brakes: Arc<Brakes>,
+pub struct WorkerPool {
+    pub(super) breaker: Arc<CircuitBreaker>,
     pub(super) calling: Arc<Semaphore>,
     /// Bounds what a crash can lose, however far the disk falls behind.
     pub(super) uncommitted: Arc<Semaphore>,
@@ -26,16 +26,24 @@ pub struct Crew {
     pub must_give_way: Arc<dyn Fn() -> bool + Send + Sync>,
 }
 
-impl Crew {
-    /// With `trusts_results`, a variant that has stored a sound result is not stopped for failing alike at first.
-    pub async fn new(store: &Store, run: &Run, plan: &Plan, trusts_results: bool) -> Result<Self> {
+impl WorkerPool {
+    /// A variant that has stored a sound result is not stopped for failing alike at first.
+    pub async fn joining(store: &Store, run: &Run, plan: &Plan) -> Result<Self> {
+        Self::with_proven(store, run, plan, &store.read().variants_without_error(run).await?).await
+    }
+
+    /// Every variant is stopped if its first executions fail alike.
+    pub async fn starting(store: &Store, run: &Run, plan: &Plan) -> Result<Self> {
+        Self::with_proven(store, run, plan, &[]).await
+    }
+
+    async fn with_proven(store: &Store, run: &Run, plan: &Plan, proven: &[usize]) -> Result<Self> {
         let spent = match plan.max_cost_usd {
             Some(_) => totals::spent_usd(store, run).await?,
             None => 0.0,
         };
-        let proven = if trusts_results { store.read().variants_without_error(run).await? } else { Vec::new() };
         Ok(Self {
-            brakes: Arc::new(Brakes::new(&run.settings.variants, &proven, plan.max_cost_usd, spent)),
+            breaker: Arc::new(CircuitBreaker::new(&run.settings.variants, proven, plan.max_cost_usd, spent)),
             calling: Arc::new(Semaphore::new(plan.concurrency)),
             uncommitted: Arc::new(Semaphore::new(2 * plan.concurrency)),
             watcher: None,

@@ -7,9 +7,26 @@ use tokio::sync::watch;
 use crate::Fault;
 
 /// How many executions must fail in the same way before the cause is taken to be the set-up.
-const PROBATION: u32 = 10;
+const FAILURES_ALIKE: u32 = 10;
 
-pub(super) struct Brakes(watch::Sender<State>);
+/// Why a run, or one of its variants, was stopped.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+pub(crate) enum StopReason {
+    #[error("It was stopped early, as it could no longer pass.")]
+    OutOfReach,
+    #[error("{0}")]
+    Budget(String),
+    #[error("The run reached its `maxCostUsd` of ${0}. Raise it to go on.")]
+    CostCap(f64),
+    #[error("A model did not report its tokens, so `maxCostUsd` cannot be kept.")]
+    CostUnknown,
+    #[error("`{variant}` was stopped, as its first {FAILURES_ALIKE} executions all failed alike: {cause}")]
+    FailedAlike { variant: String, cause: String },
+    #[error("`{variant}` was stopped: {cause}")]
+    Exhausted { variant: String, cause: String },
+}
+
+pub(super) struct CircuitBreaker(watch::Sender<State>);
 
 struct State {
     variants: Vec<Variant>,
@@ -18,31 +35,31 @@ struct State {
     /// A call's cost was not known, so the cap can no longer be kept.
     lost_count: bool,
     /// Why the whole run was stopped from outside.
-    halted: Option<String>,
+    halted: Option<StopReason>,
     in_flight: u32,
     /// The dearest execution so far, which is the guess for those in flight.
     dearest: Option<f64>,
     /// Why work was turned away.
-    reasons: Vec<String>,
+    reasons: Vec<StopReason>,
 }
 
 struct Variant {
     name: String,
     /// None once any execution has shown that the set-up can work.
-    probation: Option<Probation>,
-    stopped: Option<String>,
+    first: Option<FirstExecutions>,
+    stopped: Option<StopReason>,
 }
 
 #[derive(Default)]
-struct Probation {
+struct FirstExecutions {
     started: u32,
     failed: u32,
     signature: String,
 }
 
 /// Leave to do one execution.
-pub(super) struct Ticket {
-    brakes: Arc<Brakes>,
+pub(super) struct Permit {
+    breaker: Arc<CircuitBreaker>,
     variant: usize,
     calls_flow: bool,
     /// Counted by when they start: quick failures would otherwise outrun slow successes.
@@ -55,11 +72,11 @@ enum Answer {
     Refuse,
 }
 
-impl Brakes {
+impl CircuitBreaker {
     pub fn new(variants: &[String], proven: &[usize], cap: Option<f64>, spent: f64) -> Self {
         let variant = |(index, name): (usize, &String)| Variant {
             name: name.clone(),
-            probation: (!proven.contains(&index)).then(Probation::default),
+            first: (!proven.contains(&index)).then(FirstExecutions::default),
             stopped: None,
         };
         let variants = variants.iter().enumerate().map(variant).collect();
@@ -76,7 +93,7 @@ impl Brakes {
         Self(watch::Sender::new(state))
     }
 
-    pub async fn admit(self: &Arc<Self>, variant: usize, calls_flow: bool) -> Option<Ticket> {
+    pub async fn admit(self: &Arc<Self>, variant: usize, calls_flow: bool) -> Option<Permit> {
         let mut changes = self.0.subscribe();
         loop {
             let mut answer = Answer::Wait;
@@ -86,7 +103,7 @@ impl Brakes {
             });
             match answer {
                 Answer::Go { is_among_first } => {
-                    return Some(Ticket { brakes: self.clone(), variant, calls_flow, is_among_first });
+                    return Some(Permit { breaker: self.clone(), variant, calls_flow, is_among_first });
                 }
                 Answer::Wait => changes.changed().await.ok()?,
                 Answer::Refuse => return None,
@@ -94,7 +111,7 @@ impl Brakes {
         }
     }
 
-    pub fn halt(&self, reason: String) {
+    pub fn halt(&self, reason: StopReason) {
         self.0.send_modify(|state| {
             let reason = state.halted.get_or_insert(reason).clone();
             state.tell(reason);
@@ -103,12 +120,14 @@ impl Brakes {
 
     pub fn all_stopped(&self) -> bool {
         let state = self.0.borrow();
-        let is_told = |reason: Option<&String>| reason.is_some_and(|reason| state.reasons.contains(reason));
+        let is_told = |reason: Option<&StopReason>| reason.is_some_and(|reason| state.reasons.contains(reason));
         is_told(state.stop_reason().as_ref()) || state.variants.iter().all(|variant| is_told(variant.stopped.as_ref()))
     }
 
+    /// Whether a run is out of reach is worked out again from its stored rows, so that reason is left out.
     pub fn reasons(&self) -> Vec<String> {
-        self.0.borrow().reasons.clone()
+        let state = self.0.borrow();
+        state.reasons.iter().filter(|reason| **reason != StopReason::OutOfReach).map(ToString::to_string).collect()
     }
 }
 
@@ -123,61 +142,58 @@ impl State {
             return Answer::Wait;
         }
         let mut is_among_first = false;
-        if let Some(probation) = self.variants[variant].probation.as_mut().filter(|_| calls_flow) {
-            if probation.started >= PROBATION && probation.failed > 0 && self.in_flight > 0 {
+        if let Some(first) = self.variants[variant].first.as_mut().filter(|_| calls_flow) {
+            if first.started >= FAILURES_ALIKE && first.failed > 0 && self.in_flight > 0 {
                 return Answer::Wait;
             }
-            probation.started += 1;
-            is_among_first = probation.started <= PROBATION;
+            first.started += 1;
+            is_among_first = first.started <= FAILURES_ALIKE;
         }
         self.in_flight += 1;
         Answer::Go { is_among_first }
     }
 
-    fn stop_reason(&self) -> Option<String> {
+    fn stop_reason(&self) -> Option<StopReason> {
         self.halted.clone().or_else(|| self.cap_reason())
     }
 
-    fn cap_reason(&self) -> Option<String> {
+    fn cap_reason(&self) -> Option<StopReason> {
         let cap = self.cap?;
         if self.lost_count {
-            return Some("A model did not report its tokens, so `maxCostUsd` cannot be kept.".to_owned());
+            return Some(StopReason::CostUnknown);
         }
-        (self.spent >= cap).then(|| format!("The run reached its `maxCostUsd` of ${cap}. Raise it to go on."))
+        (self.spent >= cap).then_some(StopReason::CostCap(cap))
     }
 
-    fn tell(&mut self, reason: String) {
+    fn tell(&mut self, reason: StopReason) {
         if !self.reasons.contains(&reason) {
             self.reasons.push(reason);
         }
     }
 }
 
-impl Ticket {
+impl Permit {
     /// `fault` is that of the flow or, if the flow answered, that of a grading model or program.
     pub fn finished(&mut self, fault: Option<&Fault>) {
-        self.brakes.0.send_modify(|state| {
+        self.breaker.0.send_modify(|state| {
             let variant = &mut state.variants[self.variant];
-            let Some(probation) = variant.probation.as_mut().filter(|_| self.calls_flow) else { return };
-            let Some(fault) = fault.filter(|fault| probation.failed == 0 || fault.signature == probation.signature)
-            else {
-                variant.probation = None;
+            let Some(first) = variant.first.as_mut().filter(|_| self.calls_flow) else { return };
+            let Some(fault) = fault.filter(|fault| first.failed == 0 || fault.signature == first.signature) else {
+                variant.first = None;
                 return;
             };
-            probation.signature.clone_from(&fault.signature);
-            probation.failed += u32::from(self.is_among_first);
-            if probation.failed == PROBATION {
-                let (name, cause) = (&variant.name, &fault.message);
-                variant.stopped.get_or_insert(format!(
-                    "`{name}` was stopped, as its first {PROBATION} executions all failed alike: {cause}"
-                ));
+            first.signature.clone_from(&fault.signature);
+            first.failed += u32::from(self.is_among_first);
+            if first.failed == FAILURES_ALIKE {
+                let reason = StopReason::FailedAlike { variant: variant.name.clone(), cause: fault.message.clone() };
+                variant.stopped.get_or_insert(reason);
             }
         });
     }
 
     /// `has_called` is whether a provider answered it.
     pub fn spent(&mut self, cost: Option<f64>, has_called: bool) {
-        self.brakes.0.send_modify(|state| {
+        self.breaker.0.send_modify(|state| {
             state.lost_count |= cost.is_none();
             let cost = cost.unwrap_or(0.0);
             state.spent += cost;
@@ -189,16 +205,18 @@ impl Ticket {
     }
 
     pub fn stop_variant(&self, fault: &Fault) {
-        self.brakes.0.send_modify(|state| {
+        self.breaker.0.send_modify(|state| {
             let Variant { name, stopped, .. } = &mut state.variants[self.variant];
-            let reason = stopped.get_or_insert(format!("`{name}` was stopped: {}", fault.message)).clone();
+            let reason = stopped
+                .get_or_insert(StopReason::Exhausted { variant: name.clone(), cause: fault.message.clone() })
+                .clone();
             state.tell(reason);
         });
     }
 }
 
-impl Drop for Ticket {
+impl Drop for Permit {
     fn drop(&mut self) {
-        self.brakes.0.send_modify(|state| state.in_flight -= 1);
+        self.breaker.0.send_modify(|state| state.in_flight -= 1);
     }
 }

@@ -1,0 +1,24 @@
+//! The `command` step, which runs a program.
+
+use serde::{Deserialize, Serialize};
+
+use super::{CommandLine, Definition};
+use crate::template::Template;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Command {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    pub run: CommandLine,
+}
+
+impl Definition for Command {
+    fn answers(&self) -> bool {
+        true
+    }
+
+    fn templates(&self) -> Vec<&Template> {
+        self.run.templates().collect()
+    }
+}

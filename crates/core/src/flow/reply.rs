@@ -1,0 +1,35 @@
+//! The `reply` step, which answers from a template.
+
+use serde::{Deserialize, Serialize};
+
+use super::Definition;
+use crate::template::Template;
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reply {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    pub text: Template,
+    #[serde(default)]
+    pub outcome: AnswerKind,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum AnswerKind {
+    #[default]
+    Answered,
+    Fallback,
+    Refused,
+}
+
+impl Definition for Reply {
+    fn answers(&self) -> bool {
+        true
+    }
+
+    fn templates(&self) -> Vec<&Template> {
+        vec![&self.text]
+    }
+}

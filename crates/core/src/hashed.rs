@@ -1,0 +1,70 @@
+//! The forms in which cases, messages and passages are hashed. Case ids, earned passes and the cache depend on them.
+//!
+//! They never change for a value that an earlier release could hold. A new field is left out while it has its default.
+
+use serde::{Serialize, Serializer};
+use serde_json::{Map, Value};
+
+use crate::case::{self, Role};
+use crate::evaluator::Evaluator;
+use crate::knowledge;
+
+#[derive(Serialize)]
+pub struct Case<'a> {
+    id: &'a str,
+    input: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    expected: Option<&'a str>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    vars: &'a Map<String, Value>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    history: Vec<Message<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    tags: &'a [String],
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    evaluators: &'a [Evaluator],
+    #[serde(skip_serializing_if = "Clone::clone")]
+    enabled: bool,
+}
+
+#[derive(Serialize)]
+pub struct Message<'a> {
+    role: &'static str,
+    content: &'a str,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Passage<'a> {
+    source: &'a str,
+    source_title: &'a Option<String>,
+    url: &'a Option<String>,
+    title: &'a str,
+    text: &'a str,
+    score: f32,
+}
+
+pub fn case(case: &case::Case) -> Case<'_> {
+    let case::Case { id, input, expected, vars, history, tags, evaluators, enabled } = case;
+    let history = messages(history);
+    Case { id, input, expected: expected.as_deref(), vars, history, tags, evaluators, enabled: *enabled }
+}
+
+pub fn messages(messages: &[case::Message]) -> Vec<Message<'_>> {
+    let name = |role: &Role| match role {
+        Role::User => "user",
+        Role::Assistant => "assistant",
+        Role::System => "system",
+    };
+    messages.iter().map(|case::Message { role, content }| Message { role: name(role), content }).collect()
+}
+
+/// This is for serde's `serialize_with`.
+pub fn serialize_messages<S: Serializer>(list: &[case::Message], serializer: S) -> Result<S::Ok, S::Error> {
+    messages(list).serialize(serializer)
+}
+
+pub(crate) fn passage(passage: &knowledge::Passage) -> Passage<'_> {
+    let knowledge::Passage { source, source_title, url, title, text, score } = passage;
+    Passage { source, source_title, url, title, text, score: *score }
+}
