@@ -1,6 +1,7 @@
 //! How often a judge agrees with labels, and its pass rate corrected for that (after Lee et al. 2025, arXiv 2511.21140).
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::case::Case;
 use crate::evaluator::Evaluator;
@@ -51,7 +52,7 @@ impl Judged {
 }
 
 /// The judge's verdicts on labelled answers.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Agreement {
     pub right_passed: u64,
@@ -63,7 +64,8 @@ pub struct Agreement {
 }
 
 /// With its 95% interval.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, ToSchema)]
+#[schema(as = EstimatedRate)]
 pub struct Rate {
     pub rate: f64,
     pub low: f64,
@@ -78,7 +80,7 @@ impl Rate {
 }
 
 /// One judge's pass rate over one variant's cases.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Correction {
     pub variant: String,
@@ -140,7 +142,8 @@ impl Agreement {
             return Err("The judge gave no verdict in this run.");
         }
         let [k, n, m1, m0] = [passed, judged, self.right() + 2, self.wrong() + 2].map(|count| count as f64);
-        let (q1, q0) = ((self.right_passed + 1) as f64 / m1, (self.wrong_failed + 1) as f64 / m0);
+        let q1 = (self.right_passed + 1) as f64 / m1;
+        let q0 = (self.wrong_failed + 1) as f64 / m0;
         let skill = q0 + q1 - 1.0;
         // In whole numbers: rates that add up to exactly 1 may not do so as fractions.
         if self.right_passed * self.wrong_failed <= self.right_failed * self.wrong_passed || skill < 1e-9 {
@@ -149,7 +152,9 @@ impl Agreement {
         let rate = (k / n + specificity.rate - 1.0) / (specificity.rate + sensitivity.rate - 1.0);
         let n = n + Z * Z;
         let p = (k + Z * Z / 2.0) / n;
-        let (t, v0, v1) = ((p + q0 - 1.0) / skill, q0 * (1.0 - q0) / m0, q1 * (1.0 - q1) / m1);
+        let t = (p + q0 - 1.0) / skill;
+        let v0 = q0 * (1.0 - q0) / m0;
+        let v1 = q1 * (1.0 - q1) / m1;
         let centre = t + 2.0 * Z * Z * (t * v1 - (1.0 - t) * v0);
         let arm = Z * (p * (1.0 - p) / n + (1.0 - t).powi(2) * v0 + t * t * v1).sqrt() / skill;
         let [rate, low, high] = [rate, centre - arm, centre + arm].map(|share| share.clamp(0.0, 1.0));

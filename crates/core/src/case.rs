@@ -4,18 +4,22 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use utoipa::ToSchema;
 
 use crate::evaluator::Evaluator;
 use crate::text::{is_blank, is_blank_json};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Case {
+    #[schema(required)]
     pub id: String,
+    #[schema(required)]
     pub input: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expected: Option<String>,
     #[serde(skip_serializing_if = "Map::is_empty")]
+    #[schema(value_type = HashMap<String, Value>)]
     pub vars: Map<String, Value>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Message>,
@@ -68,15 +72,17 @@ impl Case {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[schema(as = HistoryMessage)]
 pub struct Message {
     pub role: Role,
     #[serde(alias = "text", alias = "message")]
     pub content: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(as = HistoryRole)]
 pub enum Role {
     #[serde(alias = "userMessage", alias = "User")]
     User,

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::gate::Regression;
 use crate::hash;
@@ -21,8 +22,9 @@ pub struct Side {
     pub stopped_early: bool,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(as = ComparedSide)]
 pub struct About {
     pub run: String,
     pub variant: String,
@@ -48,7 +50,7 @@ pub fn expected_mark(expected: Option<&str>) -> i64 {
     hash::short(&expected.unwrap_or_default().trim().replace("\r\n", "\n")).cast_signed()
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Comparison {
     pub a: About,
@@ -89,8 +91,9 @@ struct Unknown {
     changed_and_not_passed: u64,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(as = FlippedCases)]
 pub struct Group {
     pub began_at: Phase,
     pub regressed: Vec<String>,
@@ -103,19 +106,29 @@ impl Group {
     }
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Flip {
+    #[schema(required)]
     pub case_id: String,
+    #[schema(required)]
     pub regressed: bool,
+    #[schema(required)]
     pub input: String,
+    #[schema(required)]
     pub expected: Option<String>,
+    #[schema(required)]
     pub a: Option<String>,
+    #[schema(required)]
     pub b: Option<String>,
+    #[schema(required)]
     pub began_at: Phase,
     /// That step's id or kind, and what it gave on each side that has it. None if the judge alone differs.
+    #[schema(required)]
     pub step: Option<String>,
+    #[schema(required)]
     pub step_a: Option<String>,
+    #[schema(required)]
     pub step_b: Option<String>,
     /// That step's place among those that can be to blame.
     #[serde(skip)]

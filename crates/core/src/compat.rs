@@ -1,19 +1,27 @@
 //! What exists only for programs and data of release 0.1.0.
+#![allow(deprecated)]
 
 use std::fmt;
 use std::ops::Deref;
 
+use crate::case::Case;
+use crate::evaluator::Evaluator;
 use crate::execution::{Execution, StepRecord};
 use crate::gate::{Objection, ObjectionCode};
+use crate::hash::Hasher;
 use crate::knowledge::{Source, SourceFormat};
 use crate::reducer::Reducer;
 use crate::report::{CaseResults, Summary};
+use crate::stage::Stage;
 use crate::trail::{self, Phase};
 use crate::transcript::SpanKind;
 
 #[deprecated(since = "0.2.0", note = "read `Objection::code`")]
 pub const MISSED_MARK: &str = THRESHOLD_REASON;
 const THRESHOLD_REASON: &str = "The mark of";
+
+#[deprecated(since = "0.2.0", note = "use `Template::lacks_a_value`")]
+pub const UNDEFINED: &str = "is undefined in a template";
 
 /// Format 1 knew a score's evaluator only by the score's place. A stage leaves evaluators out, so there the places
 /// say nothing, and the grader falls back on their order.
@@ -61,6 +69,43 @@ impl Source {
     pub fn read_as(name: &str, format: SourceFormat, media_type: Option<&str>, bytes: &[u8]) -> Result<Self, String> {
         Self::parse_as(name, format, media_type, bytes).map_err(|problem| problem.message)
     }
+}
+
+/// Counts and hashes the cases of a run as they stream past.
+#[deprecated(since = "0.2.0", note = "use `evalgate_engine::planner::Surveyor`")]
+#[derive(Default)]
+pub struct Census {
+    shared_evaluators: usize,
+    stage: Option<Stage>,
+    hasher: Hasher,
+    pub cases: u64,
+    pub scores: u64,
+    /// Cases with no evaluator at all.
+    pub unscored: u64,
+}
+
+impl Census {
+    /// Leaves out the evaluators that the stage, if there is one, does not score.
+    pub fn of_stage(stage: Option<Stage>, shared_evaluators: &[Evaluator]) -> Self {
+        Self { stage, shared_evaluators: counted(stage, shared_evaluators), ..Self::default() }
+    }
+
+    /// Returns the case's size, for callers that fill batches.
+    pub fn add(&mut self, case: &Case) -> usize {
+        let evaluators = self.shared_evaluators + counted(self.stage, &case.evaluators);
+        self.cases += 1;
+        self.scores += evaluators.max(1) as u64;
+        self.unscored += u64::from(evaluators == 0);
+        self.hasher.add(&crate::hashed::case(case))
+    }
+
+    pub fn hash(&self) -> String {
+        self.hasher.clone().finish()
+    }
+}
+
+fn counted(stage: Option<Stage>, evaluators: &[Evaluator]) -> usize {
+    evaluators.iter().filter(|evaluator| stage.is_none_or(|stage| stage.counts(evaluator))).count()
 }
 
 // A step's kind was a `String`. The rest of this file lets it be written, read and compared as text.

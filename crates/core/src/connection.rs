@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::text;
 
@@ -40,7 +41,7 @@ impl fmt::Display for ModelRef {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Provider {
     /// Also any other server that speaks its protocol, such as vLLM or llama.cpp.
@@ -145,8 +146,9 @@ impl Provider {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
+#[schema(as = Connection)]
 pub struct ConnectionSpec {
     pub provider: Provider,
     pub base_url: Option<String>,
@@ -168,7 +170,7 @@ pub struct ConnectionSpec {
 }
 
 /// How a connection's models mark thinking that stands in the text of a reply.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Thinking {
     /// It stands between tags such as `<think>` and `</think>`, before the answer.
@@ -227,7 +229,7 @@ impl ConnectionSpec {
 }
 
 /// US dollars for a million tokens.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
 pub struct Price {
     pub input: f64,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use crate::flow::{AnswerKind, Blueprint, Choice, Step, StepKind, label};
 use crate::knowledge::{Citation, Passage};
@@ -14,10 +15,11 @@ use crate::text::{is_false, is_zero};
 use crate::transcript::{EndedBy, Message, SpanKind};
 use crate::usage::Usage;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Execution {
     /// The last answer. It is absent when the execution broke.
+    #[schema(required)]
     pub output: Option<String>,
     /// The messages that followed the input, where those are more than the output.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -26,12 +28,16 @@ pub struct Execution {
     pub ended_by: EndedBy,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<Failure>,
+    #[schema(required)]
     pub answer_kind: AnswerKind,
     /// Without the time spent waiting for a turn or for a retry.
+    #[schema(required)]
     pub latency_ms: u64,
+    #[schema(required)]
     pub steps: Vec<StepRecord>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub passages: Vec<Passage>,
+    #[schema(required)]
     pub scores: Vec<Score>,
     /// What attempts that a retry replaced had spent on the flow.
     #[serde(skip_serializing_if = "Usage::is_empty")]
@@ -70,7 +76,7 @@ pub struct Execution {
     pub blueprint: Option<Arc<Blueprint>>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct KnownRoute {
     pub id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -85,16 +91,17 @@ impl KnownRoute {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Failure {
     /// Where it arose: a step's id or kind, `postProcess`, or `case`.
     pub stage: String,
     pub message: String,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct StepRecord {
+    #[schema(required)]
     pub kind: SpanKind,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -104,7 +111,9 @@ pub struct StepRecord {
     /// When the step began, in milliseconds after the execution did. Waits count. Release 0.1.0 did not record it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub started_ms: Option<u64>,
+    #[schema(required)]
     pub input: String,
+    #[schema(required)]
     pub output: Option<String>,
     /// Of the whole output, where `output` is only its start or the titles of passages.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -113,10 +122,12 @@ pub struct StepRecord {
     pub error: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
+    #[schema(required)]
     pub attempts: u32,
     /// As the provider reported it, also when the reply now came from the cache. So is `ms`.
     #[serde(skip_serializing_if = "Usage::is_empty")]
     pub usage: Usage,
+    #[schema(required)]
     pub ms: u64,
     #[serde(skip_serializing_if = "is_false")]
     pub cached: bool,

@@ -1,6 +1,7 @@
 //! The rule that a run must meet.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 #[allow(deprecated)]
 pub use crate::compat::MISSED_MARK;
@@ -8,10 +9,12 @@ use crate::score::Counts;
 use crate::stats::{Change, Pairs};
 use crate::text;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
 pub struct Gate {
+    /// The percentage that must pass. It is 100 by default.
     #[serde(default = "Gate::full_marks")]
+    #[schema(minimum = 0, maximum = 100)]
     pub threshold: f64,
     #[serde(default)]
     pub count: Count,
@@ -21,7 +24,7 @@ pub struct Gate {
 
 crate::checked_when_read!(Gate);
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Count {
     #[default]
@@ -29,7 +32,7 @@ pub enum Count {
     Scores,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum NoRegression {
     Significant,
@@ -37,7 +40,7 @@ pub enum NoRegression {
 }
 
 /// Ordered from best to worst, so the verdict of several is their maximum.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Verdict {
     Passed,
@@ -99,14 +102,14 @@ pub struct Decision {
 }
 
 /// One reason why a variant did not pass.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Objection {
     pub code: ObjectionCode,
     pub message: String,
 }
 
 /// Programs read this code, as an objection's message may change.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum ObjectionCode {
@@ -174,7 +177,8 @@ impl Gate {
         let counts = self.counts(evidence.cases, evidence.scores);
         let needed = self.passes_needed(counts.total);
         let of = text::count(counts.total, if self.count == Count::Cases { "case" } else { "score" });
-        let (threshold, passed) = (self.threshold, text::grouped(counts.passed));
+        let threshold = self.threshold;
+        let passed = text::grouped(counts.passed);
         let missed = format!("The mark of {threshold}% needs {} of {of}, and {passed} passed.", text::grouped(needed));
         if counts.total - counts.failed < needed {
             Some((Verdict::Failed, missed))

@@ -7,6 +7,7 @@ pub mod compare;
 mod compat;
 pub mod connection;
 pub mod dataset;
+mod described;
 pub mod document;
 pub mod estimate;
 pub mod evaluator;

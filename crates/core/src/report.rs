@@ -1,6 +1,7 @@
 //! The shape of a run's report, which every output format and the JSON contract are made from.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::case::Case;
 use crate::compare::Comparison;
@@ -15,8 +16,9 @@ use crate::text::{is_false, is_zero};
 use crate::transcript::{EndedBy, Message, Transcript};
 use crate::usage::Usage;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(as = RunStatus)]
 pub enum Status {
     Running,
     Completed,
@@ -38,7 +40,7 @@ impl Status {
 }
 
 /// A report without its results, which are too many to hold.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
     pub id: String,
@@ -77,7 +79,7 @@ impl Summary {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct VariantSummary {
     pub name: String,
@@ -86,6 +88,7 @@ pub struct VariantSummary {
     pub reasons: Vec<String>,
     /// Why the variant did not pass. The objection that decides the verdict comes first.
     #[serde(default)]
+    #[schema(required)]
     pub objections: Vec<Objection>,
     pub cases: Counts,
     pub scores: Counts,
@@ -115,7 +118,7 @@ pub struct VariantSummary {
 }
 
 /// One case, with what each variant made of it.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct CaseResults {
     pub position: u64,
     pub case: Case,
@@ -173,7 +176,7 @@ impl CaseResults {
 }
 
 /// One entry of a report's `results`.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ResultRow<'a> {
     pub variant: &'a str,
@@ -182,6 +185,7 @@ pub struct ResultRow<'a> {
     pub input: &'a str,
     pub expected: Option<&'a str>,
     #[serde(skip_serializing_if = "serde_json::Map::is_empty")]
+    #[schema(value_type = HashMap<String, serde_json::Value>)]
     pub vars: &'a serde_json::Map<String, serde_json::Value>,
     #[serde(skip_serializing_if = "<[String]>::is_empty")]
     pub tags: &'a [String],

@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::case::Case;
-use crate::evaluator::Evaluator;
+#[allow(deprecated)]
+pub use crate::compat::Census;
 use crate::gate::Gate;
-use crate::hash::Hasher;
 use crate::reducer::Reducer;
 use crate::stage::Stage;
 
@@ -56,7 +55,61 @@ impl Settings {
     }
 }
 
-/// A hash for each part of what is tested, under the name by which users know it.
+/// A part of what a run tests. Refusals name the parts that changed in this order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::VariantArray)]
+#[non_exhaustive]
+pub enum Part {
+    Gate,
+    Flow,
+    Repeats,
+    Evaluators,
+    Cases,
+    PostProcess,
+    Knowledge,
+    Connections,
+    Judge,
+    Prices,
+    Stage,
+    /// The version that a draft is held to.
+    Baseline,
+    /// A server's hash of a whole version.
+    Version,
+}
+
+impl Part {
+    /// Stored fingerprints have these keys, so they never change.
+    fn key(self) -> &'static str {
+        match self {
+            Self::Gate => "the gate",
+            Self::Flow => "the flow",
+            Self::Repeats => "the repeats",
+            Self::Evaluators => "the evaluators",
+            Self::Cases => "the dataset",
+            Self::PostProcess => "the post-processing",
+            Self::Knowledge => "the knowledge",
+            Self::Connections => "a connection",
+            Self::Judge => "the judge",
+            Self::Prices => "the prices",
+            Self::Stage => "the stage",
+            Self::Baseline => "the baseline",
+            Self::Version => "the version",
+        }
+    }
+}
+
+impl std::fmt::Display for Part {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.key())
+    }
+}
+
+impl From<Part> for String {
+    fn from(part: Part) -> Self {
+        part.key().to_owned()
+    }
+}
+
+/// A hash for each part of what is tested.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint(pub BTreeMap<String, String>);
 
@@ -65,44 +118,18 @@ impl Fingerprint {
         self.0.insert(part.into(), crate::hash::of(content));
     }
 
+    pub fn get(&self, part: Part) -> Option<&String> {
+        self.0.get(part.key())
+    }
+
+    pub fn changes(&self, other: &Fingerprint) -> Vec<Part> {
+        let parts = <Part as strum::VariantArray>::VARIANTS.iter().copied();
+        parts.filter(|part| self.get(*part) != other.get(*part)).collect()
+    }
+
+    /// This is `changes` in words, in alphabetical order.
     pub fn changed_parts<'a>(&'a self, other: &'a Fingerprint) -> Vec<&'a str> {
         let parts: BTreeSet<&String> = self.0.keys().chain(other.0.keys()).collect();
         parts.into_iter().filter(|part| self.0.get(*part) != other.0.get(*part)).map(String::as_str).collect()
     }
-}
-
-/// Counts and hashes the cases of a run as they stream past.
-#[derive(Default)]
-pub struct Census {
-    shared_evaluators: usize,
-    stage: Option<Stage>,
-    hasher: Hasher,
-    pub cases: u64,
-    pub scores: u64,
-    /// Cases with no evaluator at all.
-    pub unscored: u64,
-}
-
-impl Census {
-    /// Leaves out the evaluators that the stage, if there is one, does not score.
-    pub fn of_stage(stage: Option<Stage>, shared_evaluators: &[Evaluator]) -> Self {
-        Self { stage, shared_evaluators: counted(stage, shared_evaluators), ..Self::default() }
-    }
-
-    /// Returns the case's size, for callers that fill batches.
-    pub fn add(&mut self, case: &Case) -> usize {
-        let evaluators = self.shared_evaluators + counted(self.stage, &case.evaluators);
-        self.cases += 1;
-        self.scores += evaluators.max(1) as u64;
-        self.unscored += u64::from(evaluators == 0);
-        self.hasher.add(&crate::hashed::case(case))
-    }
-
-    pub fn hash(&self) -> String {
-        self.hasher.clone().finish()
-    }
-}
-
-fn counted(stage: Option<Stage>, evaluators: &[Evaluator]) -> usize {
-    evaluators.iter().filter(|evaluator| stage.is_none_or(|stage| stage.counts(evaluator))).count()
 }

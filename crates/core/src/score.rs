@@ -3,13 +3,14 @@
 use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::stage::Basis;
 use crate::stats;
 use crate::text::is_false;
 use crate::usage::Usage;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub enum Outcome {
     Pass,
     Fail,
@@ -39,7 +40,7 @@ impl Outcome {
 }
 
 /// Why a call or a step gave an Error, as far as that bears on trying it again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Cause {
     /// A service was down or out of credit, which says nothing about the application.
@@ -50,10 +51,11 @@ pub enum Cause {
     Unusable,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Score {
     /// The name of the evaluator.
+    #[schema(required)]
     pub name: String,
     /// The evaluator's index among the run's evaluators, followed by the case's own. Only the store keeps it.
     #[serde(skip)]
@@ -61,7 +63,9 @@ pub struct Score {
     /// The turn that was scored, counted from 0. It is absent for a score of the whole conversation.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub turn: Option<u32>,
+    #[schema(required)]
     pub result: Outcome,
+    #[schema(required)]
     pub message: Option<String>,
     #[serde(skip_serializing_if = "is_false")]
     pub required: bool,
@@ -89,7 +93,8 @@ pub struct Score {
 }
 
 /// One of a judge's verdicts on an answer.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[schema(as = JudgeSample)]
 pub struct Sample {
     pub result: Outcome,
     pub score: Option<f64>,
@@ -127,7 +132,7 @@ impl Score {
     }
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Counts {
     /// In a summary, all that the run planned, finished or not.
     pub total: u64,

@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{Binomial, DiscreteCDF};
+use utoipa::ToSchema;
 
 /// The 97.5% quantile of the normal distribution.
 pub(crate) const Z: f64 = 1.959_963_984_540_054;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Interval {
     pub low: f64,
@@ -19,7 +20,8 @@ pub fn wilson(passed: u64, total: u64) -> Interval {
     if total == 0 {
         return Interval { low: 0.0, high: 1.0, judge_noise: false };
     }
-    let (n, rate) = (total as f64, passed as f64 / total as f64);
+    let n = total as f64;
+    let rate = passed as f64 / total as f64;
     let shrink = 1.0 + Z * Z / n;
     let centre = (rate + Z * Z / (2.0 * n)) / shrink;
     let arm = Z * (rate * (1.0 - rate) / n + Z * Z / (4.0 * n * n)).sqrt() / shrink;
@@ -35,9 +37,11 @@ pub fn interval(passed: u64, total: u64, noise: f64) -> Interval {
     if noise <= 0.0 || total == 0 {
         return plain;
     }
-    let (n, rate) = (total as f64, passed as f64 / total as f64);
+    let n = total as f64;
+    let rate = passed as f64 / total as f64;
     let widen = |arm: f64| (arm * arm + Z * Z * noise / (n * n)).sqrt();
-    let (low, high) = (rate - widen(rate - plain.low), rate + widen(plain.high - rate));
+    let low = rate - widen(rate - plain.low);
+    let high = rate + widen(plain.high - rate);
     Interval { low: low.max(0.0), high: high.min(1.0), judge_noise: true }
 }
 
@@ -47,7 +51,7 @@ pub fn majority_chance(passing: u64, samples: u64) -> f64 {
 }
 
 /// How the cases that two runs share came out.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Pairs {
     pub both_pass: u64,
@@ -56,14 +60,15 @@ pub struct Pairs {
     pub both_fail: u64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = RateDifference)]
 pub struct Difference {
     pub value: f64,
     pub low: f64,
     pub high: f64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Change {
     Better,
@@ -97,8 +102,10 @@ impl Pairs {
             return Difference { value: 0.0, low: -1.0, high: 1.0 };
         }
         let [a, b, c, d, n] = [self.both_pass, self.regressed, self.fixed, self.both_fail, total].map(|x| x as f64);
-        let (rate_a, rate_b) = ((a + b) / n, (a + c) / n);
-        let (of_a, of_b) = (wilson(self.both_pass + self.regressed, total), wilson(self.both_pass + self.fixed, total));
+        let rate_a = (a + b) / n;
+        let rate_b = (a + c) / n;
+        let of_a = wilson(self.both_pass + self.regressed, total);
+        let of_b = wilson(self.both_pass + self.fixed, total);
         let cross = a * d - b * c;
         let cross = if cross > 0.0 { (cross - n / 2.0).max(0.0) } else { cross };
         let root = ((a + b) * (c + d) * (a + c) * (b + d)).sqrt();

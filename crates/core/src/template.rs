@@ -13,11 +13,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
 use crate::case::Case;
+#[allow(deprecated)]
+pub use crate::compat::UNDEFINED;
 use crate::document::{Vetted, read_vetted};
 use crate::limits;
-
-/// How the message ends when a value is missing, which may be the fault of whoever asked.
-pub const UNDEFINED: &str = "is undefined in a template";
 
 /// Enough instructions for any real prompt, and few enough that a runaway loop ends at once.
 const FUEL: u64 = 500_000;
@@ -158,7 +157,7 @@ impl Template {
     fn explain(&self, error: &Error) -> String {
         let culprit = error.range().and_then(|range| self.source.get(range)).unwrap_or(&self.source);
         match error.kind() {
-            ErrorKind::UndefinedError => format!("`{}` {UNDEFINED}", crate::text::one_line(culprit, 80)),
+            ErrorKind::UndefinedError => format!("`{}` is undefined in a template", crate::text::one_line(culprit, 80)),
             ErrorKind::OutOfFuel => "a template ran for too long; look for a runaway loop".to_owned(),
             ErrorKind::WriteFailure => limits::get().answer_bytes.refusal("a template's output"),
             _ => format!("a template failed: {}", cause(error)),

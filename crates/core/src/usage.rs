@@ -4,17 +4,23 @@ use std::iter::Sum;
 use std::ops::{Add, AddAssign};
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Usage {
     /// Cached input tokens included.
+    #[schema(required)]
     pub input_tokens: Option<u64>,
     /// Thinking tokens included.
+    #[schema(required)]
     pub output_tokens: Option<u64>,
+    #[schema(required)]
     pub cost_usd: Option<f64>,
     /// Replies from models, those from Evalgate's cache included.
+    #[schema(required)]
     pub calls: u64,
+    #[schema(required)]
     pub cached_calls: u64,
 }
 

@@ -13,7 +13,8 @@ use crate::{Grader, Models};
 
 /// The score of the grader's one evaluator.
 pub async fn verdict(grader: &Grader, judged: &Judged, models: &Models, timeout: Duration) -> Score {
-    let (case, mut execution) = (Case { evaluators: Vec::new(), ..judged.case.clone() }, judged.execution());
+    let case = Case { evaluators: Vec::new(), ..judged.case.clone() };
+    let mut execution = judged.execution();
     grader.grade(&Arc::new(case), &mut execution, models, 0, timeout).await;
     execution.scores.pop().unwrap_or_default()
 }

@@ -27,7 +27,8 @@ pub struct Forecast<'a> {
 impl Forecast<'_> {
     /// `store` is None where there is none yet.
     pub async fn estimate(&self, store: Option<&Store>) -> Result<Estimate> {
-        let (mut work, mut based_on) = (Vec::new(), Vec::new());
+        let mut work = Vec::new();
+        let mut based_on = Vec::new();
         for (index, variant) in self.variants.iter().enumerate() {
             let mut seen = Measured::default();
             for (store, (run, then)) in store.into_iter().cycle().zip(&variant.earlier) {

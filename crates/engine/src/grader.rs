@@ -184,7 +184,8 @@ impl<'a> Grading<'a> {
             Ok(question) => question,
             Err(cause) => return Score::error(cause),
         };
-        let (mut samples, mut spent) = (Vec::new(), Usage::default());
+        let mut samples = Vec::new();
+        let mut spent = Usage::default();
         for sample in 0..judge.samples.unwrap_or(self.grader.judge_samples) {
             let answer = self.subject.answer;
             let (verdict, usage) = self.ask(&question, sampling, sample, |reply| judge.read(reply, answer)).await;
@@ -247,7 +248,8 @@ impl<'a> Grading<'a> {
             (_, None) => return Score::error(NOT_STARTED),
             (Ok(reference), _) => reference,
         };
-        let (texts, draw) = ([self.subject.answer, &reference], Draw { repeat: self.repeat, sample: 0 });
+        let texts = [self.subject.answer, &reference];
+        let draw = Draw { repeat: self.repeat, sample: 0 };
         let called =
             self.models.embed(&similar.model, TextRole::Peer, &texts, draw, &mut Clock::new(self.timeout)).await;
         let usage = called.spent();

@@ -12,6 +12,7 @@ mod grader;
 mod indexing;
 mod models;
 pub mod pipeline;
+pub mod planner;
 mod process;
 pub mod run;
 pub mod totals;

@@ -53,7 +53,9 @@ impl<T> Called<T> {
 
     /// Writes the call into its step's record.
     pub fn note(self, model: &ModelRef, record: &mut StepRecord) -> Result<T, Fault> {
-        (record.model, record.cached, record.ms) = (Some(model.to_string()), self.cached, self.ms);
+        record.model = Some(model.to_string());
+        record.cached = self.cached;
+        record.ms = self.ms;
         record.usage += self.usage;
         self.result
     }
@@ -81,6 +83,15 @@ impl Models {
             (None, Some(connection)) => connection.listed_tariff(&model.name),
             (None, None) => Tariff::Unknown,
         }
+    }
+
+    /// Where the connection of this name leads. Its key is no part of that.
+    pub fn identity(&self, name: &str) -> Option<&str> {
+        self.connections.get(name).map(|connection| connection.identity())
+    }
+
+    pub fn identities<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> BTreeMap<String, Option<String>> {
+        names.into_iter().map(|name| (name.to_owned(), self.identity(name).map(str::to_owned))).collect()
     }
 
     /// Refuses a step whose header its connection would replace.

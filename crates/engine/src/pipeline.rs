@@ -36,7 +36,8 @@ pub async fn run(flow: &Flow, models: &Models, timeout: Duration) -> (Execution,
         let started = Instant::now();
         let result = work.step(step, &mut record).await;
         record.ms = started.elapsed().as_millis() as u64;
-        (record.output, record.error) = (result.clone().ok(), result.err().map(|fault| fault.message));
+        record.output = result.clone().ok();
+        record.error = result.err().map(|fault| fault.message);
         execution.latency_ms += record.ms;
         execution.output.clone_from(&record.output);
         execution.failure = record.error.clone().map(|message| Failure { stage: step.label().to_owned(), message });
@@ -78,7 +79,8 @@ impl Work<'_> {
             Step::Embed(step) => {
                 let knowledge = self.knowledge().await?;
                 let (vectors, usage) = self.models.embed_knowledge(&knowledge, &step.model, self.timeout).await;
-                (record.model, record.usage) = (Some(step.model.to_string()), usage);
+                record.model = Some(step.model.to_string());
+                record.usage = usage;
                 let (_, vectors) = self.vectors.insert((self.models.embeddings_key(&step.model)?, vectors?));
                 Ok(text::count(vectors.len() as u64, "embedding"))
             }
@@ -103,7 +105,8 @@ impl Work<'_> {
         if let Some(knowledge) = &self.knowledge {
             return Ok(knowledge.clone());
         }
-        let (sources, splitting) = (self.sources.clone(), self.splitting);
+        let sources = self.sources.clone();
+        let splitting = self.splitting;
         let built = spawn_blocking(move || Knowledge::split(sources, splitting)).await;
         let knowledge = built.map_err(|_| "indexing broke off".to_owned())?;
         Ok(self.knowledge.insert(Arc::new(knowledge)).clone())

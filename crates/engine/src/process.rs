@@ -42,7 +42,9 @@ pub(crate) async fn run(
     let mut child = command.spawn().map_err(|error| format!("`{program}` could not be started: {error}"))?;
     let mut group = Group(child.id());
 
-    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let stdin = child.stdin.take();
+    let stdout = child.stdout.take();
+    let stderr = child.stderr.take();
     let feed = async {
         if let Some(mut stdin) = stdin {
             // A program may exit without reading its input.
@@ -82,7 +84,8 @@ fn pass_on(command: &mut Command, name: &str, json: &serde_json::Value) -> Resul
 }
 
 async fn read_answer(pipe: Option<impl AsyncRead + Unpin>) -> Result<String, String> {
-    let (limit, mut bytes) = (limits::get().answer_bytes, Vec::new());
+    let limit = limits::get().answer_bytes;
+    let mut bytes = Vec::new();
     if let Some(pipe) = pipe {
         pipe.take(limit.max as u64 + 1).read_to_end(&mut bytes).await.map_err(|error| error.to_string())?;
     }

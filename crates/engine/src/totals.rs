@@ -29,7 +29,9 @@ impl Totals {
         let settings = &run.settings;
         let mut tallies = vec![Tally::of_stage(settings.reducer, settings.stage); settings.variants.len()];
         let mut pairings = vec![Pairing::default(); settings.variants.len()];
-        let (mut position, mut executions, mut cases) = (0, 0, 0);
+        let mut position = 0;
+        let mut executions = 0;
+        let mut cases = 0;
         while position < end
             && let Some(page) = store.read().next_digests(run, &mut position).await?
         {
@@ -49,7 +51,8 @@ impl Totals {
         }
         let stopped_early = settings.fail_fast.is_some() && executions < settings.executions();
         let sides = settings.variants.iter().zip(&tallies).map(|(variant, tally)| {
-            let (cost_usd, latency_ms) = (tally.usage.cost_usd, tally.mean_latency_ms());
+            let cost_usd = tally.usage.cost_usd;
+            let latency_ms = tally.mean_latency_ms();
             let about = About { run: run.id.clone(), variant: variant.clone(), cost_usd, latency_ms };
             Side { about, cases, stopped_early }
         });
@@ -59,7 +62,8 @@ impl Totals {
 
 /// As far as it is known. One call that reported no tokens must not hide what the others cost.
 pub(crate) async fn spent_usd(store: &Store, run: &Run) -> Result<f64> {
-    let (mut spent, mut position) = (0.0, 0);
+    let mut spent = 0.0;
+    let mut position = 0;
     while let Some(page) = store.read().next_digests(run, &mut position).await? {
         let digests = page.iter().flat_map(|case| case.variants.iter().flatten());
         spent += digests.flat_map(|it| [it.usage.cost_usd, it.judge_usage.cost_usd]).flatten().sum::<f64>();
@@ -116,7 +120,8 @@ pub async fn conclude(store: &Store, run: &mut Run, mut ending: Ending, baseline
     }
     run.status = if executions == run.settings.executions() { Status::Completed } else { ending.status };
     run.stop_reason = Some(ending.reasons.join(" ")).filter(|reason| !reason.is_empty());
-    (summary.status, summary.stop_reason) = (run.status, run.stop_reason.clone());
+    summary.status = run.status;
+    summary.stop_reason = run.stop_reason.clone();
     Ok(run.summary.insert(summary).clone())
 }
 
@@ -144,7 +149,8 @@ async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>, depth: 
     let own = Results::stored(store, run.clone(), totals.sides);
     let mut variants: Vec<VariantSummary> = Vec::new();
     for (index, (tally, pairing)) in totals.tallies.into_iter().zip(totals.pairings).enumerate() {
-        let (name, this) = (&settings.variants[index], (&own, index));
+        let name = &settings.variants[index];
+        let this = (&own, index);
         let mut against_first = None;
         if index > 0 {
             against_first =

@@ -71,7 +71,8 @@ pub fn report(error: &anyhow::Error, wants_json: bool) -> Exit {
     }
     if wants_json {
         let refusal = error.downcast_ref::<Refusal>();
-        let (file, line) = (refusal.map(|it| it.file.display().to_string()), refusal.and_then(|it| it.problem.line));
+        let file = refusal.map(|it| it.file.display().to_string());
+        let line = refusal.and_then(|it| it.problem.line);
         print(&serde_json::json!({"error": {"message": format!("{error:#}"), "file": file, "line": line}}).to_string());
     }
     Exit::BadInput

@@ -108,7 +108,8 @@ impl Connection {
         let mut dialect = dialects().get(&request.model).copied().unwrap_or_else(|| Dialect::usual_for(self.vendor()));
         let mut is_remembered = true;
         if request.schema.as_ref().is_some_and(|schema| !wire.can_enforce(schema)) {
-            (dialect.format, is_remembered) = (Format::Prompted, false);
+            dialect.format = Format::Prompted;
+            is_remembered = false;
         }
         let mut wasted = None;
         loop {

@@ -122,10 +122,12 @@ impl Connection {
     }
 
     async fn open_session(&self, sender: &Sender, url: &Url) -> Result<AsyncSmtpConnection, CallError> {
-        let (addresses, host) = (self.network.addresses(url).await?, host(url));
+        let addresses = self.network.addresses(url).await?;
+        let host = host(url);
         let failed = |error: Error| failure(url, &error);
         let tls = || TlsParameters::new(host.to_owned()).map_err(failed);
-        let (hello, from_the_start) = (ClientId::default(), (url.scheme() == "smtps").then(tls).transpose()?);
+        let hello = ClientId::default();
+        let from_the_start = (url.scheme() == "smtps").then(tls).transpose()?;
         let connecting = AsyncSmtpConnection::connect_tokio1(&addresses[..], None, &hello, from_the_start, None);
         let mut session = connecting.await.map_err(failed)?;
         if session.can_starttls() {

@@ -50,7 +50,8 @@ impl Pacer {
     }
 
     fn claim_or_next(&self) -> Option<Instant> {
-        let (mut state, now) = (self.state(), Instant::now());
+        let mut state = self.state();
+        let now = Instant::now();
         if state.next_turn > now {
             return Some(state.next_turn);
         }
@@ -69,7 +70,8 @@ impl Pacer {
 
     /// A 429. Requests that were already on their way at the last one say nothing new about the rate.
     pub fn throttled(&self, sent_at: Instant, wait: Option<Duration>) {
-        let (mut state, now) = (self.state(), Instant::now());
+        let mut state = self.state();
+        let now = Instant::now();
         if sent_at >= state.slowed_at {
             state.learned_gap = (state.learned_gap * 2).clamp(SHORTEST_LEARNED_GAP, LONGEST_LEARNED_GAP);
             state.slowed_at = now;

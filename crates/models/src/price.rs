@@ -89,7 +89,8 @@ impl Tariff {
     }
 
     fn cost(&self, tokens: Tokens) -> Option<f64> {
-        let (input, output) = (tokens.input? as f64, tokens.output? as f64);
+        let input = tokens.input? as f64;
+        let output = tokens.output? as f64;
         let cached = (tokens.cache_read as f64).min(input);
         let written = (tokens.cache_write as f64).min(input - cached);
         match self {

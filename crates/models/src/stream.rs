@@ -24,7 +24,8 @@ pub(crate) struct Events<'a> {
 
 impl<'a> Events<'a> {
     pub fn new(wire: &'static dyn Wire, sink: TokenSink<'a>, connection: &'a Connection) -> Self {
-        let (reply, progress) = (ChatReply::default(), Progress::Unsure(0));
+        let reply = ChatReply::default();
+        let progress = Progress::Unsure(0);
         Self { wire, sink, connection, unread: Whole::for_json(), reply, progress, sent: None }
     }
 
@@ -101,7 +102,8 @@ impl Reader for Events<'_> {
 
     fn reset(&mut self) -> bool {
         self.unread.reset();
-        (self.reply, self.progress) = (ChatReply::default(), Progress::Unsure(0));
+        self.reply = ChatReply::default();
+        self.progress = Progress::Unsure(0);
         self.sent.is_none()
     }
 }

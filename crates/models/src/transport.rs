@@ -83,7 +83,8 @@ impl Connection {
         clock: &mut Clock,
         reader: &mut dyn Reader,
     ) -> Result<(), CallError> {
-        let (mut retries, mut extra_turns) = (0, 0);
+        let mut retries = 0;
+        let mut extra_turns = 0;
         let mut successes = self.pacer.successes();
         loop {
             let queued_at = Instant::now();

@@ -97,7 +97,8 @@ fn test(class: &str, name: &str, ms: u64, outcome: Outcome, causes: &[String], b
         Outcome::Fail => "failure",
         Outcome::Error | Outcome::Unscored => "error",
     };
-    let (message, causes) = (text::one_line(&causes.join("; "), 500), causes.join("\n"));
+    let message = text::one_line(&causes.join("; "), 500);
+    let causes = causes.join("\n");
     format!(
         "{head}>\n      <{tag} message=\"{}\">{}{}</{tag}>\n    </testcase>\n",
         xml(&message),

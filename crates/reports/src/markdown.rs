@@ -91,7 +91,8 @@ impl Report for Markdown {
 
 fn figures(table: &stage::Table) -> String {
     let line = |cells: &mut dyn Iterator<Item = &str>| row(&cells.map(plain).collect::<Vec<_>>());
-    let (header, rule) = (line(&mut table.header.iter().map(String::as_str)), "|---".repeat(table.header.len()));
+    let header = line(&mut table.header.iter().map(String::as_str));
+    let rule = "|---".repeat(table.header.len());
     let rows: String = table.rows.iter().map(|row| line(&mut row.texts())).collect();
     format!("\n### {}\n\n{header}{rule}|\n{rows}", plain(&table.title))
 }

@@ -2,7 +2,7 @@
 
 use evalgate_store::{Db, User};
 
-use crate::permissions::{self, Permissions};
+use crate::permissions::{self, Permission, Permissions};
 use crate::services::team::roles;
 use crate::{Error, Result};
 
@@ -40,13 +40,13 @@ impl Actor {
         let key = db.key_by_hash(hash).await?;
         let key = key.ok_or_else(|| Error::unauthenticated("This API key is not valid."))?;
         let identity = Identity::Key { id: key.id, name: key.name };
-        Ok(Self { workspace: key.workspace_id, identity, permissions: key.permissions.0.into_iter().collect() })
+        Ok(Self { workspace: key.workspace_id, identity, permissions: permissions::of_stored(&key.permissions) })
     }
 
     /// None unless they belong to the workspace. The owner belongs to all.
     pub async fn of_user(db: &Db, user: User, session: String, workspace: &str) -> Result<Option<Self>> {
         let permissions = match db.member(workspace, &user.id).await? {
-            _ if user.is_owner && db.workspace(workspace).await?.is_some() => permissions::ALL.clone(),
+            _ if user.is_owner && db.workspace(workspace).await?.is_some() => permissions::all(),
             Some(member) => roles::find(db, workspace, &member.role_id).await?.permissions,
             None => return Ok(None),
         };
@@ -54,11 +54,7 @@ impl Actor {
     }
 
     pub fn system(name: &'static str, workspace: &str) -> Self {
-        Self {
-            workspace: workspace.to_owned(),
-            identity: Identity::System(name),
-            permissions: permissions::ALL.clone(),
-        }
+        Self { workspace: workspace.to_owned(), identity: Identity::System(name), permissions: permissions::all() }
     }
 
     /// The same person with their rights in a workspace. A key has only its own.
@@ -89,19 +85,19 @@ impl Actor {
         matches!(&self.identity, Identity::User { user, .. } if user.is_owner)
     }
 
-    pub fn can(&self, key: &str) -> bool {
-        debug_assert!(permissions::ALL.contains(key), "{key} is no permission");
-        self.permissions.contains(key)
+    pub fn can(&self, permission: Permission) -> bool {
+        self.permissions.contains(&permission)
     }
 
-    pub fn need(&self, key: &str) -> Result<()> {
-        self.need_any(&[key])
+    pub fn need(&self, permission: Permission) -> Result<()> {
+        self.need_any(&[permission])
     }
 
-    pub fn need_any(&self, keys: &[&str]) -> Result<()> {
-        if keys.iter().any(|key| self.can(key)) {
+    pub fn need_any(&self, permissions: &[Permission]) -> Result<()> {
+        if permissions.iter().any(|permission| self.can(*permission)) {
             return Ok(());
         }
+        let keys: Vec<&str> = permissions.iter().map(|permission| permission.key()).collect();
         Err(Error::forbidden(format!("This needs the permission {}.", keys.join(" or "))))
     }
 
@@ -112,7 +108,7 @@ impl Actor {
 
     /// Nobody hands out, or takes away, more than they have.
     pub fn need_all(&self, keys: &Permissions) -> Result<()> {
-        match keys.difference(&self.permissions).next() {
+        match keys.difference(&self.permissions).next().map(|it| it.key()) {
             Some(key) => Err(Error::forbidden(format!("This involves {key}, which you do not have yourself."))),
             None => Ok(()),
         }

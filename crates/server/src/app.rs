@@ -13,7 +13,7 @@ use tokio_util::task::TaskTracker;
 
 use crate::memo::Memo;
 use crate::recent::Recent;
-use crate::services::connections::Opened;
+use crate::services::catalog::Opened;
 use crate::services::runs::Prepared;
 use crate::services::runs::interim::Interim;
 use crate::services::traffic::Recorder;

@@ -3,64 +3,111 @@
 use axum::http::StatusCode;
 use evalgate_core::Problem;
 use evalgate_core::document::ProblemKind;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-pub(crate) const FLOW_FAILED: &str = "FLOW_FAILED";
-const UNAVAILABLE: &str = "UNAVAILABLE";
+/// Programs read this code, as an error's message may change.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[non_exhaustive]
+pub enum ErrorCode {
+    AccountExists,
+    AlreadyMember,
+    AlreadyRated,
+    Ambiguous,
+    BaseInUse,
+    BudgetUsedUp,
+    CheckRunning,
+    DatasetChanged,
+    DraftChanged,
+    DraftExists,
+    Evidence,
+    FlowFailed,
+    Forbidden,
+    GateBlocked,
+    IdTaken,
+    Internal,
+    Invalid,
+    InUse,
+    LiveChanged,
+    LocalRun,
+    NameTaken,
+    NothingLive,
+    NotAJudge,
+    NotDue,
+    NotFound,
+    NoDraft,
+    NoSuite,
+    OwnerExists,
+    Running,
+    StoppedEarly,
+    TooLarge,
+    TooManyRequests,
+    Unauthenticated,
+    Unavailable,
+    Unhealthy,
+    WrongMethod,
+    /// No server sends this. A client reads a code from a later release as it.
+    #[serde(other)]
+    Unknown,
+}
 
 #[derive(Debug, Clone, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     pub(crate) status: StatusCode,
-    /// Stable, for programs.
-    pub(crate) code: &'static str,
+    pub(crate) code: ErrorCode,
     pub(crate) message: String,
     pub(crate) retry_after: Option<i64>,
 }
 
 impl Error {
-    pub(crate) fn new(status: StatusCode, code: &'static str, message: impl Into<String>) -> Self {
+    pub(crate) fn new(status: StatusCode, code: ErrorCode, message: impl Into<String>) -> Self {
         Self { status, code, message: message.into(), retry_after: None }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::BAD_REQUEST, "INVALID", message)
+        Self::new(StatusCode::BAD_REQUEST, ErrorCode::Invalid, message)
     }
 
     pub(crate) fn unauthenticated(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::UNAUTHORIZED, "UNAUTHENTICATED", message)
+        Self::new(StatusCode::UNAUTHORIZED, ErrorCode::Unauthenticated, message)
     }
 
     pub(crate) fn forbidden(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::FORBIDDEN, "FORBIDDEN", message)
+        Self::new(StatusCode::FORBIDDEN, ErrorCode::Forbidden, message)
     }
 
     pub(crate) fn not_found(what: &str) -> Self {
-        Self::new(StatusCode::NOT_FOUND, "NOT_FOUND", format!("{what} not found."))
+        Self::new(StatusCode::NOT_FOUND, ErrorCode::NotFound, format!("{what} not found."))
     }
 
-    pub(crate) fn conflict(code: &'static str, message: impl Into<String>) -> Self {
+    pub(crate) fn conflict(code: ErrorCode, message: impl Into<String>) -> Self {
         Self::new(StatusCode::CONFLICT, code, message)
     }
 
     pub(crate) fn too_large(message: impl Into<String>) -> Self {
-        Self::new(StatusCode::PAYLOAD_TOO_LARGE, "TOO_LARGE", message)
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, ErrorCode::TooLarge, message)
     }
 
     /// The same error under a status that no client retries by itself. OpenAI's and Vercel's clients retry every 5xx,
     /// and 408, 409 and 429.
     pub(crate) fn not_to_be_retried(self) -> Self {
-        Self::new(StatusCode::FAILED_DEPENDENCY, FLOW_FAILED, self.told())
+        Self::new(StatusCode::FAILED_DEPENDENCY, ErrorCode::FlowFailed, self.public_message())
     }
 
     pub(crate) fn too_many(seconds: i64) -> Self {
         let message = format!("Too many requests. Try again in {seconds} seconds.");
-        Self { retry_after: Some(seconds), ..Self::new(StatusCode::TOO_MANY_REQUESTS, "TOO_MANY_REQUESTS", message) }
+        Self {
+            retry_after: Some(seconds),
+            ..Self::new(StatusCode::TOO_MANY_REQUESTS, ErrorCode::TooManyRequests, message)
+        }
     }
 
     pub(crate) fn internal<E: std::fmt::Display>(cause: E) -> Self {
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "INTERNAL", cause.to_string())
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, ErrorCode::Internal, cause.to_string())
     }
 
     pub(crate) fn is_internal(&self) -> bool {
@@ -69,11 +116,11 @@ impl Error {
 
     /// The database is down or full, so the same may work later.
     pub(crate) fn is_transient(&self) -> bool {
-        self.code == UNAVAILABLE
+        self.code == ErrorCode::Unavailable
     }
 
     /// What a caller may be told. The cause of a fault of the server's own goes only to its log.
-    pub(crate) fn told(&self) -> &str {
+    pub(crate) fn public_message(&self) -> &str {
         if self.is_internal() {
             tracing::error!(cause = self.message, "failed");
             return if self.is_transient() {
@@ -103,7 +150,7 @@ impl From<Problem> for Error {
 impl From<evalgate_store::Error> for Error {
     fn from(cause: evalgate_store::Error) -> Self {
         if cause.is_transient() {
-            Self::new(StatusCode::SERVICE_UNAVAILABLE, UNAVAILABLE, cause.to_string())
+            Self::new(StatusCode::SERVICE_UNAVAILABLE, ErrorCode::Unavailable, cause.to_string())
         } else {
             Self::internal(cause)
         }

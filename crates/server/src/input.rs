@@ -2,15 +2,26 @@
 
 use chrono::{DateTime, NaiveDate, NaiveTime};
 use evalgate_core::document::Node;
+use evalgate_core::flow::Flow;
 use evalgate_core::{Problem, limits};
 use evalgate_store::Timestamp;
 use serde::de::{DeserializeOwned, Error as _};
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use crate::{Error, Result};
 
 const LONGEST_NAME: usize = 200;
+
+/// A flow's definition, as an object or as JSON or YAML in a string.
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+#[allow(dead_code, reason = "it only describes a field that is read by hand")]
+pub enum FlowSource {
+    Definition(Box<Flow>),
+    Text(String),
+}
 
 /// `what` begins the refusal, as in "Dataset name is required."
 pub fn name(written: Option<&str>, what: &str) -> Result<String> {

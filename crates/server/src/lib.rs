@@ -8,6 +8,7 @@ pub mod admin;
 mod api;
 mod app;
 mod backlog;
+mod compat;
 mod config;
 mod error;
 mod input;
@@ -20,6 +21,8 @@ mod services;
 mod telemetry;
 mod throttle;
 mod ticker;
+#[doc(hidden)]
+pub mod types;
 mod vault;
 mod web;
 

@@ -1,7 +1,10 @@
 //! Lists, whole or a page at a time.
 
+use std::borrow::Cow;
+
 use evalgate_store::Page;
 use serde::{Deserialize, Serialize};
+use utoipa::openapi::Ref;
 use utoipa::openapi::{ArrayBuilder, ObjectBuilder, OneOfBuilder, RefOr, Schema};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 
@@ -47,7 +50,8 @@ impl Paging {
 
     /// Pages a list that is already at hand.
     pub fn slice<T>(self, all: Vec<T>) -> Result<Listing<T>> {
-        let (total, page) = (all.len() as u64, self.page()?.unwrap_or(Page { offset: 0, limit: u64::MAX }));
+        let total = all.len() as u64;
+        let page = self.page()?.unwrap_or(Page { offset: 0, limit: u64::MAX });
         Ok(self.listing(all.into_iter().skip(page.offset as usize).take(page.limit as usize), total))
     }
 
@@ -58,14 +62,25 @@ impl Paging {
 
 impl<T: ToSchema> PartialSchema for Listing<T> {
     fn schema() -> RefOr<Schema> {
-        let items = || ArrayBuilder::new().items(T::schema());
-        let paged = ObjectBuilder::new().property("total", u64::schema()).property("data", items());
-        Schema::OneOf(OneOfBuilder::new().item(items()).item(paged.required("total").required("data")).build()).into()
+        let page = Ref::from_schema_name(format!("{}Page", T::name()));
+        let description = "The reply is the whole list, or one page of it if the request has `page` or `limit`.";
+        Schema::OneOf(OneOfBuilder::new().item(items::<T>()).item(page).description(Some(description)).build()).into()
     }
 }
 
 impl<T: ToSchema> ToSchema for Listing<T> {
+    fn name() -> Cow<'static, str> {
+        format!("{}Listing", T::name()).into()
+    }
+
     fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
+        let page = ObjectBuilder::new().property("total", u64::schema()).property("data", items::<T>());
+        schemas.push((format!("{}Page", T::name()), page.required("total").required("data").into()));
+        schemas.push((T::name().into_owned(), T::schema()));
         T::schemas(schemas);
     }
+}
+
+fn items<T: ToSchema>() -> ArrayBuilder {
+    ArrayBuilder::new().items(Ref::from_schema_name(T::name()))
 }

@@ -23,7 +23,8 @@ impl Throttle {
         let (mut end, mut attempts) = self.count(key, seconds, now);
         if let Some(store) = self.shared.as_ref().filter(|_| attempts <= most) {
             let (all, shared_end) = store.read().count_attempt(key, now, seconds).await?;
-            (end, attempts) = (shared_end, all as usize);
+            end = shared_end;
+            attempts = all as usize;
             if attempts > most {
                 store.read().refund_attempt(key).await?;
             }

@@ -4,7 +4,7 @@
 
 use crate::Result;
 use crate::app::App;
-use crate::services::{schedules, usage};
+use crate::services::{scheduler, schedules, usage};
 
 /// A large backlog is deleted over several sweeps, so that it does not hold up what is due.
 const BATCHES_PER_SWEEP: usize = 25;
@@ -12,7 +12,7 @@ const BATCHES_PER_SWEEP: usize = 25;
 pub async fn tick(app: App) {
     let mut next_sweep = app.now();
     while has_ticked(&app).await {
-        log(schedules::fire_due(&app).await);
+        log(scheduler::fire_due(&app).await);
         log(schedules::deliver_due(&app).await);
         if app.now() >= next_sweep {
             next_sweep = app.now().plus_seconds(60);
@@ -39,7 +39,8 @@ fn log(outcome: Result<()>) {
 }
 
 async fn sweep(app: &App) -> Result<()> {
-    let (tx, now) = (app.begin().await?, app.now());
+    let tx = app.begin().await?;
+    let now = app.now();
     app.throttle.forget_past(now);
     tx.delete_expired_tokens(now).await?;
     tx.delete_counters_before(now.plus_seconds(-3600)).await?;
@@ -52,7 +53,8 @@ async fn sweep(app: &App) -> Result<()> {
     }
     let ago = |days: usize| now.plus_seconds(-86_400 * days as i64);
     for _ in 0..BATCHES_PER_SWEEP {
-        let (tx, mut found_any) = (app.begin().await?, false);
+        let tx = app.begin().await?;
+        let mut found_any = false;
         if let Some(days) = app.config.keep_messages_days {
             found_any |= tx.delete_traffic_before(ago(days)).await?;
         }

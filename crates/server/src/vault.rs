@@ -34,7 +34,8 @@ impl Vault {
     }
 
     pub(crate) async fn open_in(config: &Config, tx: &Tx) -> Result<Self> {
-        let (check, path) = (tx.setting(KEY_CHECK).await?, config.key_file());
+        let check = tx.setting(KEY_CHECK).await?;
+        let path = config.key_file();
         let wrong = || {
             let path = path.display();
             Error::invalid(format!("this data was encrypted under another key; restore EVALGATE_SECRET_KEY, or {path}"))

@@ -81,7 +81,8 @@ async fn count<E: EntityTrait<Model: Sync>>(db: &Db) -> Result<u64> {
 
 async fn copy<E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>>(from: &Db, to: &Tx) -> Result<u64> {
     let key = || E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column);
-    let (mut last, mut copied) = (None, 0);
+    let mut last = None;
+    let mut copied = 0;
     loop {
         let page = key().fold(E::find(), QueryOrder::order_by_asc).limit(PAGE_ROWS);
         let page =

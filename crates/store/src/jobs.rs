@@ -109,9 +109,11 @@ impl Tx {
             let mut insert = Query::insert();
             insert.into_table(("apalis", "jobs")).columns(["id", "job_type", "job", "max_attempts", "priority"]);
             for slice in batch {
-                let (id, job) = (ulid::Ulid::generate().to_string(), serde_json::to_vec(&slice.id)?);
+                let id = ulid::Ulid::generate().to_string();
+                let job = serde_json::to_vec(&slice.id)?;
                 // Every run's first slices go before any run's later ones, so a small run overtakes a large one.
-                let (queue, priority) = (slice.queue().name(), -slice.number);
+                let queue = slice.queue().name();
+                let priority = -slice.number;
                 insert
                     .values([id.into(), queue.into(), job.into(), i32::MAX.into(), priority.into()])
                     .map_err(failed)?;

@@ -87,7 +87,8 @@ pub(crate) fn newest_first(workspace: &str) -> Select<run::Entity> {
 
 /// The positions of the first rows that fit a page, from rows of `position` and `bytes`.
 pub(crate) fn fill_page(sizes: &[QueryResult]) -> Result<Vec<i64>> {
-    let (mut positions, mut bytes) = (Vec::new(), 0);
+    let mut positions = Vec::new();
+    let mut bytes = 0;
     for row in sizes {
         positions.push(row.try_get("", "position")?);
         bytes += row.try_get::<i64>("", "bytes")?;
@@ -172,7 +173,8 @@ impl Tx {
 
     pub async fn add_run_cases(&self, run: &Run, first_position: u64, cases: &[Case]) -> Result<()> {
         let rows = cases.iter().zip(first_position as i64..).map(|(case, position)| {
-            let (case_id, expected_mark) = (case.id.clone(), expected_mark(case.expected.as_deref()));
+            let case_id = case.id.clone();
+            let expected_mark = expected_mark(case.expected.as_deref());
             let tags = Some(serde_json::to_string(&case.tags)?);
             let body = case.encode()?;
             Ok(run_case::Model { run: run.key, position, case_id, expected_mark, tags, body }.into_active_model())

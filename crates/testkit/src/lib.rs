@@ -58,7 +58,8 @@ pub struct Reply {
 
 impl Fake {
     pub fn start(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
-        let (requests, script) = (Arc::new(Mutex::new(Vec::new())), Arc::new(script));
+        let requests = Arc::new(Mutex::new(Vec::new()));
+        let script = Arc::new(script);
         let log = requests.clone();
         let handle = move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| async move {
             let text = String::from_utf8_lossy(&body).into_owned();
@@ -95,7 +96,8 @@ impl Fake {
 fn serve<F: Future>(server: impl FnOnce(TcpListener) -> F + Send + 'static) -> (SocketAddr, oneshot::Sender<()>) {
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
-    let (address, (stop, stopped)) = (listener.local_addr().unwrap(), oneshot::channel());
+    let address = listener.local_addr().unwrap();
+    let (stop, stopped) = oneshot::channel();
     std::thread::spawn(move || {
         tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(async {
             tokio::select! {

@@ -52,7 +52,8 @@ impl FakeSmtp {
 
 async fn converse(socket: TcpStream, log: Arc<Mutex<Log>>) -> std::io::Result<()> {
     let (reader, mut writer) = socket.into_split();
-    let (mut lines, mut mail) = (BufReader::new(reader).lines(), Received::default());
+    let mut lines = BufReader::new(reader).lines();
+    let mut mail = Received::default();
     writer.write_all(b"220 fake\r\n").await?;
     while let Some(line) = lines.next_line().await? {
         let address = || line.split(['<', '>']).nth(1).unwrap_or_default().to_owned();

@@ -17,7 +17,8 @@ pub fn pdf_drawing(title: &str, drawing: &str) -> String {
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>".to_owned(),
         format!("<< /Title ({title}) >>"),
     ];
-    let (mut file, mut offsets) = ("%PDF-1.4\n".to_owned(), String::new());
+    let mut file = "%PDF-1.4\n".to_owned();
+    let mut offsets = String::new();
     for (number, object) in (1..).zip(objects) {
         offsets.push_str(&format!("{:010} 00000 n \n", file.len()));
         file.push_str(&format!("{number} 0 obj\n{object}\nendobj\n"));

@@ -40,7 +40,8 @@ impl PrivateTls {
         let behind = fake.url.trim_start_matches("http://").to_owned();
         let (address, stop) = serve(|listener| async move {
             while let Ok((client, _)) = listener.accept().await {
-                let (acceptor, behind) = (acceptor.clone(), behind.clone());
+                let acceptor = acceptor.clone();
+                let behind = behind.clone();
                 tokio::spawn(async move {
                     let mut client = acceptor.accept(client).await?;
                     tokio::io::copy_bidirectional(&mut client, &mut TcpStream::connect(behind).await?).await

@@ -39,7 +39,10 @@ pub fn read(file: impl Read + Seek, format: Format, options: Options, judge: &Ev
     let of_rubric = judge.templates().into_iter().flat_map(|(template, built_in)| template.variables(built_in));
     let variables = ANSWER_NAMES.iter().chain(LABEL_NAMES).map(ToString::to_string).chain(of_rubric).collect();
     let options = Options { variables, not_expected: ANSWER_NAMES, ..options };
-    let (mut labels, mut seen, mut unlabelled, mut repeated) = (Vec::new(), HashMap::new(), 0, 0);
+    let mut labels = Vec::new();
+    let mut seen = HashMap::new();
+    let mut unlabelled = 0;
+    let mut repeated = 0;
     let reading = read_and_describe(file, format, &options, &mut |case| {
         let Some(label) = label(case)? else {
             unlabelled += 1;

@@ -141,7 +141,8 @@ impl Layout {
         let margin = rows.iter().map(|row| row.cells.iter().take_while(|cell| text::is_blank(cell)).count()).min();
         let margin = margin.unwrap_or(0);
         let name = |index: usize| rows.iter().any(|row| row.cells.len() > index).then(|| unnamed(index));
-        (reading.input, reading.expected) = (name(margin), name(margin + 1));
+        reading.input = name(margin);
+        reading.expected = name(margin + 1);
         let columns = vec![None; margin].into_iter().chain([Some(Column::Input), Some(Column::Expected)]);
         Ok(Self { header: None, columns: columns.collect() })
     }
@@ -157,7 +158,8 @@ impl Layout {
     fn fit(&mut self, line: u64, mut cells: Vec<String>) -> Result<Vec<Node>, Problem> {
         match &self.header {
             Some(header) if cells.len() > header.len() => {
-                let (found, named) = (cells.len(), header.len());
+                let found = cells.len();
+                let named = header.len();
                 let advice = "name the further column or, in a text file, put double quotes around a cell that holds the separator";
                 return Err(Problem::at(
                     line,

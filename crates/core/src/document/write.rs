@@ -29,7 +29,8 @@ fn lines(value: &Value) -> Vec<String> {
 }
 
 fn entry(key: &str, value: &Value) -> Vec<String> {
-    let (key, mut lines) = (scalar(key), lines(value));
+    let key = scalar(key);
+    let mut lines = lines(value);
     if is_nested(value) {
         lines = [String::new()].into_iter().chain(lines.iter().map(|line| indented(line))).collect();
     } else {

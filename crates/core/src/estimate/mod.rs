@@ -8,6 +8,7 @@ mod measured;
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 pub use self::measured::Measured;
 use crate::case::Case;
@@ -16,7 +17,7 @@ use crate::evaluator::{Check, Evaluator};
 use crate::flow::{Flow, Step};
 use crate::stage::Stage;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Estimate {
     pub executions: u64,
@@ -32,8 +33,9 @@ pub struct Estimate {
     pub has_outside_steps: bool,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(as = ModelEstimate)]
 pub struct Line {
     pub model: String,
     pub is_judge: bool,

@@ -1,12 +1,13 @@
 //! The settings that `judge` and `llm` share: what the grading model sees, and how it is asked.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::Spec;
 use crate::options::{Options, Setting};
 
 /// Material that a grading model can be shown, besides the question, the expected output and the answer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) enum Material {
     Conversation,

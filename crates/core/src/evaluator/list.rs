@@ -1,11 +1,12 @@
 //! Looks for the values of a list, of which any one or all must be there.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::finding::{Aim, Finding};
 use crate::text;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) enum Match {
     Any,

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use utoipa::ToSchema;
 
 use super::grading::Material;
 use super::operand::NO_EXPECTED;
@@ -12,8 +13,9 @@ use super::{Spec, Subject, samples, verdict};
 use crate::score::{Outcome, Score};
 use crate::text;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = GradeProperty)]
 pub struct Property {
     pub property: String,
     #[serde(rename = "type")]
@@ -23,11 +25,16 @@ pub struct Property {
     #[serde(default)]
     pub required: bool,
     /// The row number that some clients' schema builders send along.
-    #[serde(default, rename = "id", skip_serializing)]
+    #[serde(default, rename = "id", skip_serializing_if = "always")]
     pub(super) _row: Option<Value>,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+/// Unlike `skip_serializing`, this keeps the field in the schema.
+fn always<T>(_: &T) -> bool {
+    true
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum PropertyType {
     String,

@@ -1,6 +1,7 @@
 //! The `numeric` evaluator: a figure of the execution against a number.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::finding::Finding;
 use super::operand::Operand;
@@ -8,7 +9,7 @@ use super::rule::{Look, Reads};
 use super::{Spec, Subject};
 use crate::{folding, text};
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) enum Measure {
     TotalTokens,

@@ -33,6 +33,7 @@ use self::finding::Aim;
 pub use self::grading::Sampling;
 pub use self::judge::Judge;
 pub use self::llm::Llm;
+pub(crate) use self::operand::Operand;
 use self::rule::Reads;
 pub use self::rule::Rule;
 pub use self::sections::Question;
@@ -95,6 +96,18 @@ impl Evaluator {
 
     pub fn name(&self) -> &str {
         self.spec.name.as_deref().unwrap_or(self.spec.kind.name())
+    }
+
+    /// The same evaluator, with its name written out.
+    pub fn named(&self) -> Self {
+        Self { spec: Arc::new(Spec { name: Some(self.name().to_owned()), ..(*self.spec).clone() }), ..self.clone() }
+    }
+
+    /// What it checks, as it is hashed. Its name is no part of that.
+    pub fn substance(&self) -> serde_json::Value {
+        let mut fields = serde_json::json!(self);
+        fields["name"] = serde_json::Value::Null;
+        fields
     }
 
     pub fn model(&self) -> Option<&ModelRef> {

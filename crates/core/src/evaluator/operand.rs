@@ -14,7 +14,7 @@ use crate::{folding, text};
 pub(super) const NO_EXPECTED: &str = "This case has no expected answer. Fill it in.";
 
 #[derive(Debug, Clone)]
-pub(super) struct Operand {
+pub(crate) struct Operand {
     items: Vec<Template>,
     is_list: bool,
     needs_expected: bool,
@@ -67,7 +67,7 @@ impl Operand {
     }
 
     /// Like `constants`, but a value that is a JSON list of texts stands for its items.
-    pub fn written_values(&self) -> Option<Values> {
+    pub(super) fn written_values(&self) -> Option<Values> {
         let items = self.constants()?;
         let listed = items.first().filter(|_| !self.is_list).and_then(|only| list_of_texts(only));
         Some(Values { is_list: self.is_list || listed.is_some(), items: listed.unwrap_or(items) })
@@ -94,12 +94,12 @@ impl Operand {
 
     /// Like `render`, but a value that is itself a list, as a variable or a cell may be, stands for its items. Taken
     /// as one text it would occur in no answer, and a list of banned words would ban nothing.
-    pub fn render_items(&self, scope: &Scope, aim: Aim) -> Result<Values, String> {
+    pub(super) fn render_items(&self, scope: &Scope, aim: Aim) -> Result<Values, String> {
         self.expand(scope, Escape::None, aim)
     }
 
     /// A list stands for its items here too: as one pattern it would match any of its letters. `[123]` is meant to.
-    pub fn render_patterns(&self, scope: &Scope, aim: Aim) -> Result<Vec<String>, String> {
+    pub(super) fn render_patterns(&self, scope: &Scope, aim: Aim) -> Result<Vec<String>, String> {
         self.expand(scope, Escape::Regex, aim).map(|values| values.items)
     }
 

@@ -14,7 +14,8 @@ pub struct Similar {
 
 impl Similar {
     pub(super) fn new(spec: &Spec) -> Result<Self, String> {
-        let (model, value) = (spec.need("model", &spec.model)?, spec.value_or_expected()?.single()?);
+        let model = spec.need("model", &spec.model)?;
+        let value = spec.value_or_expected()?.single()?;
         Ok(Self { model, value, threshold: spec.share_threshold(0.8)? })
     }
 

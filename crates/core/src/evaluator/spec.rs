@@ -1,6 +1,7 @@
 //! An evaluator as it is written, in a file or over HTTP: one flat set of fields.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::grading::Material;
 use super::list::Match;
@@ -16,8 +17,9 @@ use crate::template::Template;
 use crate::text::{self, is_false};
 
 #[serde_with::skip_serializing_none]
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schema(as = Evaluator)]
 pub struct Spec {
     #[serde(rename = "type")]
     pub kind: Type,
@@ -52,8 +54,9 @@ pub struct Spec {
     pub(super) options: Option<Options>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::VariantArray)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::VariantArray, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(as = EvaluatorType)]
 pub enum Type {
     Exact,
     Contains,

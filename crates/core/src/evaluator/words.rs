@@ -232,7 +232,8 @@ pub(super) fn contains(text: &str, value: &str, aim: Aim) -> bool {
         return text.contains(value);
     }
     let (value, word) = (value.trim_matches('\n'), value.trim());
-    let (is_start_open, is_end_open) = (value.starts_with(word), value.ends_with(word));
+    let is_start_open = value.starts_with(word);
+    let is_end_open = value.ends_with(word);
     text.contains(value)
         || text.match_indices(word).any(|(start, _)| {
             (is_start_open || !text[..start].ends_with(char::is_alphanumeric))

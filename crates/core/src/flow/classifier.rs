@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
+use utoipa::ToSchema;
 
 use super::route::{Route, Router, label};
 use crate::case::{Case, Message};
@@ -26,8 +27,9 @@ pub struct Confidence {
     pub origin: Origin,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(as = ConfidenceOrigin)]
 pub enum Origin {
     /// The probability of the tokens that spell the route.
     Tokens,
@@ -100,7 +102,8 @@ impl Classifier<'_> {
         // Between `order` and `orders`, the choice is made only by what follows.
         let starts_another = self.router.routes.iter().any(|it| it.id != written && it.id.starts_with(written));
         let end = start + written.len() + usize::from(starts_another);
-        let (mut at, mut sum) = (0, 0.0);
+        let mut at = 0;
+        let mut sum = 0.0;
         for (token, log_probability) in tokens {
             if at < end && at + token.len() > start {
                 sum += log_probability;

@@ -1,12 +1,14 @@
 //! The `command` step, which runs a program.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{CommandLine, Definition};
 use crate::template::Template;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = CommandStep)]
 pub struct Command {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,

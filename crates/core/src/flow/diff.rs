@@ -2,14 +2,26 @@
 
 use serde::Serialize;
 use serde_json::{Map, Value};
+use utoipa::ToSchema;
 
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, Serialize, ToSchema, strum::IntoStaticStr)]
+#[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
+enum FlowChangeKind {
+    Added,
+    Removed,
+    Changed,
+    Moved,
+}
+
+#[derive(Debug, PartialEq, Serialize, ToSchema)]
+#[schema(as = FlowDifference)]
 pub struct Difference {
     /// A step's id, or its kind with its rank among those that have none, after the id of any route that it is in.
     /// Absent for a field of the flow itself.
     pub step: Option<String>,
     pub field: Option<String>,
-    /// `added`, `removed`, `changed` or `moved`.
+    #[schema(value_type = FlowChangeKind)]
     pub change: &'static str,
     pub before: Value,
     pub after: Value,
@@ -17,15 +29,18 @@ pub struct Difference {
 
 /// Takes definitions as `Flow` serializes them.
 pub fn between(before: &Value, after: &Value) -> Vec<Difference> {
-    let (old, new) = (steps(before), steps(after));
+    let old = steps(before);
+    let new = steps(after);
     let mut differences = fields(None, before, after);
     differences.retain(|difference| difference.field.as_deref() != Some("steps"));
     let shared = |of: &Map<String, Value>, with: &Map<String, Value>| -> Vec<String> {
         of.keys().filter(|name| with.contains_key(*name)).cloned().collect()
     };
-    let (old_order, new_order) = (shared(&old, &new), shared(&new, &old));
+    let old_order = shared(&old, &new);
+    let new_order = shared(&new, &old);
     for name in union(&new, &old) {
-        let (then, now) = (old.get(name).unwrap_or(&Value::Null), new.get(name).unwrap_or(&Value::Null));
+        let then = old.get(name).unwrap_or(&Value::Null);
+        let now = new.get(name).unwrap_or(&Value::Null);
         let whole = |change, before, after| Difference { step: Some(name.clone()), field: None, change, before, after };
         match (kind_and_fields(then), kind_and_fields(now)) {
             (Some(then), Some(now)) if then.0 == now.0 => differences.extend(fields(Some(name), then.1, now.1)),
@@ -33,7 +48,7 @@ pub fn between(before: &Value, after: &Value) -> Vec<Difference> {
         }
         let place = |order: &[String]| order.iter().position(|other| other == name).map(|index| index + 1);
         if place(&old_order) != place(&new_order) {
-            differences.push(whole("moved", place(&old_order).into(), place(&new_order).into()));
+            differences.push(whole(FlowChangeKind::Moved.into(), place(&old_order).into(), place(&new_order).into()));
         }
     }
     differences
@@ -85,9 +100,9 @@ fn union<'a>(first: &'a Map<String, Value>, second: &'a Map<String, Value>) -> i
 
 fn change(before: &Value, after: &Value) -> &'static str {
     match (before, after) {
-        (Value::Null, _) => "added",
-        (_, Value::Null) => "removed",
-        _ => "changed",
+        (Value::Null, _) => FlowChangeKind::Added.into(),
+        (_, Value::Null) => FlowChangeKind::Removed.into(),
+        _ => FlowChangeKind::Changed.into(),
     }
 }
 

@@ -1,6 +1,7 @@
 //! The `generate` step, which asks a model.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::Definition;
 use crate::connection::{ModelRef, Task};
@@ -10,8 +11,9 @@ use crate::schema::Schema;
 use crate::template::Template;
 use crate::text;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
+#[schema(as = GenerateStep)]
 pub struct Generate {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -23,8 +25,10 @@ pub struct Generate {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt: Option<Template>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = 0)]
     pub temperature: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(minimum = 1)]
     pub max_tokens: Option<u32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<Schema>,

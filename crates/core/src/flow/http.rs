@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use super::{Definition, Effect};
 use crate::template::{Escape, Scope, Template};
 use crate::{folding, text};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
+#[schema(as = HttpStep)]
 pub struct Http {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,

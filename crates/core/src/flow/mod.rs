@@ -18,6 +18,7 @@ mod step;
 use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 pub use self::blueprint::Blueprint;
 pub use self::classifier::{Choice, Classifier, Confidence, Origin};
@@ -38,7 +39,7 @@ use crate::connection::{ModelRef, Task};
 use crate::limits;
 use crate::template::Template;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
 pub struct Flow {
     #[serde(default)]
@@ -56,7 +57,7 @@ pub struct Flow {
 
 crate::checked_when_read!(Flow);
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Start {
     #[default]
@@ -66,8 +67,9 @@ pub enum Start {
     Schedule,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = FlowSchedule)]
 pub struct Schedule {
     pub cron: String,
     pub timezone: Option<String>,
@@ -129,6 +131,11 @@ impl Flow {
     pub fn connections(&self) -> impl Iterator<Item = &str> {
         let others = self.all_steps().filter_map(|step| step.definition().connection());
         self.models().map(|model| model.connection.as_str()).chain(others)
+    }
+
+    /// The names of the connections that live traffic can reach, those of reserves included.
+    pub fn live_connections(&self) -> impl Iterator<Item = &str> {
+        self.connections().chain(self.reserves().map(|model| model.connection.as_str()))
     }
 
     pub fn templates(&self) -> impl Iterator<Item = &Template> {

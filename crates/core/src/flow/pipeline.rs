@@ -1,13 +1,15 @@
 //! The steps of a pipeline, which answers nothing and fills a knowledge base.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Definition, Flow, Step, StepKind};
 use crate::connection::{ModelRef, Task};
 use crate::knowledge::Splitting;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schema(as = LoadStep)]
 pub struct Load {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -24,8 +26,9 @@ impl Load {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schema(as = SplitStep)]
 pub struct Split {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -54,16 +57,18 @@ impl Split {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = EmbedStep)]
 pub struct Embed {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     pub model: ModelRef,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = IndexStep)]
 pub struct Index {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,

@@ -1,12 +1,14 @@
 //! The `reply` step, which answers from a template.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::Definition;
 use crate::template::Template;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = ReplyStep)]
 pub struct Reply {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -15,7 +17,7 @@ pub struct Reply {
     pub outcome: AnswerKind,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum AnswerKind {
     #[default]

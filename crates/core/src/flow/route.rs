@@ -1,6 +1,7 @@
 //! The `route` step, and the `decide` step that may spare it its classifier.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Definition, Step};
 use crate::connection::{ModelRef, Task};
@@ -8,8 +9,9 @@ use crate::folding;
 use crate::options::Options;
 use crate::text::{self, is_false};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schema(as = RouteStep)]
 pub struct Router {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -33,7 +35,7 @@ impl Router {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
 pub struct Route {
     pub id: String,
@@ -46,6 +48,7 @@ pub struct Route {
     #[serde(default, skip_serializing_if = "is_false")]
     pub default: bool,
     #[serde(default)]
+    #[schema(no_recursion)]
     pub steps: Vec<Step>,
 }
 
@@ -73,13 +76,15 @@ pub(crate) fn label(written: &str) -> String {
     folding::fold(written.trim())
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schema(as = DecideStep)]
 pub struct Decide {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     pub model: ModelRef,
     #[serde(default = "Decide::default_threshold")]
+    #[schema(minimum = 0, maximum = 1)]
     pub threshold: f64,
     #[serde(default, skip_serializing_if = "Options::is_empty")]
     pub options: Options,

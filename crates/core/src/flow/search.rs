@@ -1,16 +1,19 @@
 //! The `retrieve` and `rerank` steps.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::Definition;
 use crate::connection::{ModelRef, Task};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schema(as = RetrieveStep)]
 pub struct Retrieve {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     #[serde(default = "Retrieve::default_top")]
+    #[schema(minimum = 1)]
     pub top: usize,
     /// Makes the search hybrid.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -29,13 +32,15 @@ impl Retrieve {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
+#[schema(as = RerankStep)]
 pub struct Rerank {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     pub model: ModelRef,
     #[serde(default = "Rerank::default_top")]
+    #[schema(minimum = 1)]
     pub top: usize,
 }
 

@@ -102,6 +102,16 @@ macro_rules! steps {
             }
         }
 
+        /// A step has one of these kinds as its key, with the step's fields beneath.
+        #[derive(utoipa::ToSchema)]
+        #[serde(deny_unknown_fields)]
+        #[allow(dead_code, reason = "it only describes how a step is written")]
+        struct WrittenStep {
+            $($key: Option<$definition>,)*
+            /// The step's id may stand beside its kind, as well as under it.
+            id: Option<String>,
+        }
+
         #[derive(Deserialize)]
         #[serde(field_identifier, rename_all = "camelCase")]
         enum Key {
@@ -136,6 +146,8 @@ steps! {
     embed => Embed(Embed),
     index => Index(Index),
 }
+
+crate::described_as!(Step => WrittenStep);
 
 impl Step {
     /// The name of its kind.
@@ -217,7 +229,8 @@ impl<'de> Visitor<'de> for StepVisitor {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Step, A::Error> {
-        let (mut id, mut step) = (None::<String>, None);
+        let mut id = None::<String>;
+        let mut step = None;
         while let Some(key) = map.next_key::<Key>()? {
             let Some(read) = key.read_step(&mut map)? else {
                 id = map.next_value()?;

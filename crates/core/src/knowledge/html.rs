@@ -50,7 +50,8 @@ fn body(root: ElementRef<'_>) -> String {
         Node(N),
         Text(&'static str),
     }
-    let (mut body, mut running) = (String::new(), String::new());
+    let mut body = String::new();
+    let mut running = String::new();
     let mut stack = vec![Next::Node(*root)];
     while let Some(next) = stack.pop() {
         let node = match next {

@@ -33,6 +33,12 @@ pub struct Knowledge {
 /// One model's vectors of the first passages, or of all. Whoever holds the lock makes the rest.
 pub type Embeddings = Arc<futures::lock::Mutex<Arc<Vectors>>>;
 
+/// Identifies a snapshot on a server by its texts alone, so a client can tell whether its own files are the same.
+/// `texts` has the hash of each source's text under the source's name.
+pub fn snapshot_hash<'a>(texts: impl Iterator<Item = (&'a String, String)>, splitting: Splitting) -> String {
+    crate::hash::of(&(texts.collect::<std::collections::BTreeMap<_, _>>(), splitting))
+}
+
 impl Knowledge {
     pub fn new(sources: Vec<Source>) -> Self {
         Self::split(sources, Splitting::default())

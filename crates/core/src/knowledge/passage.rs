@@ -2,11 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 use text_splitter::{ChunkConfig, MarkdownSplitter};
+use utoipa::ToSchema;
 
 use super::Source;
 use crate::folding;
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Passage {
     /// The name of the document.
@@ -20,7 +21,7 @@ pub struct Passage {
 }
 
 /// A document that an answer rests on.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Citation {
     pub source: String,
     pub title: String,
@@ -75,7 +76,8 @@ impl Passage {
 pub(super) fn cut(source: &Source, Splitting { size, overlap }: Splitting) -> Vec<Passage> {
     let content = source.content();
     let mut sections = vec![(content.title.as_deref().unwrap_or(&source.name), String::new())];
-    let (mut in_code, mut depth) = (false, 0);
+    let mut in_code = false;
+    let mut depth = 0;
     for line in content.body.lines() {
         in_code ^= line.starts_with("```") || line.starts_with("~~~");
         let heading = line.strip_prefix('#').and_then(|rest| rest.trim_start_matches('#').strip_prefix(' '));

@@ -23,7 +23,8 @@ pub(super) fn read(bytes: &[u8]) -> Result<Content, Problem> {
 
 /// The extractor unpacks streams whole, some as soon as it opens the file, so they are first unpacked into nothing.
 fn refuse_if_huge(bytes: &[u8]) -> Result<(), Problem> {
-    let (limit, mut unpacked) = (limits::get().workbook_bytes, 0);
+    let limit = limits::get().workbook_bytes;
+    let mut unpacked = 0;
     let starts = bytes.windows(7).enumerate().filter(|(_, word)| matches!(*word, b"stream\n" | b"stream\r"));
     for packed in starts.map(|(start, _)| bytes[start + 7..].trim_ascii_start()) {
         let once = || ZlibDecoder::new(packed);

@@ -21,7 +21,8 @@ pub(super) struct WordIndex {
 impl WordIndex {
     pub fn new(texts: impl Iterator<Item = String>) -> Self {
         let tokenizer = DefaultTokenizer::new(Language::English);
-        let (mut postings, mut lengths) = (HashMap::<String, Vec<(u32, f32)>>::new(), Vec::new());
+        let mut postings = HashMap::<String, Vec<(u32, f32)>>::new();
+        let mut lengths = Vec::new();
         for (passage, text) in (0..).zip(texts) {
             let stems = tokenizer.tokenize(&spaced(&text));
             lengths.push(stems.len() as f32);

@@ -26,13 +26,16 @@ impl Number {
     pub fn last_in(text: &str) -> Option<Self> {
         let text = notation::plain(text);
         let found = EXPRESSION.as_ref()?.find_iter(&text).last()?;
-        let (mut start, end) = (found.start(), found.end());
+        let mut start = found.start();
+        let end = found.end();
         // In `No.5` and `...5` the point ends what came before.
         if found.as_str().starts_with('.') && text[..start].ends_with(|c: char| c.is_alphanumeric() || ".)".contains(c))
         {
             start += 1;
         }
-        let (before, written, after) = (&text[..start], &text[start..end], &text[end..]);
+        let before = &text[..start];
+        let written = &text[start..end];
+        let after = &text[end..];
         if is_part_of_more(before, after) {
             return Some(Self::compound(whole_word(&text, start, end), None));
         }

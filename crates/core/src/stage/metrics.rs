@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::Stage;
 use crate::execution::{Execution, StepRecord};
@@ -16,23 +17,35 @@ use crate::usage::Usage;
 const THRESHOLDS: [f64; 10] = [0.0, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.99];
 
 /// Rates run from 0 to 1, and a figure with nothing to rest on is null.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
+#[schema(as = StageMetrics)]
 pub struct Metrics {
     /// Over `scored_cases`. An Error is wrong.
+    #[schema(required)]
     pub accuracy: Option<f64>,
+    #[schema(required)]
     pub accuracy_interval: Option<Interval>,
+    #[schema(required)]
     pub scored_cases: u64,
     /// The share of the judges' scores that passed.
+    #[schema(required)]
     pub quality: Option<f64>,
     /// Without retrieval. This, the tokens and the latencies are of the executions that did not break, so that
     /// failing does not make a model look cheap or quick.
+    #[schema(required)]
     pub cost_usd: Option<f64>,
+    #[schema(required)]
     pub tokens: Option<f64>,
+    #[schema(required)]
     pub latency_ms: Option<f64>,
+    #[schema(required)]
     pub latency_median_ms: Option<u64>,
+    #[schema(required)]
     pub latency_p95_ms: Option<u64>,
+    #[schema(required)]
     pub autonomy: Option<f64>,
+    #[schema(required)]
     pub error_rate: Option<f64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub confusion: Vec<Confusion>,
@@ -47,7 +60,7 @@ pub struct Metrics {
 }
 
 /// One cell of a confusion matrix.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Confusion {
     pub expected: String,
     /// None where routing broke.
@@ -55,7 +68,7 @@ pub struct Confusion {
     pub count: u64,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct AtThreshold {
     pub threshold: f64,
     /// The share of all executions that would skip the classifier.
@@ -65,7 +78,7 @@ pub struct AtThreshold {
 }
 
 /// What a score adds to a stage's figures, beyond its result.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Basis {
     Route {
@@ -210,7 +223,8 @@ impl Meter {
                     precision: rate(checked),
                 })
             });
-            (metrics.thresholds, metrics.confidence_from) = (rows.collect(), self.origins);
+            metrics.thresholds = rows.collect();
+            metrics.confidence_from = self.origins;
         }
         if stage == Stage::Reranker {
             metrics.hit_rate = rate(self.hits);

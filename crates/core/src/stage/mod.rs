@@ -5,13 +5,14 @@ mod metrics;
 mod variants;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 pub use self::metrics::{AtThreshold, Basis, Confusion, Meter, Metrics, Reading};
 use crate::connection::{ModelRef, Task};
 use crate::evaluator::{Evaluator, Type};
 use crate::flow::{Flow, Step};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Stage {
     Answer,

@@ -38,14 +38,11 @@ pub trait Stored: Sized {
 
     fn decode(stored: &str) -> Result<Self> {
         let (version, json) = split_version(stored)?;
-        let mut unknown = None;
-        let mut note = |path: serde_ignored::Path<'_>| unknown = Some(path.to_string());
         let mut parser = serde_json::Deserializer::from_str(&json);
-        let mut value = Self::read(serde_ignored::Deserializer::new(&mut parser, &mut note))?;
+        let mut unknown = None;
+        let mut value = Self::read(serde_ignored::Deserializer::new(&mut parser, &mut note_in(&mut unknown)))?;
         parser.end()?;
-        if let Some(field) = unknown {
-            return Err(Error::custom(format!("the stored field `{field}` is not known to this release")));
-        }
+        refuse(unknown)?;
         if version < FORMAT_VERSION {
             value.upgrade(version);
         }
@@ -93,6 +90,22 @@ impl<T: Stored> Stored for Vec<T> {
         let items = Vec::<serde_json::Value>::deserialize(deserializer)?;
         items.iter().map(|item| T::decode(&item.to_string()).map_err(D::Error::custom)).collect()
     }
+}
+
+/// Reads a part of what was stored as strictly as `decode` reads the whole.
+pub fn from_value<T: DeserializeOwned>(part: &serde_json::Value) -> Result<T> {
+    let mut unknown = None;
+    let value = serde_ignored::deserialize(part, note_in(&mut unknown))?;
+    refuse(unknown).map(|()| value)
+}
+
+fn note_in(unknown: &mut Option<String>) -> impl FnMut(serde_ignored::Path<'_>) {
+    |path| *unknown = Some(path.to_string())
+}
+
+fn refuse(unknown: Option<String>) -> Result<()> {
+    unknown
+        .map_or(Ok(()), |field| Err(Error::custom(format!("the stored field `{field}` is not known to this release"))))
 }
 
 /// Whether an earlier format wrote this JSON.

@@ -4,7 +4,9 @@ mod message;
 mod span;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
+pub(crate) use self::message::WrittenMessage;
 pub use self::message::{File, Message, Part, Role, ToolCall, ToolResult};
 pub use self::span::SpanKind;
 use crate::case::Case;
@@ -14,7 +16,7 @@ use crate::execution::{Execution, StepRecord};
 pub type Span = StepRecord;
 
 /// What ended a conversation.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum EndedBy {

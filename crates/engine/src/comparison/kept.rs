@@ -32,7 +32,8 @@ impl Results {
             )));
         }
         let reducer = report.summary.reducer();
-        let (mut sides, mut variants) = (Vec::new(), Vec::new());
+        let mut sides = Vec::new();
+        let mut variants = Vec::new();
         for variant in &report.summary.variants {
             let rows: Vec<&Row> = report.results.iter().filter(|row| row.variant == variant.name).collect();
             let mut kept = Kept::default();
@@ -49,7 +50,9 @@ impl Results {
                 };
                 kept.by_id.insert(row.case_id.clone(), (kept.cases.len() - 1, texts));
             }
-            let (run, cost_usd, latency_ms) = (report.summary.id.clone(), variant.usage.cost_usd, variant.latency_ms);
+            let run = report.summary.id.clone();
+            let cost_usd = variant.usage.cost_usd;
+            let latency_ms = variant.latency_ms;
             let about = About { run, variant: variant.name.clone(), cost_usd, latency_ms };
             sides.push(Side { about, cases: kept.cases.len() as u64, stopped_early: report.summary.stopped_early });
             variants.push(kept);

@@ -96,7 +96,8 @@ impl Results {
         let mut shown = HashMap::new();
         for position in store.read().positions_of(run, ids).await? {
             let Some(results) = store.read().result(run, position).await? else { continue };
-            let (case, telling) = (&results.case, results.representative(variant, &run.settings.reducer));
+            let case = &results.case;
+            let telling = results.representative(variant, &run.settings.reducer);
             let texts = Shown {
                 input: start(&case.input),
                 expected: case.expected.as_deref().map(start),
@@ -129,7 +130,9 @@ pub async fn compare(a: Variant<'_>, b: Variant<'_>) -> Result<Comparison> {
 
 /// Like `compare`, without the text of flips.
 pub(crate) async fn pair(a: Variant<'_>, b: Variant<'_>) -> Result<Comparison> {
-    let (mut pairing, mut position, mut shared) = (Pairing::default(), 0, 0);
+    let mut pairing = Pairing::default();
+    let mut position = 0;
+    let mut shared = 0;
     while let Some(page) = b.0.page(b.1, &mut position).await? {
         let before = a.0.find(a.1, &page).await?;
         shared += before.len() as u64;
@@ -147,14 +150,18 @@ pub(crate) async fn pair(a: Variant<'_>, b: Variant<'_>) -> Result<Comparison> {
 /// Gives the flips their text.
 pub(crate) async fn explain(mut comparison: Comparison, a: Variant<'_>, b: Variant<'_>) -> Result<Comparison> {
     let ids: Vec<&str> = comparison.flips.iter().map(|flip| flip.case_id.as_str()).collect();
-    let (mut before, mut after) = (a.0.shown(a.1, &ids).await?, b.0.shown(b.1, &ids).await?);
+    let mut before = a.0.shown(a.1, &ids).await?;
+    let mut after = b.0.shown(b.1, &ids).await?;
     for flip in &mut comparison.flips {
         let [then, now] = [&mut before, &mut after].map(|side| side.remove(&flip.case_id).unwrap_or_default());
         let [step_a, step_b] =
             [&then, &now].map(|side| side.steps.shown.get(flip.place?).filter(|step| step.phase == flip.began_at));
         flip.step = step_b.or(step_a).map(|step| step.label.clone());
         [flip.step_a, flip.step_b] = [step_a, step_b].map(|step| step.map(|step| step.output.clone()));
-        (flip.input, flip.expected, flip.a, flip.b) = (now.input, now.expected, then.output, now.output);
+        flip.input = now.input;
+        flip.expected = now.expected;
+        flip.a = then.output;
+        flip.b = now.output;
     }
     Ok(comparison)
 }

@@ -11,7 +11,8 @@ use crate::Fault;
 
 impl Walk<'_> {
     pub(super) async fn email(&mut self, step: &Email, record: &mut StepRecord) -> Result<Output, Fault> {
-        let (to, subject) = (step.to.render(&self.scope)?, step.subject.render(&self.scope)?);
+        let to = step.to.render(&self.scope)?;
+        let subject = step.subject.render(&self.scope)?;
         // Made in a test too, so that a mail which could not be sent is found there.
         let mail = Mail::new(&to, &subject, step.body.render(&self.scope)?)?;
         let mut shown = json!(mail);

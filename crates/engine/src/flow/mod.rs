@@ -249,8 +249,9 @@ impl Walk<'_> {
         let Some(trial) = self.trial.filter(|trial| trial.stage.shares(step)) else {
             return self.timed(step, ahead).await;
         };
-        let (once, started, mut is_own) =
-            (trial.shared.step(SpanKind::Step(step.step_kind()), &self.execution.steps), Instant::now(), false);
+        let once = trial.shared.step(SpanKind::Step(step.step_kind()), &self.execution.steps);
+        let started = Instant::now();
+        let mut is_own = false;
         // Boxed, or every execution would carry three copies of it from thread to thread.
         let own = Box::pin(async {
             is_own = true;
@@ -269,7 +270,8 @@ impl Walk<'_> {
         self.clock.attempts = 0;
         let output = self.step(step, ahead, &mut record).await;
         if !record.cached {
-            (record.ms, record.attempts) = (stopwatch.ms(&self.clock), self.clock.attempts.max(1));
+            record.ms = stopwatch.ms(&self.clock);
+            record.attempts = self.clock.attempts.max(1);
         }
         (record, output)
     }

@@ -14,7 +14,8 @@ use crate::Fault;
 impl Walk<'_> {
     pub(super) async fn retrieve(&mut self, step: &Retrieve, record: &mut StepRecord) -> Result<Output, Fault> {
         let knowledge = self.runnable.knowledge.clone().ok_or_else(|| "the flow's knowledge is missing".to_owned())?;
-        let (query, top) = (self.scope.case().input.clone(), step.top);
+        let query = self.scope.case().input.clone();
+        let top = step.top;
         let search = match step.embeddings.as_ref().filter(|_| !knowledge.is_empty() && !text::is_blank(&query)) {
             None => spawn_blocking(move || Ok(knowledge.search(&query, top))),
             Some(model) => {

@@ -16,7 +16,9 @@ const GROWTH: u64 = 16;
 /// The positions of the cases that failed lately, the latest failures first. None unless the run fails fast.
 pub(super) async fn suspects(store: &Store, run: &Run) -> Result<Vec<u64>> {
     let Some(series) = &run.settings.fail_fast else { return Ok(Vec::new()) };
-    let (db, mut positions, mut seen) = (store.read(), Vec::new(), HashSet::new());
+    let db = store.read();
+    let mut positions = Vec::new();
+    let mut seen = HashSet::new();
     for earlier in db.runs_before(run, series, RUNS_REMEMBERED).await? {
         let failed = db.positions_that_failed_in(run, &earlier, MOST_SUSPECTS).await?;
         positions.extend(failed.into_iter().filter(|position| seen.insert(*position)));

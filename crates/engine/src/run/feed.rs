@@ -41,7 +41,8 @@ async fn side_by_side(
     lanes: &[(usize, u32)],
     asked: &[u64],
 ) -> Result<()> {
-    let (db, run) = (worker.store.read(), &worker.run);
+    let db = worker.store.read();
+    let run = &worker.run;
     // Dropping this set, as a cancel does, ends the executions in flight.
     let mut tasks = JoinSet::new();
     while let Some(positions) = ranges.pop_front().filter(|_| !worker.pool.breaker.all_stopped()) {
@@ -98,8 +99,11 @@ async fn trial(worker: &Worker, slot: Slot, filled: &HashMap<Slot, bool>) -> Res
 
 /// Asks the cases in order, each with the turns before it. On resuming, those come from the store.
 async fn conversation(worker: &Worker, (variant, repeat): (usize, u32)) -> Result<()> {
-    let (db, run) = (worker.store.read(), &worker.run);
-    let (mut history, mut obstacle, mut next) = (Vec::new(), None, 0);
+    let db = worker.store.read();
+    let run = &worker.run;
+    let mut history = Vec::new();
+    let mut obstacle = None;
+    let mut next = 0;
     while next < run.settings.cases {
         let page = db.run_cases(run, next..run.settings.cases).await?;
         next = page.last().map_or(run.settings.cases, |(position, _)| position + 1);

@@ -99,13 +99,16 @@ impl Worker {
         job: Job,
         Admission { calling, uncommitted, mut permit }: Admission,
     ) -> Result<Option<Execution>> {
-        let (slot, case, is_retry) = (job.slot, job.case.clone(), job.earlier.is_some());
+        let slot = job.slot;
+        let case = job.case.clone();
+        let is_retry = job.earlier.is_some();
         let cost = |execution: &Execution| {
             let usage = execution.spent() + execution.judge_usage();
             if usage.is_empty() { Some(0.0) } else { usage.cost_usd }
         };
         let cost_before = job.earlier.as_ref().and_then(cost).unwrap_or(0.0);
-        let (has_answer, began) = (job.has_answer(), SystemTime::now());
+        let has_answer = job.has_answer();
+        let began = SystemTime::now();
         let (mut execution, fault) = self.produce(&job).await?;
         if !has_answer {
             self.charge(slot, Spender::Flow, execution.spent_by_model()).await;

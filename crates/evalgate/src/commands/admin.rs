@@ -75,7 +75,8 @@ pub async fn execute(Args { database, command }: Args, data: &DataDir) -> Result
     }
     // A backup is the way back from an upgrade, so making one must not upgrade.
     let older = if matches!(command, Command::Backup { .. }) { Older::Refuse } else { Older::Migrate };
-    let ((config, store), given) = (&database.open(data, older).await?, setting("EVALGATE_PASSWORD"));
+    let (config, store) = &database.open(data, older).await?;
+    let given = setting("EVALGATE_PASSWORD");
     let password = &given.clone().unwrap_or_else(admin::new_password);
     let is_set = match command {
         Command::AddKey { name, permissions, workspace } => {
@@ -83,7 +84,8 @@ pub async fn execute(Args { database, command }: Args, data: &DataDir) -> Result
             return Ok(());
         }
         Command::AddUser { email, name, role, workspace, owner } => {
-            let (name, workspace) = (name.as_deref(), workspace.as_deref());
+            let name = name.as_deref();
+            let workspace = workspace.as_deref();
             admin::add_user(store, NewUser { email: &email, name, password, is_owner: owner, role: &role, workspace })
                 .await?
         }

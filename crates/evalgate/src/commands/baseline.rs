@@ -5,13 +5,13 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, bail};
 use evalgate_core::gate::Verdict;
 use evalgate_core::report::{Status, Summary};
-use evalgate_core::run::Settings;
+use evalgate_core::run::{Part, Settings};
 use evalgate_core::text;
 use evalgate_engine::comparison::Results;
 use evalgate_store::{DEFAULT_WORKSPACE, Db, Run};
 
 use crate::data::DataDir;
-use crate::suite::{DATASET_PART, Suite};
+use crate::suite::Suite;
 
 const RUNS_READ: u64 = 200;
 const IDS_AT_ONCE: usize = 1000;
@@ -84,7 +84,7 @@ async fn latest_baseline(suite: &Suite, settings: &Settings, series: &[String], 
 
 /// Takes the runs with the newest first, which wins a tie.
 async fn sharing_most_cases(runs: Vec<Run>, suite: &Suite, settings: &Settings, db: &Db) -> Result<Option<Run>> {
-    let dataset = |settings: &Settings| settings.fingerprint.0.get(DATASET_PART).cloned();
+    let dataset = |settings: &Settings| settings.fingerprint.get(Part::Cases).cloned();
     if runs.first().is_some_and(|newest| dataset(&newest.settings) == dataset(settings)) {
         return Ok(runs.into_iter().next());
     }

@@ -9,6 +9,7 @@ use evalgate_core::dataset::labels::{self, LabelFile};
 use evalgate_core::dataset::{Format, Options};
 use evalgate_core::evaluator::Evaluator;
 use evalgate_core::report::Status;
+use evalgate_core::run::Part;
 use evalgate_core::score::Outcome;
 use evalgate_core::text;
 use evalgate_engine::run::Plan;
@@ -62,9 +63,10 @@ pub async fn execute(args: &Args, data: &DataDir) -> Result<Exit> {
     let Plan { grader, models, timeout, concurrency, .. } = prepared.plan;
     let grader = Grader { evaluators: vec![evaluator.clone()], ..grader };
     let verdicts = stream::iter(&labels).map(|label| calibration::verdict(&grader, &label.judged, &models, timeout));
-    let (mut verdicts, progress) =
-        (verdicts.buffered(concurrency), Progress::new(evaluator.name(), labels.len() as u64));
-    let (mut agreement, mut mistakes) = (Agreement::default(), Vec::new());
+    let mut verdicts = verdicts.buffered(concurrency);
+    let progress = Progress::new(evaluator.name(), labels.len() as u64);
+    let mut agreement = Agreement::default();
+    let mut mistakes = Vec::new();
     for label in &labels {
         let score = verdicts.next().await.unwrap_or_default();
         agreement.record(label.is_right, score.result, 1);
@@ -104,8 +106,8 @@ fn read(path: &Path, encoding: Option<String>, judge: &Evaluator) -> Result<Labe
 /// One judge's mistakes say nothing about another's.
 fn judged_alike(run: Run, prepared: &Prepared) -> Result<Run> {
     ensure!(run.status == Status::Completed, "run {:.8} is unfinished; finish it with --resume", run.id);
-    let changed = run.settings.fingerprint.changed_parts(&prepared.settings.fingerprint);
-    match changed.into_iter().find(|part| ["the evaluators", "the judge"].contains(part)) {
+    let changed = run.settings.fingerprint.changes(&prepared.settings.fingerprint);
+    match changed.into_iter().find(|part| matches!(part, Part::Evaluators | Part::Judge)) {
         Some(part) => bail!("{part} changed since run {:.8}; `evalgate regrade` scores it with this suite's", run.id),
         None => Ok(run),
     }

@@ -5,15 +5,13 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use evalgate_core::gate::Verdict;
 use evalgate_core::report::{CaseResults, Status, Summary};
+use evalgate_server::types::{NewCheck, ReportPage, SuiteRun};
 use evalgate_store::Selection;
-use reqwest::Method;
-use serde::Deserialize;
-use serde_json::{Value, json};
 
 use crate::exit::{Broke, Exit, stop_signal};
 use crate::output::{Outputs, Pages, Progress, note, print_estimate, remark};
 use crate::remote::pushed::Pushed;
-use crate::remote::{self, Remote, Target, id_of};
+use crate::remote::{self, Remote, RemoteRun, Target};
 use crate::suite::Suite;
 
 const FIRST_WAIT: Duration = Duration::from_millis(50);
@@ -40,66 +38,56 @@ pub struct Args {
 /// A run on the server.
 struct Started<'a> {
     remote: &'a Remote,
-    report_path: String,
-    stop: (Method, String),
-}
-
-#[derive(Deserialize)]
-struct ReportPage {
-    total: u64,
-    completed: u64,
-    summary: Option<Summary>,
-    cases: Vec<CaseResults>,
+    run: RemoteRun,
 }
 
 pub async fn execute(args: &Args) -> Result<Exit> {
     if !args.dry_run {
         args.outputs.discard_stale(args.suite.as_ref());
     }
-    let ((suite, name), remote) = (remote::subject(&args.suite, &args.target)?, Remote::new(&args.target)?);
+    let (suite, name) = remote::subject(&args.suite, &args.target)?;
+    let remote = Remote::new(&args.target)?;
 
     if !args.dry_run {
         args.outputs.check(&suite.as_ref().map(Suite::inputs).unwrap_or_default())?;
     }
     let flow = remote.flow(&name).await?;
-    let (id, path) = (id_of(&flow), format!("/flow-drafts/{}", id_of(&flow)));
-    let status: Value = remote.get(&path).await?;
+    let status = remote.draft(&flow.id).await?;
     if let Some(suite) = &suite {
-        Pushed::of(suite, &flow).refuse_unpushed(&remote, &flow, &status).await?;
+        Pushed { suite, name: &flow.name }.refuse_unpushed(&remote, &flow, &status).await?;
     }
-    let has_draft = !status["draft"].is_null();
+
+    let has_draft = status.draft.is_some();
+    let check = NewCheck { suite: true, fail_fast: args.fail_fast, ..NewCheck::default() };
+    let on_live = SuiteRun { version: None, fail_fast: args.fail_fast };
     if args.dry_run {
         let estimate = if has_draft {
-            remote.post(&format!("{path}/check/estimate"), json!({"suite": true})).await?
+            remote.estimate_check(&flow.id, &check).await?
         } else {
-            remote.post(&format!("/flow-suites/{id}/estimate"), json!({})).await?
+            remote.estimate_suite(&flow.id, &on_live).await?
         };
-        print_estimate(&serde_json::from_value(estimate)?, args.outputs.json);
+        print_estimate(&estimate, args.outputs.json);
         return Ok(Exit::Success);
     }
-    let started = if has_draft {
-        let request = json!({"suite": true, "failFast": args.fail_fast});
-        let check = remote.post(&format!("{path}/check"), request).await?;
-        if check["draftHash"] != status["draft"]["hash"] {
+    let run = if let Some(draft) = &status.draft {
+        let check = remote.start_check(&flow.id, &check).await?;
+        if check.draft_hash != draft.hash {
             return Err(Broke(anyhow!("the draft changed just as the check began; push and check again")).into());
         }
-        let check = format!("{path}/check/{}", id_of(&check));
-        Started { remote: &remote, report_path: format!("{check}/report"), stop: (Method::DELETE, check) }
+        RemoteRun::Check { flow_id: flow.id.clone(), id: check.id }
     } else {
         remark("There is no draft, so the suite runs on Live.");
-        let request = json!({"failFast": args.fail_fast});
-        let run = id_of(&remote.post(&format!("/flow-suites/{id}/runs"), request).await?).to_owned();
-        let stop = (Method::POST, format!("/evaluations/cancel/{run}"));
-        Started { remote: &remote, report_path: format!("/evaluations/report/{run}"), stop }
+        RemoteRun::Evaluation { id: remote.run_suite(&flow.id, &on_live).await?.id }
     };
+    let started = Started { remote: &remote, run };
+
     let finish = async {
         let mut summary = started.wait(&name).await?;
-        let gate = remote.get::<Value>(&path).await?["publishGate"].take();
-        let block = gate["block"].as_str().filter(|_| has_draft);
+        let block = remote.draft(&flow.id).await?.publish_gate.block.filter(|_| has_draft);
         // A pass that was stopped, was not saved, or is out of date already, must not look like one that counts.
         if summary.verdict == Verdict::Passed && (block.is_some() || summary.status == Status::Cancelled) {
-            (summary.verdict, summary.stop_reason) =
-                (Verdict::Undecided, block.map(str::to_owned).or(summary.stop_reason));
+            summary.verdict = Verdict::Undecided;
+            summary.stop_reason = block.or(summary.stop_reason);
         }
         summary.notes.iter().for_each(|note| remark(note));
         args.outputs.write(&started, &summary).await?;
@@ -118,14 +106,16 @@ impl Started<'_> {
             summary = self.poll(name) => return summary,
             () = stop_signal() => {}
         }
-        self.remote.send::<Value>(self.stop.0.clone(), &self.stop.1, None).await?;
+        self.remote.stop(&self.run).await?;
         self.poll(name).await
     }
 
     async fn poll(&self, name: &str) -> Result<Summary> {
-        let (mut progress, mut wait, mut misses) = (None, FIRST_WAIT, 0);
+        let mut progress = None;
+        let mut wait = FIRST_WAIT;
+        let mut misses = 0;
         loop {
-            match self.remote.get::<ReportPage>(&self.report_path).await {
+            match self.remote.progress(&self.run).await {
                 Ok(ReportPage { summary: Some(summary), .. }) => {
                     progress.iter().for_each(Progress::clear);
                     return Ok(summary);
@@ -145,8 +135,7 @@ impl Started<'_> {
 
 impl Pages for Started<'_> {
     async fn page(&self, from: u64, selection: Selection) -> Result<Vec<CaseResults>> {
-        let path = format!("{}?from={from}&notPassed={}", self.report_path, selection == Selection::NotPassed);
-        Ok(self.remote.get::<ReportPage>(&path).await?.cases)
+        Ok(self.remote.results(&self.run, from, selection).await?.cases)
     }
 
     fn advice(&self, _: &Summary) -> String {

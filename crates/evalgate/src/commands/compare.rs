@@ -21,7 +21,8 @@ pub struct Args {
 }
 
 pub async fn execute(args: &Args, data: &DataDir) -> Result<()> {
-    let (a, b) = (side(&args.a, data).await?, side(&args.b, data).await?);
+    let a = side(&args.a, data).await?;
+    let b = side(&args.b, data).await?;
     let comparison = comparison::compare((&a.0, a.1), (&b.0, b.1)).await?;
     if args.json {
         print(&serde_json::to_string_pretty(&comparison)?);

@@ -7,13 +7,14 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 
 use crate::output::print;
+use crate::suite::json_schema;
 
 const STARTER_SUITE: &str = include_str!("../../starter/suite.yaml");
 const STARTER_FILES: [(&str, &str); 2] = [
     ("cases.csv", include_str!("../../starter/cases.csv")),
     ("knowledge/faq.md", include_str!("../../starter/knowledge/faq.md")),
 ];
-const SCHEMA: (&str, &str) = ("suite.schema.json", include_str!("../../starter/suite.schema.json"));
+const SCHEMA_FILE: &str = "suite.schema.json";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -26,7 +27,7 @@ pub struct Args {
 
 pub fn execute(args: &Args) -> Result<()> {
     if args.print_schema {
-        print(SCHEMA.1.trim_end());
+        print(json_schema().trim_end());
         return Ok(());
     }
     let suite = write_suite(&args.folder.clone().unwrap_or_default(), STARTER_SUITE, &STARTER_FILES, "evalgate init")?;
@@ -36,11 +37,12 @@ pub fn execute(args: &Args) -> Result<()> {
 
 /// Writes a suite, its files and its schema, unless one exists. `command` is how the user would name another folder.
 pub(super) fn write_suite(folder: &Path, suite: &str, others: &[(&str, &str)], command: &str) -> Result<PathBuf> {
-    let suite = format!("# yaml-language-server: $schema={}\n{suite}", SCHEMA.0);
+    let suite = format!("# yaml-language-server: $schema={SCHEMA_FILE}\n{suite}");
+    let schema = json_schema();
     let mut files = [&[("suite.yaml", suite.as_str())], others].concat();
     // Several suites may share a folder, and so its schema.
-    if fs::read_to_string(folder.join(SCHEMA.0)).ok().as_deref() != Some(SCHEMA.1) {
-        files.push(SCHEMA);
+    if fs::read_to_string(folder.join(SCHEMA_FILE)).ok().as_deref() != Some(&schema) {
+        files.push((SCHEMA_FILE, &schema));
     }
     if let Some(taken) = files.iter().map(|(name, _)| folder.join(name)).find(|path| path.symlink_metadata().is_ok()) {
         bail!(

@@ -2,12 +2,13 @@
 
 use anyhow::{Context, Result, bail};
 use evalgate_core::text;
-use serde_json::{Value, json};
+use evalgate_server::types::{ErrorCode, Publish, ReleaseKind, Released};
+use serde_json::json;
 
 use crate::exit::Exit;
 use crate::output::{note, print};
 use crate::remote::pushed::Pushed;
-use crate::remote::{self, Refused, Remote, Target, id_of};
+use crate::remote::{self, Refused, Remote, Target};
 
 #[derive(clap::Args)]
 pub struct PublishArgs {
@@ -38,24 +39,32 @@ pub struct RollbackArgs {
 }
 
 pub async fn publish(args: &PublishArgs) -> Result<Exit> {
-    let ((suite, name), remote) = (remote::subject(&args.suite, &args.target)?, Remote::new(&args.target)?);
+    let (suite, name) = remote::subject(&args.suite, &args.target)?;
+    let remote = Remote::new(&args.target)?;
     let flow = remote.flow(&name).await?;
-    let path = format!("/flow-drafts/{}", id_of(&flow));
-    let status: Value = remote.get(&path).await?;
+    let status = remote.draft(&flow.id).await?;
     if let Some(suite) = &suite {
-        Pushed::of(suite, &flow).refuse_unpushed(&remote, &flow, &status).await?;
+        Pushed { suite, name: &flow.name }.refuse_unpushed(&remote, &flow, &status).await?;
     }
-    let request =
-        json!({"expectedDraftHash": status["draft"]["hash"], "overwriteLiveChanges": args.overwrite_live_changes});
-    let refused = match remote.post(&format!("{path}/publish"), request).await {
+    let request = Publish {
+        expected_draft_hash: status.draft.map(|draft| draft.hash),
+        overwrite_live_changes: Some(args.overwrite_live_changes),
+        overriding: None,
+    };
+    let refused = match remote.publish(&flow.id, &request).await {
         Ok(released) => return Ok(announce(&name, &released, args.json)),
         Err(error) => error.downcast::<Refused>()?,
     };
-    let exit = match refused.code.as_str() {
+    let exit = match refused.code {
         // A job that runs on every merge must not fail when the flow is as it was.
-        "NO_DRAFT" => Exit::Success,
-        "GATE_BLOCKED" => Exit::Failed,
-        _ => bail!(refused.message.replace("`overwriteLiveChanges`", "--overwrite-live-changes")),
+        ErrorCode::NoDraft => Exit::Success,
+        ErrorCode::GateBlocked => Exit::Failed,
+        ErrorCode::LiveChanged => {
+            bail!(
+                "Live changed after this draft began. Look at what changed, then publish with --overwrite-live-changes."
+            )
+        }
+        _ => bail!(refused.message),
     };
     note(&refused.message);
     if args.json {
@@ -65,18 +74,19 @@ pub async fn publish(args: &PublishArgs) -> Result<Exit> {
 }
 
 pub async fn rollback(args: &RollbackArgs) -> Result<Exit> {
-    let ((_, name), remote) = (remote::subject(&args.suite, &args.target)?, Remote::new(&args.target)?);
-    let id = id_of(&remote.flow(&name).await?).to_owned();
-    let history: Value = remote.get(&format!("/flow-versions/{id}")).await?;
-    let shas = || history["versions"].as_array().into_iter().flatten().filter_map(|version| version["sha"].as_str());
+    let (_, name) = remote::subject(&args.suite, &args.target)?;
+    let remote = Remote::new(&args.target)?;
+    let id = remote.flow(&name).await?.id;
+    let history = remote.versions(&id).await?;
+    let shas = || history.versions.iter().map(|version| version.sha.as_str());
     let sha = match &args.to {
         // The version before a rollback is the one that it took back.
-        None if history["versions"][0]["kind"] == "rollback" => {
+        None if history.versions.first().is_some_and(|latest| latest.kind == ReleaseKind::Rollback) => {
             bail!("`{name}` was last changed by a rollback, which another would undo; name a version with --to")
         }
-        None => {
-            shas().find(|sha| history["liveSha"] != *sha).with_context(|| format!("`{name}` has no earlier version"))?
-        }
+        None => shas()
+            .find(|sha| history.live_sha.as_deref() != Some(*sha))
+            .with_context(|| format!("`{name}` has no earlier version"))?,
         Some(start) => {
             let mut found = shas().filter(|sha| sha.starts_with(&start.to_lowercase()));
             let first = found.next().filter(|first| found.all(|other| other == *first));
@@ -86,12 +96,12 @@ pub async fn rollback(args: &RollbackArgs) -> Result<Exit> {
             })?
         }
     };
-    Ok(announce(&name, &remote.post(&format!("/flow-drafts/{id}/rollback"), json!({"sha": sha})).await?, args.json))
+    Ok(announce(&name, &remote.roll_back(&id, sha).await?, args.json))
 }
 
-fn announce(name: &str, released: &Value, as_json: bool) -> Exit {
-    let sha = short(released["version"]["sha"].as_str().unwrap_or_default());
-    print(&if as_json { format!("{released:#}") } else { format!("Version {sha} of {name} is Live.") });
+fn announce(name: &str, released: &Released, as_json: bool) -> Exit {
+    let sha = short(&released.version.sha);
+    print(&if as_json { format!("{:#}", json!(released)) } else { format!("Version {sha} of {name} is Live.") });
     Exit::Success
 }
 

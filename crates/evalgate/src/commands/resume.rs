@@ -66,7 +66,9 @@ impl Continuation<'_> {
             ));
         }
         let lock = data.lock(&run)?;
-        (run.status, run.stop_reason, run.summary) = (Status::Running, None, None);
+        run.status = Status::Running;
+        run.stop_reason = None;
+        run.summary = None;
         run.settings.fail_fast.clone_from(&settings.fail_fast);
         run.settings.notes.clone_from(&settings.notes);
         data.save(&run).await?;

@@ -7,9 +7,9 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use evalgate_core::Problem;
 use evalgate_core::gate::Verdict;
 use evalgate_core::report::{Status, Summary};
-use evalgate_core::run::Census;
 use evalgate_engine::Cache;
 use evalgate_engine::comparison::Results;
+use evalgate_engine::planner::Surveyor;
 use evalgate_engine::run::{MAX_CONCURRENCY, Plan, Slice};
 use evalgate_engine::totals::{self, Ending};
 use evalgate_store::{DEFAULT_WORKSPACE, NewRun, Purpose, Run};
@@ -135,10 +135,12 @@ async fn freeze(
     let (batches, mut incoming) = tokio::sync::mpsc::channel(1);
     let cases = suite.cases.clone();
     let reader = tokio::task::spawn_blocking(move || {
-        let (mut census, mut batch, mut bytes) = (Census::default(), Vec::new(), 0);
+        let mut surveyor = Surveyor::default();
+        let mut batch = Vec::new();
+        let mut bytes = 0;
         cases.each(|case| {
             if case.enabled {
-                bytes += census.add(&case);
+                bytes += surveyor.add(&case);
                 batch.push(case);
             }
             if batch.len() == 256 || bytes > BATCH_BYTES {
@@ -148,7 +150,7 @@ async fn freeze(
             Ok(())
         })?;
         batches.blocking_send(batch).map_err(|_| anyhow!("the store failed"))?;
-        anyhow::Ok(census.hash())
+        anyhow::Ok(surveyor.finish().hash)
     });
     let tx = data.store().await?.begin().await?;
     let settings = &prepared.settings;

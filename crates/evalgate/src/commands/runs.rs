@@ -23,7 +23,8 @@ pub async fn execute(args: &Args, data: &DataDir) -> Result<()> {
     for run in data.runs(args.limit.into()).await? {
         let mut summary = totals::summary(data.store().await?, &run).await?;
         for variant in &mut summary.variants {
-            (variant.baseline, variant.against_first) = (None, None);
+            variant.baseline = None;
+            variant.against_first = None;
         }
         listed.push((run.created, summary));
     }

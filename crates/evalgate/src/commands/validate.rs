@@ -28,7 +28,8 @@ pub fn execute(args: &Args) -> Result<()> {
         return Ok(());
     }
     notes.iter().for_each(|note| remark(note));
-    let (cases, variants) = (count(settings.cases, "case"), count(settings.variants.len() as u64, "variant"));
+    let cases = count(settings.cases, "case");
+    let variants = count(settings.variants.len() as u64, "variant");
     print(&format!(
         "{} is valid: {cases}, {variants}, {}.",
         args.suite.display(),

@@ -43,7 +43,8 @@ impl Mistake {
 
 impl Calibration {
     pub fn new(evaluator: &str, agreement: Agreement, mistakes: Vec<Mistake>) -> Self {
-        let (sensitivity, specificity) = (agreement.sensitivity(), agreement.specificity());
+        let sensitivity = agreement.sensitivity();
+        let specificity = agreement.specificity();
         Self { evaluator: evaluator.to_owned(), agreement, sensitivity, specificity, corrections: Vec::new(), mistakes }
     }
 }
@@ -81,7 +82,8 @@ impl fmt::Display for Calibration {
         if found.errored > 0 {
             write!(f, ", of which {} got no verdict and are left out", grouped(found.errored))?;
         }
-        let (right, wrong) = (count(found.right(), "right answer"), count(found.wrong(), "wrong answer"));
+        let right = count(found.right(), "right answer");
+        let wrong = count(found.wrong(), "wrong answer");
         write!(f, "\n  sensitivity  {}: it passed {} of {right}", percent(self.sensitivity), found.right_passed)?;
         write!(f, "\n  specificity  {}: it failed {} of {wrong}", percent(self.specificity), found.wrong_failed)?;
         for Correction { variant, raw, corrected, reason, .. } in &self.corrections {

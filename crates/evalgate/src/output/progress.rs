@@ -41,7 +41,8 @@ impl Progress {
             self.bar.set_message(tally(counts));
         } else if shown.elapsed() >= LOG_INTERVAL {
             *shown = Instant::now();
-            let (total, left) = (self.bar.length().unwrap_or(0), HumanDuration(self.bar.eta()));
+            let total = self.bar.length().unwrap_or(0);
+            let left = HumanDuration(self.bar.eta());
             note(&format!("{}/{total}: {}; about {left} left", counts.total, tally(counts)));
         }
     }

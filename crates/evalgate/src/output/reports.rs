@@ -84,7 +84,8 @@ impl Outputs {
     pub fn check(&self, inputs: &[PathBuf]) -> Result<()> {
         let mut taken: Vec<PathBuf> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
         for (format, path) in self.files() {
-            let (start, place) = (start_of(path), real_path(path));
+            let start = start_of(path);
+            let place = real_path(path);
             let may_be_a_dataset = format == Format::Csv && !start.is_empty() && !format.recognises(&start);
             if may_be_a_dataset || taken.contains(&place) {
                 bail!("a report would overwrite {}, which is not one; give it another name", path.display());

@@ -1,16 +1,19 @@
 //! The client for a team server.
 
 pub mod pushed;
+mod routes;
 
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use evalgate_core::text;
+use evalgate_server::types::{ErrorBody, ErrorCode};
 use reqwest::{Method, Url, redirect};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
+pub use self::routes::RemoteRun;
 use crate::exit::Broke;
 use crate::setting;
 use crate::suite::Suite;
@@ -35,7 +38,7 @@ pub struct Remote {
 #[derive(Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct Refused {
-    pub code: String,
+    pub code: ErrorCode,
     pub message: String,
 }
 
@@ -51,10 +54,6 @@ pub fn subject(written: &str, target: &Target) -> Result<(Option<Suite>, String)
     let name =
         target.flow.clone().or(suite.as_ref().map(|suite| suite.name.clone())).unwrap_or_else(|| written.to_owned());
     Ok((suite, name))
-}
-
-pub fn id_of(record: &Value) -> &str {
-    record["id"].as_str().unwrap_or_default()
 }
 
 impl Remote {
@@ -78,20 +77,20 @@ impl Remote {
         Ok(Self { client, base: format!("{url}/api/v1"), key })
     }
 
-    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
-        self.send(Method::GET, path, None).await
+    async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.send(Method::GET, path, None::<&()>).await
     }
 
-    pub async fn post(&self, path: &str, body: Value) -> Result<Value> {
+    async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
         self.send(Method::POST, path, Some(body)).await
     }
 
-    pub async fn put(&self, path: &str, body: Value) -> Result<Value> {
+    async fn put<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
         self.send(Method::PUT, path, Some(body)).await
     }
 
     /// A server that cannot be reached, or that fails, leaves the outcome undecided. One that refuses was given bad input.
-    pub async fn send<T: DeserializeOwned>(&self, method: Method, path: &str, body: Option<Value>) -> Result<T> {
+    async fn send<T: DeserializeOwned>(&self, method: Method, path: &str, body: Option<&impl Serialize>) -> Result<T> {
         let request = self.client.request(method, format!("{}{path}", self.base)).bearer_auth(self.key.trim());
         let exchange = async {
             let response = body.iter().fold(request, |request, body| request.json(body)).send().await?;
@@ -106,24 +105,10 @@ impl Remote {
         if status.is_success() {
             return serde_json::from_slice(&bytes).with_context(foreign);
         }
-        let refusal: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        let message = refusal["message"].as_str().map_or_else(foreign, |message| text::one_line(message, 2000));
-        let refused = Refused { code: text::of_json(&refusal["code"]), message };
+        let refused = match serde_json::from_slice::<ErrorBody>(&bytes) {
+            Ok(body) => Refused { code: body.code, message: text::one_line(&body.message, 2000) },
+            Err(_) => Refused { code: ErrorCode::Unknown, message: foreign() },
+        };
         Err(if status.is_server_error() { Broke(refused.into()).into() } else { refused.into() })
-    }
-
-    /// The record of a list that has this name, or this id.
-    pub async fn named(&self, list: &str, name: &str) -> Result<Option<Value>> {
-        let mut records: Vec<Value> = self.get(list).await?;
-        records.retain(|record| record["name"] == name || record["id"] == name);
-        if records.len() > 1 {
-            bail!("several of the server's {} are named `{name}`; rename all but one", &list[1..]);
-        }
-        Ok(records.pop())
-    }
-
-    pub async fn flow(&self, name: &str) -> Result<Value> {
-        let flow = self.named("/chatflows", name).await?;
-        flow.with_context(|| format!("the server has no flow `{name}`; `evalgate push` makes one"))
     }
 }

@@ -1,65 +1,76 @@
 //! A suite's parts in the form in which a server keeps them.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use evalgate_core::case::Case;
 use evalgate_core::dataset::Exporter;
 use evalgate_core::evaluator::Evaluator;
-use evalgate_core::flow::Start;
-use evalgate_core::hash::{self, Hasher};
-use evalgate_core::knowledge::Splitting;
-use evalgate_core::{Problem, redact};
-use serde_json::{Value, json};
+use evalgate_core::flow::{Flow, Start};
+use evalgate_core::knowledge::{Source, Splitting, snapshot_hash};
+use evalgate_core::run::Part;
+use evalgate_core::{Problem, hash, redact};
+use evalgate_engine::Models;
+use evalgate_engine::planner::{RunSpec, Survey, Surveyor, Variant};
+use evalgate_server::types::{ConnectionView, DraftStatus, FlowView, NewSource, SuiteChange};
+use serde_json::json;
 
 use super::Remote;
 use crate::suite::Suite;
 
 pub struct Pushed<'a> {
     pub suite: &'a Suite,
-    /// Of the flow.
+    /// The flow's name on the server.
     pub name: &'a str,
 }
 
-impl<'a> Pushed<'a> {
-    pub fn of(suite: &'a Suite, served: &'a Value) -> Self {
-        Self { suite, name: served["name"].as_str().unwrap_or_default() }
-    }
+/// A suite's cases as a server would store them.
+pub struct PushedCases {
+    /// The cases as JSON Lines.
+    pub lines: String,
+    pub survey: Survey,
+    pub notes: Vec<String>,
+}
 
-    /// Of its dataset and its knowledge base. A push replaces what they hold, and must not hit a team's own.
+impl Pushed<'_> {
+    /// The name of its dataset and of its knowledge base. A push replaces what they hold, and must not hit a team's own.
     pub fn name_of_parts(&self) -> String {
         format!("{} (pushed)", self.name)
     }
 
-    pub fn can_be_gated(&self, served: &Value) -> bool {
-        self.suite.variants[0].flow.start == Start::Chat
-            && !["HARNESS", "ETL"].iter().any(|kind| served["type"] == *kind)
+    pub fn can_be_gated(&self, served: &FlowView) -> bool {
+        self.suite.variants[0].flow.start == Start::Chat && served.kind.can_be_gated()
     }
 
-    pub fn flow_data(&self) -> Value {
+    pub fn flow(&self) -> Flow {
         let mut flow = self.suite.variants[0].flow.clone();
         flow.knowledge = flow.knowledge.map(|_| self.name_of_parts());
-        json!(flow)
+        flow
     }
 
-    pub fn sources(&self) -> Option<Value> {
-        self.suite.variants[0].sources.as_ref().map(|sources| json!(sources))
+    pub fn sources(&self) -> Option<Vec<NewSource>> {
+        let new = |Source { name, text }| NewSource { name, text: Some(text), ..NewSource::default() };
+        self.suite.variants[0].sources.as_ref().map(|sources| sources.iter().cloned().map(new).collect())
     }
 
-    /// As JSON Lines, with notes for the user.
-    pub fn cases(&self) -> Result<(String, Vec<String>)> {
-        let (mut exporter, mut lines) = (Exporter::new("jsonl").map_err(anyhow::Error::msg)?, String::new());
+    pub fn cases(&self) -> Result<PushedCases> {
+        let mut exporter = Exporter::new("jsonl").map_err(anyhow::Error::msg)?;
+        let mut surveyor = Surveyor::default();
+        let mut lines = String::new();
         let mut redacted = 0;
         let mut notes = self.suite.cases.each(|mut case| {
             if redact::case(&mut case) {
                 self.refuse_blinded(&case)?;
                 redacted += 1;
             }
+            if case.enabled {
+                surveyor.add(&case);
+            }
             lines.push_str(&exporter.case(&case));
             Ok(())
         })?;
         notes.extend(redact::note(redacted));
-        Ok((lines, notes))
+        Ok(PushedCases { lines, survey: surveyor.finish(), notes })
     }
 
     /// A flow that is never told a secret cannot leak it, so the server would pass what fails here.
@@ -73,16 +84,12 @@ impl<'a> Pushed<'a> {
         )))
     }
 
-    pub fn evaluators(&self) -> impl Iterator<Item = Value> {
-        self.suite.evaluators.iter().map(|evaluator| {
-            let mut fields = json!(evaluator);
-            fields["name"] = evaluator.name().into();
-            fields
-        })
+    pub fn evaluators(&self) -> impl Iterator<Item = Evaluator> {
+        self.suite.evaluators.iter().map(Evaluator::named)
     }
 
-    /// Without the ids of the dataset and the evaluators.
-    pub fn gate(&self) -> Result<Value> {
+    /// The gate's settings, without the ids of the dataset and the evaluators.
+    pub fn gate(&self) -> Result<SuiteChange> {
         let Suite { gate, reducer, judge, judge_samples, conversation, .. } = self.suite;
         if *conversation {
             bail!("a suite that runs as one `conversation` cannot be a gate; give its cases `history` instead");
@@ -90,73 +97,95 @@ impl<'a> Pushed<'a> {
         if gate.threshold.fract() != 0.0 {
             bail!("a server's pass mark is a whole number, and the suite's `threshold` is {}", gate.threshold);
         }
-        Ok(json!({
-            "threshold": gate.threshold as u8, "count": gate.count, "noRegression": gate.no_regression, "judgeModel": judge,
-            "judgeSamples": judge_samples, "repeats": reducer.repeats, "caseThreshold": reducer.case_threshold,
-        }))
+        Ok(SuiteChange {
+            threshold: Some(gate.threshold),
+            count: Some(gate.count),
+            no_regression: Some(gate.no_regression),
+            judge_model: Some(judge.clone()),
+            judge_samples: Some(*judge_samples),
+            repeats: Some(reducer.repeats),
+            case_threshold: Some(reducer.case_threshold),
+            ..SuiteChange::default()
+        })
     }
 
     /// Keeps a verdict on an older push from being taken for one on the suite in hand.
-    pub async fn refuse_unpushed(&self, remote: &Remote, served: &Value, status: &Value) -> Result<()> {
-        match self.first_difference(remote, served, status).await? {
-            Some(part) => bail!(
-                "`{0}` on the server differs from this suite in its {part}; run `evalgate push` first, \
-                 or give the name `{0}` in place of the suite to take the server's as it is",
-                self.name
-            ),
-            None => Ok(()),
+    pub async fn refuse_unpushed(&self, remote: &Remote, served: &FlowView, status: &DraftStatus) -> Result<()> {
+        let part = match self.first_difference(remote, served, status).await? {
+            None => return Ok(()),
+            Some(Part::Flow) => "flow",
+            Some(Part::Evaluators) => "evaluators",
+            Some(Part::Cases) => "cases",
+            Some(Part::Knowledge) => "knowledge",
+            Some(_) => "gate",
+        };
+        bail!(
+            "`{0}` on the server differs from this suite in its {part}; run `evalgate push` first, \
+             or give the name `{0}` in place of the suite to take the server's as it is",
+            self.name
+        )
+    }
+
+    /// Compares the fingerprint of this suite with that of what the server would run. Connections are the server's
+    /// own, so both are made with none.
+    async fn first_difference(&self, remote: &Remote, served: &FlowView, status: &DraftStatus) -> Result<Option<Part>> {
+        self.gate()?;
+        let gate = &status.publish_gate.suite;
+        let Some(theirs) = self.server_spec(remote, served, status).await? else { return Ok(Some(Part::Flow)) };
+        let their_cases = match &gate.dataset_id {
+            Some(id) => Survey::of_hash(remote.cases_hash(id).await?.hash),
+            None => Survey::default(),
+        };
+        let own = self.spec();
+        let own_cases = self.cases()?.survey;
+        let models = Models::new(Arc::default());
+        let own_fingerprint = own.fingerprint(&Survey::of_hash(own_cases.hash.clone()), &models);
+        let mut changes = own_fingerprint.changes(&theirs.fingerprint(&their_cases, &models));
+        changes.extend((self.can_be_gated(served) && !gate.enabled).then_some(Part::Gate));
+        if changes.is_empty() && own.measures_cost(&own_cases) && !self.suite.prices.is_empty() {
+            self.refuse_other_prices(&remote.connections().await?)?;
+        }
+        Ok(changes.iter().copied().find(|part| *part == Part::Flow).or(changes.first().copied()))
+    }
+
+    fn spec(&self) -> RunSpec {
+        let snapshot = |sources: &Arc<Vec<Source>>| {
+            snapshot_hash(sources.iter().map(|source| (&source.name, hash::of(&source.text))), Splitting::default())
+        };
+        let knowledge_hash = self.suite.variants[0].sources.as_ref().map(snapshot);
+        RunSpec {
+            variants: vec![Variant { name: self.name.to_owned(), flow: self.flow(), knowledge_hash }],
+            evaluators: self.evaluators().collect(),
+            ..self.suite.spec()
         }
     }
 
-    async fn first_difference(&self, remote: &Remote, served: &Value, status: &Value) -> Result<Option<&'static str>> {
-        let (next, gate) = (if status["draft"].is_null() { served } else { &status["draft"] }, &status["publishGate"]);
-        if next["flowData"] != self.flow_data() {
-            return Ok(Some("flow"));
-        }
-        let is_same =
-            |own: &Value, theirs: &Value| own == theirs || (own.is_number() && own.as_f64() == theirs.as_f64());
-        if !self.gate()?.as_object().into_iter().flatten().all(|(field, own)| is_same(own, &gate[field]))
-            || (self.can_be_gated(served) && gate["enabled"] != true)
-        {
-            return Ok(Some("gate"));
-        }
-        let (saved, ids): (Vec<Value>, _) = (remote.get("/evaluators").await?, gate["evaluatorIds"].as_array());
-        let chosen: Vec<&Value> =
-            ids.into_iter().flatten().filter_map(|id| saved.iter().find(|it| it["id"] == *id)).collect();
-        if chosen.len() != self.suite.evaluators.len()
-            || !self.evaluators().zip(chosen).all(|(own, it)| is_same_evaluator(it, &own))
-        {
-            return Ok(Some("evaluators"));
-        }
-        let (mut own, mut measures_cost) =
-            (Hasher::default(), self.suite.evaluators.iter().any(Evaluator::measures_cost));
-        self.suite.cases.each(|mut case| {
-            if redact::case(&mut case) {
-                self.refuse_blinded(&case)?;
-            }
-            if case.enabled {
-                own.add(&case);
-                measures_cost |= case.evaluators.iter().any(Evaluator::measures_cost);
-            }
-            Ok(())
-        })?;
-        let dataset = format!("/datasets/set/{}/hash", gate["datasetId"].as_str().unwrap_or("none"));
-        if remote.get::<Value>(&dataset).await?["hash"] != own.finish() {
-            return Ok(Some("cases"));
-        }
-        if measures_cost && !self.suite.prices.is_empty() {
-            self.refuse_other_prices(&remote.get::<Vec<Value>>("/credentials").await?)?;
-        }
-        let Some(sources) = &self.suite.variants[0].sources else { return Ok(None) };
-        let texts: BTreeMap<_, _> = sources.iter().map(|source| (&source.name, hash::of(&source.text))).collect();
-        Ok((next["knowledgeHash"] != hash::of(&(texts, Splitting::default()))).then_some("knowledge"))
+    /// Describes the run of the draft, or else of Live. It is `None` if the flow has neither.
+    async fn server_spec(&self, remote: &Remote, served: &FlowView, status: &DraftStatus) -> Result<Option<RunSpec>> {
+        let (definition, knowledge_hash) = match &status.draft {
+            Some(draft) => (Some(&draft.flow_data), draft.knowledge_hash.clone()),
+            None => (served.flow_data.as_ref(), served.knowledge_hash.clone()),
+        };
+        let Some(flow) = definition.and_then(|definition| Flow::deserialize(definition).ok()) else { return Ok(None) };
+        let gate = &status.publish_gate.suite;
+        let saved = remote.evaluators().await?;
+        let chosen = gate.evaluator_ids.iter().filter_map(|id| saved.iter().find(|evaluator| evaluator.id == *id));
+        Ok(Some(RunSpec {
+            variants: vec![Variant { name: self.name.to_owned(), flow, knowledge_hash }],
+            evaluators: chosen.map(|evaluator| evaluator.fields.clone()).collect(),
+            judge: gate.judge_model.clone(),
+            judge_samples: gate.judge_samples,
+            gate: gate.gate(),
+            reducer: gate.reducer(),
+            ..RunSpec::default()
+        }))
     }
 
     /// Prices belong to a server's connections, which a push leaves alone.
-    fn refuse_other_prices(&self, connections: &[Value]) -> Result<()> {
+    fn refuse_other_prices(&self, connections: &[ConnectionView]) -> Result<()> {
         for (model, price) in &self.suite.prices {
-            let connection = connections.iter().find(|connection| connection["name"] == model.connection);
-            if connection.is_some_and(|connection| connection["prices"][&model.name] != json!(price)) {
+            let connection = connections.iter().find(|connection| connection.name == model.connection);
+            if connection.is_some_and(|connection| json!(connection.prices.get(&model.name)) != json!(price)) {
                 bail!(
                     "the suite checks cost, and the server's price for {model} is not the suite's; make them the same"
                 );
@@ -164,13 +193,4 @@ impl<'a> Pushed<'a> {
         }
         Ok(())
     }
-}
-
-/// Whether a saved evaluator has exactly these fields.
-pub fn is_same_evaluator(saved: &Value, fields: &Value) -> bool {
-    let mut fields = fields.clone();
-    for key in ["id", "createdDate", "updatedDate"] {
-        fields[key] = saved[key].clone();
-    }
-    *saved == fields
 }

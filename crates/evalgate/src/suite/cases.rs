@@ -9,9 +9,9 @@ use evalgate_core::case::Case;
 use evalgate_core::dataset::{self, Format, Ids, Options};
 use evalgate_core::document::{Kind, Node};
 use evalgate_core::evaluator::Sampling;
-use serde::Deserialize;
 
 use super::Document;
+use super::written::DatasetFile;
 use crate::exit::Refusal;
 
 #[derive(Clone)]
@@ -29,19 +29,6 @@ enum Source {
     File(Box<Options>),
 }
 
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct FileSettings {
-    file: String,
-    input: Option<String>,
-    expected: Option<String>,
-    id: Option<String>,
-    sheet: Option<String>,
-    header: Option<bool>,
-    delimiter: Option<String>,
-    encoding: Option<String>,
-}
-
 impl Cases {
     pub fn of_file(path: PathBuf, options: Options) -> Self {
         Self { path, source: Source::File(Box::new(options)), judge: Sampling::default() }
@@ -51,7 +38,7 @@ impl Cases {
         let node = suite.root.get("dataset").filter(|node| !matches!(node.kind, Kind::Null));
         let node =
             node.ok_or_else(|| suite.refuse_key("dataset", "`dataset` is missing; name a file, such as cases.csv"))?;
-        let FileSettings { file, input, expected, id, sheet, header, delimiter, encoding } = match &node.kind {
+        let DatasetFile { file, input, expected, id, sheet, header, delimiter, encoding } = match &node.kind {
             Kind::List(cases) => {
                 return Ok(Self {
                     path: suite.path.clone(),
@@ -59,7 +46,7 @@ impl Cases {
                     judge: Sampling::default(),
                 });
             }
-            Kind::Text(file) => FileSettings { file: file.clone(), ..FileSettings::default() },
+            Kind::Text(file) => DatasetFile { file: file.clone(), ..DatasetFile::default() },
             _ => suite.read(node)?,
         };
         let options =

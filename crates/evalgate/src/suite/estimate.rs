@@ -13,14 +13,16 @@ const RUNS_READ: u64 = 10;
 impl Suite {
     /// It learns from the runs of these `series`, and creates no data folder.
     pub async fn estimate(&self, prepared: &Prepared, series: &[String], data: &DataDir) -> Result<Estimate> {
-        let (Prepared { settings, plan, .. }, mut workload) = (prepared, Workload::default());
+        let Prepared { settings, plan, .. } = prepared;
+        let mut workload = Workload::default();
         self.cases.each(|case| {
             if case.enabled {
                 workload.add(&case);
             }
             Ok(())
         })?;
-        let (mut store, mut runs) = (None, Vec::new());
+        let mut store = None;
+        let mut runs = Vec::new();
         if Store::exists(&data.path) {
             runs = store.insert(data.store().await?).read().latest_runs(DEFAULT_WORKSPACE, series, RUNS_READ).await?;
         }
@@ -33,7 +35,8 @@ impl Suite {
                 earlier: named.chain(runs.iter().map(|run| (run, 0))).collect(),
             }
         };
-        let (evaluators, judge) = (&self.evaluators, plan.grader.judge.as_ref());
+        let evaluators = &self.evaluators;
+        let judge = plan.grader.judge.as_ref();
         let forecast = Forecast {
             variants: settings.variants.iter().enumerate().map(variant).collect(),
             graders: Graders { evaluators, judge, samples: self.judge_samples, stage: self.stage },

@@ -9,7 +9,7 @@ use super::files::read_text;
 use crate::exit::Refusal;
 
 /// The fields that take a file, by the step or the list that they stand in.
-const FIELDS: &[(&str, &[&str])] = &[
+pub(super) const FIELDS: &[(&str, &[&str])] = &[
     ("generate", &["system", "prompt", "schema"]),
     ("reply", &["text"]),
     ("evaluators", &["rubric", "prompt", "schema"]),

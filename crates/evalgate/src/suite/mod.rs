@@ -6,7 +6,9 @@ mod estimate;
 mod files;
 mod includes;
 mod plan;
+mod schema;
 mod survey;
+mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -19,68 +21,19 @@ use evalgate_core::evaluator::{Evaluator, Judge, Sampling};
 use evalgate_core::flow::Flow;
 use evalgate_core::gate::Gate;
 use evalgate_core::knowledge::{Knowledge, Source};
-use evalgate_core::options::Options;
 use evalgate_core::reducer::Reducer;
 use evalgate_core::run::MAX_VARIANTS;
 use evalgate_core::stage::Stage;
 use evalgate_core::template::Scope;
 use evalgate_engine::run::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, MAX_CONCURRENCY};
 use evalgate_store::Run;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 pub use self::cases::Cases;
 pub use self::files::{Document, is_source, read_text};
-pub use self::plan::{DATASET_PART, Prepared};
+pub use self::plan::Prepared;
+pub use self::schema::json_schema;
+use self::written::{Compare, JudgeSettings, SuiteFile};
 use crate::exit::Refusal;
-
-/// `flow`, `flows` and `dataset` each take several shapes, and are read apart.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct SuiteFile {
-    name: Option<String>,
-    #[serde(default)]
-    connections: BTreeMap<String, ConnectionSpec>,
-    #[serde(rename = "flow")]
-    _flow: Option<IgnoredAny>,
-    #[serde(rename = "flows")]
-    _flows: Option<IgnoredAny>,
-    #[serde(rename = "dataset")]
-    _dataset: Option<IgnoredAny>,
-    #[serde(default)]
-    evaluators: Vec<Evaluator>,
-    gate: Option<Gate>,
-    compare: Option<Compare>,
-    concurrency: Option<usize>,
-    timeout_seconds: Option<f64>,
-    repeats: Option<u32>,
-    case_threshold: Option<f64>,
-    #[serde(default)]
-    conversation: bool,
-    #[serde(default)]
-    judge: JudgeSettings,
-    max_cost_usd: Option<f64>,
-    #[serde(default)]
-    prices: BTreeMap<ModelRef, Price>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Compare {
-    stage: Stage,
-    models: Vec<ModelRef>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-struct JudgeSettings {
-    model: Option<ModelRef>,
-    samples: Option<u32>,
-    temperature: Option<f64>,
-    max_tokens: Option<u32>,
-    #[serde(default)]
-    options: Options,
-}
 
 pub struct Suite {
     pub document: Arc<Document>,
@@ -202,11 +155,13 @@ impl Suite {
 
     /// Takes the answers from `run`, and with them its variants, stage and repeats.
     pub fn regrade(&mut self, run: &Run) {
-        (self.stage, self.conversation) = (run.settings.stage, run.settings.conversation);
+        self.stage = run.settings.stage;
+        self.conversation = run.settings.conversation;
         self.ungated &= self.stage.is_some();
         self.reducer.repeats = run.settings.reducer.repeats;
         self.name.push_str(" (regraded)");
-        (self.asks_flows, self.regraded) = (false, Some(run.clone()));
+        self.asks_flows = false;
+        self.regraded = Some(run.clone());
     }
 }
 

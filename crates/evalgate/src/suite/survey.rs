@@ -1,50 +1,15 @@
 //! Reads a suite's cases once, and checks that its parts fit together.
 
-use std::collections::BTreeSet;
-
-use evalgate_core::connection::{ModelRef, Provider, Task};
+use evalgate_core::connection::{Provider, Task};
 use evalgate_core::evaluator::{Evaluator, Type};
-use evalgate_core::run::Census;
 use evalgate_core::stage::Stage;
-use evalgate_core::template::Scope;
 use evalgate_core::{Problem, text};
+use evalgate_engine::planner::{RunSpec, Survey, Surveyor, UnknownName};
 
 use super::{Suite, Variant};
 use crate::exit::Refusal;
 
-#[derive(Default)]
-pub(super) struct Survey {
-    pub census: Census,
-    variables: BTreeSet<String>,
-    /// Those that the evaluators name.
-    pub models: BTreeSet<ModelRef>,
-    pub needs_judge: bool,
-    pub measures_cost: bool,
-    /// The names of the evaluators that the stage does not score.
-    left_out: BTreeSet<String>,
-    disabled: u64,
-    has_expected: bool,
-    pub notes: Vec<String>,
-}
-
-impl Survey {
-    fn add_evaluator(&mut self, suite: &Suite, evaluator: &Evaluator) -> Result<(), String> {
-        if !suite.scores(evaluator) {
-            self.left_out.insert(evaluator.name().to_owned());
-            return Ok(());
-        }
-        self.needs_judge |= evaluator.needs_judge();
-        self.models.extend(evaluator.model().cloned());
-        self.measures_cost |= evaluator.measures_cost();
-        evaluator.model().map_or(Ok(()), |model| suite.check_model(model, evaluator.task()))
-    }
-}
-
 impl Suite {
-    pub(super) fn scores(&self, evaluator: &Evaluator) -> bool {
-        self.stage.is_none_or(|stage| stage.counts(evaluator))
-    }
-
     fn check_flows(&self) -> Result<(), Refusal> {
         for Variant { name, flow, document, .. } in &self.variants {
             for (model, task) in flow.tasks().chain(flow.reserves().map(|reserve| (reserve, Task::Chat))) {
@@ -66,70 +31,53 @@ impl Suite {
         Ok(())
     }
 
-    pub(super) fn survey(&self) -> Result<Survey, Refusal> {
+    fn check_evaluator(&self, evaluator: &Evaluator) -> Result<(), String> {
+        let model = evaluator.model().filter(|_| self.stage.is_none_or(|stage| stage.counts(evaluator)));
+        model.map_or(Ok(()), |model| self.check_model(model, evaluator.task()))
+    }
+
+    /// Also returns the notes on the dataset.
+    pub(super) fn survey(&self, spec: &RunSpec) -> Result<(Survey, Vec<String>), Refusal> {
         self.check_flows()?;
-        let mut survey = Survey { census: Census::of_stage(self.stage, &self.evaluators), ..Survey::default() };
         for evaluator in &self.evaluators {
             let model = evaluator.model().map(ToString::to_string).unwrap_or_default();
-            survey.add_evaluator(self, evaluator).map_err(|message| self.document.refuse_text(&model, message))?;
+            self.check_evaluator(evaluator).map_err(|message| self.document.refuse_text(&model, message))?;
         }
-        survey.notes = self.cases.each(|case| {
-            survey.disabled += u64::from(!case.enabled);
-            if case.enabled {
-                survey.has_expected |= case.expectation().is_some();
-                survey.census.add(&case);
-                case.evaluators
-                    .iter()
-                    .try_for_each(|evaluator| survey.add_evaluator(self, evaluator))
-                    .map_err(Problem::new)?;
-                survey.variables.extend(case.vars.into_iter().map(|(name, _)| name));
+        let mut surveyor = Surveyor::new(self.stage);
+        let mut disabled = 0;
+        let mut notes = self.cases.each(|case| {
+            if !case.enabled {
+                disabled += 1;
+                return Ok(());
             }
-            Ok(())
+            surveyor.add(&case);
+            case.evaluators.iter().try_for_each(|evaluator| self.check_evaluator(evaluator)).map_err(Problem::new)
         })?;
-        let Census { cases, unscored, .. } = survey.census;
-        if cases == 0 {
+        let survey = surveyor.finish();
+        if survey.cases == 0 {
             return Err(Refusal::new(&self.cases.path, Problem::new("every case is disabled; enable at least one")));
         }
-        if unscored == cases && !self.ungated {
+        if survey.unscored(spec.scored_evaluators().count()) == survey.cases && !self.ungated {
             let kind = self.stage.and_then(Stage::only_evaluator).unwrap_or(Type::Contains).name();
             let message = format!("nothing would be checked; add `evaluators`, such as [{{type: {kind}}}]");
             return Err(self.document.refuse_key("evaluators", message));
         }
-        if !survey.left_out.is_empty() {
-            let names = text::quoted_list(&Vec::from_iter(&survey.left_out));
-            survey.notes.push(format!("This stage stops before the answer, so it does not score {names}."));
+        if disabled > 0 {
+            notes.push(format!("{} left out, as disabled.", text::count(disabled, "case")));
         }
-        if survey.disabled > 0 {
-            survey.notes.push(format!("{} left out, as disabled.", text::count(survey.disabled, "case")));
-        }
-        if let Some(evaluator) = self
-            .evaluators
-            .iter()
-            .find(|evaluator| !survey.has_expected && self.scores(evaluator) && evaluator.needs_expected())
-        {
+        if let Some(evaluator) = spec.scored_evaluators().find(|it| !survey.has_expected && it.needs_expected()) {
             let advice = "Name the column `expected`, or set `dataset: {file, expected}`.";
-            survey
-                .notes
-                .push(format!("No case has an expected output, so `{}` will give Errors. {advice}", evaluator.name()));
+            notes.push(format!("No case has an expected output, so `{}` will give Errors. {advice}", evaluator.name()));
         }
-        if unscored > 0 {
-            let fate = if self.ungated { "be left out of accuracy" } else { "count as errored" };
-            survey.notes.push(format!("{} with no evaluator will {fate}.", text::count(unscored, "case")));
-        }
-        self.check_names(&survey)?;
-        Ok(survey)
+        self.check_names(spec, &survey)?;
+        Ok((survey, notes))
     }
 
-    fn check_names(&self, survey: &Survey) -> Result<(), Refusal> {
-        let of_flows = self.variants.iter().flat_map(|variant| {
-            variant.flow.templates().map(move |template| (&variant.document, template, Scope::FLOW_NAMES))
-        });
-        let of_evaluators = self.evaluators.iter().flat_map(Evaluator::templates);
-        let of_evaluators = of_evaluators.map(|(template, built_in)| (&self.document, template, built_in));
-        of_flows.chain(of_evaluators).try_for_each(|(document, template, built_in)| {
-            template
-                .check_names(built_in, &survey.variables)
-                .map_err(|message| document.refuse_text(template.source(), message))
+    /// Points a misspelt name out in the file that has it.
+    pub fn check_names(&self, spec: &RunSpec, cases: &Survey) -> Result<(), Refusal> {
+        spec.check_names(cases).map_err(|UnknownName { variant, template, message }| {
+            let document = variant.map_or(&self.document, |index| &self.variants[index].document);
+            document.refuse_text(&template, message)
         })
     }
 }

@@ -47,7 +47,8 @@ fn is_strict_within(schema: &Value) -> bool {
 pub(super) fn narrowed(schema: &Value) -> Option<Value> {
     const FORMATS: &str = "date-time time date duration email hostname uri ipv4 ipv6 uuid";
     let is_scalar = |value: &Value| !value.is_object() && !value.is_array();
-    let (mut kept, mut described) = (Map::new(), Map::new());
+    let mut kept = Map::new();
+    let mut described = Map::new();
     for (keyword, value) in schema.as_object()? {
         let (keyword, value) = match keyword.as_str() {
             "properties" | "$defs" | "definitions" => {

@@ -29,7 +29,7 @@ pub fn new_password() -> String {
 
 /// Returns the key's secret. With no `keys` it has every permission.
 pub async fn add_key(store: &Store, name: &str, keys: Option<&[String]>, workspace: Option<&str>) -> Result<String> {
-    let granted = keys.map_or_else(|| Ok(permissions::ALL.clone()), permissions::parse)?;
+    let granted = keys.map_or_else(|| Ok(permissions::all()), permissions::parse)?;
     let tx = store.begin().await?;
     let (_, secret) = keys::mint(&tx, &operator(&tx, workspace).await?, Some(name), granted, Timestamp::now()).await?;
     tx.commit().await?;
@@ -38,8 +38,10 @@ pub async fn add_key(store: &Store, name: &str, keys: Option<&[String]>, workspa
 
 /// Returns false if they had an account already, whose password stays as it was.
 pub async fn add_user(store: &Store, new: NewUser<'_>) -> Result<bool> {
-    let (email, hash) = (accounts::email(new.email)?, accounts::new_hash(new.password).await?);
-    let (tx, now) = (store.begin().await?, Timestamp::now());
+    let email = accounts::email(new.email)?;
+    let hash = accounts::new_hash(new.password).await?;
+    let tx = store.begin().await?;
+    let now = Timestamp::now();
     let who = operator(&tx, new.workspace).await?;
     let (user, is_new) = match tx.user_by_email(&email).await? {
         Some(_) if new.is_owner => return Err(Error::invalid(format!("{email} has an account already."))),
@@ -57,7 +59,8 @@ pub async fn add_user(store: &Store, new: NewUser<'_>) -> Result<bool> {
 
 /// Also signs them out everywhere.
 pub async fn reset_password(store: &Store, email: &str, password: &str) -> Result<()> {
-    let (email, hash) = (accounts::email(email)?, accounts::new_hash(password).await?);
+    let email = accounts::email(email)?;
+    let hash = accounts::new_hash(password).await?;
     let tx = store.begin().await?;
     let user = tx.user_by_email(&email).await?.ok_or_else(|| Error::invalid(format!("{email} has no account.")))?;
     let who = operator(&tx, None).await?;

@@ -24,7 +24,9 @@ pub async fn rotate_key(config: &Config, store: &Store, new_key: Option<&str>) -
     }
     // One that went on with the old key could open no secret.
     let _lock = (!store.is_shared()).then(|| node::keep_servers_out(config)).transpose()?;
-    let (tx, now, current) = (store.begin().await?, Timestamp::now(), config.key_file());
+    let tx = store.begin().await?;
+    let now = Timestamp::now();
+    let current = config.key_file();
     let old = Vault::open_in(config, &tx).await?;
     // The new key is on disk before anything depends on it.
     let next = current.with_added_extension("new");

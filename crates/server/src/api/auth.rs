@@ -6,7 +6,6 @@ use axum::http::header::{CONTENT_TYPE, SET_COOKIE};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 use utoipa::ToSchema;
 use utoipa::openapi::path::Operation;
 
@@ -23,6 +22,9 @@ use crate::{Error, Result};
 pub(super) struct Declared<T>(T);
 
 pub(super) struct WithCookie<T>(String, T);
+
+#[derive(Serialize, ToSchema)]
+pub(super) struct SignedOut {}
 
 fn cookie(app: &App, secret: &str) -> String {
     let seconds = if secret.is_empty() { 0 } else { SESSION_SECONDS };
@@ -63,9 +65,9 @@ pub(super) async fn change_password(
     Ok(welcome(&app, accounts::change_password(&app, &who, &from.0, body.0).await?))
 }
 
-pub(super) async fn sign_out(app: App, who: Actor) -> Result<WithCookie<Value>> {
+pub(super) async fn sign_out(app: App, who: Actor) -> Result<WithCookie<SignedOut>> {
     accounts::sign_out(&app, &who).await?;
-    Ok(WithCookie(cookie(&app, ""), json!({})))
+    Ok(WithCookie(cookie(&app, ""), SignedOut {}))
 }
 
 impl<T: DeserializeOwned> FromRequest<App> for Declared<T> {

@@ -54,20 +54,23 @@ pub struct Api {
 }
 
 impl Api {
-    /// `path` is under `/api/v1`, unless it starts with `/v1`.
-    pub fn add<H, T: 'static, A>(&mut self, method: HttpMethod, path: &str, summary: &str, handler: H)
+    /// `path` is under `/api/v1`, unless it starts with `/v1`. Generated clients name a method by `id`, so it
+    /// never changes.
+    pub fn add<H, T: 'static, A>(&mut self, method: HttpMethod, path: &str, id: &str, summary: &str, handler: H)
     where
         H: Handler<T, App> + Signature<A>,
     {
         let path = if path.starts_with("/v1/") { path.to_owned() } else { format!("{PREFIX}{path}") };
         let mut operation = Operation::new();
-        (operation.summary, operation.tags) = (Some(summary.to_owned()), Some(vec![self.tag.to_owned()]));
+        operation.operation_id = Some(id.to_owned());
+        operation.summary = Some(summary.to_owned());
+        operation.tags = Some(vec![self.tag.to_owned()]);
         for name in path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}')) {
             let parameter = ParameterBuilder::new().name(name).parameter_in(ParameterIn::Path).required(Required::True);
             operation.parameters.get_or_insert_default().push(parameter.schema(Some(String::schema())).build().into());
         }
         H::describe(&mut operation, &mut self.schemas);
-        respond(&mut operation, "default", "application/json", Ref::from_schema_name("Error").into());
+        respond(&mut operation, "default", "application/json", schema_of::<ErrorBody>(&mut self.schemas));
         let filter = match method {
             HttpMethod::Post => MethodFilter::POST,
             HttpMethod::Put => MethodFilter::PUT,
@@ -79,15 +82,29 @@ impl Api {
         self.paths.add_path_operation(&path, vec![method], operation);
     }
 
-    pub fn finish(self) -> (Router<App>, OpenApi) {
+    pub fn finish(self) -> (Router<App>, serde_json::Value) {
         let mut components = Components::new();
-        components.schemas.extend(self.schemas.into_iter().chain([("Error".to_owned(), ErrorBody::schema())]));
+        for (name, schema) in self.schemas {
+            let other = components.schemas.insert(name.clone(), schema.clone());
+            debug_assert!(other.is_none_or(|other| other == schema), "two types have the schema name {name}");
+        }
         components.add_security_scheme("key", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
         components.add_security_scheme("cookie", SecurityScheme::ApiKey(ApiKey::Cookie(ApiKeyValue::new(COOKIE))));
         let mut document = OpenApi::new(Info::new("Evalgate", env!("CARGO_PKG_VERSION")), self.paths);
         document.components = Some(components);
+        let mut document = serde_json::json!(document);
+        open_objects(&mut document);
         (self.router, document)
     }
+}
+
+/// A later release may add fields to any object, and a generated client must not refuse those.
+fn open_objects(part: &mut serde_json::Value) {
+    if let Some(fields) = part.as_object_mut() {
+        fields.retain(|key, value| key != "additionalProperties" || *value != false);
+        fields.values_mut().for_each(open_objects);
+    }
+    part.as_array_mut().into_iter().flatten().for_each(open_objects);
 }
 
 pub fn respond(operation: &mut Operation, status: &str, media_type: &str, schema: RefOr<Schema>) {
@@ -106,7 +123,8 @@ pub fn accept(operation: &mut Operation, media_types: &[&str], schema: &RefOr<Sc
 
 pub fn schema_of<T: ToSchema>(schemas: &mut Schemas) -> RefOr<Schema> {
     T::schemas(schemas);
-    T::schema()
+    schemas.push((T::name().into_owned(), T::schema()));
+    Ref::from_schema_name(T::name()).into()
 }
 
 impl Describe for App {}

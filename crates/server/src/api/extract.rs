@@ -108,7 +108,8 @@ async fn actor(parts: &Parts, app: &App) -> Result<Actor> {
         secret.ok_or_else(|| Error::unauthenticated("Send an API key as `Authorization: Bearer KEY`, or sign in."))?;
     let who = accounts::of_session(app, &secret).await?;
     // Hashes are compared, so that the time this takes says nothing about the token.
-    let (sent, own) = (header(parts, "x-csrf-token").map(vault::digest), accounts::csrf_token(&who));
+    let sent = header(parts, "x-csrf-token").map(vault::digest);
+    let own = accounts::csrf_token(&who);
     if !parts.method.is_safe() && sent != own.as_deref().map(vault::digest) {
         return Err(Error::forbidden("With a cookie, send the `csrfToken` of /api/v1/auth/me as `X-CSRF-Token`."));
     }
@@ -123,7 +124,8 @@ pub fn declared_length(request: &Request) -> usize {
 /// The whole body, or a refusal as soon as it is known to be over `most` bytes.
 pub async fn bytes(request: Request, most: usize, refusal: impl Fn() -> String) -> Result<Bytes> {
     let declared = declared_length(&request);
-    let (mut pieces, mut body) = (request.into_body().into_data_stream(), Vec::new());
+    let mut pieces = request.into_body().into_data_stream();
+    let mut body = Vec::new();
     while declared.max(body.len()) <= most {
         match pieces.try_next().await.map_err(|_| Error::invalid("The request's body was cut off."))? {
             Some(piece) => body.extend_from_slice(&piece),

@@ -4,8 +4,8 @@ mod auth;
 mod describe;
 mod extract;
 mod openai;
-mod prediction;
-mod reply;
+pub mod prediction;
+pub mod reply;
 mod routes;
 mod uploads;
 
@@ -18,34 +18,40 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json, Router};
 use futures::{StreamExt, stream};
+use serde::Serialize;
 use serde_json::{Value, json};
+use utoipa::ToSchema;
 
 use self::describe::Describe;
 use self::extract::Id;
 use self::reply::Events;
 use crate::access::Actor;
 use crate::app::App;
-use crate::services::evaluations;
+use crate::error::ErrorCode;
+use crate::services::evaluations::{self, EvaluationStatus};
 use crate::{Error, Result, web};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 
 pub fn router(app: &App) -> Router {
     let (routes, document) = routes::all().finish();
-    let wrong_method =
-        || async { Error::new(StatusCode::METHOD_NOT_ALLOWED, "WRONG_METHOD", "This route takes another method.") };
+    let wrong_method = || async {
+        Error::new(StatusCode::METHOD_NOT_ALLOWED, ErrorCode::WrongMethod, "This route takes another method.")
+    };
     routes
         .fallback(web::serve)
         .method_not_allowed_fallback(wrong_method)
-        .layer(Extension(Arc::new(json!(document))))
-        .layer(middleware::from_fn_with_state(app.clone(), oversee))
+        .layer(Extension(Arc::new(document)))
+        .layer(middleware::from_fn_with_state(app.clone(), run_detached))
         .with_state(app.clone())
 }
 
 /// Runs a request as a task of its own, so that neither a caller who hangs up nor a panic can cut a change short.
-async fn oversee(State(app): State<App>, request: Request, next: Next) -> Response {
+async fn run_detached(State(app): State<App>, request: Request, next: Next) -> Response {
     // The query stays out of the log: a link's token is there.
-    let (method, path, started) = (request.method().clone(), request.uri().path().to_owned(), Instant::now());
+    let method = request.method().clone();
+    let path = request.uri().path().to_owned();
+    let started = Instant::now();
     let route = request.extensions().get::<MatchedPath>().map(|route| format!("{method} {}", route.as_str()));
     let mut response =
         app.tasks.spawn(next.run(request)).await.unwrap_or_else(|panic| Error::from(panic).into_response());
@@ -61,27 +67,39 @@ async fn oversee(State(app): State<App>, request: Request, next: Next) -> Respon
 
 impl Describe for Extension<Arc<Value>> {}
 
-async fn openapi(Extension(document): Extension<Arc<Value>>) -> Json<Value> {
-    Json(Value::clone(&document))
+/// An OpenAPI 3.1 document.
+#[derive(Serialize, ToSchema)]
+#[schema(value_type = HashMap<String, Value>)]
+struct OpenApiDocument(Value);
+
+async fn openapi(Extension(document): Extension<Arc<Value>>) -> Json<OpenApiDocument> {
+    Json(OpenApiDocument(Value::clone(&document)))
 }
 
-async fn health(app: App) -> Result<Json<Value>> {
+#[derive(Serialize, ToSchema)]
+struct Health {
+    /// It is always `ok`.
+    status: &'static str,
+    version: &'static str,
+}
+
+async fn health(app: App) -> Result<Json<Health>> {
     let unwell = |cause: String| {
         tracing::error!(cause, "the health check failed");
-        Error::new(StatusCode::SERVICE_UNAVAILABLE, "UNHEALTHY", "The database does not answer.")
+        Error::new(StatusCode::SERVICE_UNAVAILABLE, ErrorCode::Unhealthy, "The database does not answer.")
     };
     app.db().owner().await.map_err(|cause| unwell(cause.to_string()))?;
-    Ok(Json(json!({"status": "ok", "version": env!("CARGO_PKG_VERSION")})))
+    Ok(Json(Health { status: "ok", version: env!("CARGO_PKG_VERSION") }))
 }
 
 /// `progress` whenever more is stored, and then `end`. Each has the evaluation as its data.
 async fn follow_evaluation(app: App, who: Actor, Id(id): Id) -> Result<Events> {
-    evaluations::glance(&app, &who, &id).await?;
+    evaluations::overview(&app, &who, &id).await?;
     let events = stream::unfold(Some((app, who, id, None)), |state| async move {
         let (app, who, id, told) = state?;
         loop {
-            let now = evaluations::glance(&app, &who, &id).await.ok()?;
-            if now.status != "pending" {
+            let now = evaluations::overview(&app, &who, &id).await.ok()?;
+            if now.status != EvaluationStatus::Pending {
                 return Some((json!({"event": "end", "data": now}).to_string(), None));
             }
             if told != Some(now.completed) {

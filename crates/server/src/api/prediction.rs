@@ -3,10 +3,10 @@
 use axum::Json;
 use axum::extract::Request;
 use evalgate_core::knowledge::Passage;
+use futures::StreamExt;
 use futures::channel::mpsc;
-use futures::stream::BoxStream;
-use futures::{StreamExt, stream};
-use serde::Serialize;
+use futures::stream::{self, BoxStream};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::openapi::path::Operation;
 use utoipa::{PartialSchema, ToSchema};
@@ -20,24 +20,48 @@ use crate::app::App;
 use crate::services::traffic::prediction::{self, Prediction};
 use crate::services::traffic::{Answer, Chat, Turn};
 
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Predicted {
+    pub text: String,
+    pub question: String,
+    pub chat_id: Option<String>,
+    pub chat_message_id: Option<String>,
+    pub session_id: Option<String>,
+    pub execution_id: String,
+    pub source_documents: Vec<SourceDocument>,
+}
+
+/// A passage that the answer rests on.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SourceDocument {
+    pub page_content: String,
+    pub metadata: SourceMetadata,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SourceMetadata {
+    pub source: String,
+    pub source_title: Option<String>,
+    pub url: Option<String>,
+    pub title: String,
+    pub score: f64,
+}
+
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Predicted {
-    text: String,
-    question: String,
-    chat_id: Option<String>,
-    chat_message_id: Option<String>,
-    session_id: Option<String>,
-    execution_id: String,
-    /// Each is `{pageContent, metadata}`.
-    source_documents: Vec<Value>,
+pub(super) struct Streaming {
+    is_streaming: bool,
 }
 
 impl Predicted {
     fn new(question: String, chat: Option<Chat>, answer: Answer) -> Self {
         let document = |passage: &Passage| {
-            let mut metadata = json!(passage);
-            json!({"pageContent": metadata.as_object_mut().and_then(|fields| fields.shift_remove("text")), "metadata": metadata})
+            let Passage { source, source_title, url, title, text, score } = passage.clone();
+            let metadata = SourceMetadata { source, source_title, url, title, score: score.into() };
+            SourceDocument { page_content: text, metadata }
         };
         let (chat_id, session_id) = chat.map(|chat| (chat.id, chat.session_id)).unzip();
         Self {
@@ -59,7 +83,8 @@ pub(super) enum Piece {
 
 /// The turn is finished and recorded even if its caller has gone.
 pub(super) fn pieces(app: &App, turn: Turn) -> BoxStream<'static, Piece> {
-    let ((sender, pieces), task_app) = (mpsc::unbounded(), app.clone());
+    let (sender, pieces) = mpsc::unbounded();
+    let task_app = app.clone();
     app.tasks.spawn(async move {
         let answer =
             turn.run(&task_app, Some(&|token| drop(sender.unbounded_send(Piece::Token(token.to_owned()))))).await;
@@ -76,7 +101,8 @@ pub(super) async fn predict(
 ) -> Result<WholeOrStreamed<Predicted>> {
     let is_streamed = request.streaming == Some(true);
     let turn = prediction::ask(&app, caller, &id.0, request).await?;
-    let (question, chat) = (turn.case.input.clone(), turn.chat.clone());
+    let question = turn.case.input.clone();
+    let chat = turn.chat.clone();
     if !is_streamed {
         return Ok(WholeOrStreamed::Whole(Predicted::new(question, chat, turn.run(&app, None).await?)));
     }
@@ -85,7 +111,7 @@ pub(super) async fn predict(
             Piece::Token(token) => vec![event("token", json!(token))],
             Piece::End(answer) => match *answer {
                 Ok(answer) => ending(Predicted::new(question.clone(), chat.clone(), answer)),
-                Err(error) => vec![event("error", json!(error.told()))],
+                Err(error) => vec![event("error", json!(error.public_message()))],
             },
         })
     });
@@ -108,8 +134,8 @@ fn event(name: &str, data: Value) -> String {
 }
 
 /// Clients ask this with no key. Every flow streams, so the answer gives away nothing about any.
-pub(super) async fn is_streaming(_: Id) -> Json<Value> {
-    Json(json!({"isStreaming": true}))
+pub(super) async fn is_streaming(_: Id) -> Json<Streaming> {
+    Json(Streaming { is_streaming: true })
 }
 
 pub(super) async fn webhook(app: App, caller: Caller, id: Id, request: Request) -> Result<Json<Predicted>> {

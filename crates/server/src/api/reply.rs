@@ -9,39 +9,67 @@ use axum::response::sse::{Event, KeepAlive};
 use axum::response::{AppendHeaders, IntoResponse, Response, Sse};
 use futures::StreamExt;
 use futures::stream::BoxStream;
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 use utoipa::openapi::path::Operation;
 use utoipa::openapi::{Content, RefOr};
 use utoipa::{PartialSchema, ToSchema};
 
 use super::describe::{Describe, Schemas, respond, schema_of};
 use crate::Error;
+use crate::error::ErrorCode;
 use crate::services::Download;
 
-#[derive(Serialize, ToSchema)]
+/// Every refusal and every failure has this shape.
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(as = Error)]
 pub struct ErrorBody {
     status_code: u16,
+    /// It is always false.
     success: bool,
-    message: String,
-    stack: Value,
-    /// Stable, for programs.
-    code: &'static str,
-    /// Only under `/v1`, where OpenAI's clients look for it.
+    pub message: String,
+    stack: NoStack,
+    pub code: ErrorCode,
+    /// Only the routes under `/v1` have it, where OpenAI's clients look for it.
     #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<Value>,
+    error: Option<OpenAiError>,
+}
+
+/// It is always empty. Flowise's clients expect the field.
+#[derive(Serialize, Deserialize, ToSchema)]
+struct NoStack {}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub(super) struct OpenAiError {
+    message: String,
+    #[serde(rename = "type")]
+    kind: OpenAiErrorType,
+    /// It is always null.
+    param: Option<String>,
+    code: ErrorCode,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum OpenAiErrorType {
+    ServerError,
+    InvalidRequestError,
 }
 
 impl Error {
-    pub(super) fn for_openai(&self) -> Value {
-        let kind = if self.status.is_server_error() { "server_error" } else { "invalid_request_error" };
-        json!({"message": self.told(), "type": kind, "param": null, "code": self.code})
+    pub(super) fn for_openai(&self) -> OpenAiError {
+        let kind = if self.status.is_server_error() {
+            OpenAiErrorType::ServerError
+        } else {
+            OpenAiErrorType::InvalidRequestError
+        };
+        OpenAiError { message: self.public_message().to_owned(), kind, param: None, code: self.code }
     }
 
-    pub(super) fn reply(self, error: Option<Value>) -> Response {
-        let (status_code, message) = (self.status.as_u16(), self.told().to_owned());
-        let body = ErrorBody { status_code, success: false, message, stack: json!({}), code: self.code, error };
+    pub(super) fn reply(self, error: Option<OpenAiError>) -> Response {
+        let status_code = self.status.as_u16();
+        let message = self.public_message().to_owned();
+        let body = ErrorBody { status_code, success: false, message, stack: NoStack {}, code: self.code, error };
         let challenge = (self.status == StatusCode::UNAUTHORIZED).then(|| (WWW_AUTHENTICATE, "Bearer".to_owned()));
         let headers = self.retry_after.map(|seconds| (RETRY_AFTER, seconds.to_string())).into_iter().chain(challenge);
         (self.status, AppendHeaders(headers), Json(body)).into_response()

@@ -22,7 +22,7 @@ use crate::services::datasets::preview::{self, Preview};
 use crate::services::datasets::rows::{self, RowChange, RowView};
 use crate::services::datasets::upload::{self, Attachment, FileFields, Upload};
 use crate::services::datasets::{self, DatasetChange, DatasetView};
-use crate::services::reviews::labels::{self, Imported};
+use crate::services::reviews::labels::{self, ImportedLabels};
 use crate::{Error, Result, input};
 
 /// A request's own fields, and the dataset file that came with them.
@@ -32,11 +32,13 @@ pub(super) struct WithFile<T>(T, Option<Upload>);
 pub(super) struct Large<T>(pub T);
 
 #[derive(serde::Deserialize, ToSchema)]
+#[schema(as = NoFields)]
 pub(super) struct Nothing {}
 
 /// The row, or for a file the dataset.
 #[derive(Serialize, ToSchema)]
 #[serde(untagged)]
+#[schema(as = RowOrDataset)]
 pub(super) enum Added {
     Row(Box<RowView>),
     File(DatasetView),
@@ -62,7 +64,12 @@ pub(super) async fn preview(who: Actor, body: WithFile<Nothing>) -> Result<Json<
     preview::preview(&who, body.1).await.map(Json)
 }
 
-pub(super) async fn import_labels(app: App, who: Actor, id: Id, body: WithFile<Nothing>) -> Result<Json<Imported>> {
+pub(super) async fn import_labels(
+    app: App,
+    who: Actor,
+    id: Id,
+    body: WithFile<Nothing>,
+) -> Result<Json<ImportedLabels>> {
     labels::import(&app, &who, &id.0, body.1).await.map(Json)
 }
 
@@ -91,10 +98,12 @@ async fn form(mut request: Request) -> Result<(Node, Option<Attachment>)> {
     }
     DefaultBodyLimit::max(largest_body()).apply(&mut request);
     let mut form = Multipart::from_request(request, &()).await.map_err(|cause| unreadable(cause.body_text()))?;
-    let (mut fields, mut file) = (Map::new(), None);
+    let mut fields = Map::new();
+    let mut file = None;
     while let Some(mut field) = form.next_field().await.map_err(broken)? {
         let Some(mut attachment) = field.file_name().map(Attachment::new) else {
-            let (name, bytes) = (field.name().unwrap_or_default().to_owned(), field.bytes().await.map_err(broken)?);
+            let name = field.name().unwrap_or_default().to_owned();
+            let bytes = field.bytes().await.map_err(broken)?;
             if name == "firstRowHeaders" {
                 fields.insert(name, matches!(&bytes[..], b"true" | b"on" | b"1").into());
             } else {

@@ -9,6 +9,7 @@ use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
+use crate::permissions::Permission;
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -18,6 +19,8 @@ pub struct AuditView {
     actor: String,
     action: String,
     target_id: String,
+    /// What the action changed. Its fields depend on the action.
+    #[schema(value_type = HashMap<String, Value>)]
     details: Value,
 }
 
@@ -36,7 +39,7 @@ pub async fn record(tx: &Tx, who: &Actor, now: Timestamp, action: &str, target: 
 }
 
 pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<Listing<AuditView>> {
-    who.need("audit:view")?;
+    who.need(Permission::AuditView)?;
     let (entries, total) = app.db().list::<AuditEntry>(&who.workspace, paging.page()?).await?;
     let view = |AuditEntry { id, created, actor, action, target_id, details, .. }| AuditView {
         created_date: created.to_string(),

@@ -4,57 +4,49 @@ use evalgate_core::case::Case;
 use evalgate_core::estimate::{Estimate, Graders, Workload};
 use evalgate_engine::estimate::{Forecast, Variant};
 use evalgate_store::Dataset;
-use serde::Serialize;
-use utoipa::ToSchema;
 
 use super::checks::{self, NewCheck};
-use super::connections::Usable;
-use super::datasets::{Reader, Survey};
 use super::evaluations::start::{self, NewEvaluation, Regrade, SuiteRun};
 use super::find;
-use super::flows::content;
-use super::runs::{Order, Recipe, Tested};
 use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
+use crate::services::catalog::{Connections, Reader, Survey, content};
+use crate::services::planning::{Order, Recipe, Tested};
 
 /// The rows after these are taken to be like them.
 const CASES_READ: u64 = 4096;
 const RUNS_READ: u64 = 10;
 
-/// As `evalgate run --dry-run --json` gives it.
-#[derive(Serialize, ToSchema)]
-#[schema(value_type = Object)]
-pub struct Estimated(Estimate);
-
-pub async fn of_evaluation(app: &App, who: &Actor, request: NewEvaluation) -> Result<Estimated> {
+pub async fn of_evaluation(app: &App, who: &Actor, request: NewEvaluation) -> Result<Estimate> {
     of_order(app, who, &start::requested(app, who, request).await?).await
 }
 
-pub async fn of_running_again(app: &App, who: &Actor, id: &str) -> Result<Estimated> {
+pub async fn of_running_again(app: &App, who: &Actor, id: &str) -> Result<Estimate> {
     of_order(app, who, &start::requested_again(app, who, id).await?).await
 }
 
-pub async fn of_regrade(app: &App, who: &Actor, id: &str, request: Regrade) -> Result<Estimated> {
+pub async fn of_regrade(app: &App, who: &Actor, id: &str, request: Regrade) -> Result<Estimate> {
     of_order(app, who, &start::requested_regrade(app, who, id, request).await?).await
 }
 
-pub async fn of_suite(app: &App, who: &Actor, flow_id: &str, request: SuiteRun) -> Result<Estimated> {
+pub async fn of_suite(app: &App, who: &Actor, flow_id: &str, request: SuiteRun) -> Result<Estimate> {
     of_order(app, who, &start::requested_suite(app, who, flow_id, request).await?).await
 }
 
-pub async fn of_check(app: &App, who: &Actor, flow_id: &str, request: NewCheck) -> Result<Estimated> {
+pub async fn of_check(app: &App, who: &Actor, flow_id: &str, request: NewCheck) -> Result<Estimate> {
     let (_, order, questions) = checks::requested(app, who, flow_id, request).await?;
     estimate(app, who, &order, &questions).await
 }
 
-async fn of_order(app: &App, who: &Actor, order: &Order) -> Result<Estimated> {
+async fn of_order(app: &App, who: &Actor, order: &Order) -> Result<Estimate> {
     start::check_flows(app, who, order).await?;
     estimate(app, who, order, &[]).await
 }
 
-async fn estimate(app: &App, who: &Actor, order: &Order, questions: &[Case]) -> Result<Estimated> {
-    let (db, (workload, cases, survey)) = (app.db(), workload(app, who, order, questions).await?);
+async fn estimate(app: &App, who: &Actor, order: &Order, questions: &[Case]) -> Result<Estimate> {
+    let db = app.db();
+    let (workload, cases, survey) = workload(app, who, order, questions).await?;
     let recipe = Recipe::new(app, &db, who, order, survey).await?;
     let mut runs = db.latest_runs(&who.workspace, &order.related_series(), RUNS_READ).await?;
     runs.extend(db.runs(&who.workspace, RUNS_READ).await?);
@@ -71,8 +63,10 @@ async fn estimate(app: &App, who: &Actor, order: &Order, questions: &[Case]) -> 
         Variant { flow: order.regrade_of.is_none().then_some(flow), earlier }
     };
     let evaluators: Vec<_> = recipe.evaluators.iter().map(|picked| picked.evaluator.clone()).collect();
-    let (judge, samples, stage) = (recipe.judge.as_ref(), order.judge_samples, order.stage);
-    let models = Usable::of(app, &db, &who.workspace).await?.models;
+    let judge = recipe.judge.as_ref();
+    let samples = order.judge_samples;
+    let stage = order.stage;
+    let models = Connections::of(app, &db, &who.workspace).await?.models;
     let forecast = Forecast {
         variants: recipe.variants.iter().zip(&flows).map(variant).collect(),
         graders: Graders { evaluators: &evaluators, judge, samples, stage },
@@ -81,7 +75,7 @@ async fn estimate(app: &App, who: &Actor, order: &Order, questions: &[Case]) -> 
         repeats: order.reducer.repeats,
         models: &models,
     };
-    Ok(Estimated(forecast.estimate(Some(&app.store)).await?))
+    Ok(forecast.estimate(Some(&app.store)).await?)
 }
 
 /// What the first cases ask for, how many there are in all, and the survey of those that were read.
@@ -91,7 +85,8 @@ async fn workload(
     order: &Order,
     questions: &[Case],
 ) -> Result<(Workload, u64, Option<Survey>)> {
-    let (db, mut workload) = (app.db(), Workload::default());
+    let db = app.db();
+    let mut workload = Workload::default();
     let Some(id) = &order.dataset_id else {
         questions.iter().for_each(|question| workload.add(question));
         return Ok((workload, questions.len() as u64, None));
@@ -105,5 +100,5 @@ async fn workload(
         }
     }
     let survey = reader.finish();
-    Ok((workload, survey.cases, Some(survey)))
+    Ok((workload, survey.found.cases, Some(survey)))
 }

@@ -1,8 +1,10 @@
 //! The server's rules. A service takes the `Actor` who asks, checks their rights, and returns what they may see.
 //!
-//! A change reads what it depends on inside its own transaction, so nothing is ever half written.
+//! A change reads what it depends on inside its own transaction, so nothing is ever half written. No
+//! two services depend on each other, which the test `layers` checks.
 
 pub mod audit;
+pub mod catalog;
 pub mod checks;
 pub mod connections;
 pub mod datasets;
@@ -13,8 +15,10 @@ pub mod flows;
 pub mod gate;
 pub mod knowledge;
 pub mod live_scoring;
+pub mod planning;
 pub mod reviews;
 pub mod runs;
+pub mod scheduler;
 pub mod schedules;
 pub mod team;
 pub mod traffic;
@@ -22,13 +26,13 @@ pub mod usage;
 
 use evalgate_store::{Db, Owned};
 use futures::stream::BoxStream;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::access::Actor;
 use crate::{Error, Result};
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Deleted {
     pub affected: u64,
 }

@@ -104,7 +104,9 @@ pub async fn serve(app: &App) -> Result<()> {
 }
 
 async fn page(State(app): State<App>) -> Result<impl IntoResponse> {
-    let (metrics, db, mut page) = (&app.telemetry.metrics, app.db(), String::new());
+    let metrics = &app.telemetry.metrics;
+    let db = app.db();
+    let mut page = String::new();
     for queue in Queue::ALL {
         let labels = labels([("queue", queue.name())]);
         // The other metrics matter most while the database is down.

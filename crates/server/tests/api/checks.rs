@@ -137,10 +137,7 @@ fn a_rate_that_rounds_to_100_does_not_pass_at_100() {
     let dataset = team.dataset(&[vec![("q", "a"); 2000], vec![("q", "b")]].concat());
     let check =
         team.check(&flow, json!({"datasetId": dataset, "evaluatorIds": [team.evaluator(json!({"type": "exact"}))]}));
-    assert_eq!(
-        pick(&check, "verdict.result verdict.passRate total cases.0.live"),
-        json!(["failed", 100.0, 2001, null])
-    );
+    assert_eq!(pick(&check, "verdict.result verdict.passRate total cases.0.live"), json!(["failed", 99.9, 2001, null]));
 }
 
 #[test]

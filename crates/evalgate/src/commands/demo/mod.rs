@@ -58,7 +58,8 @@ async fn serve(folder: &Path, store: &Store, listener: TcpListener) -> Result<()
     )
     .await?;
     let remote = Remote::on_loopback(server.url(), admin::add_key(store, "demo", None, None).await?)?;
-    let (suite, link) = (unpack(&folder.join("bakery"))?, server.sign_in_link(EMAIL).await?);
+    let suite = unpack(&folder.join("bakery"))?;
+    let link = server.sign_in_link(EMAIL).await?;
     let over = CancellationToken::new();
     let fill = async {
         note("Running the bakery example…");

@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use base64::prelude::*;
-use reqwest::Method;
+use evalgate_core::report::Status;
+use evalgate_server::types::{FlowType, NewCheck, NewEvaluation, NewFeedback, Prediction, Publish, Rating, SuiteRun};
 use serde_json::{Value, json};
 
+use crate::commands::push::push_evaluators;
 use crate::remote::pushed::Pushed;
-use crate::remote::{Remote, id_of};
+use crate::remote::{Remote, RemoteRun};
 use crate::suite::Suite;
 
 const NAME: &str = "Bakery";
@@ -33,92 +34,94 @@ const QUESTIONS: [(&str, Option<&str>); 9] = [
 
 pub async fn tell(remote: &Remote, suite: &Suite) -> Result<()> {
     let pushed = Pushed { suite, name: NAME };
-    let flow = remote.post("/chatflows", json!({"name": NAME, "type": "CHATFLOW"})).await?;
-    let story = Story { remote, flow: id_of(&flow), draft: format!("/flow-drafts/{}", id_of(&flow)) };
+    let flow = remote.create_flow(NAME, FlowType::Chatflow).await?;
+    let story = Story { remote, flow_id: &flow.id };
     let gate = story.set_gate(&pushed).await?;
 
-    story.try_draft(pushed.flow_data()).await?;
-    remote.post(&format!("{}/publish", story.draft), json!({})).await?;
+    story.try_draft(json!(pushed.flow())).await?;
+    remote.publish(&flow.id, &Publish::default()).await?;
     story.run_suite("live").await?;
     story.ask_and_rate().await?;
 
-    let mut shorter = pushed.flow_data();
+    let mut shorter = json!(pushed.flow());
     shorter["steps"][1]["reply"]["text"] = SHORTER_REPLY.into();
     story.try_draft(shorter).await?;
     story.run_suite("draft").await?;
-    let side_by_side = json!({
-        "name": "Live and the shorter draft", "datasetId": gate["datasetId"], "threshold": gate["threshold"],
-        "chatflowId": [story.flow, story.flow], "versions": ["live", "draft"],
-        "selectedSimpleEvaluators": gate["evaluatorIds"],
-    });
-    story.finish("/evaluations", remote.post("/evaluations", side_by_side).await?).await?;
+    let side_by_side = NewEvaluation {
+        name: Some("Live and the shorter draft".into()),
+        threshold: Some(gate.threshold.into()),
+        dataset_id: gate.dataset_id,
+        chatflow_id: vec![flow.id.clone(); 2],
+        versions: vec!["live".into(), "draft".into()],
+        selected_simple_evaluators: gate.evaluator_ids,
+        ..NewEvaluation::default()
+    };
+    story.finish(RemoteRun::Evaluation { id: remote.start_evaluation(&side_by_side).await?.id }).await?;
     give_up_key(remote).await
 }
 
 struct Story<'a> {
     remote: &'a Remote,
-    flow: &'a str,
-    /// The path of the flow's draft.
-    draft: String,
+    flow_id: &'a str,
 }
 
 impl Story<'_> {
-    async fn set_gate(&self, pushed: &Pushed<'_>) -> Result<Value> {
-        let (remote, mut gate, mut evaluator_ids) = (self.remote, pushed.gate()?, Vec::new());
-        remote.post("/knowledge", json!({"name": pushed.name_of_parts(), "sources": pushed.sources()})).await?;
-        for fields in pushed.evaluators() {
-            evaluator_ids.push(remote.post("/evaluators", fields).await?["id"].take());
-        }
-        let file =
-            format!("data:application/jsonl;base64,{},filename:cases.jsonl", BASE64_STANDARD.encode(pushed.cases()?.0));
+    async fn set_gate(&self, pushed: &Pushed<'_>) -> Result<evalgate_server::types::Suite> {
+        let remote = self.remote;
+        remote.put_knowledge(&pushed.name_of_parts(), pushed.sources().unwrap_or_default()).await?;
         let description = "What customers ask, and words that a right answer holds.";
-        let dataset = json!({"name": "Bakery questions", "description": description, "csvFile": file});
-        gate["datasetId"] = remote.post("/datasets/set", dataset).await?["id"].take();
-        (gate["evaluatorIds"], gate["enabled"]) = (evaluator_ids.into(), true.into());
-        remote.put(&format!("{}/settings", self.draft), json!({"publishGate": gate})).await?;
-        Ok(gate)
+        let dataset = remote.put_dataset("Bakery questions", description, &pushed.cases()?.lines).await?;
+        let mut gate = pushed.gate()?;
+        gate.dataset_id = Some(Some(dataset.id));
+        gate.evaluator_ids = Some(push_evaluators(remote, pushed).await?);
+        gate.enabled = Some(true);
+        Ok(remote.set_gate(self.flow_id, gate).await?.publish_gate.suite)
     }
 
     async fn try_draft(&self, flow_data: Value) -> Result<()> {
-        self.remote.put(&self.draft, json!({"flowData": flow_data})).await?;
-        let checks = format!("{}/check", self.draft);
-        self.finish(&checks, self.remote.post(&checks, json!({"suite": true})).await?).await
+        self.remote.save_draft(self.flow_id, flow_data).await?;
+        let check = self.remote.start_check(self.flow_id, &NewCheck { suite: true, ..NewCheck::default() }).await?;
+        self.finish(RemoteRun::Check { flow_id: self.flow_id.to_owned(), id: check.id }).await
     }
 
     async fn run_suite(&self, version: &str) -> Result<()> {
-        let run = self.remote.post(&format!("/flow-suites/{}/runs", self.flow), json!({"version": version})).await?;
-        self.finish("/evaluations", run).await
+        let request = SuiteRun { version: Some(version.to_owned()), fail_fast: false };
+        self.finish(RemoteRun::Evaluation { id: self.remote.run_suite(self.flow_id, &request).await?.id }).await
     }
 
-    /// Waits for a check, or an evaluation, of the list at `path`.
-    async fn finish(&self, path: &str, mut run: Value) -> Result<()> {
-        while run["status"] == "running" || run["status"] == "pending" {
+    async fn finish(&self, run: RemoteRun) -> Result<()> {
+        loop {
+            if let Some(summary) = self.remote.progress(&run).await?.summary {
+                ensure!(
+                    summary.status == Status::Completed,
+                    "a run did not finish: {}",
+                    summary.stop_reason.unwrap_or_default()
+                );
+                return Ok(());
+            }
             tokio::time::sleep(POLL).await;
-            run = self.remote.get(&format!("{path}/{}", id_of(&run))).await?;
         }
-        ensure!(run["status"] == "done" || run["status"] == "completed", "a run did not finish: {}", run["stopReason"]);
-        Ok(())
     }
 
     async fn ask_and_rate(&self) -> Result<()> {
         for (question, wanted) in QUESTIONS {
-            let answer = self.remote.post(&format!("/prediction/{}", self.flow), json!({"question": question})).await?;
-            let Some(wanted) = wanted else { continue };
-            let (rating, content) = if answer["text"].as_str().is_some_and(|text| text.contains(wanted)) {
-                ("THUMBS_UP", None)
+            let request = Prediction { question: Some(question.to_owned()), ..Prediction::default() };
+            let answer = self.remote.predict(self.flow_id, &request).await?;
+            let Some((wanted, message_id)) = wanted.zip(answer.chat_message_id) else { continue };
+            let (rating, content) = if answer.text.contains(wanted) {
+                (Rating::ThumbsUp, None)
             } else {
-                ("THUMBS_DOWN", Some(format!("It should say \"{wanted}\".")))
+                (Rating::ThumbsDown, Some(format!("It should say \"{wanted}\".")))
             };
-            let feedback = json!({"messageId": answer["chatMessageId"], "rating": rating, "content": content});
-            self.remote.post("/feedback", feedback).await?;
+            self.remote.rate(&NewFeedback { message_id, rating, content }).await?;
         }
         Ok(())
     }
 }
 
 async fn give_up_key(remote: &Remote) -> Result<()> {
-    for key in remote.get::<Vec<Value>>("/apikey").await? {
-        remote.send::<Value>(Method::DELETE, &format!("/apikey/{}", id_of(&key)), None).await?;
+    for key in remote.keys().await? {
+        remote.delete_key(&key.id).await?;
     }
     Ok(())
 }

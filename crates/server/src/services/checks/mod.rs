@@ -1,7 +1,7 @@
 //! The Publish check: the same questions to Live and to the draft.
 
 pub mod questions;
-mod view;
+pub mod view;
 
 use evalgate_core::case::Case;
 use evalgate_core::flow::{InTests, Start};
@@ -13,47 +13,49 @@ use utoipa::ToSchema;
 
 use self::questions::{LONGEST_QUESTION, Question};
 use self::view::{CheckView, view};
-use super::flows::versions::DRAFT;
-use super::flows::{self, Kind, content, drafts};
+use super::runs;
 use super::runs::report::{self, ReportPage, ReportQuery};
-use super::runs::{self, Order};
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::Paging;
+use crate::permissions::Permission;
+use crate::services::catalog::{self, DRAFT, FlowType, Verb, content};
+use crate::services::planning::Order;
 use crate::{Error, Result, input};
 
 const DEFAULT_COUNT: usize = 4;
 
 /// At most one of `count`, `questionIds`, `datasetId` and `suite`.
-#[derive(Default, Deserialize, ToSchema)]
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct NewCheck {
     /// How many recent questions: 4 by default.
-    count: Option<usize>,
+    pub count: Option<usize>,
     #[serde(deserialize_with = "input::given_list")]
-    question_ids: Option<Vec<String>>,
-    dataset_id: Option<String>,
+    pub question_ids: Option<Vec<String>>,
+    pub dataset_id: Option<String>,
     /// Run the test set: the flow's own dataset, evaluators and mark.
-    suite: bool,
+    pub suite: bool,
     /// Typed ones, which come on top of the recent or picked ones.
     #[serde(deserialize_with = "input::list")]
-    questions: Vec<String>,
+    pub questions: Vec<String>,
     #[serde(deserialize_with = "input::list")]
-    evaluator_ids: Vec<String>,
-    threshold: Option<f64>,
+    pub evaluator_ids: Vec<String>,
+    pub threshold: Option<f64>,
     /// Ask recently failing rows first, and stop once the mark is out of reach.
-    fail_fast: bool,
+    pub fail_fast: bool,
 }
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Overview {
+pub struct CheckOverview {
     /// Why no check can be started.
     unavailable: Option<String>,
     /// The recent ones that a check would ask.
     questions: Vec<Question>,
     risky_steps: Vec<RiskyStep>,
-    limits: Limits,
+    limits: CheckLimits,
     live_empty: bool,
     /// The latest.
     check: Option<CheckView>,
@@ -64,38 +66,47 @@ pub struct Overview {
 #[serde(rename_all = "camelCase")]
 pub struct RiskyStep {
     step: String,
-    /// `sent`, `stubbed` or `error`.
-    in_tests: &'static str,
+    in_tests: EffectInTests,
+}
+
+/// What a test does with a step that has an outside effect.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum EffectInTests {
+    Sent,
+    Stubbed,
+    Error,
 }
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Limits {
+pub struct CheckLimits {
     default_count: usize,
     max_count: usize,
     max_question_length: usize,
 }
 
-pub async fn overview(app: &App, who: &Actor, id: &str) -> Result<Overview> {
+pub async fn overview(app: &App, who: &Actor, id: &str) -> Result<CheckOverview> {
     let db = app.db();
-    let flow = flows::open(&db, who, id, "view").await?;
+    let flow = catalog::open_flow(&db, who, id, Verb::View).await?;
     let live = db.live(&flow).await?;
-    let next = flows::versions::next(&db, &flow).await?.as_ref().map(content::flow).transpose()?;
+    let next = catalog::next_content(&db, &flow).await?.as_ref().map(content::flow).transpose()?;
     let risky_steps = next.iter().flat_map(|next| next.effects()).map(|effect| RiskyStep {
         step: effect.step.to_owned(),
         in_tests: match effect.in_tests {
-            InTests::Sent => "sent",
-            InTests::Stubbed => "stubbed",
-            InTests::Refused => "error",
+            InTests::Sent => EffectInTests::Sent,
+            InTests::Stubbed => EffectInTests::Stubbed,
+            InTests::Refused => EffectInTests::Error,
         },
     });
-    let (risky_steps, max_count) = (risky_steps.collect(), app.config.check_count_max);
+    let risky_steps = risky_steps.collect();
+    let max_count = app.config.check_count_max;
     let default_count = DEFAULT_COUNT.min(max_count);
-    Ok(Overview {
+    Ok(CheckOverview {
         unavailable: start_of_draft(&flow).err().map(|refusal| refusal.message),
         questions: questions::recent(&db, &flow, next.map_or(Start::Chat, |next| next.start), default_count).await?,
         risky_steps,
-        limits: Limits { default_count, max_count, max_question_length: LONGEST_QUESTION },
+        limits: CheckLimits { default_count, max_count, max_question_length: LONGEST_QUESTION },
         live_empty: live.is_none(),
         check: match db.last_in_series(&who.workspace, Purpose::Check, id).await? {
             Some(run) => Some(view(app, who, &flow, &runs::as_it_is(app, &db, run).await?, Paging::default()).await?),
@@ -105,8 +116,8 @@ pub async fn overview(app: &App, who: &Actor, id: &str) -> Result<Overview> {
 }
 
 fn start_of_draft(flow: &ServedFlow) -> Result<Start> {
-    Kind::of(flow)?.refuse_questions()?;
-    Ok(content::flow(&drafts::required(flow)?.content)?.start)
+    FlowType::of(flow)?.refuse_questions()?;
+    Ok(content::flow(&catalog::required_draft(flow)?.content)?.start)
 }
 
 pub async fn start(app: &App, who: &Actor, id: &str, request: NewCheck) -> Result<CheckView> {
@@ -116,16 +127,18 @@ pub async fn start(app: &App, who: &Actor, id: &str, request: NewCheck) -> Resul
 
 /// The order, with the questions to ask if it has no dataset.
 pub async fn requested(app: &App, who: &Actor, id: &str, request: NewCheck) -> Result<(ServedFlow, Order, Vec<Case>)> {
-    let flow = flows::open(&app.db(), who, id, "update").await?;
+    let flow = catalog::open_flow(&app.db(), who, id, Verb::Update).await?;
     let order = order(&flow, &request)?;
-    for (key, is_needed) in
-        [("datasets:view", order.dataset_id.is_some()), ("evaluators:view", !order.evaluator_ids.is_empty())]
-    {
+    for (key, is_needed) in [
+        (Permission::DatasetsView, order.dataset_id.is_some()),
+        (Permission::EvaluatorsView, !order.evaluator_ids.is_empty()),
+    ] {
         if is_needed {
             who.need(key)?;
         }
     }
-    let (start, mut cases) = (start_of_draft(&flow)?, Vec::new());
+    let start = start_of_draft(&flow)?;
+    let mut cases = Vec::new();
     match order.dataset_id {
         Some(_) => content::refuse_dataset(start)?,
         None => {
@@ -147,7 +160,8 @@ fn order(flow: &ServedFlow, request: &NewCheck) -> Result<Order> {
     if request.fail_fast && !has_dataset {
         return Err(Error::invalid("`failFast` needs a mark to miss. Send `datasetId` or `suite` with it."));
     }
-    let (series, fail_fast) = (flow.id.clone(), request.fail_fast);
+    let series = flow.id.clone();
+    let fail_fast = request.fail_fast;
     let suite = Order { series, beside_live: true, fail_fast, ..Order::of_suite(flow, DRAFT)? };
     if request.suite {
         if request.threshold.is_some() || !request.evaluator_ids.is_empty() {
@@ -167,7 +181,8 @@ fn order(flow: &ServedFlow, request: &NewCheck) -> Result<Order> {
 }
 
 async fn gather(app: &App, flow: &ServedFlow, start: Start, request: NewCheck) -> Result<Vec<Question>> {
-    let (db, most) = (app.db(), app.config.check_count_max);
+    let db = app.db();
+    let most = app.config.check_count_max;
     let default_count = DEFAULT_COUNT.min(most.saturating_sub(request.questions.len()));
     let count = request.question_ids.as_ref().map(Vec::len).or(request.count).unwrap_or(default_count);
     if count.saturating_add(request.questions.len()) > most {
@@ -193,18 +208,18 @@ async fn find(app: &App, flow: &ServedFlow, check_id: &str) -> Result<Run> {
 }
 
 pub async fn read(app: &App, who: &Actor, id: &str, check_id: &str, paging: Paging) -> Result<CheckView> {
-    let flow = flows::open(&app.db(), who, id, "view").await?;
+    let flow = catalog::open_flow(&app.db(), who, id, Verb::View).await?;
     view(app, who, &flow, &find(app, &flow, check_id).await?, paging).await
 }
 
 pub async fn report(app: &App, who: &Actor, id: &str, check_id: &str, query: ReportQuery) -> Result<ReportPage> {
-    let flow = flows::open(&app.db(), who, id, "view").await?;
-    who.need("datasets:view").and(who.need("evaluators:view"))?;
+    let flow = catalog::open_flow(&app.db(), who, id, Verb::View).await?;
+    who.need(Permission::DatasetsView).and(who.need(Permission::EvaluatorsView))?;
     report::page(app, &find(app, &flow, check_id).await?, query).await
 }
 
 pub async fn stop(app: &App, who: &Actor, id: &str, check_id: &str) -> Result<CheckView> {
-    let flow = flows::open(&app.db(), who, id, "update").await?;
+    let flow = catalog::open_flow(&app.db(), who, id, Verb::Update).await?;
     runs::stop(app, &find(app, &flow, check_id).await?.id).await?;
     view(app, who, &flow, &find(app, &flow, check_id).await?, Paging::default()).await
 }

@@ -11,7 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use crate::access::Actor;
 use crate::app::App;
-use crate::services::flows::{self, content};
+use crate::services::catalog::{self, Verb, content};
 use crate::services::traffic::USER;
 use crate::{Error, Result, input};
 
@@ -27,6 +27,7 @@ pub struct Question {
     pub id: String,
     text: String,
     date: String,
+    #[schema(value_type = Start)]
     source: String,
     replayable: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -53,7 +54,7 @@ pub struct HistoryQuery {
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct History {
+pub struct QuestionHistory {
     items: Vec<Question>,
     next_cursor: Option<String>,
 }
@@ -69,7 +70,8 @@ impl Question {
         };
         let (date, id) =
             place.as_ref().map(|(time, id)| (time.to_string(), format!("{prefix}:{id}"))).unwrap_or_default();
-        let (text, replayable) = (text::clip(&case.input, LONGEST_QUESTION).into_owned(), reason.is_none());
+        let text = text::clip(&case.input, LONGEST_QUESTION).into_owned();
+        let replayable = reason.is_none();
         Self { id, text, date, source, replayable, reason, case: replayable.then_some(case), place }
     }
 
@@ -103,7 +105,8 @@ impl Question {
 }
 
 pub async fn picked(db: &Db, flow: &ServedFlow, ids: Vec<String>) -> Result<Vec<Question>> {
-    let (workspace, mut questions) = (&flow.workspace_id, Vec::new());
+    let workspace = &flow.workspace_id;
+    let mut questions = Vec::new();
     for id in input::distinct(ids) {
         let found = match id.split_once(':') {
             Some(("chat", id)) => (db.find::<ChatMessage>(workspace, id).await?)
@@ -131,10 +134,10 @@ pub async fn recent(db: &Db, flow: &ServedFlow, start: Start, count: usize) -> R
     Ok(search(db, flow, content::start_name(start), Period::default(), count, is_new).await?.0)
 }
 
-pub async fn history(app: &App, who: &Actor, id: &str, query: HistoryQuery) -> Result<History> {
+pub async fn history(app: &App, who: &Actor, id: &str, query: HistoryQuery) -> Result<QuestionHistory> {
     let db = app.db();
-    let flow = flows::open(&db, who, id, "view").await?;
-    let next = flows::versions::next(&db, &flow).await?;
+    let flow = catalog::open_flow(&db, who, id, Verb::View).await?;
+    let next = catalog::next_content(&db, &flow).await?;
     let start = next.as_ref().map(content::flow).transpose()?.map_or(Start::Chat, |next| next.start);
     let source = query.source.as_deref().unwrap_or(content::start_name(start));
     if !SOURCES.contains(&source) {
@@ -148,11 +151,11 @@ pub async fn history(app: &App, who: &Actor, id: &str, query: HistoryQuery) -> R
     let before =
         query.cursor.map(|cursor| place(cursor).ok_or_else(|| Error::invalid("Send `cursor` as it was given.")));
     let (from, to) = input::span(query.from.as_deref(), query.to.as_deref())?;
-    let (period, sought) =
-        (Period { from, to, before: before.transpose()? }, query.q.unwrap_or_default().to_lowercase());
+    let period = Period { from, to, before: before.transpose()? };
+    let sought = query.q.unwrap_or_default().to_lowercase();
     let (items, rest) =
         search(&db, &flow, source, period, limit, |it| it.text.to_lowercase().contains(&sought)).await?;
-    Ok(History { items, next_cursor: rest.map(|(time, id)| format!("{}_{id}", time.0)) })
+    Ok(QuestionHistory { items, next_cursor: rest.map(|(time, id)| format!("{}_{id}", time.0)) })
 }
 
 /// The newest first, with the place to go on from if there may be more.

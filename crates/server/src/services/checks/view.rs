@@ -2,149 +2,157 @@
 
 use evalgate_core::rate::Rate;
 use evalgate_core::report::{CaseResults, Status, Summary, VariantSummary};
-use evalgate_core::score::Counts;
+use evalgate_core::score::{self, Counts};
 use evalgate_core::stats::{Change, Difference, Interval};
 use evalgate_core::summary::Digest;
 use evalgate_core::trail::Phase;
 use evalgate_engine::totals;
 use evalgate_store::{Db, Run, ServedFlow};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::Paging;
-use crate::services::gate::Outcome;
-use crate::services::runs::Recipe;
+use crate::permissions::Permission;
+use crate::services::gate::GateOutcome;
+use crate::services::gate::attempts::AttemptState;
+use crate::services::planning::Recipe;
 use crate::{Error, Result};
 
 const SHOWN_CHARACTERS: usize = 4000;
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CheckView {
-    id: String,
-    /// `running`, `done`, `stopped` or `failed`.
-    status: &'static str,
-    stop_reason: Option<String>,
-    error: Option<String>,
+    pub id: String,
+    pub status: CheckStatus,
+    pub stop_reason: Option<String>,
+    pub error: Option<String>,
     /// Questions, as is `completed`.
-    total: u64,
-    completed: u64,
-    draft_hash: String,
-    draft_changed: bool,
-    matches_publish_gate: bool,
-    dataset_id: Option<String>,
+    pub total: u64,
+    pub completed: u64,
+    pub draft_hash: String,
+    pub draft_changed: bool,
+    pub matches_publish_gate: bool,
+    pub dataset_id: Option<String>,
     /// The first 200, unless `page` and `limit` say otherwise. Failing fast, only those that were asked.
-    cases: Vec<CheckCase>,
-    summary: CheckSummary,
+    pub cases: Vec<CheckCase>,
+    pub summary: CheckSummary,
     /// Null unless a dataset check is done.
-    verdict: Option<CheckVerdict>,
+    pub verdict: Option<CheckVerdict>,
     /// The draft against Live, case by case, once it is done.
-    comparison: Option<Paired>,
+    pub comparison: Option<CheckComparison>,
     /// Settings that may not do what their author expects. They quote evaluators and cases, so not everyone gets them.
-    notes: Vec<String>,
-    created_date: String,
+    #[serde(default)]
+    #[schema(required)]
+    pub notes: Vec<String>,
+    pub created_date: String,
 }
 
-#[derive(Serialize, ToSchema)]
+/// A run's status, in the words of the routes for checks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum CheckStatus {
+    Running,
+    Done,
+    Stopped,
+    Failed,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct CheckVerdict {
-    /// `passed` or `failed`.
-    result: &'static str,
+    /// It is `passed` or `failed`.
+    pub result: AttemptState,
     #[serde(flatten)]
-    outcome: Outcome,
+    pub outcome: GateOutcome,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Paired {
+pub struct CheckComparison {
     /// `better`, `worse` or `undecided`.
-    #[schema(value_type = String)]
-    verdict: Change,
-    p_value: Option<f64>,
-    #[schema(value_type = Option<Object>)]
-    difference: Option<Difference>,
-    regressed: u64,
-    fixed: u64,
+    pub verdict: Change,
+    pub p_value: Option<f64>,
+    pub difference: Option<Difference>,
+    pub regressed: u64,
+    pub fixed: u64,
     /// Where they began, the most regressions first.
-    groups: Vec<Began>,
+    pub groups: Vec<FlipGroup>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Began {
-    #[schema(value_type = String)]
-    began_at: Phase,
-    regressed: usize,
-    fixed: usize,
+pub struct FlipGroup {
+    pub began_at: Phase,
+    pub regressed: usize,
+    pub fixed: usize,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct CheckCase {
-    question: String,
+    pub question: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    expected: Option<String>,
-    live: Option<Side>,
-    draft: Option<Side>,
+    pub expected: Option<String>,
+    pub live: Option<CheckSide>,
+    pub draft: Option<CheckSide>,
     /// Ignoring letter case and spacing.
-    same: Option<bool>,
+    pub same: Option<bool>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Side {
-    text: String,
-    error: Option<String>,
-    tokens: Option<u64>,
-    ms: u64,
-    estimated_cost_usd: Option<f64>,
-    scores: Vec<SideScore>,
+pub struct CheckSide {
+    pub text: String,
+    pub error: Option<String>,
+    pub tokens: Option<u64>,
+    pub ms: u64,
+    pub estimated_cost_usd: Option<f64>,
+    pub scores: Vec<SideScore>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct SideScore {
     #[serde(skip_serializing_if = "Option::is_none")]
-    id: Option<String>,
+    pub id: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    name: Option<String>,
-    result: &'static str,
+    pub name: Option<String>,
+    pub result: score::Outcome,
     #[serde(skip_serializing_if = "Option::is_none")]
-    message: Option<String>,
+    pub message: Option<String>,
 }
 
-#[derive(Default, Serialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CheckSummary {
-    ran: u64,
-    same: u64,
-    changed: u64,
-    errors: u64,
-    live_tokens: Option<u64>,
-    draft_tokens: Option<u64>,
-    live_median_ms: Option<u64>,
-    draft_median_ms: Option<u64>,
-    scores: BothScores,
+    pub ran: u64,
+    pub same: u64,
+    pub changed: u64,
+    pub errors: u64,
+    pub live_tokens: Option<u64>,
+    pub draft_tokens: Option<u64>,
+    pub live_median_ms: Option<u64>,
+    pub draft_median_ms: Option<u64>,
+    pub scores: BothScores,
 }
 
-#[derive(Default, Serialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 pub struct BothScores {
-    live: Option<SideScores>,
-    draft: Option<SideScores>,
+    pub live: Option<SideScores>,
+    pub draft: Option<SideScores>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct SideScores {
-    passed: u64,
-    failed: u64,
-    errored: u64,
+    pub passed: u64,
+    pub failed: u64,
+    pub errored: u64,
     /// Null while nothing is scored.
-    pass_rate: Option<f64>,
+    pub pass_rate: Option<f64>,
     /// The same by cases, which is what the interval is over.
-    #[schema(value_type = Object)]
-    cases: Counts,
-    #[schema(value_type = Option<Object>)]
-    interval: Option<Interval>,
+    pub cases: Counts,
+    pub interval: Option<Interval>,
 }
 
 impl SideScores {
@@ -159,16 +167,18 @@ impl SideScores {
 }
 
 pub(super) async fn view(app: &App, who: &Actor, flow: &ServedFlow, run: &Run, paging: Paging) -> Result<CheckView> {
-    let (db, page, totals) = (app.db(), paging.page_or_first(200)?, totals::summary(&app.store, run).await?);
+    let db = app.db();
+    let page = paging.page_or_first(200)?;
+    let totals = totals::summary(&app.store, run).await?;
     let recipe = Recipe::of(run)?.ok_or_else(|| Error::not_found("Check"))?;
     let (draft, tested) =
         totals.variants.last().zip(recipe.variants.last()).ok_or_else(|| Error::not_found("Check"))?;
-    let outcome = Outcome::of(run, draft, &run.settings.gate).filter(|_| run.summary.is_some());
+    let outcome = GateOutcome::of(run, draft, &run.settings.gate).filter(|_| run.summary.is_some());
     let status = match run.status {
-        Status::Running => "running",
-        _ if outcome.is_some() => "done",
-        Status::Cancelled => "stopped",
-        _ => "failed",
+        Status::Running => CheckStatus::Running,
+        _ if outcome.is_some() => CheckStatus::Done,
+        Status::Cancelled => CheckStatus::Stopped,
+        _ => CheckStatus::Failed,
     };
     let summary = summarize(&db, run, &recipe, &totals).await?;
     let positions = match run.settings.fail_fast {
@@ -180,8 +190,8 @@ pub(super) async fn view(app: &App, who: &Actor, flow: &ServedFlow, run: &Run, p
     Ok(CheckView {
         id: run.id.clone(),
         status,
-        stop_reason: run.stop_reason.clone().filter(|_| status != "failed"),
-        error: run.stop_reason.clone().filter(|_| status == "failed"),
+        stop_reason: run.stop_reason.clone().filter(|_| status != CheckStatus::Failed),
+        error: run.stop_reason.clone().filter(|_| status == CheckStatus::Failed),
         total: run.settings.cases,
         completed: summary.ran,
         draft_hash: tested.content.sha.clone(),
@@ -190,40 +200,45 @@ pub(super) async fn view(app: &App, who: &Actor, flow: &ServedFlow, run: &Run, p
         dataset_id: recipe.order.dataset_id.clone(),
         cases: shown.iter().map(|results| case(who, run, &recipe, results)).collect(),
         summary,
-        notes: if who.can("evaluators:view") && who.can("datasets:view") { totals.notes.clone() } else { Vec::new() },
-        comparison: paired.map(|it| Paired {
+        notes: if who.can(Permission::EvaluatorsView) && who.can(Permission::DatasetsView) {
+            totals.notes.clone()
+        } else {
+            Vec::new()
+        },
+        comparison: paired.map(|it| CheckComparison {
             verdict: it.verdict,
             p_value: it.p_value,
             difference: it.difference,
             regressed: it.pairs.regressed,
             fixed: it.pairs.fixed,
             groups: (it.groups.iter())
-                .map(|it| Began { began_at: it.began_at, regressed: it.regressed.len(), fixed: it.fixed.len() })
+                .map(|it| FlipGroup { began_at: it.began_at, regressed: it.regressed.len(), fixed: it.fixed.len() })
                 .collect(),
         }),
         verdict: (outcome.filter(|_| recipe.order.dataset_id.is_some()))
-            .map(|outcome| CheckVerdict { result: outcome.word(), outcome: outcome.shown_to(who) }),
+            .map(|outcome| CheckVerdict { result: outcome.state(), outcome: outcome.shown_to(who) }),
         created_date: run.created.to_string(),
     })
 }
 
 fn case(who: &Actor, run: &Run, recipe: &Recipe, results: &CaseResults) -> CheckCase {
-    let (sees_case, sees_evaluators) =
-        (recipe.order.dataset_id.is_none() || who.can("datasets:view"), who.can("evaluators:view"));
+    let sees_case = recipe.order.dataset_id.is_none() || who.can(Permission::DatasetsView);
+    let sees_evaluators = who.can(Permission::EvaluatorsView);
     let start = |text: &str| text.chars().take(SHOWN_CHARACTERS).collect::<String>();
     let shown = |variant: usize| results.representative(variant, &run.settings.reducer);
-    let (draft, live) = (shown(results.variants.len() - 1), run.settings.first_is_baseline.then(|| shown(0)).flatten());
+    let draft = shown(results.variants.len() - 1);
+    let live = run.settings.first_is_baseline.then(|| shown(0)).flatten();
     let [live_mark, draft_mark] = [live, draft].map(|side| side.and_then(|side| Digest::from(side).answer_mark));
     let [live, draft] = [live, draft].map(|side| {
         let execution = side?;
         let scores = execution.scores.iter().enumerate().map(|(index, score)| SideScore {
             id: recipe.evaluators.get(index).map(|picked| picked.id.clone()).filter(|_| sees_evaluators),
             name: sees_evaluators.then(|| score.name.clone()),
-            result: score.result.name(),
+            result: score.result,
             // A message quotes what was looked for, which is often the expected answer.
             message: score.message.clone().filter(|_| sees_evaluators && sees_case),
         });
-        Some(Side {
+        Some(CheckSide {
             text: execution.output.as_deref().map(start).unwrap_or_default(),
             error: execution.failure.as_ref().map(|failure| failure.message.clone()),
             tokens: execution.spent().total_tokens(),
@@ -242,7 +257,8 @@ fn case(who: &Actor, run: &Run, recipe: &Recipe, results: &CaseResults) -> Check
 }
 
 async fn summarize(db: &Db, run: &Run, recipe: &Recipe, totals: &Summary) -> Result<CheckSummary> {
-    let (mut summary, mut position) = (CheckSummary::default(), 0);
+    let mut summary = CheckSummary::default();
+    let mut position = 0;
     let mut latencies = vec![Vec::new(); totals.variants.len()];
     while let Some(page) = db.next_digests(run, &mut position).await? {
         for case in page.iter().filter(|case| case.variants.iter().all(|side| side.len() as u32 == totals.repeats)) {

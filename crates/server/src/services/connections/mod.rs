@@ -2,7 +2,6 @@
 
 pub mod probe;
 pub mod sharing;
-mod usable;
 
 use std::collections::BTreeMap;
 
@@ -12,15 +11,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use self::usable::Sealed;
-pub use self::usable::{Opened, Usable};
-use super::flows::content;
-use super::gate::Suite;
 use super::gate::lock::{self, Part};
 use super::{Deleted, audit, find};
 use crate::access::Actor;
 use crate::app::App;
+use crate::error::ErrorCode;
 use crate::paging::{Listing, Paging};
+use crate::permissions::Permission;
+use crate::services::catalog::{self, Opened, Sealed, Suite, content};
 use crate::{Error, Result, input};
 
 /// In a change, what is absent stays as it is.
@@ -29,7 +27,6 @@ use crate::{Error, Result, input};
 pub struct ConnectionChange {
     /// By which flows name it. It never changes.
     name: Option<String>,
-    #[schema(value_type = Option<String>)]
     provider: Option<Provider>,
     base_url: Option<String>,
     /// Empty for none.
@@ -42,45 +39,44 @@ pub struct ConnectionChange {
     from: Option<String>,
     username: Option<String>,
     /// How its models mark thinking in their text: `tagged`, `unopened` or `kept`.
-    #[schema(value_type = Option<String>)]
     thinking: Option<Thinking>,
     retries: Option<u32>,
     #[serde(default, deserialize_with = "input::present")]
     requests_per_minute: Option<Option<f64>>,
     /// By the model's name, in US dollars for a million tokens.
-    #[schema(value_type = Option<Object>)]
     prices: Option<BTreeMap<String, Price>>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ConnectionView {
-    id: String,
-    name: String,
-    provider: &'static str,
+    pub id: String,
+    pub name: String,
+    pub provider: Provider,
     /// Without its query, which may hold a key.
-    base_url: Option<String>,
-    has_key: bool,
-    api_key_header: Option<String>,
-    header_names: Vec<String>,
-    from: Option<String>,
-    username: Option<String>,
-    #[schema(value_type = String)]
-    thinking: Thinking,
-    retries: Option<u32>,
-    requests_per_minute: Option<f64>,
-    #[schema(value_type = Object)]
-    prices: BTreeMap<String, Price>,
+    pub base_url: Option<String>,
+    pub has_key: bool,
+    pub api_key_header: Option<String>,
+    pub header_names: Vec<String>,
+    pub from: Option<String>,
+    pub username: Option<String>,
+    #[serde(default)]
+    #[schema(required)]
+    pub thinking: Thinking,
+    pub retries: Option<u32>,
+    pub requests_per_minute: Option<f64>,
+    pub prices: BTreeMap<String, Price>,
     /// It belongs to another workspace.
-    shared: bool,
-    shared_with: Vec<String>,
-    created_date: String,
-    updated_date: String,
+    pub shared: bool,
+    pub shared_with: Vec<String>,
+    pub created_date: String,
+    pub updated_date: String,
 }
 
 pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<Listing<ConnectionView>> {
-    who.need("credentials:view")?;
-    let (db, mut views) = (app.db(), Vec::new());
+    who.need(Permission::CredentialsView)?;
+    let db = app.db();
+    let mut views = Vec::new();
     for credential in db.usable_credentials(&who.workspace).await? {
         views.push(view(app, &db, who, credential).await?);
     }
@@ -88,27 +84,25 @@ pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<Listing<Conn
 }
 
 pub async fn read(app: &App, who: &Actor, id: &str) -> Result<ConnectionView> {
-    who.need("credentials:view")?;
-    view(app, &app.db(), who, usable(&app.db(), who, id).await?).await
-}
-
-pub async fn usable(db: &Db, who: &Actor, id: &str) -> Result<Credential> {
-    let found = db.usable_credentials(&who.workspace).await?.into_iter().find(|credential| credential.id == id);
-    found.ok_or_else(|| Error::not_found("Connection"))
+    who.need(Permission::CredentialsView)?;
+    view(app, &app.db(), who, catalog::usable_credential(&app.db(), who, id).await?).await
 }
 
 pub async fn create(app: &App, who: &Actor, mut request: ConnectionChange) -> Result<ConnectionView> {
-    who.need("credentials:create")?;
+    who.need(Permission::CredentialsCreate)?;
     let name = input::name(request.name.as_deref(), "Connection")?;
     if name.contains('/') {
         return Err(Error::invalid("A connection's name cannot hold a slash: flows write models as connection/model."));
     }
     let provider = request.provider.or(Provider::with_models().find(|provider| provider.name() == name));
     let provider = provider.ok_or_else(|| Error::invalid("A connection needs a `provider`, such as openai."))?;
-    let (id, now, prices) = (new_id(), app.now(), Json(request.prices.take().unwrap_or_default()));
+    let id = new_id();
+    let now = app.now();
+    let prices = Json(request.prices.take().unwrap_or_default());
     let opened = apply(app, &name, Sealed { spec: ConnectionSpec::new(provider), key: None }, request)?;
     let tx = app.begin().await?;
-    let (sealed, workspace_id) = (app.vault.seal(&tx, &id, &opened.sealed).await?, who.workspace.clone());
+    let sealed = app.vault.seal(&tx, &id, &opened.sealed).await?;
+    let workspace_id = who.workspace.clone();
     let credential = Credential { id, created: now, updated: now, workspace_id, name, prices, sealed };
     refuse_taken(&tx, &who.workspace, &credential.name).await?;
     protect_gated(app, &tx, who, &who.workspace, &credential).await?;
@@ -117,7 +111,7 @@ pub async fn create(app: &App, who: &Actor, mut request: ConnectionChange) -> Re
 }
 
 pub async fn update(app: &App, who: &Actor, id: &str, mut request: ConnectionChange) -> Result<ConnectionView> {
-    who.need("credentials:update")?;
+    who.need(Permission::CredentialsUpdate)?;
     let tx = app.begin().await?;
     let mut credential: Credential = find(&tx, who, "Connection", id).await?;
     if request.name.as_ref().is_some_and(|name| *name != credential.name) {
@@ -141,13 +135,14 @@ pub async fn update(app: &App, who: &Actor, id: &str, mut request: ConnectionCha
     if keeps_secrets && after.connection.base_url() != before.connection.base_url() {
         return Err(Error::invalid("A new address needs `apiKey` again, and `headers` if the connection has any."));
     }
-    (credential.sealed, credential.updated) = (app.vault.seal(&tx, id, &after.sealed).await?, app.now());
+    credential.sealed = app.vault.seal(&tx, id, &after.sealed).await?;
+    credential.updated = app.now();
     tx.update(&credential).await?;
     conclude(app, tx, who, if is_repointed { "connection.repointed" } else { "connection.changed" }, credential).await
 }
 
 pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
-    who.need("credentials:delete")?;
+    who.need(Permission::CredentialsDelete)?;
     let tx = app.begin().await?;
     let credential: Credential = find(&tx, who, "Connection", id).await?;
     protect_users(app, &tx, who, &credential).await?;
@@ -187,7 +182,10 @@ async fn conclude(app: &App, tx: Tx, who: &Actor, action: &str, credential: Cred
 
 async fn refuse_taken(db: &Db, workspace: &str, name: &str) -> Result<()> {
     if db.usable_credentials(workspace).await?.iter().any(|other| other.name == name) {
-        return Err(Error::conflict("NAME_TAKEN", format!("That workspace has a connection named {name} already.")));
+        return Err(Error::conflict(
+            ErrorCode::NameTaken,
+            format!("That workspace has a connection named {name} already."),
+        ));
     }
     Ok(())
 }
@@ -207,7 +205,8 @@ async fn protect_users(app: &App, tx: &Tx, who: &Actor, credential: &Credential)
 
 /// Changing what a name leads to changes a Live flow without a test, so behind a gate only the owner may.
 async fn protect_gated(app: &App, tx: &Tx, who: &Actor, workspace: &str, credential: &Credential) -> Result<()> {
-    let (there, name) = (who.seen_in(workspace), credential.name.as_str());
+    let there = who.seen_in(workspace);
+    let name = credential.name.as_str();
     lock::protect(app, tx, &there, Part::Connection(name)).await?;
     if !credential.prices.is_empty() {
         lock::protect(app, tx, &there, Part::Prices).await?;
@@ -215,7 +214,7 @@ async fn protect_gated(app: &App, tx: &Tx, who: &Actor, workspace: &str, credent
     for flow in tx.every::<ServedFlow>(workspace).await? {
         if Suite::of(&flow)?.enabled
             && let Some(live) = tx.live(&flow).await?
-            && content::connections(&content::flow(&live.content)?).contains(name)
+            && content::flow(&live.content)?.live_connections().any(|used| used == name)
         {
             who.need_owner("repoint or remove a connection that a gated Live flow uses")?;
             let details = json!({"flow": flow.name, "connection": name});
@@ -226,13 +225,14 @@ async fn protect_gated(app: &App, tx: &Tx, who: &Actor, workspace: &str, credent
 }
 
 async fn view(app: &App, db: &Db, who: &Actor, credential: Credential) -> Result<ConnectionView> {
-    let (opened, shared) = (Opened::of(app, &credential).await?, credential.workspace_id != who.workspace);
+    let opened = Opened::of(app, &credential).await?;
+    let shared = credential.workspace_id != who.workspace;
     let shares = if shared { Vec::new() } else { db.shares(&credential).await? };
     let Sealed { spec, key } = &opened.sealed;
     Ok(ConnectionView {
         id: credential.id,
         name: credential.name,
-        provider: spec.provider.name(),
+        provider: spec.provider,
         base_url: spec.base_url.as_ref().and_then(|url| url.split(['?', '#']).next()).map(str::to_owned),
         has_key: key.is_some(),
         api_key_header: spec.api_key_header.clone(),

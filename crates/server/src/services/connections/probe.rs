@@ -9,9 +9,10 @@ use evalgate_models::{CallError, ChatRequest, Clock, Connection, ServiceRequest,
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Opened, Usable, usable};
 use crate::access::Actor;
 use crate::app::App;
+use crate::permissions::Permission;
+use crate::services::catalog::{self, Connections, Opened};
 use crate::services::usage::{self, Payer, Purpose};
 use crate::{Error, Result, input};
 
@@ -27,14 +28,14 @@ pub struct Probe {
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Finding {
+pub struct ProbeResult {
     ok: bool,
     message: String,
 }
 
-pub async fn test(app: &App, who: &Actor, id: &str, probe: Probe) -> Result<Finding> {
-    who.need_any(&["credentials:create", "credentials:update"])?;
-    let credential = usable(&app.db(), who, id).await?;
+pub async fn test(app: &App, who: &Actor, id: &str, probe: Probe) -> Result<ProbeResult> {
+    who.need_any(&[Permission::CredentialsCreate, Permission::CredentialsUpdate])?;
+    let credential = catalog::usable_credential(&app.db(), who, id).await?;
     let mut sealed = Opened::of(app, &credential).await?.sealed.clone();
     // Someone is waiting, and the first failure is what they want to see.
     sealed.spec.retries = Some(0);
@@ -58,30 +59,30 @@ pub async fn test(app: &App, who: &Actor, id: &str, probe: Probe) -> Result<Find
             return Err(Error::invalid(format!("To test a {} connection, name a `model`.", provider.name())));
         }
     };
-    Ok(outcome.map_or_else(Finding::from, |message| Finding { ok: true, message }))
+    Ok(outcome.map_or_else(ProbeResult::from, |message| ProbeResult { ok: true, message }))
 }
 
 async fn charge(app: &App, who: &Actor, model: &ModelRef, tokens: Tokens) -> Result<()> {
-    let spent = Usable::of(app, &app.db(), &who.workspace).await?.models.tariff(model).usage(tokens);
+    let spent = Connections::of(app, &app.db(), &who.workspace).await?.models.tariff(model).usage(tokens);
     let payer = Payer { workspace: &who.workspace, flow_id: "connection-tests", flow_name: "Connection tests" };
     usage::charge(app, payer, Purpose::Evaluation, [(model.to_string(), spent)].into()).await;
     Ok(())
 }
 
-impl From<CallError> for Finding {
+impl From<CallError> for ProbeResult {
     fn from(error: CallError) -> Self {
         Self { ok: false, message: format!("The test failed: {}", text::one_line(&error.message, 500)) }
     }
 }
 
-async fn list_models(connection: &Connection, clock: &mut Clock) -> Finding {
+async fn list_models(connection: &Connection, clock: &mut Clock) -> ProbeResult {
     let reply = match get(connection, "models", clock).await {
         Ok(reply) => serde_json::from_str::<serde_json::Value>(&reply).unwrap_or_default(),
         Err(error) => return error.into(),
     };
     match reply["data"].as_array().or(reply["models"].as_array()) {
-        Some(_) => Finding { ok: true, message: "The provider listed its models. Name one to test it too.".into() },
-        None => Finding { ok: false, message: "The reply is no list of models. Is the address right?".into() },
+        Some(_) => ProbeResult { ok: true, message: "The provider listed its models. Name one to test it too.".into() },
+        None => ProbeResult { ok: false, message: "The reply is no list of models. Is the address right?".into() },
     }
 }
 
@@ -113,7 +114,8 @@ async fn perform(
 ) -> std::result::Result<Tokens, CallError> {
     Ok(match task {
         Task::Chat => {
-            let (model, messages) = (model.to_owned(), vec![Message::user(GREETING)]);
+            let model = model.to_owned();
+            let messages = vec![Message::user(GREETING)];
             let request = ChatRequest { model, messages, max_tokens: Some(REPLY_TOKENS), ..ChatRequest::default() };
             connection.chat(&request, clock, None).await?.tokens
         }

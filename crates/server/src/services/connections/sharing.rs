@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use super::{ConnectionView, protect_gated, refuse_taken, view};
 use crate::access::Actor;
 use crate::app::App;
+use crate::permissions::Permission;
 use crate::services::{audit, find};
 use crate::{Error, Result, input};
 
@@ -20,8 +21,9 @@ pub struct Sharing {
 }
 
 pub async fn share(app: &App, who: &Actor, id: &str, request: Sharing) -> Result<ConnectionView> {
-    who.need("credentials:update")?;
-    let (tx, wanted) = (app.begin().await?, input::distinct(request.workspace_ids));
+    who.need(Permission::CredentialsUpdate)?;
+    let tx = app.begin().await?;
+    let wanted = input::distinct(request.workspace_ids);
     let credential: Credential = find(&tx, who, "Connection", id).await?;
     if wanted.contains(&who.workspace) {
         return Err(Error::invalid("A connection cannot be shared into its own workspace."));
@@ -32,10 +34,11 @@ pub async fn share(app: &App, who: &Actor, id: &str, request: Sharing) -> Result
         tx.delete(share).await?;
     }
     for workspace in wanted.iter().filter(|workspace| shares.iter().all(|share| share.workspace_id != **workspace)) {
-        who.moved_to(&tx, workspace).await?.need("credentials:create")?;
+        who.moved_to(&tx, workspace).await?.need(Permission::CredentialsCreate)?;
         refuse_taken(&tx, workspace, &credential.name).await?;
         protect_gated(app, &tx, who, workspace, &credential).await?;
-        let (workspace_id, credential_id) = (workspace.clone(), id.to_owned());
+        let workspace_id = workspace.clone();
+        let credential_id = id.to_owned();
         tx.insert(&Share { id: new_id(), created: app.now(), workspace_id, credential_id }).await?;
     }
     audit::record(

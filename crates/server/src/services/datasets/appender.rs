@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use crate::services::evaluators;
+use crate::error::ErrorCode;
+use crate::services::catalog;
 use crate::{Error, Result};
 
 /// Ids are indexed, and PostgreSQL's index entries have a limit.
@@ -16,9 +17,8 @@ const LONGEST_ID: usize = 1000;
 /// Where a row came from, if not from a file or a person's hand.
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Origin {
-    /// `chat_message`, `chat_rating`, `chat_question` or `execution`.
-    pub source_type: Option<String>,
+pub struct RowOrigin {
+    pub source_type: Option<SourceType>,
     pub source_message_id: Option<String>,
     pub source_execution_id: Option<String>,
     pub source_flow_id: Option<String>,
@@ -27,6 +27,15 @@ pub struct Origin {
     pub source_rating: Option<String>,
     pub source_feedback_text: Option<String>,
     pub source_rejected_answer: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum SourceType {
+    ChatMessage,
+    ChatRating,
+    ChatQuestion,
+    Execution,
 }
 
 pub(super) struct Appender<'a> {
@@ -53,7 +62,7 @@ impl<'a> Appender<'a> {
     }
 
     /// The cases' own ids must differ from each other.
-    pub async fn add(&mut self, cases: Vec<(Case, Option<Origin>)>) -> Result<Vec<DatasetRow>> {
+    pub async fn add(&mut self, cases: Vec<(Case, Option<RowOrigin>)>) -> Result<Vec<DatasetRow>> {
         self.count += cases.len();
         limits::get().cases.check("the dataset", self.count).map_err(Error::too_large)?;
         let mut rows = Vec::new();
@@ -81,14 +90,14 @@ impl<'a> Appender<'a> {
         Ok(rows)
     }
 
-    pub async fn add_one(mut self, case: Case, origin: Option<Origin>) -> Result<DatasetRow> {
+    pub async fn add_one(mut self, case: Case, origin: Option<RowOrigin>) -> Result<DatasetRow> {
         self.add(vec![(case, origin)]).await?.pop().ok_or_else(|| Error::not_found("Row"))
     }
 }
 
 /// Makes a case fit to be stored. True if that changed it.
 pub(super) fn admit(case: &mut Case) -> Result<bool> {
-    evaluators::refuse_commands(&case.evaluators).map_err(Error::invalid)?;
+    catalog::refuse_commands(&case.evaluators).map_err(Error::invalid)?;
     Ok(redact::case(case))
 }
 
@@ -99,5 +108,5 @@ pub(super) async fn refuse_taken(db: &Db, dataset: &Dataset, case_ids: Vec<&str>
     }
     let Some(row) = db.row_with_case_id(dataset, case_ids).await? else { return Ok(()) };
     let message = format!("This dataset has a case with the id `{}` already.", text::one_line(&row.body.id, 60));
-    Err(Error::conflict("ID_TAKEN", message))
+    Err(Error::conflict(ErrorCode::IdTaken, message))
 }

@@ -6,7 +6,7 @@ use evalgate_store::{Page, Recording};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::appender::{Appender, Origin};
+use super::appender::{Appender, RowOrigin, SourceType};
 use super::find;
 use super::from_traffic::need_to_add;
 use crate::Result;
@@ -36,22 +36,24 @@ pub struct SavedFailures {
 /// The answer was bad, so it is kept beside the row, and the expected output is left to be written.
 pub async fn from_failures(app: &App, who: &Actor, request: FromFailures) -> Result<SavedFailures> {
     need_to_add(who)?;
-    let (tx, since) = (app.begin().await?, Window { days: request.days }.start(app.now())?);
+    let tx = app.begin().await?;
+    let since = Window { days: request.days }.start(app.now())?;
     let (flow, setup) = results::viewable(&tx, who, &request.flow_id).await?;
-    let (mut dataset, page) = (find(&tx, who, &request.dataset_id).await?, Page { offset: 0, limit: MOST_AT_ONCE });
+    let mut dataset = find(&tx, who, &request.dataset_id).await?;
+    let page = Page { offset: 0, limit: MOST_AT_ONCE };
     let (failures, total) = tx.live_scores(&flow, (&setup.mark(), Outcome::Fail), since, Some(&dataset), page).await?;
     let mut rows = Vec::new();
     for failure in failures.into_iter().rev() {
         let Some(recording) = tx.find::<Recording>(&who.workspace, &failure.id).await? else { continue };
         let failed = failure.scores.iter().filter(|score| score.result == Outcome::Fail);
-        let origin = Origin {
-            source_type: Some("execution".into()),
+        let origin = RowOrigin {
+            source_type: Some(SourceType::Execution),
             source_execution_id: Some(recording.id),
             source_flow_id: Some(recording.flow_id),
             source_date: Some(recording.created.to_string()),
             source_feedback_text: Some(failed.map(evalgate_reports::words::score).collect::<Vec<_>>().join("\n")),
             source_rejected_answer: recording.body.0.output,
-            ..Origin::default()
+            ..RowOrigin::default()
         };
         rows.push((Case { expected: None, ..recording.asked.0 }, Some(origin)));
     }

@@ -7,12 +7,12 @@ use evalgate_store::{ChatMessage, Dataset, Db, Feedback, Page, Period, ServedFlo
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::appender::{Appender, Origin};
+use super::appender::{Appender, RowOrigin, SourceType};
 use super::find;
 use super::from_traffic::{need_to_add, question_of};
 use crate::access::Actor;
 use crate::app::App;
-use crate::services::flows;
+use crate::services::catalog::{self, Verb};
 use crate::services::gate::lock::{self, Part};
 use crate::services::traffic::feedback::Rating;
 use crate::{Error, Result, input};
@@ -49,12 +49,12 @@ pub struct Cursor {
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Rated {
+pub struct RatedAnswers {
     dry_run: bool,
     count: usize,
     /// Those that the dataset has already.
     skipped: usize,
-    preview: Vec<Preview>,
+    preview: Vec<RatedPreview>,
     /// The window has older ratings, which `cursor` leads to.
     truncated: bool,
     cursor: Option<Cursor>,
@@ -63,7 +63,7 @@ pub struct Rated {
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Preview {
+pub struct RatedPreview {
     input: String,
     output: String,
     needs_expected_answer: bool,
@@ -92,13 +92,13 @@ impl Cursor {
 }
 
 #[derive(Default)]
-struct Harvest {
-    rows: Vec<(Case, Option<Origin>)>,
+struct RatedRows {
+    rows: Vec<(Case, Option<RowOrigin>)>,
     feedback_ids: Vec<String>,
     skipped: usize,
 }
 
-impl Harvest {
+impl RatedRows {
     async fn add(&mut self, db: &Db, dataset: &Dataset, feedback: &Feedback) -> Result<()> {
         let Some(answer) = db.find::<ChatMessage>(&feedback.workspace_id, &feedback.message_id).await? else {
             return Ok(());
@@ -110,8 +110,8 @@ impl Harvest {
         let Some(question) = question_of(db, &answer).await? else { return Ok(()) };
         let is_good = feedback.rating == Rating::ThumbsUp.name();
         let (expected, rejected) = if is_good { (Some(answer.content), None) } else { (None, Some(answer.content)) };
-        let origin = Origin {
-            source_type: Some("chat_rating".into()),
+        let origin = RowOrigin {
+            source_type: Some(SourceType::ChatRating),
             source_message_id: Some(answer.id),
             source_execution_id: None,
             source_flow_id: Some(answer.flow_id),
@@ -126,22 +126,33 @@ impl Harvest {
         Ok(())
     }
 
-    fn report(&self, dry_run: bool, cursor: Option<Cursor>) -> Rated {
-        let preview = self.rows.iter().take(PREVIEWED).map(|(case, _)| Preview {
+    fn report(&self, dry_run: bool, cursor: Option<Cursor>) -> RatedAnswers {
+        let preview = self.rows.iter().take(PREVIEWED).map(|(case, _)| RatedPreview {
             input: redact::secrets(&case.input).into_owned(),
             output: redact::secrets(case.expected.as_deref().unwrap_or_default()).into_owned(),
             needs_expected_answer: case.expectation().is_none(),
         });
-        let (count, skipped, feedback_ids) = (self.rows.len(), self.skipped, self.feedback_ids.clone());
-        Rated { dry_run, count, skipped, preview: preview.collect(), truncated: cursor.is_some(), cursor, feedback_ids }
+        let count = self.rows.len();
+        let skipped = self.skipped;
+        let feedback_ids = self.feedback_ids.clone();
+        RatedAnswers {
+            dry_run,
+            count,
+            skipped,
+            preview: preview.collect(),
+            truncated: cursor.is_some(),
+            cursor,
+            feedback_ids,
+        }
     }
 }
 
-pub async fn from_ratings(app: &App, who: &Actor, request: FromRatings) -> Result<Rated> {
+pub async fn from_ratings(app: &App, who: &Actor, request: FromRatings) -> Result<RatedAnswers> {
     need_to_add(who)?;
-    let flow = flows::open(&app.db(), who, &request.flow_id, "view").await?;
+    let flow = catalog::open_flow(&app.db(), who, &request.flow_id, Verb::View).await?;
     let dataset = find(&app.db(), who, &request.dataset_id).await?;
-    let (limit, before) = (request.limit.unwrap_or(MOST_ROWS), request.cursor.as_ref().map(Cursor::place).transpose()?);
+    let limit = request.limit.unwrap_or(MOST_ROWS);
+    let before = request.cursor.as_ref().map(Cursor::place).transpose()?;
     if !(1..=90).contains(&request.days) || !(1..=MOST_ROWS).contains(&limit) {
         return Err(Error::invalid(format!("`days` must be from 1 to 90, and `limit` from 1 to {MOST_ROWS}.")));
     }
@@ -154,17 +165,18 @@ pub async fn from_ratings(app: &App, who: &Actor, request: FromRatings) -> Resul
             "Adding needs the `feedbackIds` of a dry run: at least one, and at most the limit of {limit}."
         ))
     })?;
-    let (tx, mut harvest) = (app.begin().await?, Harvest::default());
+    let tx = app.begin().await?;
+    let mut rated = RatedRows::default();
     let mut dataset = find(&tx, who, &dataset.id).await?;
     for id in input::distinct(ids) {
         let is_as_previewed = |it: &Feedback| it.flow_id == flow.id && it.rating == request.rating.name();
         if let Some(feedback) = tx.find(&who.workspace, &id).await?.filter(is_as_previewed) {
-            harvest.add(&tx, &dataset, &feedback).await?;
+            rated.add(&tx, &dataset, &feedback).await?;
         }
     }
     lock::protect(app, &tx, who, Part::Rows(&dataset.id)).await?;
-    let report = harvest.report(false, None);
-    Appender::new(&tx, &mut dataset, app.now()).await?.add(harvest.rows).await?;
+    let report = rated.report(false, None);
+    Appender::new(&tx, &mut dataset, app.now()).await?.add(rated.rows).await?;
     tx.commit().await?;
     Ok(report)
 }
@@ -176,14 +188,15 @@ async fn scan(
     rating: Rating,
     period: &Period,
     limit: usize,
-) -> Result<Rated> {
+) -> Result<RatedAnswers> {
     // One more than is read, to learn whether anything older is left.
     let page = Page { offset: 0, limit: MOST_SCANNED as u64 + 1 };
     let (ratings, _) = db.feedback(flow, &[rating.name().to_owned()], period, Some(page)).await?;
-    let (mut harvest, mut read) = (Harvest::default(), 0);
-    while read < ratings.len().min(MOST_SCANNED) && harvest.rows.len() < limit {
-        harvest.add(db, dataset, &ratings[read]).await?;
+    let mut rated = RatedRows::default();
+    let mut read = 0;
+    while read < ratings.len().min(MOST_SCANNED) && rated.rows.len() < limit {
+        rated.add(db, dataset, &ratings[read]).await?;
         read += 1;
     }
-    Ok(harvest.report(true, ratings[..read].last().filter(|_| read < ratings.len()).map(Cursor::of)))
+    Ok(rated.report(true, ratings[..read].last().filter(|_| read < ratings.len()).map(Cursor::of)))
 }

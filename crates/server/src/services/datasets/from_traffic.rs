@@ -5,15 +5,17 @@ use evalgate_store::{ChatMessage, Dataset, Db, Recording, Tx};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::appender::{Appender, Origin};
+use super::appender::{Appender, RowOrigin, SourceType};
 use super::rows::RowView;
 use super::{DatasetChange, DatasetView, add, conclude, find};
 use crate::access::Actor;
 use crate::app::App;
+use crate::permissions::Permission;
+use crate::services;
+use crate::services::catalog::{self, Verb};
 use crate::services::checks::questions;
 use crate::services::gate::lock::{self, Part};
 use crate::services::traffic::{ANSWER, USER};
-use crate::services::{self, flows};
 use crate::{Error, Result, input};
 
 #[derive(Deserialize, ToSchema)]
@@ -45,7 +47,8 @@ pub struct FromExecution {
 }
 
 pub(super) fn need_to_add(who: &Actor) -> Result<()> {
-    if who.can("datasets:create") || (who.can("datasets:update") && who.can("datasets:view")) {
+    if who.can(Permission::DatasetsCreate) || (who.can(Permission::DatasetsUpdate) && who.can(Permission::DatasetsView))
+    {
         return Ok(());
     }
     Err(Error::forbidden("This needs the permission datasets:create, or datasets:update together with datasets:view."))
@@ -66,23 +69,25 @@ pub(super) async fn question_of(db: &Db, answer: &ChatMessage) -> Result<Option<
 }
 
 pub async fn from_questions(app: &App, who: &Actor, request: FromQuestions) -> Result<DatasetView> {
-    who.need("datasets:create")?;
-    let (tx, most) = (app.begin().await?, app.config.check_count_max);
-    let flow = flows::open(&tx, who, &request.flow_id, "view").await?;
+    who.need(Permission::DatasetsCreate)?;
+    let tx = app.begin().await?;
+    let most = app.config.check_count_max;
+    let flow = catalog::open_flow(&tx, who, &request.flow_id, Verb::View).await?;
     let mut dataset =
         add(app, &tx, who, DatasetChange { name: request.name, description: request.description }).await?;
     if !(1..=most).contains(&request.question_ids.len()) {
         return Err(Error::invalid(format!("Pick 1 to {most} questions.")));
     }
     let row = |question: questions::Question| {
-        let ((date, id), is_message) = (question.place?, question.id.starts_with("chat:"));
-        let origin = Origin {
-            source_type: Some(if is_message { "chat_question" } else { "execution" }.into()),
+        let (date, id) = question.place?;
+        let is_message = question.id.starts_with("chat:");
+        let origin = RowOrigin {
+            source_type: Some(if is_message { SourceType::ChatQuestion } else { SourceType::Execution }),
             source_message_id: is_message.then(|| id.clone()),
             source_execution_id: (!is_message).then_some(id),
             source_flow_id: Some(flow.id.clone()),
             source_date: Some(date.to_string()),
-            ..Origin::default()
+            ..RowOrigin::default()
         };
         Some((question.case?, Some(origin)))
     };
@@ -95,7 +100,7 @@ pub async fn from_message(app: &App, who: &Actor, request: FromMessage) -> Resul
     need_to_add(who)?;
     let tx = app.begin().await?;
     let answer: ChatMessage = services::find(&tx, who, "Message", &request.message_id).await?;
-    flows::open(&tx, who, &answer.flow_id, "view").await?;
+    catalog::open_flow(&tx, who, &answer.flow_id, Verb::View).await?;
     let dataset = find(&tx, who, &request.dataset_id).await?;
     let refusal = if answer.role == ANSWER {
         "This answer has no question before it."
@@ -103,12 +108,12 @@ pub async fn from_message(app: &App, who: &Actor, request: FromMessage) -> Resul
         "Only an answer can be added to a test set."
     };
     let question = question_of(&tx, &answer).await?.ok_or_else(|| Error::invalid(refusal))?;
-    let origin = Origin {
-        source_type: Some("chat_message".into()),
+    let origin = RowOrigin {
+        source_type: Some(SourceType::ChatMessage),
         source_message_id: Some(answer.id),
         source_flow_id: Some(answer.flow_id),
         source_date: Some(answer.created.to_string()),
-        ..Origin::default()
+        ..RowOrigin::default()
     };
     save(
         app,
@@ -127,14 +132,14 @@ pub async fn from_execution(app: &App, who: &Actor, request: FromExecution) -> R
     need_to_add(who)?;
     let tx = app.begin().await?;
     let recording: Recording = services::find(&tx, who, "Execution", &request.execution_id).await?;
-    flows::open(&tx, who, &recording.flow_id, "view").await?;
+    catalog::open_flow(&tx, who, &recording.flow_id, Verb::View).await?;
     let dataset = find(&tx, who, &request.dataset_id).await?;
-    let origin = Origin {
-        source_type: Some("execution".into()),
+    let origin = RowOrigin {
+        source_type: Some(SourceType::Execution),
         source_execution_id: Some(recording.id),
         source_flow_id: Some(recording.flow_id),
         source_date: Some(recording.created.to_string()),
-        ..Origin::default()
+        ..RowOrigin::default()
     };
     let case = Case { expected: request.output.or(recording.body.0.output), ..recording.asked.0 };
     save(app, tx, who, dataset, &request.execution_id, case, origin).await
@@ -148,7 +153,7 @@ async fn save(
     mut dataset: Dataset,
     source_id: &str,
     mut case: Case,
-    origin: Origin,
+    origin: RowOrigin,
 ) -> Result<RowView> {
     if let Some(stored) = tx.row_from_source(&dataset, source_id).await? {
         return Ok(stored.into());

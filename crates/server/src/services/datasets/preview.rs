@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 use super::appender::admit;
 use super::upload::Upload;
 use crate::access::Actor;
+use crate::permissions::Permission;
 use crate::{Error, Result};
 
 const SHOWN_ROWS: usize = 10;
@@ -20,7 +21,6 @@ const SHOWN_VARIABLES: usize = 100;
 pub struct Preview {
     columns: Columns,
     /// The first ten cases, as they would be stored.
-    #[schema(value_type = Vec<Object>)]
     rows: Vec<Case>,
     total: u64,
     /// What had to be inferred.
@@ -37,10 +37,11 @@ pub struct Columns {
 
 /// Reads the whole file, so that it refuses whatever an upload to a new dataset would.
 pub async fn preview(who: &Actor, upload: Option<Upload>) -> Result<Preview> {
-    who.need("datasets:create")?;
+    who.need(Permission::DatasetsCreate)?;
     let upload = upload.ok_or_else(|| Error::invalid("Send a file, or `csvFile`."))?;
     tokio::task::spawn_blocking(|| {
-        let (mut preview, mut redacted) = (Preview::default(), 0);
+        let mut preview = Preview::default();
+        let mut redacted = 0;
         let reading = upload.read(&mut |mut case| {
             redacted += u64::from(admit(&mut case).map_err(|refusal| Problem::new(refusal.message))?);
             preview.add(case);

@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use super::appender::{self, Appender, Origin};
+use super::appender::{self, Appender, RowOrigin};
 use super::{DatasetView, EDITORS, conclude, find};
 use crate::access::Actor;
 use crate::app::App;
+use crate::permissions::Permission;
 use crate::services::Deleted;
 use crate::services::gate::lock::{self, Part};
 use crate::{Error, Result, input};
@@ -28,12 +29,10 @@ pub struct RowChange {
     #[serde(alias = "expected")]
     output: Option<String>,
     case_id: Option<String>,
-    #[schema(value_type = Option<Object>)]
+    #[schema(value_type = Option<HashMap<String, Value>>)]
     vars: Option<Map<String, Value>>,
-    #[schema(value_type = Option<Vec<Object>>)]
     history: Option<Vec<Message>>,
     tags: Option<Vec<String>>,
-    #[schema(value_type = Option<Vec<Object>>)]
     evaluators: Option<Vec<Evaluator>>,
     enabled: Option<bool>,
 }
@@ -48,16 +47,14 @@ pub struct RowView {
     sequence_no: i64,
     needs_expected_answer: bool,
     case_id: Option<String>,
-    #[schema(value_type = Object)]
+    #[schema(value_type = HashMap<String, Value>)]
     vars: Map<String, Value>,
-    #[schema(value_type = Vec<Object>)]
     history: Vec<Message>,
     tags: Vec<String>,
-    #[schema(value_type = Vec<Object>)]
     evaluators: Vec<Evaluator>,
     enabled: bool,
     #[serde(flatten)]
-    origin: Origin,
+    origin: RowOrigin,
     created_date: String,
     updated_date: String,
 }
@@ -129,7 +126,7 @@ impl RowChange {
 }
 
 pub async fn add(app: &App, who: &Actor, dataset_id: &str, request: RowChange) -> Result<RowView> {
-    who.need("datasets:create")?;
+    who.need(Permission::DatasetsCreate)?;
     let tx = app.begin().await?;
     let mut dataset = find(&tx, who, dataset_id).await?;
     if request.input.is_none() && request.vars.is_none() {
@@ -163,8 +160,9 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
 }
 
 pub async fn delete_many(app: &App, who: &Actor, request: RowIds) -> Result<Deleted> {
-    who.need("datasets:delete")?;
-    let (tx, ids) = (app.begin().await?, input::distinct(request.ids));
+    who.need(Permission::DatasetsDelete)?;
+    let tx = app.begin().await?;
+    let ids = input::distinct(request.ids);
     let mut datasets = HashMap::new();
     for id in &ids {
         let (dataset, row) = find_row(&tx, who, id).await?;

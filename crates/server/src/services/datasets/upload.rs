@@ -10,7 +10,7 @@ use evalgate_core::evaluator::Evaluator;
 use evalgate_core::hash::Hasher;
 use evalgate_core::{Problem, limits, redact, text};
 use evalgate_store::{Dataset, Tx};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use tempfile::SpooledTempFile;
 use utoipa::ToSchema;
 
@@ -18,7 +18,8 @@ use super::appender::Appender;
 use super::{DatasetView, conclude, find};
 use crate::access::Actor;
 use crate::app::App;
-use crate::services::evaluators;
+use crate::permissions::Permission;
+use crate::services::catalog;
 use crate::services::gate::lock::{self, Part};
 use crate::{Error, Result, input};
 
@@ -26,19 +27,20 @@ const BATCH: usize = 256;
 const MOST_IN_MEMORY: usize = 1 << 20;
 
 /// These may also be the fields of a multipart form, beside a file.
-#[derive(Default, Deserialize, ToSchema)]
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FileFields {
     /// `data:MIME;base64,DATA,filename:NAME`, of any format.
-    csv_file: Option<String>,
+    pub csv_file: Option<String>,
     /// Without it, row one is a header only if it has known names.
-    first_row_headers: Option<bool>,
-    input_column: Option<String>,
-    expected_column: Option<String>,
-    id_column: Option<String>,
-    sheet: Option<String>,
-    delimiter: Option<String>,
-    encoding: Option<String>,
+    pub first_row_headers: Option<bool>,
+    pub input_column: Option<String>,
+    pub expected_column: Option<String>,
+    pub id_column: Option<String>,
+    pub sheet: Option<String>,
+    pub delimiter: Option<String>,
+    pub encoding: Option<String>,
 }
 
 pub struct Upload {
@@ -130,7 +132,7 @@ impl Upload {
     pub(super) fn read(self, sink: Sink<'_>) -> Result<Reading> {
         let mut ids = Ids::default();
         let mut check = |mut case: Case| {
-            evaluators::refuse_commands(&case.evaluators).map_err(Problem::new)?;
+            catalog::refuse_commands(&case.evaluators).map_err(Problem::new)?;
             if !case.id.is_empty() {
                 ids.claim(&mut case)?;
             }
@@ -143,12 +145,12 @@ impl Upload {
 }
 
 pub async fn add_rows(app: &App, who: &Actor, id: &str, upload: Upload) -> Result<DatasetView> {
-    who.need("datasets:create")?;
+    who.need(Permission::DatasetsCreate)?;
     import(app, who, id, upload, false).await
 }
 
 pub async fn replace_rows(app: &App, who: &Actor, id: &str, upload: Option<Upload>) -> Result<DatasetView> {
-    who.need("datasets:create").and(who.need("datasets:delete"))?;
+    who.need(Permission::DatasetsCreate).and(who.need(Permission::DatasetsDelete))?;
     import(app, who, id, upload.ok_or_else(|| Error::invalid("Send a file, or `csvFile`."))?, true).await
 }
 
@@ -169,7 +171,8 @@ async fn import(app: &App, who: &Actor, id: &str, upload: Upload, replaces: bool
 
 /// Those that are disabled count too, as they can be switched on again.
 async fn hash_of_rows(tx: &Tx, dataset: &Dataset) -> Result<String> {
-    let (mut hasher, mut rows) = (Hasher::default(), tx.rows_from(dataset, 0).await?);
+    let mut hasher = Hasher::default();
+    let mut rows = tx.rows_from(dataset, 0).await?;
     while let Some(next) = rows.last().map(|last| last.sequence + 1) {
         for row in rows {
             hasher.add(&evalgate_core::hashed::case(&row.body));

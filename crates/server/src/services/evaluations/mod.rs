@@ -9,60 +9,78 @@ use evalgate_core::gate::Verdict;
 use evalgate_core::rate::Rate;
 use evalgate_core::report::{Status, Summary};
 use evalgate_core::score::Counts;
+use evalgate_core::stage::Stage;
 use evalgate_core::stats::Interval;
 use evalgate_store::{Dataset, Db, Purpose, Run, ServedFlow};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::connections::Usable;
-use super::datasets::Survey;
-use super::flows::{self, versions};
-use super::runs::{self, Order, Recipe};
-use super::{Deleted, evaluators};
+use super::{Deleted, runs};
 use crate::access::Actor;
 use crate::app::App;
+use crate::error::ErrorCode;
 use crate::paging::{Listing, Paging};
-use crate::permissions::RUNNERS;
+use crate::permissions::{Permission, RUNNERS};
+use crate::services::catalog::{self, Connections, DRAFT, Picked, Survey, Verb};
+use crate::services::planning::{Order, Recipe};
 use crate::{Error, Result, input};
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EvaluationView {
-    id: String,
-    name: String,
-    version: u32,
-    /// `pending`, `completed`, `error` or `cancelled`.
-    pub status: &'static str,
-    stop_reason: Option<String>,
+    pub id: String,
+    pub name: String,
+    pub version: u32,
+    pub status: EvaluationStatus,
+    pub stop_reason: Option<String>,
     /// `passed`, `failed` or `undecided`, once it has ended.
-    verdict: Option<&'static str>,
+    pub verdict: Option<Verdict>,
     /// Of all its scores, from 0 to 100 with two decimals, once it has ended.
-    pass_rate: Option<f64>,
+    pub pass_rate: Option<f64>,
     /// Of the variant under test, or the last of several, once it has ended. So is `interval`.
-    #[schema(value_type = Option<Object>)]
-    cases: Option<Counts>,
-    #[schema(value_type = Option<Object>)]
-    interval: Option<Interval>,
+    pub cases: Option<Counts>,
+    pub interval: Option<Interval>,
     /// Executions, as is `completed`.
-    total: u64,
+    pub total: u64,
     pub completed: u64,
-    dataset_id: Option<String>,
-    dataset_name: Option<String>,
+    pub dataset_id: Option<String>,
+    pub dataset_name: Option<String>,
     /// One for each variant, as are `chatflowName` and `chatflowSha`.
-    chatflow_id: Vec<String>,
-    chatflow_name: Vec<String>,
-    chatflow_sha: Vec<String>,
-    evaluator_ids: Vec<String>,
-    judge: Option<String>,
-    stage: Option<&'static str>,
+    pub chatflow_id: Vec<String>,
+    pub chatflow_name: Vec<String>,
+    pub chatflow_sha: Vec<String>,
+    pub evaluator_ids: Vec<String>,
+    pub judge: Option<String>,
+    pub stage: Option<Stage>,
     /// The evaluation whose stored answers were scored.
-    regrade_of: Option<String>,
+    pub regrade_of: Option<String>,
     /// It stopped once it could not pass, so it has no `passRate` or `interval`.
-    stopped_early: bool,
+    pub stopped_early: bool,
     /// Null for a run of the command line.
-    author: Option<String>,
-    run_date: String,
-    created_date: String,
+    pub author: Option<String>,
+    pub run_date: String,
+    pub created_date: String,
+}
+
+/// A run's status, in the words of the routes for evaluations.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum EvaluationStatus {
+    Pending,
+    Completed,
+    Cancelled,
+    Error,
+}
+
+impl From<Status> for EvaluationStatus {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Running => Self::Pending,
+            Status::Completed => Self::Completed,
+            Status::Cancelled => Self::Cancelled,
+            Status::Interrupted | Status::Failed => Self::Error,
+        }
+    }
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -72,7 +90,7 @@ pub struct KindFilter {
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Versions {
+pub struct EvaluationVersions {
     /// The oldest first.
     versions: Vec<EvaluationVersion>,
 }
@@ -89,13 +107,21 @@ pub struct EvaluationVersion {
 #[serde(rename_all = "camelCase")]
 pub struct Outdated {
     is_outdated: bool,
-    /// Any of `dataset`, `evaluators`, `flows` and `connections`.
-    changed: Vec<&'static str>,
+    changed: Vec<OutdatedPart>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum OutdatedPart {
+    Dataset,
+    Evaluators,
+    Flows,
+    Connections,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Deletion {
+pub struct EvaluationDeletion {
     #[serde(deserialize_with = "input::list")]
     ids: Vec<String>,
     is_delete_all_version: Option<bool>,
@@ -107,13 +133,13 @@ async fn find(app: &App, db: &Db, who: &Actor, id: &str) -> Result<Run> {
 }
 
 pub async fn viewable(app: &App, who: &Actor, id: &str) -> Result<Run> {
-    who.need("evaluations:view")?;
+    who.need(Permission::EvaluationsView)?;
     find(app, &app.db(), who, id).await
 }
 
 fn own_recipe(run: &Run) -> Result<Recipe> {
     Recipe::of(run)?
-        .ok_or_else(|| Error::conflict("LOCAL_RUN", "The command line made this run, and only it can do that."))
+        .ok_or_else(|| Error::conflict(ErrorCode::LocalRun, "The command line made this run, and only it can do that."))
 }
 
 pub async fn list(app: &App, who: &Actor, filter: KindFilter, paging: Paging) -> Result<Listing<EvaluationView>> {
@@ -121,7 +147,7 @@ pub async fn list(app: &App, who: &Actor, filter: KindFilter, paging: Paging) ->
 }
 
 pub async fn list_suite_runs(app: &App, who: &Actor, flow_id: &str, paging: Paging) -> Result<Listing<EvaluationView>> {
-    flows::open(&app.db(), who, flow_id, "view").await?;
+    catalog::open_flow(&app.db(), who, flow_id, Verb::View).await?;
     listing(app, who, Some(&Order::suite_series(flow_id)), None, paging).await
 }
 
@@ -132,8 +158,9 @@ async fn listing(
     is_stage: Option<bool>,
     paging: Paging,
 ) -> Result<Listing<EvaluationView>> {
-    who.need("evaluations:view")?;
-    let (db, mut views) = (app.db(), Vec::new());
+    who.need(Permission::EvaluationsView)?;
+    let db = app.db();
+    let mut views = Vec::new();
     let (found, total) = db.evaluations_of(&who.workspace, series, is_stage, paging.page()?).await?;
     for run in found {
         views.push(view(app, &runs::as_it_is(app, &db, run).await?).await?);
@@ -142,41 +169,47 @@ async fn listing(
 }
 
 /// Without its results.
-pub async fn glance(app: &App, who: &Actor, id: &str) -> Result<EvaluationView> {
+pub async fn overview(app: &App, who: &Actor, id: &str) -> Result<EvaluationView> {
     view(app, &viewable(app, who, id).await?).await
 }
 
-pub async fn list_versions(app: &App, who: &Actor, id: &str) -> Result<Versions> {
+pub async fn list_versions(app: &App, who: &Actor, id: &str) -> Result<EvaluationVersions> {
     let (found, _) = app.db().evaluations(&who.workspace, Some(&viewable(app, who, id).await?.series), None).await?;
     let version = |run: Run| EvaluationVersion { run_date: run.created.to_string(), version: run.version, id: run.id };
-    Ok(Versions { versions: found.into_iter().rev().map(version).collect() })
+    Ok(EvaluationVersions { versions: found.into_iter().rev().map(version).collect() })
 }
 
 pub async fn is_outdated(app: &App, who: &Actor, id: &str) -> Result<Outdated> {
-    let (db, recipe, workspace) = (app.db(), own_recipe(&viewable(app, who, id).await?)?, &who.workspace);
+    let db = app.db();
+    let recipe = own_recipe(&viewable(app, who, id).await?)?;
+    let workspace = &who.workspace;
     let dataset = db.find::<Dataset>(workspace, recipe.order.dataset_id.as_deref().unwrap_or_default()).await?;
     let has_same_cases = match dataset.zip(recipe.survey) {
-        Some((dataset, then)) => then.describes(&dataset) || Survey::of(&db, dataset).await?.hash == then.hash,
+        Some((dataset, then)) => {
+            then.describes(&dataset) || Survey::of(&db, dataset).await?.found.hash == then.found.hash
+        }
         None => false,
     };
     let mut has_same_flows = true;
     // Running a regrade again would score the same answers, whatever has become of the flows.
     for tested in recipe.variants.iter().filter(|_| recipe.order.regrade_of.is_none()) {
         has_same_flows &= match db.find::<ServedFlow>(workspace, &tested.flow_id).await? {
-            Some(flow) if flow.draft.is_none() && tested.version == versions::DRAFT => {
+            Some(flow) if flow.draft.is_none() && tested.version == DRAFT => {
                 db.live(&flow).await?.is_some_and(|live| live.sha == tested.content.sha)
             }
-            Some(flow) => versions::content_at(&db, &flow, &tested.version).await?.sha == tested.content.sha,
+            Some(flow) => catalog::content_at(&db, &flow, &tested.version).await?.sha == tested.content.sha,
             None => false,
         };
     }
-    let picked = evaluators::remaining(&db, workspace, &recipe.order.evaluator_ids).await?;
-    let connections = Usable::of(app, &db, workspace).await?.identities(recipe.connections.keys().map(String::as_str));
+    let picked = catalog::remaining_evaluators(&db, workspace, &recipe.order.evaluator_ids).await?;
+    let connections =
+        Connections::of(app, &db, workspace).await?.models.identities(recipe.connections.keys().map(String::as_str));
+    let substance = |picked: &Picked| picked.evaluator.substance();
     let parts = [
-        ("dataset", has_same_cases),
-        ("evaluators", picked.iter().map(|it| it.substance()).eq(recipe.evaluators.iter().map(|it| it.substance()))),
-        ("flows", has_same_flows),
-        ("connections", connections == recipe.connections),
+        (OutdatedPart::Dataset, has_same_cases),
+        (OutdatedPart::Evaluators, picked.iter().map(substance).eq(recipe.evaluators.iter().map(substance))),
+        (OutdatedPart::Flows, has_same_flows),
+        (OutdatedPart::Connections, connections == recipe.connections),
     ];
     let changed: Vec<_> = parts.into_iter().filter_map(|(part, is_same)| (!is_same).then_some(part)).collect();
     Ok(Outdated { is_outdated: !changed.is_empty(), changed })
@@ -190,11 +223,11 @@ pub async fn cancel(app: &App, who: &Actor, id: &str) -> Result<EvaluationView> 
 }
 
 pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
-    delete_many(app, who, Deletion { ids: vec![id.to_owned()], is_delete_all_version: None }).await
+    delete_many(app, who, EvaluationDeletion { ids: vec![id.to_owned()], is_delete_all_version: None }).await
 }
 
-pub async fn delete_many(app: &App, who: &Actor, request: Deletion) -> Result<Deleted> {
-    who.need("evaluations:delete")?;
+pub async fn delete_many(app: &App, who: &Actor, request: EvaluationDeletion) -> Result<Deleted> {
+    who.need(Permission::EvaluationsDelete)?;
     for run in deletable(app, &app.db(), who, &request).await? {
         runs::stop(app, &run.id).await?;
     }
@@ -207,7 +240,7 @@ pub async fn delete_many(app: &App, who: &Actor, request: Deletion) -> Result<De
     Ok(Deleted { affected: runs.len() as u64 })
 }
 
-async fn deletable(app: &App, db: &Db, who: &Actor, request: &Deletion) -> Result<Vec<Run>> {
+async fn deletable(app: &App, db: &Db, who: &Actor, request: &EvaluationDeletion) -> Result<Vec<Run>> {
     let mut chosen = std::collections::BTreeMap::new();
     for id in &request.ids {
         let run = find(app, db, who, id).await?;
@@ -221,17 +254,21 @@ async fn deletable(app: &App, db: &Db, who: &Actor, request: &Deletion) -> Resul
         if !db.attempts_by(run).await?.is_empty() {
             let message =
                 format!("Version {} of {} was an attempt on a gate, and is kept as evidence.", run.version, run.name);
-            return Err(Error::conflict("EVIDENCE", message));
+            return Err(Error::conflict(ErrorCode::Evidence, message));
         }
         if run.purpose == Purpose::Suite && run.status == Status::Running {
-            return Err(Error::conflict("RUNNING", "The command line is still running this. Stop it there first."));
+            return Err(Error::conflict(
+                ErrorCode::Running,
+                "The command line is still running this. Stop it there first.",
+            ));
         }
     }
     Ok(chosen.into_values().collect())
 }
 
 async fn view(app: &App, run: &Run) -> Result<EvaluationView> {
-    let (recipe, (total, completed)) = (Recipe::of(run)?, runs::report::progress(app, run).await?);
+    let recipe = Recipe::of(run)?;
+    let (total, completed) = runs::report::progress(app, run).await?;
     let variants = || recipe.iter().flat_map(|recipe| &recipe.variants);
     let pass_rate = |summary: &Summary| {
         let mut scores = Counts::default();
@@ -252,19 +289,9 @@ async fn view(app: &App, run: &Run) -> Result<EvaluationView> {
         id: run.id.clone(),
         name: run.name.clone(),
         version: run.version,
-        status: match run.status {
-            Status::Running => "pending",
-            Status::Completed => "completed",
-            Status::Cancelled => "cancelled",
-            Status::Interrupted | Status::Failed => "error",
-        },
+        status: run.status.into(),
         stop_reason: run.stop_reason.clone(),
-        verdict: run
-            .summary
-            .as_ref()
-            .filter(|_| !run.settings.ungated)
-            .map(|summary| summary.verdict)
-            .map(Verdict::name),
+        verdict: run.summary.as_ref().filter(|_| !run.settings.ungated).map(|summary| summary.verdict),
         pass_rate: run.summary.as_ref().filter(|_| !stopped_early).and_then(pass_rate),
         regrade_of: run.settings.regrade_of.clone(),
         stopped_early,
@@ -278,7 +305,7 @@ async fn view(app: &App, run: &Run) -> Result<EvaluationView> {
         chatflow_name: variants().map(|tested| tested.flow_name.clone()).collect(),
         chatflow_sha: variants().map(|tested| tested.content.sha.clone()).collect(),
         evaluator_ids: recipe.iter().flat_map(|recipe| recipe.order.evaluator_ids.clone()).collect(),
-        stage: run.settings.stage.map(|stage| stage.name()),
+        stage: run.settings.stage,
         judge: recipe.as_ref().and_then(|recipe| recipe.judge.clone()).map(String::from),
         author: recipe.as_ref().map(|recipe| recipe.author.clone()),
         run_date: run.created.to_string(),

@@ -1,7 +1,7 @@
 //! An evaluation's results: read, exported and compared.
 
 use evalgate_core::compare::Comparison;
-use evalgate_core::report::VariantSummary;
+use evalgate_core::report::{ResultRow, VariantSummary};
 use evalgate_core::text;
 use evalgate_engine::comparison::{self, Results};
 use evalgate_engine::totals;
@@ -41,11 +41,11 @@ pub struct WholeEvaluation {
     #[serde(flatten)]
     evaluation: EvaluationView,
     /// As in the JSON report. So are `results`, each with its steps.
-    #[schema(value_type = Vec<Object>)]
     variants: Vec<VariantSummary>,
     notes: Vec<String>,
     /// What `page` and `limit` count.
     total_cases: u64,
+    #[schema(value_type = Vec<ResultRow>)]
     results: Vec<Value>,
 }
 
@@ -65,18 +65,16 @@ pub struct Pair {
     variant_b: Option<String>,
 }
 
-/// B against A, as `evalgate compare --json` gives it.
-#[derive(Serialize, ToSchema)]
-#[schema(value_type = Object)]
-pub struct Compared(Comparison);
-
 pub async fn read(app: &App, who: &Actor, id: &str, filter: ResultFilter, paging: Paging) -> Result<WholeEvaluation> {
-    let (run, page, db) = (viewable(app, who, id).await?, paging.page_or_first(100)?, app.db());
+    let run = viewable(app, who, id).await?;
+    let page = paging.page_or_first(100)?;
+    let db = app.db();
     let positions = match &filter.case_id {
         Some(case_id) => db.positions_of(&run, &[case_id]).await?,
         None => (page.offset..page.offset + page.limit).collect(),
     };
-    let (summary, cases) = (interim::summary(app, &run).await?, db.results_at(&run, &positions).await?);
+    let summary = interim::summary(app, &run).await?;
+    let cases = db.results_at(&run, &positions).await?;
     Ok(WholeEvaluation {
         evaluation: view(app, &run).await?,
         results: cases.iter().flat_map(|case| case.rows(&summary)).map(|row| json!(row)).collect(),
@@ -91,11 +89,14 @@ pub async fn report(app: &App, who: &Actor, id: &str, query: ReportQuery) -> Res
 }
 
 pub async fn export(app: &App, who: &Actor, id: &str, query: ExportQuery) -> Result<Download> {
-    let (run, wanted) = (viewable(app, who, id).await?, query.format.unwrap_or_else(|| "json".to_owned()));
+    let run = viewable(app, who, id).await?;
+    let wanted = query.format.unwrap_or_else(|| "json".to_owned());
     let found = FORMATS.into_iter().find(|(name, ..)| name.eq_ignore_ascii_case(&wanted));
     let (_, format, extension) =
         found.ok_or_else(|| Error::invalid(text::unknown("format", &wanted, &FORMATS.map(|it| it.0))))?;
-    let (summary, mut report, name) = (totals::summary(&app.store, &run).await?, format.report(), run.name.clone());
+    let summary = totals::summary(&app.store, &run).await?;
+    let mut report = format.report();
+    let name = run.name.clone();
     let start = stream::iter([Ok(report.start(&summary))]);
     let rest = stream::try_unfold(Some((app.db(), run, summary, report, 0)), |state| async move {
         let Some((db, run, summary, mut report, from)) = state else { return Ok(None) };
@@ -109,14 +110,16 @@ pub async fn export(app: &App, who: &Actor, id: &str, query: ExportQuery) -> Res
     Ok(Download { name, extension: extension.to_owned(), pieces: start.chain(rest).boxed() })
 }
 
-pub async fn compare(app: &App, who: &Actor, pair: Pair) -> Result<Compared> {
-    let (a, b) = (side(app, who, &pair.a, pair.variant_a).await?, side(app, who, &pair.b, pair.variant_b).await?);
-    Ok(Compared(comparison::compare((&a.0, a.1), (&b.0, b.1)).await?))
+pub async fn compare(app: &App, who: &Actor, pair: Pair) -> Result<Comparison> {
+    let a = side(app, who, &pair.a, pair.variant_a).await?;
+    let b = side(app, who, &pair.b, pair.variant_b).await?;
+    Ok(comparison::compare((&a.0, a.1), (&b.0, b.1)).await?)
 }
 
 async fn side(app: &App, who: &Actor, id: &str, variant: Option<String>) -> Result<(Results, usize)> {
     let run = viewable(app, who, id).await?;
-    let (names, tested) = (&run.settings.variants, usize::from(run.settings.first_is_baseline));
+    let names = &run.settings.variants;
+    let tested = usize::from(run.settings.first_is_baseline);
     let index = match variant {
         Some(variant) => {
             names.iter().position(|name| *name == variant).ok_or_else(|| text::unknown("variant", &variant, names))

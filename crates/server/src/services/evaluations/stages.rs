@@ -11,8 +11,7 @@ use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::Listing;
-use crate::services::connections::Usable;
-use crate::services::flows::{self, content, versions};
+use crate::services::catalog::{self, Connections, FlowType, LIVE, Verb, content};
 
 #[derive(Deserialize, IntoParams)]
 pub struct AtVersion {
@@ -22,7 +21,7 @@ pub struct AtVersion {
 
 #[derive(Serialize, ToSchema)]
 pub struct StageView {
-    stage: &'static str,
+    stage: Stage,
     /// Why this flow, or this workspace, cannot run it.
     unavailable: Option<String>,
     /// Those that can run it. Any of their models may be named.
@@ -33,19 +32,19 @@ pub struct StageView {
 
 pub async fn list(app: &App, who: &Actor, id: &str, query: AtVersion) -> Result<Listing<StageView>> {
     let db = app.db();
-    let flow = flows::open(&db, who, id, "view").await?;
-    let definition =
-        content::flow(&versions::content_at(&db, &flow, query.version.as_deref().unwrap_or(versions::LIVE)).await?)?;
-    let (usable, mut in_use) = (Usable::of(app, &db, &who.workspace).await?.models, vec![definition.clone()]);
+    let flow = catalog::open_flow(&db, who, id, Verb::View).await?;
+    let definition = content::flow(&catalog::content_at(&db, &flow, query.version.as_deref().unwrap_or(LIVE)).await?)?;
+    let connections = Connections::of(app, &db, &who.workspace).await?.models;
+    let mut in_use = vec![definition.clone()];
     for other in db.every(&who.workspace).await? {
-        if who.can(&flows::Kind::of(&other)?.permission("view")) {
+        if who.can(FlowType::of(&other)?.permission(Verb::View)) {
             in_use.extend(db.live(&other).await?.map(|live| content::flow(&live.content)).transpose()?);
         }
     }
     let used: Vec<_> =
         in_use.iter().flat_map(|flow| flow.tasks().chain(flow.reserves().map(|it| (it, Task::Chat)))).collect();
-    let unused = usable.prices.iter().filter(|(priced, _)| used.iter().all(|(model, _)| model != priced));
-    let task_of = |model: &ModelRef, price: &Price| match usable.connections.get(&model.connection) {
+    let unused = connections.prices.iter().filter(|(priced, _)| used.iter().all(|(model, _)| model != priced));
+    let task_of = |model: &ModelRef, price: &Price| match connections.connections.get(&model.connection) {
         Some(connection) if !connection.can(Task::Chat) => Task::Rerank,
         // Only a model that writes nothing charges for input alone.
         _ if price.output == 0.0 && price.input > 0.0 => Task::Embed,
@@ -54,19 +53,14 @@ pub async fn list(app: &App, who: &Actor, id: &str, query: AtVersion) -> Result<
     let known: Vec<_> =
         unused.map(|(model, price)| (model, task_of(model, price))).chain(used.iter().copied()).collect();
     let view = |stage: Stage| {
-        let able = usable.connections.iter().filter(|(_, connection)| connection.can(stage.task()));
+        let able = connections.connections.iter().filter(|(_, connection)| connection.can(stage.task()));
         let connections: Vec<String> = able.map(|(name, _)| name.clone()).collect();
         let models =
             known.iter().filter(|(model, task)| *task == stage.task() && connections.contains(&model.connection));
         let models = models.map(|(model, _)| model.to_string()).collect::<BTreeSet<_>>().into_iter().collect();
         let unconnected =
             connections.is_empty().then(|| "No connection of this workspace can run this stage.".to_owned());
-        StageView {
-            stage: stage.name(),
-            unavailable: stage.check(&definition).err().or(unconnected),
-            connections,
-            models,
-        }
+        StageView { stage, unavailable: stage.check(&definition).err().or(unconnected), connections, models }
     };
     Ok(Listing::Whole(Stage::ALL.map(view).into()))
 }

@@ -7,59 +7,59 @@ use evalgate_core::reducer::Reducer;
 use evalgate_core::report::Status;
 use evalgate_core::stage::Stage;
 use evalgate_store::{Dataset, Db, Purpose, Schedule, ServedFlow};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{EvaluationView, find, own_recipe, view};
 use crate::access::Actor;
 use crate::app::App;
-use crate::permissions::RUNNERS;
-use crate::services;
-use crate::services::connections::{self, Usable};
-use crate::services::flows::{self, versions};
-use crate::services::runs::{self, Order, Wanted};
+use crate::error::ErrorCode;
+use crate::permissions::{Permission, RUNNERS};
+use crate::services::catalog::{self, Connections, LIVE, Verb};
+use crate::services::planning::{FlowVersion, Order};
+use crate::services::{self, runs};
 use crate::{Error, Result, input};
 
-#[derive(Default, Deserialize, ToSchema)]
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct NewEvaluation {
     /// The dataset's by default. Evaluations of one name are versions of each other.
-    name: Option<String>,
-    dataset_id: Option<String>,
+    pub name: Option<String>,
+    pub dataset_id: Option<String>,
     #[serde(deserialize_with = "input::list")]
-    chatflow_id: Vec<String>,
+    pub chatflow_id: Vec<String>,
     /// For each flow in turn: `live` (the default), `draft` or a sha.
     #[serde(deserialize_with = "input::list")]
-    versions: Vec<String>,
+    pub versions: Vec<String>,
     #[serde(deserialize_with = "input::list")]
-    selected_simple_evaluators: Vec<String>,
+    pub selected_simple_evaluators: Vec<String>,
     #[serde(rename = "selectedLLMEvaluators", deserialize_with = "input::list")]
-    selected_llm_evaluators: Vec<String>,
+    pub selected_llm_evaluators: Vec<String>,
     /// The judge's connection. Without it, `model` is written `connection/model`.
-    credential_id: Option<String>,
-    model: Option<String>,
-    dataset_as_one_conversation: Option<bool>,
-    repeats: Option<u32>,
-    case_threshold: Option<f64>,
-    judge_samples: Option<u32>,
+    pub credential_id: Option<String>,
+    pub model: Option<String>,
+    pub dataset_as_one_conversation: Option<bool>,
+    pub repeats: Option<u32>,
+    pub case_threshold: Option<f64>,
+    pub judge_samples: Option<u32>,
     /// The mark for its verdict: 100 by default. Without it, a stage has no verdict.
-    threshold: Option<f64>,
+    pub threshold: Option<f64>,
     /// Compares `models` in this part of one flow.
-    #[schema(value_type = Option<String>)]
-    stage: Option<Stage>,
+    pub stage: Option<Stage>,
     #[serde(deserialize_with = "input::list")]
-    #[schema(value_type = Vec<String>)]
-    models: Vec<ModelRef>,
+    pub models: Vec<ModelRef>,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct SuiteRun {
     /// `live` (the default), `draft` or a sha.
-    version: Option<String>,
+    pub version: Option<String>,
     /// Ask recently failing rows first, and stop once the mark is out of reach.
     #[serde(default)]
-    fail_fast: bool,
+    pub fail_fast: bool,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -79,8 +79,9 @@ pub async fn create(app: &App, who: &Actor, request: NewEvaluation) -> Result<Ev
 }
 
 pub async fn requested(app: &App, who: &Actor, request: NewEvaluation) -> Result<Order> {
-    who.need("evaluations:create")?;
-    let (db, flows) = (app.db(), wanted(request.chatflow_id, request.versions)?);
+    who.need(Permission::EvaluationsCreate)?;
+    let db = app.db();
+    let flows = wanted(request.chatflow_id, request.versions)?;
     let dataset_id =
         input::filled(request.dataset_id).ok_or_else(|| Error::invalid("An evaluation needs a `datasetId`."))?;
     let dataset: Dataset = services::find(&db, who, "Dataset", &dataset_id).await?;
@@ -127,13 +128,17 @@ pub async fn regrade(app: &App, who: &Actor, id: &str, request: Regrade) -> Resu
 
 /// The rows are the dataset's as they are now, so that an expected output can be put right.
 pub async fn requested_regrade(app: &App, who: &Actor, id: &str, request: Regrade) -> Result<Order> {
-    who.need("evaluations:create").and(who.need("evaluations:view"))?;
-    let (db, source) = (app.db(), find(app, &app.db(), who, id).await?);
+    who.need(Permission::EvaluationsCreate).and(who.need(Permission::EvaluationsView))?;
+    let db = app.db();
+    let source = find(app, &app.db(), who, id).await?;
     if source.status == Status::Running {
-        return Err(Error::conflict("RUNNING", "This run is still going on."));
+        return Err(Error::conflict(ErrorCode::Running, "This run is still going on."));
     }
     if source.summary.as_ref().is_some_and(|summary| summary.stopped_early) {
-        return Err(Error::conflict("STOPPED_EARLY", "This run failed fast, so most rows have no answer to score."));
+        return Err(Error::conflict(
+            ErrorCode::StoppedEarly,
+            "This run failed fast, so most rows have no answer to score.",
+        ));
     }
     let was = own_recipe(&source)?.order;
     let threshold = request.threshold.map(input::mark).transpose()?;
@@ -166,9 +171,9 @@ pub async fn run_suite(app: &App, who: &Actor, flow_id: &str, request: SuiteRun)
 }
 
 pub async fn requested_suite(app: &App, who: &Actor, flow_id: &str, request: SuiteRun) -> Result<Order> {
-    let flow = flows::open(&app.db(), who, flow_id, "view").await?;
+    let flow = catalog::open_flow(&app.db(), who, flow_id, Verb::View).await?;
     who.need_any(RUNNERS)?;
-    let version = request.version.as_deref().unwrap_or(versions::LIVE);
+    let version = request.version.as_deref().unwrap_or(LIVE);
     Ok(Order { fail_fast: request.fail_fast, ..suite_order(&flow, version)? })
 }
 
@@ -193,24 +198,25 @@ async fn start(app: &App, who: &Actor, order: &Order, schedule: Option<&Schedule
 
 pub async fn check_flows(app: &App, who: &Actor, order: &Order) -> Result<()> {
     for wanted in &order.flows {
-        flows::open(&app.db(), who, &wanted.flow_id, "view").await?;
+        catalog::open_flow(&app.db(), who, &wanted.flow_id, Verb::View).await?;
     }
     Ok(())
 }
 
-fn wanted(ids: Vec<String>, mut versions: Vec<String>) -> Result<Vec<Wanted>> {
+fn wanted(ids: Vec<String>, mut versions: Vec<String>) -> Result<Vec<FlowVersion>> {
     let is_id =
         |id: &String| (1..=64).contains(&id.len()) && id.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     if ids.is_empty() || !ids.iter().all(is_id) {
         return Err(Error::invalid("`chatflowId` must be a list of one or more flow ids."));
     }
     if versions.is_empty() {
-        versions = vec![versions::LIVE.to_owned(); ids.len()];
+        versions = vec![LIVE.to_owned(); ids.len()];
     }
     if versions.len() != ids.len() {
         return Err(Error::invalid("`versions` needs one entry for each in `chatflowId`."));
     }
-    let wanted: Vec<_> = ids.into_iter().zip(versions).map(|(flow_id, version)| Wanted { flow_id, version }).collect();
+    let wanted: Vec<_> =
+        ids.into_iter().zip(versions).map(|(flow_id, version)| FlowVersion { flow_id, version }).collect();
     if wanted.iter().take(100).enumerate().any(|(index, one)| wanted[..index].contains(one)) {
         return Err(Error::invalid("A flow is listed twice at the same version. To ask it twice, set `repeats`."));
     }
@@ -228,10 +234,10 @@ async fn judge(
         (None, None) => return Ok(None),
         (None, Some(model)) => ModelRef::try_from(model).map_err(Error::invalid)?,
         (Some(id), model) => ModelRef {
-            connection: connections::usable(db, who, &id).await?.name,
+            connection: catalog::usable_credential(db, who, &id).await?.name,
             name: model.ok_or_else(|| Error::invalid("`credentialId` needs a `model` to grade with."))?,
         },
     };
-    Usable::of(app, db, &who.workspace).await?.check_models([&judge])?;
+    Connections::of(app, db, &who.workspace).await?.check_models([&judge])?;
     Ok(Some(judge))
 }

@@ -3,110 +3,94 @@
 pub mod trial;
 
 use evalgate_core::evaluator::{Evaluator, samples};
-use evalgate_store::{Db, Json, SavedEvaluator, new_id};
+use evalgate_store::{Json, SavedEvaluator, new_id};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
+use utoipa::openapi::{RefOr, Schema};
 
 use super::reviews::measuring;
 use super::{Deleted, find};
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
+use crate::permissions::Permission;
+use crate::services::catalog;
 use crate::services::gate::lock::{self, Part};
 use crate::{Error, Result, input};
 
-/// `name`, `type`, and that type's fields, as in a suite file. A change of the same type keeps the fields that it
-/// leaves out, and clears those that are null.
-#[derive(Deserialize, ToSchema)]
-#[schema(value_type = Object)]
-pub struct EvaluatorFields(Map<String, Value>);
+#[derive(Serialize, Deserialize)]
+pub struct EvaluatorFields(pub Map<String, Value>);
 
-#[derive(Serialize, ToSchema)]
+impl utoipa::PartialSchema for EvaluatorFields {
+    fn schema() -> RefOr<Schema> {
+        let mut schema = <Evaluator as utoipa::PartialSchema>::schema();
+        if let RefOr::T(Schema::Object(fields)) = &mut schema {
+            fields.required.clear();
+            let description = "An evaluator, as in a suite file. A new one needs `name` and `type`. A change of the same \
+                type keeps the fields that it leaves out, and clears those that are null.";
+            fields.description = Some(description.to_owned());
+        }
+        schema
+    }
+}
+
+impl ToSchema for EvaluatorFields {
+    fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
+        Evaluator::schemas(schemas);
+    }
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct EvaluatorView {
-    id: String,
+    pub id: String,
     #[serde(flatten)]
-    #[schema(value_type = Object)]
-    fields: Evaluator,
-    created_date: String,
-    updated_date: String,
+    pub fields: Evaluator,
+    pub created_date: String,
+    pub updated_date: String,
 }
 
 impl From<SavedEvaluator> for EvaluatorView {
     fn from(saved: SavedEvaluator) -> Self {
-        let (created_date, updated_date) = (saved.created.to_string(), saved.updated.to_string());
+        let created_date = saved.created.to_string();
+        let updated_date = saved.updated.to_string();
         Self { id: saved.id, fields: saved.body.0, created_date, updated_date }
     }
 }
 
-/// An evaluator as a run or a gate found it.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Picked {
-    pub id: String,
-    pub evaluator: Evaluator,
-}
-
-impl Picked {
-    /// What it checks. Its name is no part of that.
-    pub fn substance(&self) -> Value {
-        let mut fields = json!(self.evaluator);
-        fields["name"] = Value::Null;
-        fields
-    }
-}
-
-/// Leaves out those that are gone.
-pub async fn remaining(db: &Db, workspace: &str, ids: &[String]) -> Result<Vec<Picked>> {
-    let mut picked = Vec::new();
-    for id in ids {
-        let saved = db.find::<SavedEvaluator>(workspace, id).await?;
-        picked.extend(saved.map(|saved| Picked { id: saved.id, evaluator: saved.body.0 }));
-    }
-    Ok(picked)
-}
-
-pub async fn pick(db: &Db, workspace: &str, ids: &[String]) -> Result<Vec<Picked>> {
-    let picked = remaining(db, workspace, ids).await?;
-    if picked.len() == ids.len() { Ok(picked) } else { Err(Error::not_found("Evaluator")) }
-}
-
-pub fn refuse_commands(evaluators: &[Evaluator]) -> std::result::Result<(), &'static str> {
-    if evaluators.iter().any(Evaluator::runs_a_command) {
-        return Err("A `command` evaluator runs only from the command line, never on a server.");
-    }
-    Ok(())
-}
-
 pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<Listing<EvaluatorView>> {
-    who.need("evaluators:view")?;
+    who.need(Permission::EvaluatorsView)?;
     let (saved, total) = app.db().list::<SavedEvaluator>(&who.workspace, paging.page()?).await?;
     Ok(paging.listing(saved.into_iter().map(EvaluatorView::from), total))
 }
 
-pub async fn list_samples(_: &App, who: &Actor) -> Result<Listing<Value>> {
-    who.need("evaluators:view")?;
+pub async fn list_samples(_: &App, who: &Actor) -> Result<Listing<Evaluator>> {
+    who.need(Permission::EvaluatorsView)?;
     let fields = |sample: &samples::Sample| json!({"name": sample.name, "type": "llm", "prompt": sample.prompt, "outputSchema": samples::output_schema()});
-    Ok(Listing::Whole(samples::ALL.iter().map(fields).collect()))
+    let evaluators = samples::ALL.iter().map(|sample| input::read(&fields(sample)));
+    Ok(Listing::Whole(evaluators.collect::<Result<_>>()?))
 }
 
 pub async fn read(app: &App, who: &Actor, id: &str) -> Result<EvaluatorView> {
-    who.need("evaluators:view")?;
+    who.need(Permission::EvaluatorsView)?;
     Ok(find::<SavedEvaluator>(&app.db(), who, "Evaluator", id).await?.into())
 }
 
 pub async fn create(app: &App, who: &Actor, request: EvaluatorFields) -> Result<EvaluatorView> {
-    who.need("evaluators:create")?;
-    let (body, now, workspace_id) = (Json(parse(request.0)?), app.now(), who.workspace.clone());
-    let (saved, tx) =
-        (SavedEvaluator { id: new_id(), created: now, updated: now, workspace_id, body }, app.begin().await?);
+    who.need(Permission::EvaluatorsCreate)?;
+    let body = Json(parse(request.0)?);
+    let now = app.now();
+    let workspace_id = who.workspace.clone();
+    let saved = SavedEvaluator { id: new_id(), created: now, updated: now, workspace_id, body };
+    let tx = app.begin().await?;
     tx.insert(&saved).await?;
     tx.commit().await?;
     Ok(saved.into())
 }
 
 pub async fn update(app: &App, who: &Actor, id: &str, request: EvaluatorFields) -> Result<EvaluatorView> {
-    who.need_any(&["evaluators:create", "evaluators:update"])?;
+    who.need_any(&[Permission::EvaluatorsCreate, Permission::EvaluatorsUpdate])?;
     let tx = app.begin().await?;
     let saved: SavedEvaluator = find(&tx, who, "Evaluator", id).await?;
     let mut fields: Map<String, Value> = serde_json::from_value(json!(*saved.body))?;
@@ -114,12 +98,11 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: EvaluatorFields) 
         fields.retain(|key, _| ["name", "required"].contains(&key.as_str()));
     }
     fields.extend(request.0);
-    let [before, after] =
-        [saved.body.0.clone(), parse(fields)?].map(|evaluator| Picked { id: id.to_owned(), evaluator });
-    if before.substance() != after.substance() {
+    let changed = parse(fields)?;
+    if saved.body.substance() != changed.substance() {
         lock::protect(app, &tx, who, Part::Evaluator(id)).await?;
     }
-    let saved = SavedEvaluator { body: Json(after.evaluator), updated: app.now(), ..saved };
+    let saved = SavedEvaluator { body: Json(changed), updated: app.now(), ..saved };
     tx.update(&saved).await?;
     measuring::request(app, &tx, &saved).await?;
     tx.commit().await?;
@@ -127,7 +110,7 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: EvaluatorFields) 
 }
 
 pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
-    who.need("evaluators:delete")?;
+    who.need(Permission::EvaluatorsDelete)?;
     let tx = app.begin().await?;
     tx.delete(&find::<SavedEvaluator>(&tx, who, "Evaluator", id).await?).await?;
     lock::protect(app, &tx, who, Part::Evaluator(id)).await?;
@@ -145,6 +128,6 @@ fn parse(mut fields: Map<String, Value>) -> Result<Evaluator> {
     let fields = Value::Object(fields);
     input::cell("evaluator", &fields.to_string())?;
     let evaluator: Evaluator = input::read(&fields)?;
-    refuse_commands(std::slice::from_ref(&evaluator)).map_err(Error::invalid)?;
+    catalog::refuse_commands(std::slice::from_ref(&evaluator)).map_err(Error::invalid)?;
     Ok(evaluator)
 }

@@ -8,38 +8,34 @@ use evalgate_core::evaluator::Evaluator;
 use evalgate_core::execution::Execution;
 use evalgate_core::score::Score;
 use evalgate_engine::Grader;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use super::{EvaluatorFields, parse};
 use crate::access::Actor;
 use crate::app::App;
-use crate::services::connections::Usable;
-use crate::services::team::workspaces;
+use crate::permissions::Permission;
+use crate::services::catalog::{self, Connections};
 use crate::services::usage::{self, Payer, Purpose};
 use crate::{Error, Result, input};
 
 #[derive(Deserialize, ToSchema)]
-pub struct Trial {
+pub struct EvaluatorTrial {
     /// It needs no name, and need not be saved.
     evaluator: EvaluatorFields,
     input: Option<String>,
     expected: Option<String>,
-    #[schema(value_type = Option<Object>)]
+    #[schema(value_type = Option<HashMap<String, Value>>)]
     vars: Option<Map<String, Value>>,
     answer: String,
 }
 
-/// A score, as in the JSON report.
-#[derive(Serialize, ToSchema)]
-#[schema(value_type = Object)]
-pub struct Tried(Score);
-
-pub async fn try_out(app: &App, who: &Actor, trial: Trial) -> Result<Tried> {
-    who.need_any(&["evaluators:view", "evaluators:create", "evaluators:update"])?;
+pub async fn try_out(app: &App, who: &Actor, trial: EvaluatorTrial) -> Result<Score> {
+    who.need_any(&[Permission::EvaluatorsView, Permission::EvaluatorsCreate, Permission::EvaluatorsUpdate])?;
     let evaluator = parse_unnamed(trial.evaluator.0)?;
-    let (input, vars) = (trial.input.unwrap_or_default(), trial.vars.unwrap_or_default());
+    let input = trial.input.unwrap_or_default();
+    let vars = trial.vars.unwrap_or_default();
     let case = Case { input, expected: trial.expected, vars, ..Case::default() };
     input::cell("input", &case.input)?;
     input::cell("expected", case.expected.as_deref().unwrap_or_default())?;
@@ -47,19 +43,20 @@ pub async fn try_out(app: &App, who: &Actor, trial: Trial) -> Result<Tried> {
     // A typed answer took no time and no route, which a limit or a `not` would pass.
     if evaluator.reads_execution() {
         let message = "This evaluator checks how a flow ran, which a typed answer cannot show. Run an evaluation.";
-        return Ok(Tried(evaluator.finish(Score::error(message))));
+        return Ok(evaluator.finish(Score::error(message)));
     }
-    let (usable, judge) = (Usable::of(app, &app.db(), &who.workspace).await?, model(app, who, &evaluator).await?);
+    let connections = Connections::of(app, &app.db(), &who.workspace).await?;
+    let judge = model(app, who, &evaluator).await?;
 
-    judge.iter().try_for_each(|model| usable.check_task(model, evaluator.task()))?;
+    judge.iter().try_for_each(|model| connections.check_task(model, evaluator.task()))?;
     let grader = Grader { evaluators: vec![evaluator], judge, judge_samples: 1, folders: None };
     let mut execution = Execution { output: Some(trial.answer), redacted: Some(false), ..Execution::default() };
-    grader.grade(&Arc::new(case), &mut execution, &usable.models, 0, app.config.timeout).await;
+    grader.grade(&Arc::new(case), &mut execution, &connections.models, 0, app.config.timeout).await;
     let score = execution.scores.pop().ok_or_else(|| Error::internal("an evaluator gave no score"))?;
     let spent = grader.judge.filter(|_| !score.usage.is_empty()).map(|model| (model.to_string(), score.usage));
     let payer = Payer { workspace: &who.workspace, flow_id: "evaluator-trials", flow_name: "Evaluator trials" };
     usage::charge(app, payer, Purpose::Judge, spent.into_iter().collect()).await;
-    Ok(Tried(score))
+    Ok(score)
 }
 
 fn parse_unnamed(mut fields: Map<String, Value>) -> Result<Evaluator> {
@@ -74,8 +71,8 @@ async fn model(app: &App, who: &Actor, evaluator: &Evaluator) -> Result<Option<M
     if !evaluator.calls_a_model() {
         return Ok(None);
     }
-    who.need_any(&["evaluators:create", "evaluators:update"])?;
-    let default = workspaces::default_judge(&app.db(), &who.workspace).await?;
+    who.need_any(&[Permission::EvaluatorsCreate, Permission::EvaluatorsUpdate])?;
+    let default = catalog::default_judge(&app.db(), &who.workspace).await?;
     let refusal = || Error::invalid("Give this evaluator a `model`, or give the workspace a default judge.");
     evaluator.model().cloned().or(default).ok_or_else(refusal).map(Some)
 }

@@ -1,58 +1,62 @@
 //! Turns a definition from text into data and back, for an editor that shows both.
 
+use evalgate_core::flow::Flow;
 use evalgate_core::{Problem, document};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::content;
 use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
-use crate::services::connections::Usable;
+use crate::input::FlowSource;
+use crate::permissions::Permission;
+use crate::services::catalog::{Connections, content};
 
-#[derive(Deserialize, ToSchema)]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Written {
+pub struct FlowText {
     /// The definition, as an object or as JSON or YAML in a string.
-    flow_data: Value,
+    #[schema(value_type = FlowSource)]
+    pub flow_data: Value,
     /// Also see whether the workspace has the connections that it names.
     #[serde(default)]
-    check_connections: bool,
+    pub check_connections: bool,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Parsed {
+pub struct ParsedFlow {
     /// As it would be stored. Null if there is a problem.
-    flow_data: Option<Value>,
+    #[schema(value_type = Option<Flow>)]
+    pub flow_data: Option<Value>,
     /// An object that has a problem is written out too, so that it can be mended as text.
-    yaml: Option<String>,
-    problem: Option<ProblemView>,
+    pub yaml: Option<String>,
+    pub problem: Option<ProblemView>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct ProblemView {
     /// From 1. Null where an object was sent.
-    line: Option<u64>,
-    message: String,
+    pub line: Option<u64>,
+    pub message: String,
 }
 
 /// Its knowledge is checked only when it is saved.
-pub async fn parse(app: &App, who: &Actor, Written { flow_data, check_connections }: Written) -> Result<Parsed> {
-    who.need_any(&["chatflows:view", "agentflows:view", "assistants:view"])?;
+pub async fn parse(app: &App, who: &Actor, FlowText { flow_data, check_connections }: FlowText) -> Result<ParsedFlow> {
+    who.need_any(&[Permission::ChatflowsView, Permission::AgentflowsView, Permission::AssistantsView])?;
     let mut read = content::read(&flow_data);
     if check_connections
         && let Ok(flow) = &read
-        && let Err(refusal) = Usable::of(app, &app.db(), &who.workspace).await?.check_flow(flow)
+        && let Err(refusal) = Connections::of(app, &app.db(), &who.workspace).await?.check_flow(flow)
     {
         read = Err(Problem::new(refusal.message));
     }
     Ok(match read.map(|flow| json!(flow)) {
         Ok(definition) => {
-            Parsed { yaml: Some(document::to_yaml(&definition)), flow_data: Some(definition), problem: None }
+            ParsedFlow { yaml: Some(document::to_yaml(&definition)), flow_data: Some(definition), problem: None }
         }
-        Err(problem) => Parsed {
+        Err(problem) => ParsedFlow {
             flow_data: None,
             yaml: flow_data.is_object().then(|| document::to_yaml(&flow_data)),
             problem: Some(ProblemView {

@@ -1,59 +1,64 @@
 //! The flows that a workspace serves.
 
-pub mod content;
 pub mod drafts;
 pub mod editor;
-mod kind;
 pub mod release;
+pub mod settings;
 pub mod versions;
 
+use evalgate_core::flow::Flow;
 use evalgate_store::{ApiKey, Db, Json, ServedFlow, Tx, new_id};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::{IntoParams, ToSchema};
 
-pub use self::kind::Kind;
-use self::release::Way;
-use super::gate::Suite;
+use self::release::ReleaseKind;
 use super::{Deleted, audit, find};
 use crate::access::Actor;
 use crate::app::App;
+use crate::input::{self, FlowSource};
 use crate::paging::{Listing, Paging};
-use crate::{Error, Result, input};
+use crate::permissions::Permission;
+use crate::services::catalog::{self, FlowType, Suite, Verb, content};
+use crate::{Error, Result};
 
 /// In a change, what is absent stays as it is.
-#[derive(Deserialize, ToSchema)]
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FlowChange {
-    name: Option<String>,
-    /// CHATFLOW (the default), AGENTFLOW, ASSISTANT, HARNESS or ETL. It never changes.
+    pub name: Option<String>,
+    /// The type is CHATFLOW by default, and never changes.
     #[serde(rename = "type")]
-    kind: Option<String>,
+    #[schema(value_type = Option<FlowType>)]
+    pub kind: Option<String>,
     /// The definition, as an object or as JSON or YAML in a string. It goes Live, if the gate allows.
-    flow_data: Option<Value>,
+    #[schema(value_type = Option<FlowSource>)]
+    pub flow_data: Option<Value>,
     /// The only key that may ask this flow.
     #[serde(default, deserialize_with = "input::present")]
-    apikeyid: Option<Option<String>>,
-    is_public: Option<bool>,
+    pub apikeyid: Option<Option<String>>,
+    pub is_public: Option<bool>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FlowView {
-    id: String,
-    name: String,
+    pub id: String,
+    pub name: String,
     #[serde(rename = "type")]
-    kind: String,
+    pub kind: FlowType,
     /// What is Live.
-    flow_data: Option<Value>,
-    live_sha: Option<String>,
-    knowledge_hash: Option<String>,
-    has_draft: bool,
-    is_gated: bool,
-    apikeyid: Option<String>,
-    is_public: bool,
-    created_date: String,
-    updated_date: String,
+    #[schema(value_type = Option<Flow>)]
+    pub flow_data: Option<Value>,
+    pub live_sha: Option<String>,
+    pub knowledge_hash: Option<String>,
+    pub has_draft: bool,
+    pub is_gated: bool,
+    pub apikeyid: Option<String>,
+    pub is_public: bool,
+    pub created_date: String,
+    pub updated_date: String,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -62,20 +67,15 @@ pub struct FlowFilter {
     kind: Option<String>,
 }
 
-/// The flow, if the caller may `verb` flows of its kind.
-pub async fn open(db: &Db, who: &Actor, id: &str, verb: &str) -> Result<ServedFlow> {
-    let flow = find(db, who, "Flow", id).await?;
-    who.need(&Kind::of(&flow)?.permission(verb))?;
-    Ok(flow)
-}
-
 /// Those of the kinds that the caller may view.
 pub async fn list(app: &App, who: &Actor, filter: FlowFilter, paging: Paging) -> Result<Listing<FlowView>> {
-    who.need_any(&["chatflows:view", "agentflows:view", "assistants:view"])?;
-    let (db, wanted, mut views) = (app.db(), filter.kind.as_deref().map(Kind::parse).transpose()?, Vec::new());
+    who.need_any(&[Permission::ChatflowsView, Permission::AgentflowsView, Permission::AssistantsView])?;
+    let db = app.db();
+    let wanted = filter.kind.as_deref().map(FlowType::parse).transpose()?;
+    let mut views = Vec::new();
     for flow in db.every::<ServedFlow>(&who.workspace).await? {
-        let kind = Kind::of(&flow)?;
-        if who.can(&kind.permission("view")) && wanted.is_none_or(|wanted| wanted == kind) {
+        let kind = FlowType::of(&flow)?;
+        if who.can(kind.permission(Verb::View)) && wanted.is_none_or(|wanted| wanted == kind) {
             views.push(view(&db, &flow).await?);
         }
     }
@@ -83,18 +83,19 @@ pub async fn list(app: &App, who: &Actor, filter: FlowFilter, paging: Paging) ->
 }
 
 pub async fn read(app: &App, who: &Actor, id: &str) -> Result<FlowView> {
-    view(&app.db(), &open(&app.db(), who, id, "view").await?).await
+    view(&app.db(), &catalog::open_flow(&app.db(), who, id, Verb::View).await?).await
 }
 
 pub async fn create(app: &App, who: &Actor, request: FlowChange) -> Result<FlowView> {
-    let (kind, tx) = (request.kind.as_deref().map_or(Ok(Kind::Chatflow), Kind::parse)?, app.begin().await?);
+    let kind = request.kind.as_deref().map_or(Ok(FlowType::Chatflow), FlowType::parse)?;
+    let tx = app.begin().await?;
     let flow = add(app, &tx, who, request.name.as_deref(), kind).await?;
-    save(app, tx, who, flow, request, Way::Create).await
+    save(app, tx, who, flow, request, ReleaseKind::Create).await
 }
 
 /// A flow with nothing Live.
-async fn add(app: &App, tx: &Tx, who: &Actor, name: Option<&str>, kind: Kind) -> Result<ServedFlow> {
-    who.need(&kind.permission("create"))?;
+async fn add(app: &App, tx: &Tx, who: &Actor, name: Option<&str>, kind: FlowType) -> Result<ServedFlow> {
+    who.need(kind.permission(Verb::Create))?;
     let flow = ServedFlow {
         id: new_id(),
         created: app.now(),
@@ -114,7 +115,7 @@ async fn add(app: &App, tx: &Tx, who: &Actor, name: Option<&str>, kind: Kind) ->
 
 pub async fn update(app: &App, who: &Actor, id: &str, request: FlowChange) -> Result<FlowView> {
     let tx = app.begin().await?;
-    let flow = open(&tx, who, id, "update").await?;
+    let flow = catalog::open_flow(&tx, who, id, Verb::Update).await?;
     if request.kind.as_ref().is_some_and(|kind| !kind.eq_ignore_ascii_case(&flow.kind)) {
         return Err(Error::invalid("A flow's type never changes. Create another flow."));
     }
@@ -122,7 +123,7 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: FlowChange) -> Re
     if Suite::of(&flow)?.locked && request.name.as_ref().is_some_and(|name| name.trim() != flow.name) {
         who.need_owner("rename a flow whose test set is locked")?;
     }
-    save(app, tx, who, flow, request, Way::Update).await
+    save(app, tx, who, flow, request, ReleaseKind::Update).await
 }
 
 async fn save(
@@ -131,7 +132,7 @@ async fn save(
     who: &Actor,
     mut flow: ServedFlow,
     request: FlowChange,
-    way: Way<'_>,
+    release_kind: ReleaseKind,
 ) -> Result<FlowView> {
     let access =
         (request.is_public.unwrap_or(flow.is_public), request.apikeyid.map_or(flow.api_key_id.clone(), input::filled));
@@ -143,14 +144,15 @@ async fn save(
         audit::record(&tx, who, app.now(), "flow.access", &flow.id, details).await?;
     }
     (flow.is_public, flow.api_key_id) = access;
-    (flow.name, flow.updated) = (input::name(request.name.as_deref().or(Some(&flow.name)), "Flow")?, app.now());
+    flow.name = input::name(request.name.as_deref().or(Some(&flow.name)), "Flow")?;
+    flow.updated = app.now();
     tx.update(&flow).await?;
     if let Some(definition) = request.flow_data.as_ref().map(content::parse).transpose()?
         // Clients send the whole record back to rename it.
         && tx.live(&flow).await?.is_none_or(|live| live.content.definition != json!(definition))
     {
-        let content = content::build(app, &tx, &who.workspace, Kind::of(&flow)?, &definition).await?;
-        release::go_live(app, &tx, who, &mut flow, content, way).await?;
+        let content = content::build(app, &tx, &who.workspace, FlowType::of(&flow)?, &definition).await?;
+        release::go_live(app, &tx, who, &mut flow, content, release_kind, None).await?;
     }
     let view = view(&tx, &flow).await?;
     tx.commit().await?;
@@ -159,7 +161,7 @@ async fn save(
 
 pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
     let tx = app.begin().await?;
-    let flow = open(&tx, who, id, "delete").await?;
+    let flow = catalog::open_flow(&tx, who, id, Verb::Delete).await?;
     if Suite::of(&flow)?.locked {
         who.need_owner("delete a flow whose test set is locked")?;
     }
@@ -176,7 +178,7 @@ async fn view(db: &Db, flow: &ServedFlow) -> Result<FlowView> {
     Ok(FlowView {
         id: flow.id.clone(),
         name: flow.name.clone(),
-        kind: flow.kind.clone(),
+        kind: FlowType::of(flow)?,
         flow_data,
         live_sha,
         knowledge_hash,

@@ -1,20 +1,25 @@
 //! The one way to Live. Nothing else writes a version.
 
 use evalgate_store::{Content, Draft, Json, Pinned, ServedFlow, Tx, Version, new_id};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
+use utoipa::ToSchema;
 
-use super::content;
 use crate::access::Actor;
 use crate::app::App;
-use crate::services::gate::{self, Ruling, Suite, lock};
+use crate::error::ErrorCode;
+use crate::services::catalog::{Suite, content};
+use crate::services::gate::{self, Ruling, lock};
 use crate::services::{audit, schedules};
 use crate::{Error, Result};
 
-#[derive(Clone, Copy)]
-pub enum Way<'a> {
+/// How a version became Live.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
+#[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase", const_into_str)]
+pub enum ReleaseKind {
     Create,
-    /// With the owner's reason, if they mean to override the gate.
-    Publish(Option<&'a str>),
+    Publish,
     Update,
     Restore,
     Promote,
@@ -22,18 +27,13 @@ pub enum Way<'a> {
     Rollback,
 }
 
-impl Way<'_> {
-    fn name(self) -> &'static str {
-        match self {
-            Self::Create => "create",
-            Self::Publish(_) => "publish",
-            Self::Update => "update",
-            Self::Restore => "restore",
-            Self::Promote => "promote",
-            Self::Knowledge => "knowledge",
-            Self::Rollback => "rollback",
-        }
-    }
+/// The record that the owner overrode the gate.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Overridden {
+    pub by: String,
+    pub reason: String,
+    /// What the gate had said.
+    pub block: String,
 }
 
 /// Checks the gate, switches, and writes the audit record, all in `tx`, in which `flow` must have been read.
@@ -43,19 +43,20 @@ pub async fn go_live(
     who: &Actor,
     flow: &mut ServedFlow,
     content: Content,
-    way: Way<'_>,
+    release_kind: ReleaseKind,
+    override_reason: Option<&str>,
 ) -> Result<Version> {
-    let (run_id, overridden) = if let Way::Rollback = way {
+    let (run_id, overridden) = if let ReleaseKind::Rollback = release_kind {
         let earlier = tx.versions_with_sha(flow, &content.sha).await?.into_iter().next();
         earlier.map(|earlier| (earlier.run_id, earlier.overridden)).ok_or_else(|| Error::not_found("Version"))?
     } else {
-        match (gate::rule(app, tx, who, flow, &content).await?, way) {
+        match (gate::rule(app, tx, who, flow, &content).await?, override_reason) {
             (Ruling::Off, _) => (None, None),
             (Ruling::Passed { run_id }, _) => (Some(run_id), None),
-            (Ruling::Blocked(block), Way::Publish(Some(reason))) if who.is_owner() => {
-                (None, Some(Json(json!({"by": who.label(), "reason": reason, "block": block}))))
+            (Ruling::Blocked(block), Some(reason)) if who.is_owner() => {
+                (None, Some(Json(json!(Overridden { by: who.label(), reason: reason.to_owned(), block }))))
             }
-            (Ruling::Blocked(block), _) => return Err(Error::conflict("GATE_BLOCKED", block)),
+            (Ruling::Blocked(block), _) => return Err(Error::conflict(ErrorCode::GateBlocked, block)),
         }
     };
     // The suite may have come to need a judge since it was locked.
@@ -70,19 +71,19 @@ pub async fn go_live(
         number: tx.live(flow).await?.map_or(1, |live| live.number + 1),
         sha: content.sha.clone(),
         author: who.label(),
-        kind: way.name().to_owned(),
+        kind: release_kind.into_str().to_owned(),
         run_id,
         overridden,
         content: Json(content),
     };
     tx.insert(&version).await?;
-    if !matches!(way, Way::Rollback) {
+    if !matches!(release_kind, ReleaseKind::Rollback) {
         flow.draft.take_if(|draft| draft.content.sha == version.sha);
     }
     flow.updated = version.created;
     tx.update(flow).await?;
     schedules::follow_start(app, tx, flow, content::flow(&version.content)?.schedule).await?;
-    let is_override = matches!(way, Way::Publish(_)) && version.overridden.is_some();
+    let is_override = release_kind == ReleaseKind::Publish && version.overridden.is_some();
     let details = json!({
         "flow": flow.name, "sha": version.sha, "kind": version.kind, "runId": version.run_id,
         "override": version.overridden.as_deref(),
@@ -124,7 +125,7 @@ pub async fn follow_knowledge(app: &App, tx: &Tx, who: &Actor, snapshot: &Pinned
                 if let Some(draft) = flow.draft.as_mut().filter(|draft| draft.base_sha == live.map(|live| live.sha)) {
                     draft.base_sha = Some(next.sha.clone());
                 }
-                go_live(app, tx, who, &mut flow, next, Way::Knowledge).await?;
+                go_live(app, tx, who, &mut flow, next, ReleaseKind::Knowledge, None).await?;
             }
             Some(next) if flow.draft.is_none() => next_draft = Some(next),
             _ => {}

@@ -3,29 +3,46 @@
 use evalgate_core::gate::{Gate, ObjectionCode, Verdict};
 use evalgate_core::rate::Rate;
 use evalgate_core::report::{Status, VariantSummary};
+use evalgate_core::stored;
 use evalgate_engine::totals;
 use evalgate_store::{Attempt, Db, Json, Purpose, Run, ServedFlow, Tx, new_id};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::Suite;
 use super::subject::Subject;
 use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
-use crate::services::flows::{self, versions};
-use crate::services::runs::{Grading, Recipe};
+use crate::permissions::Permission;
+use crate::services::catalog::{self, RunKind, Suite, Verb};
+use crate::services::planning::{self, Recipe};
 
-const RUNNING: &str = "running";
-const STOPPED: &str = "stopped";
+/// Where an attempt on a gate stands. An attempt that is undecided has `failed`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
+#[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase", const_into_str)]
+pub enum AttemptState {
+    Running,
+    Passed,
+    Failed,
+    Stopped,
+    /// Its run is over, and left no result.
+    Unsaved,
+}
+
+const RUNNING: &str = AttemptState::Running.into_str();
+const STOPPED: &str = AttemptState::Stopped.into_str();
 
 /// How a variant did against a mark.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Outcome {
+pub struct GateOutcome {
     pub has_passed: bool,
+    /// Only Errors were in the way, so the same draft may pass another time.
+    #[serde(default, skip_serializing_if = "evalgate_core::text::is_false")]
+    pub is_undecided: bool,
     pub threshold: f64,
     pub pass_rate: f64,
     pub passed: u64,
@@ -42,12 +59,12 @@ pub struct Outcome {
 #[serde(rename_all = "camelCase")]
 pub struct GateResult {
     pub check_id: String,
-    draft_hash: String,
-    /// `passed` or `failed`.
-    verdict: String,
+    pub draft_hash: String,
+    /// It is `passed` or `failed`.
+    pub verdict: AttemptState,
     #[serde(flatten)]
-    pub outcome: Outcome,
-    checked_at: String,
+    pub outcome: GateOutcome,
+    pub checked_at: String,
 }
 
 pub enum State {
@@ -73,16 +90,15 @@ pub struct AttemptView {
     run_path: Option<String>,
     draft_hash: String,
     is_current_draft: bool,
-    /// `running`, `passed`, `failed`, `stopped` or `unsaved`.
-    state: &'static str,
+    state: AttemptState,
     result: Option<GateResult>,
     author: String,
     created_date: String,
 }
 
-impl Outcome {
+impl GateOutcome {
     /// None if the variant did not get far enough to have one.
-    pub fn of(run: &Run, variant: &VariantSummary, gate: &Gate) -> Option<Self> {
+    pub(crate) fn of(run: &Run, variant: &VariantSummary, gate: &Gate) -> Option<Self> {
         // Live may be so broken that it is stopped. That must not keep its repair from passing.
         let stands_alone =
             run.status == Status::Failed && gate.no_regression.is_none() && variant.scores.pending() == 0;
@@ -91,6 +107,7 @@ impl Outcome {
         let counts = gate.counts(variant.cases, variant.scores);
         (run.status == Status::Completed || stands_alone || stopped_early).then(|| Self {
             has_passed: variant.verdict == Verdict::Passed,
+            is_undecided: variant.verdict == Verdict::Undecided,
             threshold: gate.threshold,
             pass_rate: Rate::of_finished(counts).against(gate.threshold).rounded(1),
             passed: counts.passed,
@@ -104,13 +121,13 @@ impl Outcome {
         })
     }
 
-    pub fn word(&self) -> &'static str {
-        if self.has_passed { "passed" } else { "failed" }
+    pub fn state(&self) -> AttemptState {
+        if self.has_passed { AttemptState::Passed } else { AttemptState::Failed }
     }
 
     /// Objections name evaluators and cases.
-    pub fn shown_to(mut self, who: &Actor) -> Self {
-        if !who.can("evaluators:view") || !who.can("datasets:view") {
+    pub(crate) fn shown_to(mut self, who: &Actor) -> Self {
+        if !who.can(Permission::EvaluatorsView) || !who.can(Permission::DatasetsView) {
             self.objections.clear();
         }
         self
@@ -119,7 +136,7 @@ impl Outcome {
 
 impl GateResult {
     pub(super) fn stored(attempt: &Attempt) -> Result<Option<Self>> {
-        Ok(attempt.result.as_deref().map(Self::deserialize).transpose()?)
+        Ok(attempt.result.as_deref().map(stored::from_value).transpose()?)
     }
 
     pub(super) fn shown_to(self, who: &Actor) -> Self {
@@ -139,15 +156,15 @@ pub async fn open(app: &App, tx: &Tx, who: &Actor, run: &Run, recipe: &Recipe) -
         }
         let live = tx.live(&flow).await?.filter(|_| suite.no_regression.is_some());
         let baseline = live.as_ref().and_then(|live| recipe.variants.iter().position(|it| it.content.sha == live.sha));
-        let (picked, survey) = (&recipe.evaluators, recipe.survey.as_ref());
-        let grading =
-            Grading::resolve(tx, &flow, Some(&tested.content), picked, survey, suite.judge_model.as_ref()).await?;
+        let picked = &recipe.evaluators;
+        let survey = recipe.survey.as_ref();
+        let its_own = planning::suite_spec(tx, &flow, &suite, Some(&tested.content), picked, survey).await?;
         let has_its_settings =
             (&order.dataset_id, order.evaluator_ids.iter().collect(), order.reducer, order.judge_samples)
                 == (&suite.dataset_id, suite.evaluator_set(), suite.reducer(), suite.judge_samples);
         // A check has a mark of its own. An evaluation is held to the gate's.
         let has_its_mark = run.purpose != Purpose::Check || order.gate == suite.gate();
-        if !(order.is_plain() && has_its_settings && has_its_mark && grading.judge == recipe.judge)
+        if !(order.is_plain() && has_its_settings && has_its_mark && its_own.judge == recipe.judge)
             || live.is_some() != baseline.is_some()
         {
             continue;
@@ -181,14 +198,16 @@ pub async fn settled(app: &App, run: &Run) -> Result<Vec<Attempt>> {
     let mut attempts = app.db().attempts_by(run).await?;
     attempts.retain(|attempt| attempt.state == RUNNING);
     for attempt in &mut attempts {
-        let Terms { variant, baseline, gate } = Terms::deserialize(&attempt.subject["terms"])?;
+        let Terms { variant, baseline, gate } = stored::from_value(&attempt.subject["terms"])?;
         let judged = totals::judge_variant(&app.store, run, variant, baseline, &gate).await?;
-        let Some(outcome) = judged.and_then(|judged| Outcome::of(run, &judged, &gate)) else {
+        let Some(outcome) = judged.and_then(|judged| GateOutcome::of(run, &judged, &gate)) else {
             attempt.state = STOPPED.to_owned();
             continue;
         };
-        attempt.state = outcome.word().to_owned();
-        let (check_id, draft_hash, verdict) = (run.id.clone(), Subject::stored(attempt)?.sha, attempt.state.clone());
+        attempt.state = outcome.state().into_str().to_owned();
+        let check_id = run.id.clone();
+        let draft_hash = Subject::stored(attempt)?.sha;
+        let verdict = outcome.state();
         attempt.result =
             Some(Json(json!(GateResult { check_id, draft_hash, verdict, outcome, checked_at: app.now().to_string() })));
     }
@@ -218,18 +237,21 @@ pub(super) async fn state(db: &Db, attempt: &Attempt) -> Result<State> {
 
 /// The newest first, so that trying until it passes can be seen.
 pub async fn list(app: &App, who: &Actor, id: &str, paging: Paging) -> Result<Listing<AttemptView>> {
-    let (db, mut views) = (app.db(), Vec::new());
-    let flow = flows::open(&db, who, id, "view").await?;
+    let db = app.db();
+    let mut views = Vec::new();
+    let flow = catalog::open_flow(&db, who, id, Verb::View).await?;
     for attempt in db.attempts(&flow).await? {
         let (state, result) = match state(&db, &attempt).await? {
-            State::Running => (RUNNING, None),
-            State::Stopped => (STOPPED, None),
-            State::Unsaved => ("unsaved", None),
-            State::Decided(result) => (result.outcome.word(), Some(result.shown_to(who))),
+            State::Running => (AttemptState::Running, None),
+            State::Stopped => (AttemptState::Stopped, None),
+            State::Unsaved => (AttemptState::Unsaved, None),
+            State::Decided(result) => (result.outcome.state(), Some(result.shown_to(who))),
         };
         let draft_hash = Subject::stored(&attempt)?.sha;
         views.push(AttemptView {
-            run_path: versions::run_path(&db, &who.workspace, id, &attempt.run_id).await?,
+            run_path: RunKind::of(&db, &who.workspace, &attempt.run_id)
+                .await?
+                .map(|kind| kind.path(id, &attempt.run_id)),
             run_id: attempt.run_id,
             is_current_draft: flow.draft.as_ref().is_some_and(|draft| draft.content.sha == draft_hash),
             draft_hash,

@@ -3,13 +3,12 @@
 use evalgate_store::{Db, ServedFlow, Tx};
 use serde_json::json;
 
-use super::Suite;
 use super::needs::Needs;
 use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::audit;
-use crate::services::team::workspaces;
+use crate::services::catalog::{self, Suite};
 
 #[derive(Clone, Copy)]
 pub enum Part<'a> {
@@ -35,7 +34,7 @@ pub async fn protect(app: &App, tx: &Tx, who: &Actor, part: Part<'_>) -> Result<
             Part::Rows(id) => (suite.dataset_id.as_deref() == Some(id), "rows"),
             Part::Evaluator(id) => (suite.evaluator_ids.iter().any(|own| own == id), "evaluators"),
             Part::DefaultJudge => (suite.judge_model.is_none(), "judge"),
-            Part::Connection(name) => (needs().await?.grading.connections.contains(name), "judge"),
+            Part::Connection(name) => (needs().await?.grade_with(name), "judge"),
             Part::Prices => (needs().await?.measure_cost(), "prices"),
         };
         if is_touched && suite.locked {
@@ -58,9 +57,8 @@ pub async fn protect(app: &App, tx: &Tx, who: &Actor, part: Part<'_>) -> Result<
 
 /// Writes a judge that is only Live's model into a locked suite, or whoever may change Live could swap it.
 pub async fn pin_judge(db: &Db, flow: &ServedFlow, suite: &mut Suite) -> Result<()> {
-    if suite.locked && suite.judge_model.is_none() && workspaces::default_judge(db, &flow.workspace_id).await?.is_none()
-    {
-        suite.judge_model = Needs::next(db, flow, suite).await?.grading.judge;
+    if suite.locked && suite.judge_model.is_none() && catalog::default_judge(db, &flow.workspace_id).await?.is_none() {
+        suite.judge_model = Needs::next(db, flow, suite).await?.spec.judge;
     }
     Ok(())
 }

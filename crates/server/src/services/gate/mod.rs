@@ -3,22 +3,20 @@
 pub mod attempts;
 pub mod lock;
 mod needs;
-pub mod settings;
 mod subject;
-mod suite;
 
+use evalgate_core::run::Part;
 use evalgate_store::{Content, Db, ServedFlow, Version};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub use self::attempts::Outcome;
+pub use self::attempts::GateOutcome;
 use self::attempts::{GateResult, State};
 use self::subject::Subject;
-pub use self::suite::Suite;
-use super::flows::content;
 use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
+use crate::services::catalog::{Suite, content};
 
 pub const NOT_SAVED: &str = "The test set result could not be saved.";
 const NO_RESULT: &str = "There is no result for this draft yet.";
@@ -29,14 +27,14 @@ pub enum Ruling {
     Blocked(String),
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct GateView {
     #[serde(flatten)]
-    suite: Suite,
+    pub suite: Suite,
     /// Why Publish would be refused.
-    block: Option<String>,
+    pub block: Option<String>,
     /// Of the latest attempt, once it has one.
-    result: Option<GateResult>,
+    pub result: Option<GateResult>,
 }
 
 /// The latest attempt decides, and only for exactly what it tested.
@@ -51,29 +49,28 @@ pub async fn rule(app: &App, db: &Db, who: &Actor, flow: &ServedFlow, content: &
     let blocked =
         |why: &str| Ok(Ruling::Blocked(format!("Publish needs a passing test set at {}%. {why}", suite.threshold)));
     let Some(attempt) = db.latest_attempt(flow).await? else { return blocked(NO_RESULT) };
-    let (then, state) = (Subject::stored(&attempt)?, attempts::state(db, &attempt).await?);
+    let then = Subject::stored(&attempt)?;
+    let state = attempts::state(db, &attempt).await?;
     let now = Subject::now(app, db, flow, content, then.survey.as_ref()).await?;
+    let change = now.fingerprint.changes(&then.fingerprint).first().copied();
+    // A result for other settings or other steps says nothing of this draft, whether it passed or not.
+    let is_for_another = matches!(change, Some(Part::Gate | Part::Flow));
     let result = match state {
         State::Decided(result) => result,
-        State::Unsaved if (&now.settings, &now.draft) == (&then.settings, &then.draft) => return blocked(NOT_SAVED),
+        State::Unsaved if !is_for_another => return blocked(NOT_SAVED),
         State::Unsaved | State::Running | State::Stopped => return blocked(NO_RESULT),
     };
     let last = if result.outcome.stopped_early {
         "The last check failed, and was stopped early.".to_owned()
     } else {
-        format!("The last result was {}% and {}.", result.outcome.pass_rate, result.outcome.word())
+        format!("The last result was {}% and {}.", result.outcome.pass_rate, result.outcome.state().into_str())
     };
-    let since = |what: &str| blocked(&format!("{last} {what} changed since that check."));
-    if now.settings != then.settings {
-        since("The test set settings have")
-    } else if now.draft != then.draft {
-        since("The draft has")
-    } else if !result.outcome.has_passed {
-        blocked(&[vec![last.clone()], result.outcome.shown_to(who).objections].concat().join(" "))
-    } else if let Some(what) = now.changed_since(&then) {
-        since(what)
-    } else {
-        Ok(Ruling::Passed { run_id: attempt.run_id })
+    match change {
+        _ if !is_for_another && !result.outcome.has_passed => {
+            blocked(&[vec![last], result.outcome.shown_to(who).objections].concat().join(" "))
+        }
+        Some(part) => blocked(&format!("{last} {} changed since that check.", subject::wording(part))),
+        None => Ok(Ruling::Passed { run_id: attempt.run_id }),
     }
 }
 

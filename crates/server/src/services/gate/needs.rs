@@ -1,20 +1,18 @@
 //! What a flow's suite draws on, besides its own settings.
 
+use evalgate_engine::planner::RunSpec;
 use evalgate_store::{Content, Dataset, Db, ServedFlow};
 
-use super::Suite;
 use super::subject::Subject;
 use crate::Result;
-use crate::services::datasets::Survey;
-use crate::services::evaluators::{self, Picked};
-use crate::services::flows::versions;
-use crate::services::runs::Grading;
+use crate::services::catalog::{self, Picked, Suite, Survey};
+use crate::services::planning;
 
 pub(super) struct Needs {
     /// None if the dataset is gone.
     pub survey: Option<Survey>,
     pub picked: Vec<Picked>,
-    pub grading: Grading,
+    pub spec: RunSpec,
 }
 
 impl Needs {
@@ -32,20 +30,24 @@ impl Needs {
             (Some(dataset), _) => Some(Survey::of(db, dataset).await?),
             (None, _) => None,
         };
-        let picked = evaluators::remaining(db, &flow.workspace_id, &suite.evaluator_ids).await?;
-        let grading = Grading::resolve(db, flow, tested, &picked, survey.as_ref(), suite.judge_model.as_ref()).await?;
-        Ok(Self { survey, picked, grading })
+        let picked = catalog::remaining_evaluators(db, &flow.workspace_id, &suite.evaluator_ids).await?;
+        let spec = planning::suite_spec(db, flow, suite, tested, &picked, survey.as_ref()).await?;
+        Ok(Self { survey, picked, spec })
     }
 
     /// For whatever would be checked next.
     pub async fn next(db: &Db, flow: &ServedFlow, suite: &Suite) -> Result<Self> {
-        let (tested, known) = (versions::next(db, flow).await?, last_survey(db, flow).await?);
+        let tested = catalog::next_content(db, flow).await?;
+        let known = last_survey(db, flow).await?;
         Self::of(db, flow, suite, tested.as_ref(), known.as_ref()).await
     }
 
     pub fn measure_cost(&self) -> bool {
-        self.picked.iter().any(|it| it.evaluator.measures_cost())
-            || self.survey.as_ref().is_some_and(|it| it.measures_cost)
+        self.spec.measures_cost(&planning::found(self.survey.as_ref()))
+    }
+
+    pub fn grade_with(&self, connection: &str) -> bool {
+        self.spec.grading_connections(&planning::found(self.survey.as_ref())).contains(connection)
     }
 }
 

@@ -6,11 +6,12 @@ use evalgate_store::{KnowledgeBase, Snapshot};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Edit, add, index, save};
+use super::{Edit, add, save};
 use crate::access::Actor;
 use crate::app::App;
-use crate::services::connections::Usable;
-use crate::services::flows::{self, content, versions};
+use crate::error::ErrorCode;
+use crate::permissions::Permission;
+use crate::services::catalog::{self, Connections, LIVE, Verb, content};
 use crate::services::usage::{self, Purpose};
 use crate::{Error, Result};
 
@@ -19,21 +20,20 @@ use crate::{Error, Result};
 pub struct PipelineRun {
     /// If a step broke, the knowledge is as it was.
     error: Option<String>,
-    #[schema(value_type = Vec<Object>)]
     steps: Vec<StepRecord>,
     knowledge_id: Option<String>,
 }
 
 pub async fn run(app: &App, who: &Actor, id: &str) -> Result<PipelineRun> {
     let db = app.db();
-    let flow = flows::open(&db, who, id, "update").await?;
-    who.need("knowledge:create").and(who.need("knowledge:update"))?;
-    let definition = content::flow(&versions::content_at(&db, &flow, versions::LIVE).await?)?;
+    let flow = catalog::open_flow(&db, who, id, Verb::Update).await?;
+    who.need(Permission::KnowledgeCreate).and(who.need(Permission::KnowledgeUpdate))?;
+    let definition = content::flow(&catalog::content_at(&db, &flow, LIVE).await?)?;
     if !definition.is_pipeline() {
         return Err(Error::invalid("This flow is not a pipeline."));
     }
     usage::admit(app, &who.workspace, &definition).await?;
-    let models = Usable::of(app, &db, &who.workspace).await?.models;
+    let models = Connections::of(app, &db, &who.workspace).await?.models;
     let (execution, filled) = pipeline::run(&definition, &models, app.config.timeout).await;
     usage::charge(app, (&flow).into(), Purpose::Live, execution.spent_by_model()).await;
     let mut report =
@@ -51,12 +51,12 @@ pub async fn run(app: &App, who: &Actor, id: &str) -> Result<PipelineRun> {
             "A pipeline replaces all of its base, and {} holds `{name}`, which was added by hand. Remove that, or index into another base.",
             base.name
         );
-        return Err(Error::conflict("BASE_IN_USE", message));
+        return Err(Error::conflict(ErrorCode::BaseInUse, message));
     }
     let edit = Edit { replaces: true, add: filled.sources, remove: Vec::new(), splitting: Some(filled.splitting) };
     save(app, &tx, who, &mut base, edit).await?;
     if let Some((key, vectors)) = &filled.vectors {
-        index::store(app, &tx, &who.workspace, &base.snapshot_id, key, vectors).await?;
+        catalog::store_embeddings(app, &tx, &who.workspace, &base.snapshot_id, key, vectors).await?;
     }
     tx.commit().await?;
     report.knowledge_id = Some(base.id);

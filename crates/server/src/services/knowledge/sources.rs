@@ -3,23 +3,24 @@
 use base64::prelude::*;
 use evalgate_core::Problem;
 use evalgate_core::knowledge::{Content, Source, SourceFormat};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{Error, Result, input};
 
 /// With either `text` or `base64`.
-#[derive(Deserialize, ToSchema)]
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewSource {
-    name: String,
+    pub name: String,
     /// Markdown, or plain text.
-    text: Option<String>,
+    pub text: Option<String>,
     /// A file whose `name` ends in .md, .txt, .html or .pdf.
-    base64: Option<String>,
+    pub base64: Option<String>,
     /// In place of the document's own, as is `url`.
-    title: Option<String>,
-    url: Option<String>,
+    pub title: Option<String>,
+    pub url: Option<String>,
 }
 
 impl NewSource {
@@ -34,11 +35,13 @@ impl NewSource {
             _ => Err(Problem::new("send either `text` or `base64`")),
         };
         let source = source.map_err(|problem| Error::from(problem).within(&name))?;
-        let (title, url) = (input::filled(self.title), input::filled(self.url));
+        let title = input::filled(self.title);
+        let url = input::filled(self.url);
         if title.is_none() && url.is_none() {
             return Ok(source);
         }
-        let (own, has_url) = (source.content(), url.is_some());
+        let own = source.content();
+        let has_url = url.is_some();
         let source = Source::of(&name, &Content { title: title.or(own.title), url: url.or(own.url), body: own.body });
         if has_url && source.content().url.is_none() {
             return Err(Error::invalid("`url` must start with http://, https:// or a slash.").within(&name));

@@ -13,14 +13,11 @@ use utoipa::ToSchema;
 
 use self::results::{ScoringView, Window};
 use super::audit;
-use super::connections::Usable;
-use super::evaluators::{self, Picked};
-use super::flows::{self, Kind};
-use super::gate::Suite;
-use super::runs::Grading;
 use crate::access::Actor;
 use crate::app::App;
-use crate::permissions::RUNNERS;
+use crate::permissions::{Permission, RUNNERS};
+use crate::services::catalog::{self, Connections, FlowType, Picked, Suite, Verb};
+use crate::services::planning;
 use crate::{Error, Result, input};
 
 #[derive(Deserialize, ToSchema)]
@@ -46,21 +43,22 @@ impl Setup {
         let Some(stored) = db.find::<LiveScoring>(&flow.workspace_id, &flow.id).await? else {
             return Ok(Self::default());
         };
-        let picked = evaluators::remaining(db, &flow.workspace_id, &stored.evaluator_ids).await?;
+        let picked = catalog::remaining_evaluators(db, &flow.workspace_id, &stored.evaluator_ids).await?;
         Self::new(db, flow, stored.percent, picked).await
     }
 
     async fn new(db: &Db, flow: &ServedFlow, percent: i32, picked: Vec<Picked>) -> Result<Self> {
-        let mut judge = Suite::of(flow)?.judge_model;
-        if let Some(live) = db.live(flow).await? {
-            judge = Grading::resolve(db, flow, Some(&live.content), &picked, None, judge.as_ref()).await?.judge;
-        }
+        let suite = Suite::of(flow)?;
+        let judge = match db.live(flow).await? {
+            Some(live) => planning::suite_spec(db, flow, &suite, Some(&live.content), &picked, None).await?.judge,
+            None => suite.judge_model,
+        };
         Ok(Self { percent, picked, judge })
     }
 
     /// Rates are comparable only while this stays the same.
     pub fn mark(&self) -> String {
-        let mut checks: Vec<String> = self.picked.iter().map(|it| hash::of(&it.substance())).collect();
+        let mut checks: Vec<String> = self.picked.iter().map(|it| hash::of(&it.evaluator.substance())).collect();
         checks.sort();
         hash::of(&(checks, &self.judge))
     }
@@ -68,21 +66,24 @@ impl Setup {
 
 pub async fn update(app: &App, who: &Actor, id: &str, request: ScoringSettings) -> Result<ScoringView> {
     let tx = app.begin().await?;
-    let flow = flows::open(&tx, who, id, "update").await?;
-    who.need("evaluations:view").and(who.need("evaluators:view"))?;
+    let flow = catalog::open_flow(&tx, who, id, Verb::Update).await?;
+    who.need(Permission::EvaluationsView).and(who.need(Permission::EvaluatorsView))?;
     who.need_any(RUNNERS)?;
-    Kind::of(&flow)?.refuse_questions()?;
+    FlowType::of(&flow)?.refuse_questions()?;
     let ids = input::distinct(request.evaluator_ids);
     let setup = match request.percent {
         101.. => return Err(Error::invalid("`percent` must be from 0 to 100.")),
         1.. if ids.is_empty() => return Err(Error::invalid("Choose at least one evaluator, or set `percent` to 0.")),
-        percent => Setup::new(&tx, &flow, percent as i32, evaluators::pick(&tx, &who.workspace, &ids).await?).await?,
+        percent => {
+            Setup::new(&tx, &flow, percent as i32, catalog::pick_evaluators(&tx, &who.workspace, &ids).await?).await?
+        }
     };
     if setup.percent > 0 {
-        let (usable, judge) = (Usable::of(app, &tx, &who.workspace).await?, &setup.judge);
+        let connections = Connections::of(app, &tx, &who.workspace).await?;
+        let judge = &setup.judge;
         for Picked { evaluator, .. } in &setup.picked {
             let model = evaluator.model().or(judge.as_ref()).filter(|_| evaluator.calls_a_model());
-            model.iter().try_for_each(|model| usable.check_task(model, evaluator.task()))?;
+            model.iter().try_for_each(|model| connections.check_task(model, evaluator.task()))?;
             if let Some(why) = unfitness(evaluator, model.is_some()) {
                 return Err(Error::invalid(format!("{} cannot score live answers: {why}.", evaluator.name())));
             }

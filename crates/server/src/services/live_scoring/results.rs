@@ -12,7 +12,9 @@ use super::Setup;
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
-use crate::services::{flows, usage};
+use crate::permissions::Permission;
+use crate::services::catalog::{self, Verb};
+use crate::services::usage;
 use crate::{Error, Result};
 
 const DEFAULT_DAYS: u32 = 30;
@@ -54,9 +56,7 @@ pub struct ScoringView {
 pub struct VersionRate {
     sha: String,
     /// `total`, `passed`, `failed` and `errored`. An answer passes if every evaluator does.
-    #[schema(value_type = Object)]
     answers: Counts,
-    #[schema(value_type = Object)]
     interval: Interval,
     last_date: String,
 }
@@ -68,7 +68,6 @@ pub struct ScoredAnswer {
     sha: String,
     input: String,
     answer: Option<String>,
-    #[schema(value_type = Vec<Object>)]
     scores: Vec<Score>,
     created_date: String,
 }
@@ -83,8 +82,8 @@ impl Window {
 }
 
 pub async fn viewable(db: &Db, who: &Actor, id: &str) -> Result<(ServedFlow, Setup)> {
-    let flow = flows::open(db, who, id, "view").await?;
-    who.need("evaluations:view")?;
+    let flow = catalog::open_flow(db, who, id, Verb::View).await?;
+    who.need(Permission::EvaluationsView)?;
     let setup = Setup::of(db, &flow).await?;
     Ok((flow, setup))
 }
@@ -132,8 +131,10 @@ pub async fn failures(
     query: FailureQuery,
     paging: Paging,
 ) -> Result<Listing<ScoredAnswer>> {
-    let (db, mut views) = (app.db(), Vec::new());
-    let ((flow, setup), since) = (viewable(&db, who, id).await?, Window { days: query.days }.start(app.now())?);
+    let db = app.db();
+    let mut views = Vec::new();
+    let (flow, setup) = viewable(&db, who, id).await?;
+    let since = Window { days: query.days }.start(app.now())?;
     let result = if query.errors { Outcome::Error } else { Outcome::Fail };
     let (scored, total) =
         db.live_scores(&flow, (&setup.mark(), result), since, None, paging.page_or_first(100)?).await?;

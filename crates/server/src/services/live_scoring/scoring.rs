@@ -8,12 +8,10 @@ use evalgate_store::{Json, LiveScore, Recording, ServedFlow, Tx};
 use futures::future::join_all;
 
 use super::Setup;
-use crate::Result;
 use crate::app::App;
-use crate::backlog;
-use crate::services::connections::Usable;
-use crate::services::flows::{content, versions};
+use crate::services::catalog::{self, Connections, content};
 use crate::services::usage::{self, Purpose};
+use crate::{Result, backlog};
 
 /// Belongs in the transaction that stores the recordings. A turn that broke is drawn like any other.
 pub async fn draw(tx: &Tx, recordings: &[Recording], percent: i32) -> Result<()> {
@@ -48,7 +46,8 @@ pub async fn advance(app: &App) -> Result<bool> {
     tx.commit().await?;
 
     let scored = join_all(batch.iter().map(|waiting| score(app, waiting))).await;
-    let (tx, mut fault) = (app.begin().await?, None);
+    let tx = app.begin().await?;
+    let mut fault = None;
     for (waiting, scored) in batch.iter().zip(scored) {
         // Otherwise its lease ran out and another process has it, or its message was deleted.
         if tx.find::<LiveScore>(&waiting.workspace_id, &waiting.id).await?.is_some_and(|now| now.due == waiting.due) {
@@ -65,7 +64,8 @@ pub async fn advance(app: &App) -> Result<bool> {
 
 /// None if scoring has been switched off since.
 async fn score(app: &App, waiting: &LiveScore) -> Result<Option<LiveScore>> {
-    let (db, workspace) = (app.db(), &waiting.workspace_id);
+    let db = app.db();
+    let workspace = &waiting.workspace_id;
     let flow = db.find::<ServedFlow>(workspace, &waiting.flow_id).await?;
     let Some((flow, recording)) = flow.zip(db.find::<Recording>(workspace, &waiting.id).await?) else {
         return Ok(None);
@@ -80,10 +80,11 @@ async fn score(app: &App, waiting: &LiveScore) -> Result<Option<LiveScore>> {
     }
     let evaluators = setup.picked.iter().map(|it| it.evaluator.clone()).collect();
     let grader = Grader { evaluators, judge: setup.judge, judge_samples: 1, folders: None };
-    let (models, case, mut execution) =
-        (Usable::of(app, &db, workspace).await?.models, recording.asked.0, recording.body.0);
+    let models = Connections::of(app, &db, workspace).await?.models;
+    let case = recording.asked.0;
+    let mut execution = recording.body.0;
     if grader.evaluators.iter().any(Evaluator::reads_execution) {
-        let version = versions::content_at(&db, &flow, &waiting.version_sha).await?;
+        let version = catalog::content_at(&db, &flow, &waiting.version_sha).await?;
         execution.blueprint = Some(content::shared_runnable(app, workspace, &version).await?.blueprint());
     }
     let (_, spent) = grader.grade_and_count(&Arc::new(case), &mut execution, &models, 0, app.config.timeout).await;

@@ -12,7 +12,7 @@ use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::evaluations;
-use crate::services::runs::Recipe;
+use crate::services::planning::Recipe;
 
 #[derive(Serialize, ToSchema)]
 pub struct Corrected {
@@ -26,15 +26,15 @@ pub struct CorrectedJudge {
     evaluator_id: String,
     name: String,
     /// Of the rubric and the model that this evaluation used.
-    #[schema(value_type = Object)]
     agreement: Agreement,
     /// Each has `variant`, `cases`, `raw`, and `corrected` or else a `reason`. Empty while that judge has no labels.
-    #[schema(value_type = Vec<Object>)]
     variants: Vec<Correction>,
 }
 
 pub async fn read(app: &App, who: &Actor, id: &str) -> Result<Corrected> {
-    let (db, run, mut judges) = (app.db(), evaluations::viewable(app, who, id).await?, Vec::new());
+    let db = app.db();
+    let run = evaluations::viewable(app, who, id).await?;
+    let mut judges = Vec::new();
     let recipe = Recipe::of(&run)?.filter(|_| run.status == Status::Completed);
     for picked in recipe.into_iter().flat_map(|recipe| recipe.evaluators) {
         let saved = db.find::<SavedEvaluator>(&who.workspace, &picked.id).await?;

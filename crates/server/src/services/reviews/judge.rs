@@ -9,9 +9,8 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::app::App;
-use crate::services::connections::Usable;
-use crate::services::runs::Recipe;
-use crate::services::team::workspaces;
+use crate::services::catalog::{self, Connections};
+use crate::services::planning::Recipe;
 
 /// How many of a workspace's latest evaluations are looked through.
 const RUNS_READ: u64 = 50;
@@ -52,11 +51,11 @@ impl Judge {
     /// What the evaluator leaves open is as in its latest evaluation, or else the workspace's.
     pub async fn now(app: &App, db: &Db, saved: &SavedEvaluator) -> Result<Self> {
         let latest = Use::recent(db, saved).await?.into_iter().next().map(|it| it.judge);
-        let default = workspaces::default_judge(db, &saved.workspace_id).await?;
+        let default = catalog::default_judge(db, &saved.workspace_id).await?;
         let samples = latest.as_ref().map_or(1, |judge| judge.samples);
         let model = latest.filter(|judge| judge.evaluator.needs_judge()).and_then(|judge| judge.model).or(default);
-        let usable = Usable::of(app, db, &saved.workspace_id).await?;
-        Ok(Self::new(&saved.body, (model, samples), |name| usable.identities([name]).remove(name).flatten()))
+        let connections = Connections::of(app, db, &saved.workspace_id).await?;
+        Ok(Self::new(&saved.body, (model, samples), |name| connections.models.identity(name).map(str::to_owned)))
     }
 
     pub fn grader(&self) -> Grader {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::judge::Judge;
-use super::queue::{self, Shown};
+use super::queue::{self, JudgedAnswer};
 use super::{measuring, reviewable, viewable};
 use crate::access::Actor;
 use crate::app::App;
@@ -20,7 +20,7 @@ use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub enum Word {
+pub enum LabelValue {
     Right,
     Wrong,
 }
@@ -30,19 +30,18 @@ pub enum Word {
 pub struct NewLabel {
     /// From the queue. Sending it again replaces its label.
     item: String,
-    label: Word,
+    label: LabelValue,
 }
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct LabelView {
     id: String,
-    label: Word,
+    label: LabelValue,
     /// A score, as in the JSON report. Null until the judge has been asked.
-    #[schema(value_type = Option<Object>)]
     verdict: Option<Score>,
     #[serde(flatten)]
-    shown: Shown,
+    shown: JudgedAnswer,
     author: String,
     /// Null if it came from a file.
     evaluation_id: Option<String>,
@@ -57,7 +56,7 @@ pub struct LabelFilter {
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Imported {
+pub struct ImportedLabels {
     /// An answer that had a label already now has the file's.
     imported: usize,
     notes: Vec<String>,
@@ -66,7 +65,7 @@ pub struct Imported {
 fn view(label: Label, verdict: Option<Score>) -> LabelView {
     LabelView {
         id: label.id,
-        label: if label.is_right { Word::Right } else { Word::Wrong },
+        label: if label.is_right { LabelValue::Right } else { LabelValue::Wrong },
         verdict,
         shown: label.body.0.into(),
         author: label.author,
@@ -80,18 +79,20 @@ pub async fn give(app: &App, who: &Actor, id: &str, request: NewLabel) -> Result
     let tx = app.begin().await?;
     let evaluator = reviewable(&tx, who, id).await?;
     let (source, judged, verdict) = queue::find(&tx, &evaluator, &request.item).await?;
-    let label = keep(app, &tx, who, &evaluator, judged, request.label == Word::Right, Some(source.run.id)).await?;
+    let label =
+        keep(app, &tx, who, &evaluator, judged, request.label == LabelValue::Right, Some(source.run.id)).await?;
     measuring::keep_verdict(app, &tx, &label, &source.judge, verdict.clone()).await?;
     conclude(app, tx, &evaluator).await?;
     Ok(view(label, Some(verdict)))
 }
 
 /// A file is stored whole or not at all.
-pub async fn import(app: &App, who: &Actor, id: &str, upload: Option<Upload>) -> Result<Imported> {
+pub async fn import(app: &App, who: &Actor, id: &str, upload: Option<Upload>) -> Result<ImportedLabels> {
     let judge = reviewable(&app.db(), who, id).await?.body.0;
     let upload = upload.ok_or_else(|| Error::invalid("Send a file, or `csvFile`."))?;
     let file = tokio::task::spawn_blocking(move || upload.read_labels(&judge)).await??;
-    let (tx, imported) = (app.begin().await?, file.labels.len());
+    let tx = app.begin().await?;
+    let imported = file.labels.len();
     let evaluator = reviewable(&tx, who, id).await?;
     for mut row in file.labels {
         redact::case(&mut row.judged.case);
@@ -99,7 +100,7 @@ pub async fn import(app: &App, who: &Actor, id: &str, upload: Option<Upload>) ->
         keep(app, &tx, who, &evaluator, row.judged, row.is_right, None).await?;
     }
     conclude(app, tx, &evaluator).await?;
-    Ok(Imported { imported, notes: file.notes })
+    Ok(ImportedLabels { imported, notes: file.notes })
 }
 
 async fn keep(
@@ -111,13 +112,16 @@ async fn keep(
     is_right: bool,
     run_id: Option<String>,
 ) -> Result<Label> {
-    let (key, author) = (judged.key(&evaluator.body), who.label());
+    let key = judged.key(&evaluator.body);
+    let author = who.label();
     if let Some(earlier) = tx.label_with_key(evaluator, &key).await? {
         let label = Label { is_right, author, ..earlier };
         tx.update(&label).await?;
         return Ok(label);
     }
-    let (workspace_id, evaluator_id, body) = (who.workspace.clone(), evaluator.id.clone(), Json(judged));
+    let workspace_id = who.workspace.clone();
+    let evaluator_id = evaluator.id.clone();
+    let body = Json(judged);
     let label =
         Label { id: new_id(), created: app.now(), workspace_id, evaluator_id, key, is_right, author, run_id, body };
     tx.insert(&label).await?;
@@ -134,7 +138,8 @@ async fn conclude(app: &App, tx: Tx, evaluator: &SavedEvaluator) -> Result<()> {
 }
 
 pub async fn list(app: &App, who: &Actor, id: &str, filter: LabelFilter, paging: Paging) -> Result<Listing<LabelView>> {
-    let (db, mut views) = (app.db(), Vec::new());
+    let db = app.db();
+    let mut views = Vec::new();
     let evaluator = viewable(&db, who, id).await?;
     let judge = Judge::now(app, &db, &evaluator).await?.key;
     let (labels, total) = db.labels(&evaluator, filter.misjudged.then_some(&judge), paging.page_or_first(100)?).await?;

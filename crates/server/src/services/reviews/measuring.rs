@@ -7,15 +7,16 @@ use evalgate_store::{Json, Label, LabelScore, Measurement, SavedEvaluator, Times
 use futures::future::join_all;
 
 use super::judge::Judge;
-use crate::Result;
 use crate::app::App;
-use crate::backlog;
-use crate::services::connections::Usable;
+use crate::services::catalog::Connections;
 use crate::services::usage::{self, Payer, Purpose};
+use crate::{Result, backlog};
 
 /// Belongs in the transaction of any change to an evaluator or its labels.
 pub async fn request(app: &App, tx: &Tx, evaluator: &SavedEvaluator) -> Result<()> {
-    let (id, workspace_id, now) = (evaluator.id.clone(), evaluator.workspace_id.clone(), app.now());
+    let id = evaluator.id.clone();
+    let workspace_id = evaluator.workspace_id.clone();
+    let now = app.now();
     // One that is under way looks again before it ends.
     if tx.find::<Measurement>(&workspace_id, &id).await?.is_none() && work(app, tx, evaluator).await?.is_some() {
         tx.insert(&Measurement { id, created: now, workspace_id, due: now }).await?;
@@ -51,7 +52,8 @@ pub async fn advance(app: &App) -> Result<bool> {
     tx.update(&due_at(backlog::lease(app))).await?;
     tx.commit().await?;
 
-    let (grader, models) = (judge.grader(), Usable::of(app, &app.db(), workspace).await?.models);
+    let grader = judge.grader();
+    let models = Connections::of(app, &app.db(), workspace).await?.models;
     let verdicts = labels.iter().map(|label| calibration::verdict(&grader, &label.body, &models, app.config.timeout));
     let verdicts = join_all(verdicts).await;
     let spent = judge.model.iter().map(|model| (model.to_string(), verdicts.iter().map(|it| it.usage).sum()));

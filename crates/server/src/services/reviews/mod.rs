@@ -17,6 +17,8 @@ use self::judge::Judge;
 use super::find;
 use crate::access::Actor;
 use crate::app::App;
+use crate::error::ErrorCode;
+use crate::permissions::Permission;
 use crate::{Error, Result};
 
 /// Of the judge as it is now.
@@ -30,27 +32,27 @@ pub struct Calibration {
     unmeasured: u64,
     is_measuring: bool,
     /// `rightPassed`, `rightFailed`, `wrongPassed`, `wrongFailed` and `errored`.
-    #[schema(value_type = Object)]
     agreement: Agreement,
     /// The share of right answers that it passes: `rate`, `low` and `high`.
-    #[schema(value_type = Option<Object>)]
     sensitivity: Option<Rate>,
     /// The share of wrong answers that it fails.
-    #[schema(value_type = Option<Object>)]
     specificity: Option<Rate>,
 }
 
 async fn viewable(db: &Db, who: &Actor, id: &str) -> Result<SavedEvaluator> {
-    who.need("evaluations:view").and(who.need("evaluators:view"))?;
+    who.need(Permission::EvaluationsView).and(who.need(Permission::EvaluatorsView))?;
     let evaluator: SavedEvaluator = find(db, who, "Evaluator", id).await?;
     if !evaluator.body.calls_a_model() {
-        return Err(Error::conflict("NOT_A_JUDGE", "This evaluator is a rule, so it has no judgement to review."));
+        return Err(Error::conflict(
+            ErrorCode::NotAJudge,
+            "This evaluator is a rule, so it has no judgement to review.",
+        ));
     }
     Ok(evaluator)
 }
 
 async fn reviewable(db: &Db, who: &Actor, id: &str) -> Result<SavedEvaluator> {
-    who.need("evaluations:update")?;
+    who.need(Permission::EvaluationsUpdate)?;
     viewable(db, who, id).await
 }
 
@@ -59,7 +61,8 @@ pub async fn calibration(app: &App, who: &Actor, id: &str) -> Result<Calibration
     let evaluator = viewable(&db, who, id).await?;
     // Read first, so that figures which are not said to be changing are whole.
     let is_measuring = db.find::<Measurement>(&who.workspace, id).await?.is_some();
-    let (judge, labels) = (Judge::now(app, &db, &evaluator).await?, db.label_count(&evaluator).await?);
+    let judge = Judge::now(app, &db, &evaluator).await?;
+    let labels = db.label_count(&evaluator).await?;
     let agreement = db.agreement(&evaluator, &judge.key).await?;
     Ok(Calibration {
         model: judge.model.map(String::from),

@@ -33,39 +33,39 @@ pub struct QueueQuery {
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Queue {
-    items: Vec<Item>,
+pub struct ReviewQueue {
+    items: Vec<QueueItem>,
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Item {
+pub struct QueueItem {
     /// To be sent with its label.
     item: String,
     #[serde(flatten)]
-    shown: Shown,
+    shown: JudgedAnswer,
 }
 
 /// What the judge saw.
 #[derive(Serialize, ToSchema)]
-pub struct Shown {
+pub struct JudgedAnswer {
     input: String,
-    #[schema(value_type = Vec<Object>)]
     history: Vec<Message>,
-    #[schema(value_type = Object)]
+    #[schema(value_type = HashMap<String, Value>)]
     vars: Map<String, Value>,
     expected: Option<String>,
     answer: String,
     passages: Vec<String>,
 }
 
-impl From<Judged> for Shown {
+impl From<Judged> for JudgedAnswer {
     fn from(Judged { case: Case { input, history, vars, expected, .. }, answer, passages }: Judged) -> Self {
         Self { input, history, vars, expected, answer, passages: passages.into_iter().map(|it| it.text).collect() }
     }
 }
 
-pub async fn draw(app: &App, who: &Actor, id: &str, query: QueueQuery) -> Result<Queue> {
-    let (db, limit) = (app.db(), query.limit.unwrap_or(DEFAULT_LIMIT));
+pub async fn draw(app: &App, who: &Actor, id: &str, query: QueueQuery) -> Result<ReviewQueue> {
+    let db = app.db();
+    let limit = query.limit.unwrap_or(DEFAULT_LIMIT);
     let evaluator = reviewable(&db, who, id).await?;
     if !(1..=MAX_LIMIT).contains(&limit) {
         return Err(Error::invalid(format!("`limit` must be from 1 to {MAX_LIMIT}.")));
@@ -78,19 +78,20 @@ pub async fn draw(app: &App, who: &Actor, id: &str, query: QueueQuery) -> Result
     uses.retain(|it| it.run.settings.fail_fast.is_none() && !it.run.settings.conversation);
     let total = uses.iter().map(|it| it.run.settings.executions() as usize).sum();
     let numbers = rand::seq::index::sample(&mut rand::rng(), total, total.min(MOST_DRAWS)).into_vec();
-    let (mut items, mut keys) = (Vec::new(), HashSet::new());
+    let mut items = Vec::new();
+    let mut keys = HashSet::new();
     for (source, slot) in numbers.into_iter().filter_map(|number| locate(&uses, number as u64)) {
         let Some((judged, _)) = judged_at(&db, source, slot).await? else { continue };
         let key = judged.key(&evaluator.body);
         if db.label_with_key(&evaluator, &key).await?.is_none() && keys.insert(key) {
             let item = format!("{}.{}.{}.{}", source.run.id, slot.position, slot.variant, slot.repeat);
-            items.push(Item { item, shown: judged.into() });
+            items.push(QueueItem { item, shown: judged.into() });
         }
         if items.len() == limit {
             break;
         }
     }
-    Ok(Queue { items })
+    Ok(ReviewQueue { items })
 }
 
 /// The answer that `draw` gave this name, with the verdict that it kept back.
@@ -117,8 +118,10 @@ fn locate(uses: &[Use], mut number: u64) -> Option<(&Use, Slot)> {
     for source in uses {
         let settings = &source.run.settings;
         if number < settings.executions() {
-            let (per_case, repeats) = (settings.executions_per_case(), u64::from(settings.reducer.repeats));
-            let (variant, repeat) = ((number % per_case / repeats) as usize, (number % repeats) as u32);
+            let per_case = settings.executions_per_case();
+            let repeats = u64::from(settings.reducer.repeats);
+            let variant = (number % per_case / repeats) as usize;
+            let repeat = (number % repeats) as u32;
             return Some((source, Slot { position: number / per_case, variant, repeat }));
         }
         number -= settings.executions();

@@ -7,10 +7,10 @@ use evalgate_engine::run::{Budget, Spend, Spender};
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
-use super::Recipe;
 use crate::Result;
 use crate::app::App;
-use crate::services::flows::content;
+use crate::services::catalog::content;
+use crate::services::planning::Recipe;
 use crate::services::usage::{self, Payer, Purpose};
 
 pub(super) struct Account {
@@ -50,7 +50,7 @@ impl Budget for Account {
                 match self.admit().await {
                     // A database that is down has not said that the budget is used up.
                     Err(error) if error.is_transient() => tokio::time::sleep(Duration::from_secs(1)).await,
-                    outcome => return outcome.err().map(|refusal| refusal.told().to_owned()),
+                    outcome => return outcome.err().map(|refusal| refusal.public_message().to_owned()),
                 }
             }
         };

@@ -4,9 +4,9 @@ use evalgate_core::report::Status;
 use evalgate_engine::totals::{self, Ending};
 use evalgate_store::{Run, StoredSlice};
 
-use super::Recipe;
 use crate::app::App;
 use crate::services::gate::{NOT_SAVED, attempts};
+use crate::services::planning::Recipe;
 use crate::services::schedules;
 use crate::{Error, Result, input};
 
@@ -75,7 +75,8 @@ async fn give_up(app: &App, slice: &StoredSlice, run: Option<Run>) -> Result<()>
     if tx.end_round(slice).await?
         && let Some(mut run) = run
     {
-        (run.status, run.stop_reason) = (Status::Failed, Some(NOT_SAVED.to_owned()));
+        run.status = Status::Failed;
+        run.stop_reason = Some(NOT_SAVED.to_owned());
         tx.update_run(&run).await?;
     }
     Ok(tx.commit().await?)

@@ -4,18 +4,17 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use evalgate_engine::Grader;
+use evalgate_engine::planner::Means;
 use evalgate_engine::run::{Plan, Slice, WorkerPool};
 use evalgate_store::{Run, StoredSlice};
 use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 
 use super::account::Account;
-use super::{Recipe, ending};
+use super::ending;
 use crate::app::App;
-use crate::services::connections::Usable;
-use crate::services::flows::content;
-use crate::services::knowledge;
+use crate::services::catalog::{self, Connections, content};
+use crate::services::planning::Recipe;
 use crate::telemetry::Subject;
 use crate::{Error, Result};
 
@@ -62,7 +61,7 @@ async fn attempt(app: &App, slice_id: &str) -> Result<bool> {
         let reasons = match executed.unwrap_or_else(|_| Err(Error::internal("a slice panicked"))) {
             Ok(reasons) => reasons,
             Err(error) if error.is_transient() => return Err(error),
-            Err(error) => vec![error.told().to_owned()],
+            Err(error) => vec![error.public_message().to_owned()],
         };
         let tx = app.store.begin_beside().await?;
         tx.finish_slice(&slice, &reasons).await?;
@@ -105,7 +104,7 @@ async fn execute(app: &App, claim: &StoredSlice, cancel: &CancellationToken) -> 
     };
     let reasons = slice.execute_claimed(pool, claim).await?;
     for (tested, runnable) in recipe.variants.iter().zip(&plan.variants) {
-        knowledge::keep_embeddings(app, &run.workspace_id, tested.content.knowledge.as_ref(), runnable, &plan.models)
+        catalog::keep_embeddings(app, &run.workspace_id, tested.content.knowledge.as_ref(), runnable, &plan.models)
             .await;
     }
     Ok(reasons)
@@ -116,7 +115,9 @@ async fn prepare(app: &App, run: &Run) -> Result<Prepared> {
     let plan = plan(app, run, &recipe).await?;
     // A worker that joins during an outage must not take that for a faulty set-up.
     let mut pool = WorkerPool::joining(&app.store, run, &plan).await?;
-    let (telemetry, workspace, run_id) = (app.telemetry.clone(), run.workspace_id.clone(), run.id.clone());
+    let telemetry = app.telemetry.clone();
+    let workspace = run.workspace_id.clone();
+    let run_id = run.id.clone();
     let flow_ids: Vec<String> = recipe.variants.iter().map(|tested| tested.flow_id.clone()).collect();
     pool.watcher = Some(Arc::new(move |slot, case, execution, began| {
         let subject =
@@ -129,28 +130,22 @@ async fn prepare(app: &App, run: &Run) -> Result<Prepared> {
 }
 
 async fn plan(app: &App, run: &Run, recipe: &Recipe) -> Result<Plan> {
-    let mut usable = Usable::of(app, &app.db(), &run.workspace_id).await?;
-    if usable.identities(recipe.connections.keys().map(String::as_str)) != recipe.connections {
+    let mut connections = Connections::of(app, &app.db(), &run.workspace_id).await?;
+    if connections.models.identities(recipe.connections.keys().map(String::as_str)) != recipe.connections {
         return Err(Error::invalid("A connection has changed since this run began. Run it again."));
     }
-    usable.models.prices = recipe.prices.iter().cloned().collect();
+    connections.models.prices = recipe.prices.iter().cloned().collect();
     let mut variants = Vec::new();
     for tested in &recipe.variants {
         variants.push(content::runnable(app, &run.workspace_id, &tested.content).await?);
     }
-    let evaluators = recipe.evaluators.iter().map(|picked| picked.evaluator.clone()).collect();
-    Ok(Plan {
-        variants,
-        grader: Grader {
-            evaluators,
-            judge: recipe.judge.clone(),
-            judge_samples: recipe.order.judge_samples,
-            folders: None,
-        },
-        models: usable.models,
+    Ok(recipe.spec()?.plan(Means {
+        runnables: variants,
+        folders: None,
+        models: connections.models,
         timeout: app.config.timeout,
         concurrency: app.config.run_concurrency,
         max_cost_usd: None,
         budget: Some(Arc::new(Account::new(app, &run.workspace_id, recipe)?)),
-    })
+    }))
 }

@@ -38,7 +38,8 @@ pub async fn summary(app: &App, run: &Run) -> Result<Summary> {
     let interim = app.interims.get(&run.id, async { Ok(Interim::default()) }).await?;
     let latest = interim.state().latest.clone();
     if !std::mem::replace(&mut interim.state().is_busy, true) {
-        let (store, run) = (app.store.clone(), run.clone());
+        let store = app.store.clone();
+        let run = run.clone();
         app.tasks.spawn(app.stopping.clone().run_until_cancelled_owned(async move {
             let started = Instant::now();
             match totals::summary(&store, &run).await {

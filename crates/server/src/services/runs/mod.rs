@@ -4,7 +4,6 @@ mod account;
 mod ending;
 mod execute;
 pub mod interim;
-mod order;
 pub mod report;
 mod slices;
 mod start;
@@ -14,7 +13,6 @@ use evalgate_store::{Db, Purpose, Run};
 
 pub use self::ending::stop;
 pub use self::execute::Prepared;
-pub use self::order::{Grading, Order, Recipe, Tested, Wanted};
 pub use self::slices::begin_working;
 pub use self::start::{resume, start};
 use super::gate::NOT_SAVED;
@@ -32,7 +30,8 @@ pub async fn as_it_is(app: &App, db: &Db, run: Run) -> Result<Run> {
     // It may have ended since it was read.
     let mut run = db.run(&run.workspace_id, &run.id).await?.unwrap_or(run);
     if run.status == Status::Running {
-        (run.status, run.stop_reason) = (Status::Failed, Some(NOT_SAVED.to_owned()));
+        run.status = Status::Failed;
+        run.stop_reason = Some(NOT_SAVED.to_owned());
     }
     Ok(run)
 }

@@ -19,17 +19,15 @@ pub struct ReportQuery {
     not_passed: bool,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct ReportPage {
     /// Executions, as is `completed`.
-    total: u64,
-    completed: u64,
+    pub total: u64,
+    pub completed: u64,
     /// Null while it runs.
-    #[schema(value_type = Option<Object>)]
-    summary: Option<Summary>,
+    pub summary: Option<Summary>,
     /// Empty past the end.
-    #[schema(value_type = Vec<Object>)]
-    cases: Vec<CaseResults>,
+    pub cases: Vec<CaseResults>,
 }
 
 /// How many executions it has, and how many of them are stored.

@@ -16,7 +16,9 @@ const RECONNECT: Duration = Duration::from_secs(1);
 
 /// Commits the transaction that sets a run going, together with its slices.
 pub(super) async fn commit(app: &App, tx: Tx, run: &Run, retries_errors: bool) -> Result<()> {
-    let (cases, round, now) = (run.settings.cases, new_id(), app.now());
+    let cases = run.settings.cases;
+    let round = new_id();
+    let now = app.now();
     let is_in_order = run.settings.conversation || run.settings.fail_fast.is_some();
     let size = if app.store.is_shared() && !is_in_order {
         let executions = ROUNDS_PER_SLICE * app.config.run_concurrency as u64;

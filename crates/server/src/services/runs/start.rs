@@ -4,18 +4,20 @@
 use evalgate_core::case::Case;
 use evalgate_core::report::Status;
 use evalgate_core::run::Settings;
+use evalgate_core::stored::Stored;
 use evalgate_store::{Dataset, NewRun, Purpose, Run, Schedule};
 
 use super::account::Account;
-use super::{Order, Recipe, slices};
+use super::slices;
 use crate::access::Actor;
 use crate::app::App;
-use crate::services::datasets::{Reader, Survey, Surveyor};
+use crate::error::ErrorCode;
+use crate::services::catalog::{Connections, Reader, Survey};
 use crate::services::gate::attempts;
+use crate::services::planning::{Order, Recipe};
 use crate::services::{find, schedules};
 use crate::{Error, Result};
 
-const DATASET_CHANGED: &str = "DATASET_CHANGED";
 const TRIES: usize = 3;
 
 /// `questions` are asked where the order has no dataset. A `schedule` uses up its due time as the run starts.
@@ -32,7 +34,7 @@ pub async fn start(
     let start = Start { app, who, purpose, order, questions, schedule };
     for _ in 1..TRIES {
         match start.once().await {
-            Err(error) if error.code == DATASET_CHANGED => {}
+            Err(error) if error.code == ErrorCode::DatasetChanged => {}
             outcome => return outcome,
         }
     }
@@ -45,13 +47,18 @@ pub async fn resume(app: &App, mut run: Run, recipe: Recipe) -> Result<Run> {
     let tx = app.begin().await?;
     tx.run(&run.workspace_id, &run.id).await?.ok_or_else(|| Error::not_found("Evaluation"))?;
     if tx.is_going(&run.id).await? {
-        return Err(Error::conflict("RUNNING", "This run is still going on."));
+        return Err(Error::conflict(ErrorCode::Running, "This run is still going on."));
     }
     // One that was stopped stays stopped, whatever its run goes on to do.
     if !tx.attempts_by(&run).await?.iter().all(attempts::was_stopped) {
-        return Err(Error::conflict("EVIDENCE", "This run decided a gate, so it stays as it is. Run it again."));
+        return Err(Error::conflict(
+            ErrorCode::Evidence,
+            "This run decided a gate, so it stays as it is. Run it again.",
+        ));
     }
-    (run.status, run.stop_reason, run.summary) = (Status::Running, None, None);
+    run.status = Status::Running;
+    run.stop_reason = None;
+    run.summary = None;
     tx.update_run(&run).await?;
     slices::commit(app, tx, &run, true).await?;
     Ok(run)
@@ -68,8 +75,10 @@ struct Start<'a> {
 
 impl Start<'_> {
     async fn once(&self) -> Result<Run> {
-        let (Order { name, series, .. }, tx) = (self.order, self.app.begin().await?);
-        let (workspace_id, purpose) = (&self.who.workspace, self.purpose);
+        let Order { name, series, .. } = self.order;
+        let tx = self.app.begin().await?;
+        let workspace_id = &self.who.workspace;
+        let purpose = self.purpose;
         let hidden =
             tx.create_run(NewRun { workspace_id, name, purpose, series, settings: &Settings::default() }).await?;
         tx.commit().await?;
@@ -87,13 +96,14 @@ impl Start<'_> {
 
     async fn copy_cases(&self, run: &Run) -> Result<Survey> {
         let Some(id) = &self.order.dataset_id else {
-            let (mut surveyor, mut questions) = (Surveyor::default(), self.questions.to_vec());
-            questions.iter_mut().for_each(|question| surveyor.add(question));
+            let mut questions = self.questions.to_vec();
+            let survey = Survey::of_questions(&mut questions);
             self.store(run, 0, &questions).await?;
-            return Ok(surveyor.finish());
+            return Ok(survey);
         };
         let db = self.app.db();
-        let (mut reader, mut position) = (Reader::new(find(&db, self.who, "Dataset", id).await?, self.order.stage), 0);
+        let mut reader = Reader::new(find(&db, self.who, "Dataset", id).await?, self.order.stage);
+        let mut position = 0;
         while let Some(cases) = reader.next(&db).await? {
             self.store(run, position, &cases).await?;
             position += cases.len() as u64;
@@ -110,13 +120,15 @@ impl Start<'_> {
     }
 
     async fn activate(&self, mut run: Run, survey: Survey) -> Result<Run> {
-        let (app, who, tx) = (self.app, self.who, self.app.begin().await?);
+        let app = self.app;
+        let who = self.who;
+        let tx = self.app.begin().await?;
         let mut recipe = Recipe::new(app, &tx, who, self.order, Some(survey.clone())).await?;
         if let Some(id) = &self.order.dataset_id {
             let dataset: Dataset = find(&tx, who, "Dataset", id).await?;
             if !survey.describes(&dataset) {
                 return Err(Error::conflict(
-                    DATASET_CHANGED,
+                    ErrorCode::DatasetChanged,
                     "The dataset kept changing while it was read. Try again.",
                 ));
             }
@@ -127,14 +139,15 @@ impl Start<'_> {
         if let Some(last) = last.as_ref().filter(|_| self.purpose == Purpose::Check)
             && tx.is_going(&last.id).await?
         {
-            return Err(Error::conflict("CHECK_RUNNING", "A check is already running for this flow."));
+            return Err(Error::conflict(ErrorCode::CheckRunning, "A check is already running for this flow."));
         }
         if let Some(schedule) = self.schedule {
             schedules::use_due_time(app, &tx, schedule, None).await?;
             recipe.schedule_id = Some(schedule.id.clone());
         }
-        (run.version, run.settings) = (last.map_or(1, |last| last.version + 1), recipe.settings(&survey)?);
-        run.recipe = Some(serde_json::to_string(&recipe)?);
+        run.version = last.map_or(1, |last| last.version + 1);
+        run.settings = recipe.settings(&survey, &Connections::of(app, &tx, &who.workspace).await?.models)?;
+        run.recipe = Some(recipe.encode()?);
         tx.update_run(&run).await?;
         attempts::open(app, &tx, who, &run, &recipe).await?;
         slices::commit(app, tx, &run, false).await?;

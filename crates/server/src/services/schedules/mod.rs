@@ -1,7 +1,6 @@
 //! Schedules: of a flow's suite, and of a flow that starts by itself.
 
-mod firing;
-mod timetable;
+mod due;
 mod webhook;
 
 use evalgate_core::flow;
@@ -10,21 +9,31 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-pub use self::firing::{fire_due, report, use_due_time};
-pub use self::timetable::Timetable;
+pub use self::due::{report, use_due_time, use_up};
 use self::webhook::Webhook;
 pub use self::webhook::deliver_due;
-use super::flows::versions::{DRAFT, LIVE};
-use super::flows::{self, Kind};
 use super::{Deleted, audit, find};
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
 use crate::permissions::RUNNERS;
+use crate::services::catalog::{self, DRAFT, FlowType, LIVE, Timetable, Verb};
 use crate::{Error, Result, input};
 
-/// The target of the schedule that Live's own definition asks for.
-const START: &str = "start";
+/// What a schedule runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
+#[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase", const_into_str)]
+pub enum ScheduleTarget {
+    /// It runs Live for real, as the flow's own definition asks.
+    Start,
+    /// It runs the flow's suite on Live.
+    Live,
+    /// It runs the flow's suite on the draft.
+    Draft,
+}
+
+pub const START: &str = ScheduleTarget::Start.into_str();
 
 /// In a change, what is absent stays as it is.
 #[derive(Deserialize, ToSchema)]
@@ -44,6 +53,7 @@ pub struct ScheduleChange {
 #[serde(rename_all = "camelCase")]
 pub struct ScheduleView {
     id: String,
+    #[schema(value_type = ScheduleTarget)]
     target: String,
     cron: String,
     timezone: String,
@@ -82,7 +92,8 @@ pub async fn follow_start(app: &App, tx: &Tx, flow: &ServedFlow, wanted: Option<
     let mut next = None;
     if let Some(flow::Schedule { cron, timezone, .. }) = wanted {
         let timetable = Timetable::new(&cron, timezone.as_deref())?;
-        let (timezone, due) = (timetable.zone().to_owned(), Some(timetable.after(app.now())?));
+        let timezone = timetable.zone().to_owned();
+        let due = Some(timetable.after(app.now())?);
         next = Some(Schedule { cron, timezone, due, ..blank(app, flow, START) });
     }
     if stored.as_ref().map(|it| (&it.cron, &it.timezone)) != next.as_ref().map(|it| (&it.cron, &it.timezone)) {
@@ -95,7 +106,7 @@ pub async fn follow_start(app: &App, tx: &Tx, flow: &ServedFlow, wanted: Option<
 }
 
 pub async fn list(app: &App, who: &Actor, flow_id: &str, paging: Paging) -> Result<Listing<ScheduleView>> {
-    let flow = flows::open(&app.db(), who, flow_id, "view").await?;
+    let flow = catalog::open_flow(&app.db(), who, flow_id, Verb::View).await?;
     paging
         .slice(app.db().schedules(&flow).await?.into_iter().map(|schedule| view(app, schedule)).collect::<Result<_>>()?)
 }
@@ -121,8 +132,8 @@ async fn save(app: &App, tx: Tx, who: &Actor, mut schedule: Schedule, request: S
     }
     let timetable = Timetable::new(&schedule.cron, request.timezone.as_deref().or(Some(&schedule.timezone)))?;
     let is_on = request.enabled.unwrap_or(schedule.due.is_some());
-    (schedule.timezone, schedule.due) =
-        (timetable.zone().to_owned(), Some(timetable.after(app.now())?).filter(|_| is_on));
+    schedule.timezone = timetable.zone().to_owned();
+    schedule.due = Some(timetable.after(app.now())?).filter(|_| is_on);
     let mut webhook = None;
     if let Some(url) = request.webhook_url {
         webhook = input::filled(Some(url)).map(|url| Webhook::new(app, &url)).transpose()?;
@@ -147,9 +158,9 @@ pub async fn delete(app: &App, who: &Actor, flow_id: &str, id: &str) -> Result<D
 }
 
 async fn schedulable(db: &Db, who: &Actor, flow_id: &str) -> Result<ServedFlow> {
-    let flow = flows::open(db, who, flow_id, "update").await?;
+    let flow = catalog::open_flow(db, who, flow_id, Verb::Update).await?;
     who.need_any(RUNNERS)?;
-    Kind::of(&flow)?.refuse_questions().map(|()| flow)
+    FlowType::of(&flow)?.refuse_questions().map(|()| flow)
 }
 
 async fn changeable(db: &Db, who: &Actor, flow_id: &str, id: &str) -> Result<Schedule> {

@@ -57,8 +57,10 @@ impl Webhook {
 
 pub(super) async fn queue(app: &App, tx: &Tx, schedule: &Schedule, mut event: Value) -> Result<()> {
     if schedule.sealed.is_some() {
-        let (id, now, workspace_id, schedule_id) =
-            (new_id(), app.now(), schedule.workspace_id.clone(), schedule.id.clone());
+        let id = new_id();
+        let now = app.now();
+        let workspace_id = schedule.workspace_id.clone();
+        let schedule_id = schedule.id.clone();
         for (field, value) in [
             ("id", json!(id)),
             ("date", json!(now)),
@@ -83,21 +85,26 @@ pub(super) async fn queue(app: &App, tx: &Tx, schedule: &Schedule, mut event: Va
 
 pub async fn deliver_due(app: &App) -> Result<()> {
     for seen in app.db().due_deliveries(app.now()).await? {
-        let (tx, task_app) = (app.begin().await?, app.clone());
+        let tx = app.begin().await?;
+        let task_app = app.clone();
         // Another server may have taken this try.
         let stored = tx.find::<Delivery>(&seen.workspace_id, &seen.id).await?;
         let Some(mut delivery) = stored.filter(|stored| stored.tries == seen.tries) else { continue };
         // The next try is booked first, so that a slow receiver is not called again meanwhile.
-        (delivery.due, delivery.tries) = (app.now().plus_seconds(60 << delivery.tries.min(TRIES)), delivery.tries + 1);
+        delivery.due = app.now().plus_seconds(60 << delivery.tries.min(TRIES));
+        delivery.tries = delivery.tries + 1;
         tx.update(&delivery).await?;
         tx.commit().await?;
-        app.tasks.spawn(async move { deliver(&task_app, delivery).await.unwrap_or_else(|error| _ = error.told()) });
+        app.tasks.spawn(async move {
+            deliver(&task_app, delivery).await.unwrap_or_else(|error| _ = error.public_message())
+        });
     }
     Ok(())
 }
 
 async fn deliver(app: &App, delivery: Delivery) -> Result<()> {
-    let (workspace, schedule_id) = (&delivery.workspace_id, &delivery.schedule_id);
+    let workspace = &delivery.workspace_id;
+    let schedule_id = &delivery.schedule_id;
     let Some(schedule) = app.db().find::<Schedule>(workspace, schedule_id).await? else { return Ok(()) };
     let refusal = match Webhook::of(app, &schedule)? {
         Some(webhook) => webhook.send(app, &delivery.body).await?,

@@ -7,6 +7,8 @@ use utoipa::ToSchema;
 use super::links;
 use crate::access::{Actor, Identity};
 use crate::app::App;
+use crate::error::ErrorCode;
+use crate::permissions::Permission;
 use crate::{Error, Result, input, vault};
 
 const SESSION: &str = "session";
@@ -28,7 +30,7 @@ pub struct NewPassword {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Switch {
+pub struct WorkspaceSwitch {
     workspace_id: String,
 }
 
@@ -39,7 +41,7 @@ pub struct Me {
     email: Option<String>,
     is_owner: bool,
     workspace_id: String,
-    permissions: Vec<String>,
+    permissions: Vec<Permission>,
     /// With a cookie, every request that changes something sends this as `X-CSRF-Token`.
     csrf_token: Option<String>,
 }
@@ -95,7 +97,8 @@ pub(super) async fn begin_session(app: &App, tx: &Tx, user: User, workspace: &st
 }
 
 pub async fn of_session(app: &App, secret: &str) -> Result<Actor> {
-    let (db, ended) = (app.db(), || Error::unauthenticated("Your sign-in has ended. Sign in again."));
+    let db = app.db();
+    let ended = || Error::unauthenticated("Your sign-in has ended. Sign in again.");
     let token =
         db.token(&vault::digest(secret), app.now()).await?.filter(|it| it.purpose == SESSION).ok_or_else(ended)?;
     let user = db.user_by_email(&token.email.unwrap_or_default()).await?.ok_or_else(ended)?;
@@ -117,7 +120,7 @@ fn describe(who: &Actor) -> Me {
         email: user.map(|user| user.email.clone()),
         is_owner: who.is_owner(),
         workspace_id: who.workspace.clone(),
-        permissions: who.permissions.iter().cloned().collect(),
+        permissions: who.permissions.iter().copied().collect(),
         csrf_token: csrf_token(who),
     }
 }
@@ -129,8 +132,9 @@ fn person(who: &Actor) -> Result<(&User, &str)> {
     }
 }
 
-pub async fn switch(app: &App, who: &Actor, request: Switch) -> Result<Me> {
-    let (session, tx) = (person(who)?.1, app.begin().await?);
+pub async fn switch(app: &App, who: &Actor, request: WorkspaceSwitch) -> Result<Me> {
+    let session = person(who)?.1;
+    let tx = app.begin().await?;
     let moved = who.moved_to(&tx, &request.workspace_id).await?;
     if let Some(token) = tx.token(session, app.now()).await? {
         tx.update(&Token { workspace_id: Some(request.workspace_id), ..token }).await?;
@@ -140,7 +144,8 @@ pub async fn switch(app: &App, who: &Actor, request: Switch) -> Result<Me> {
 }
 
 pub async fn sign_out(app: &App, who: &Actor) -> Result<()> {
-    let (session, tx) = (person(who)?.1, app.begin().await?);
+    let session = person(who)?.1;
+    let tx = app.begin().await?;
     if let Some(token) = tx.token(session, app.now()).await? {
         tx.delete(&token).await?;
     }
@@ -173,10 +178,10 @@ pub async fn create(
     now: Timestamp,
 ) -> Result<User> {
     if is_owner && let Some(owner) = tx.owner().await? {
-        return Err(Error::conflict("OWNER_EXISTS", format!("There is an owner already: {}.", owner.email)));
+        return Err(Error::conflict(ErrorCode::OwnerExists, format!("There is an owner already: {}.", owner.email)));
     }
     if tx.user_by_email(email).await?.is_some() {
-        return Err(Error::conflict("ACCOUNT_EXISTS", format!("{email} has an account already.")));
+        return Err(Error::conflict(ErrorCode::AccountExists, format!("{email} has an account already.")));
     }
     let name = input::name(name.filter(|name| !name.trim().is_empty()).or(email.split('@').next()), "Your")?;
     let user = User { id: new_id(), created: now, email: email.to_owned(), name, password_hash, is_owner };

@@ -5,12 +5,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::accounts::{self, Me, SignedIn};
-use super::links;
+use super::links::{self, LinkPurpose};
 use crate::access::Caller;
 use crate::app::App;
 use crate::{Result, vault};
 
-const SIGN_IN: &str = "signIn";
+const SIGN_IN: &str = LinkPurpose::SignIn.into_str();
 const SIGN_IN_SECONDS: i64 = 86_400;
 
 #[derive(Serialize, ToSchema)]
@@ -29,7 +29,7 @@ pub struct Link {
 
 #[derive(Serialize, ToSchema)]
 pub struct LinkView {
-    /// `setup`, `invitation` or `signIn`.
+    #[schema(value_type = LinkPurpose)]
     purpose: String,
     /// Null for `setup`.
     email: Option<String>,
@@ -55,7 +55,8 @@ pub async fn describe_link(app: &App, link: Link) -> Result<LinkView> {
 
 /// No route leads here: whoever holds this link is that person.
 pub async fn sign_in_link(app: &App, email: &str) -> Result<String> {
-    let ((secret, token), tx) = (links::new_token(app, SIGN_IN, SIGN_IN_SECONDS), app.begin().await?);
+    let (secret, token) = links::new_token(app, SIGN_IN, SIGN_IN_SECONDS);
+    let tx = app.begin().await?;
     tx.insert(&Token { email: Some(accounts::email(email)?), ..token }).await?;
     tx.commit().await?;
     Ok(links::link(app, &secret))

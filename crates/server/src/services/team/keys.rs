@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
-use crate::permissions::{self, Permissions};
+use crate::permissions::{self, Permission, Permissions};
 use crate::services::{Deleted, audit, find};
 use crate::{Result, input, vault};
 
@@ -18,21 +18,22 @@ pub struct KeyChange {
     key_name: Option<String>,
     /// A new key with none can still ask flows, and rate their answers.
     #[serde(default, deserialize_with = "input::given_list")]
+    #[schema(value_type = Option<Vec<Permission>>)]
     permissions: Option<Vec<String>>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct KeyView {
-    id: String,
-    key_name: String,
-    prefix: String,
-    permissions: Vec<String>,
-    created_date: String,
-    updated_date: String,
+    pub id: String,
+    pub key_name: String,
+    pub prefix: String,
+    pub permissions: Vec<Permission>,
+    pub created_date: String,
+    pub updated_date: String,
     /// Shown once.
     #[serde(skip_serializing_if = "Option::is_none")]
-    api_key: Option<String>,
+    pub api_key: Option<String>,
 }
 
 impl From<ApiKey> for KeyView {
@@ -41,7 +42,7 @@ impl From<ApiKey> for KeyView {
             id: key.id,
             key_name: key.name,
             prefix: key.prefix,
-            permissions: key.permissions.0,
+            permissions: permissions::of_stored(&key.permissions).into_iter().collect(),
             created_date: key.created.to_string(),
             updated_date: key.updated.to_string(),
             api_key: None,
@@ -50,14 +51,15 @@ impl From<ApiKey> for KeyView {
 }
 
 pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<Listing<KeyView>> {
-    who.need("apikeys:view")?;
+    who.need(Permission::ApikeysView)?;
     let (keys, total) = app.db().list::<ApiKey>(&who.workspace, paging.page()?).await?;
     Ok(paging.listing(keys.into_iter().map(KeyView::from), total))
 }
 
 pub async fn create(app: &App, who: &Actor, request: KeyChange) -> Result<KeyView> {
-    who.need("apikeys:create")?;
-    let (granted, tx) = (permissions::parse(&request.permissions.unwrap_or_default())?, app.begin().await?);
+    who.need(Permission::ApikeysCreate)?;
+    let granted = permissions::parse(&request.permissions.unwrap_or_default())?;
+    let tx = app.begin().await?;
     let (key, secret) = mint(&tx, who, request.key_name.as_deref(), granted, app.now()).await?;
     tx.commit().await?;
     Ok(KeyView { api_key: Some(secret), ..key.into() })
@@ -80,7 +82,7 @@ pub async fn mint(
         name: input::name(name, "Key")?,
         hash: vault::digest(&secret),
         prefix: secret[..9].to_owned(),
-        permissions: Json(granted.into_iter().collect()),
+        permissions: Json(permissions::keys(&granted)),
     };
     tx.insert(&key).await?;
     record(tx, who, now, "key.created", &key).await?;
@@ -88,13 +90,14 @@ pub async fn mint(
 }
 
 pub async fn update(app: &App, who: &Actor, id: &str, request: KeyChange) -> Result<KeyView> {
-    who.need("apikeys:update")?;
+    who.need(Permission::ApikeysUpdate)?;
     let tx = app.begin().await?;
     let mut key = manageable(&tx, who, id).await?;
     let granted = permissions::parse(request.permissions.as_ref().unwrap_or(&key.permissions))?;
     who.need_all(&granted)?;
     key.name = input::name(request.key_name.as_deref().or(Some(&key.name)), "Key")?;
-    (key.permissions, key.updated) = (Json(granted.into_iter().collect()), app.now());
+    key.permissions = Json(permissions::keys(&granted));
+    key.updated = app.now();
     tx.update(&key).await?;
     record(&tx, who, app.now(), "key.changed", &key).await?;
     tx.commit().await?;
@@ -102,7 +105,7 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: KeyChange) -> Res
 }
 
 pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
-    who.need("apikeys:delete")?;
+    who.need(Permission::ApikeysDelete)?;
     let tx = app.begin().await?;
     let key = manageable(&tx, who, id).await?;
     tx.delete(&key).await?;
@@ -113,7 +116,7 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
 
 async fn manageable(db: &Db, who: &Actor, id: &str) -> Result<ApiKey> {
     let key: ApiKey = find(db, who, "API key", id).await?;
-    who.need_all(&key.permissions.iter().cloned().collect())?;
+    who.need_all(&permissions::of_stored(&key.permissions))?;
     Ok(key)
 }
 

@@ -10,11 +10,22 @@ use super::{members, roles};
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
+use crate::permissions::Permission;
 use crate::services::{Deleted, audit};
 use crate::{Error, Result, vault};
 
-const SETUP: &str = "setup";
-pub(super) const INVITATION: &str = "invitation";
+/// What a one-time link is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
+#[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase", const_into_str)]
+pub enum LinkPurpose {
+    Setup,
+    Invitation,
+    SignIn,
+}
+
+const SETUP: &str = LinkPurpose::Setup.into_str();
+pub(super) const INVITATION: &str = LinkPurpose::Invitation.into_str();
 const LINK_SECONDS: i64 = 7 * 86_400;
 
 #[derive(Deserialize, ToSchema)]
@@ -46,8 +57,10 @@ pub struct Acceptance {
 }
 
 pub(super) fn new_token(app: &App, purpose: &str, seconds: i64) -> (String, Token) {
-    let (secret, created) = (vault::new_secret(), app.now());
-    let (id, expires) = (vault::digest(&secret), created.plus_seconds(seconds));
+    let secret = vault::new_secret();
+    let created = app.now();
+    let id = vault::digest(&secret);
+    let expires = created.plus_seconds(seconds);
     (
         secret,
         Token {
@@ -79,12 +92,14 @@ pub async fn for_setup(app: &App) -> Result<Option<String>> {
 }
 
 pub async fn invite(app: &App, who: &Actor, request: NewInvitation) -> Result<InvitationView> {
-    who.need("users:manage")?;
-    let (email, tx) = (accounts::email(&request.email)?, app.begin().await?);
+    who.need(Permission::UsersManage)?;
+    let email = accounts::email(&request.email)?;
+    let tx = app.begin().await?;
     let role = roles::find(&tx, &who.workspace, &request.role_id).await?;
     who.need_all(&role.permissions)?;
     let (secret, token) = new_token(app, INVITATION, LINK_SECONDS);
-    let (workspace_id, issuer) = (Some(who.workspace.clone()), Some(who.label()));
+    let workspace_id = Some(who.workspace.clone());
+    let issuer = Some(who.label());
     let token = Token { email: Some(email), workspace_id, role_id: Some(role.id), issuer, ..token };
     tx.insert(&token).await?;
     audit::record(&tx, who, app.now(), "member.invited", &token.id, json!({"email": token.email, "role": role.name}))
@@ -94,12 +109,12 @@ pub async fn invite(app: &App, who: &Actor, request: NewInvitation) -> Result<In
 }
 
 pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<Listing<InvitationView>> {
-    who.need("users:manage")?;
+    who.need(Permission::UsersManage)?;
     paging.slice(app.db().tokens(&who.workspace, INVITATION, app.now()).await?.into_iter().map(view).collect())
 }
 
 pub async fn revoke(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
-    who.need("users:manage")?;
+    who.need(Permission::UsersManage)?;
     let tx = app.begin().await?;
     let token = tx.tokens(&who.workspace, INVITATION, app.now()).await?.into_iter().find(|token| token.id == id);
     let token = token.ok_or_else(|| Error::not_found("Invitation"))?;
@@ -145,7 +160,8 @@ pub async fn accept(app: &App, address: &str, request: Acceptance) -> Result<Sig
         }
         _ => (None, accounts::new_hash(&request.password).await?),
     };
-    let (tx, now) = (app.begin().await?, app.now());
+    let tx = app.begin().await?;
+    let now = app.now();
     tx.delete(&open(app, &tx, &request.token).await?).await?;
     let user = match known {
         Some(user) => user,

@@ -8,7 +8,9 @@ use utoipa::ToSchema;
 use super::{links, roles};
 use crate::access::Actor;
 use crate::app::App;
+use crate::error::ErrorCode;
 use crate::paging::{Listing, Paging};
+use crate::permissions::Permission;
 use crate::services::{Deleted, audit, find};
 use crate::{Error, Result};
 
@@ -30,15 +32,21 @@ pub struct MemberView {
 
 pub async fn join(tx: &Tx, workspace: &str, user: &User, role_id: &str, now: Timestamp) -> Result<()> {
     if user.is_owner || tx.member(workspace, &user.id).await?.is_some() {
-        return Err(Error::conflict("ALREADY_MEMBER", format!("{} belongs to this workspace already.", user.email)));
+        return Err(Error::conflict(
+            ErrorCode::AlreadyMember,
+            format!("{} belongs to this workspace already.", user.email),
+        ));
     }
-    let (workspace_id, user_id, role_id) = (workspace.to_owned(), user.id.clone(), role_id.to_owned());
+    let workspace_id = workspace.to_owned();
+    let user_id = user.id.clone();
+    let role_id = role_id.to_owned();
     Ok(tx.insert(&Member { id: new_id(), created: now, workspace_id, user_id, role_id }).await?)
 }
 
 pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<Listing<MemberView>> {
-    who.need("users:manage")?;
-    let (db, mut views) = (app.db(), Vec::new());
+    who.need(Permission::UsersManage)?;
+    let db = app.db();
+    let mut views = Vec::new();
     let (members, total) = db.list::<Member>(&who.workspace, paging.page()?).await?;
     for member in members {
         views.push(view(&db, member).await?);
@@ -72,7 +80,7 @@ pub async fn remove(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
 }
 
 async fn manageable(db: &Db, who: &Actor, id: &str) -> Result<Member> {
-    who.need("users:manage")?;
+    who.need(Permission::UsersManage)?;
     let member: Member = find(db, who, "Member", id).await?;
     who.need_all(&roles::find(db, &who.workspace, &member.role_id).await?.permissions)?;
     Ok(member)

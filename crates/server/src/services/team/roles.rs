@@ -9,8 +9,9 @@ use utoipa::ToSchema;
 use super::links::INVITATION;
 use crate::access::Actor;
 use crate::app::App;
+use crate::error::ErrorCode;
 use crate::paging::{Listing, Paging};
-use crate::permissions::{self, Permissions};
+use crate::permissions::{self, Permission, Permissions};
 use crate::services::{self, Deleted, audit};
 use crate::{Error, Result, input};
 
@@ -18,6 +19,7 @@ use crate::{Error, Result, input};
 pub struct RoleChange {
     name: Option<String>,
     #[serde(default, deserialize_with = "input::given_list")]
+    #[schema(value_type = Option<Vec<Permission>>)]
     permissions: Option<Vec<String>>,
 }
 
@@ -26,14 +28,14 @@ pub struct RoleChange {
 pub struct RoleView {
     pub id: String,
     pub name: String,
-    #[schema(value_type = Vec<String>)]
+    #[schema(value_type = Vec<Permission>)]
     pub permissions: Permissions,
     built_in: bool,
 }
 
 impl From<Role> for RoleView {
     fn from(role: Role) -> Self {
-        Self { id: role.id, name: role.name, permissions: role.permissions.0.into_iter().collect(), built_in: false }
+        Self { id: role.id, name: role.name, permissions: permissions::of_stored(&role.permissions), built_in: false }
     }
 }
 
@@ -61,13 +63,14 @@ pub async fn named(db: &Db, workspace: &str, name: &str) -> Result<RoleView> {
 }
 
 pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<Listing<RoleView>> {
-    who.need_any(&["roles:manage", "users:manage"])?;
+    who.need_any(&[Permission::RolesManage, Permission::UsersManage])?;
     paging.slice(all(&app.db(), &who.workspace).await?)
 }
 
 pub async fn create(app: &App, who: &Actor, request: RoleChange) -> Result<RoleView> {
-    who.need("roles:manage")?;
-    let (tx, workspace_id) = (app.begin().await?, who.workspace.clone());
+    who.need(Permission::RolesManage)?;
+    let tx = app.begin().await?;
+    let workspace_id = who.workspace.clone();
     let blank =
         Role { id: new_id(), created: app.now(), workspace_id, name: String::new(), permissions: Json::default() };
     tx.insert(&blank).await?;
@@ -84,11 +87,11 @@ async fn save(app: &App, tx: Tx, who: &Actor, mut role: Role, request: RoleChang
     role.name = input::name(request.name.as_deref().or(Some(&role.name)), "Role")?;
     let is_namesake = |other: &RoleView| other.id != role.id && other.name.eq_ignore_ascii_case(&role.name);
     if all(&tx, &who.workspace).await?.iter().any(is_namesake) {
-        return Err(Error::conflict("NAME_TAKEN", format!("There is a role named {} already.", role.name)));
+        return Err(Error::conflict(ErrorCode::NameTaken, format!("There is a role named {} already.", role.name)));
     }
     let granted = permissions::parse(request.permissions.as_ref().unwrap_or(&role.permissions))?;
     who.need_all(&granted)?;
-    role.permissions = Json(granted.into_iter().collect());
+    role.permissions = Json(permissions::keys(&granted));
     tx.update(&role).await?;
     audit::record(&tx, who, app.now(), action, &role.id, json!({"name": role.name, "permissions": *role.permissions}))
         .await?;
@@ -103,7 +106,10 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
     let promised =
         tx.tokens(&who.workspace, INVITATION, app.now()).await?.into_iter().filter_map(|token| token.role_id);
     if held.chain(promised).any(|role_id| role_id == id) {
-        return Err(Error::conflict("IN_USE", "A member or an invitation has this role. Give them another first."));
+        return Err(Error::conflict(
+            ErrorCode::InUse,
+            "A member or an invitation has this role. Give them another first.",
+        ));
     }
     tx.delete(&role).await?;
     audit::record(&tx, who, app.now(), "role.deleted", id, json!({"name": role.name})).await?;
@@ -112,7 +118,7 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
 }
 
 async fn manageable(db: &Db, who: &Actor, id: &str) -> Result<Role> {
-    who.need("roles:manage")?;
+    who.need(Permission::RolesManage)?;
     let role = find(db, &who.workspace, id).await?;
     if role.built_in {
         return Err(Error::invalid("A built-in role cannot be changed. Make a role of your own."));

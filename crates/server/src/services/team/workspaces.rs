@@ -8,9 +8,12 @@ use utoipa::ToSchema;
 
 use crate::access::Actor;
 use crate::app::App;
+use crate::error::ErrorCode;
 use crate::paging::{Listing, Paging};
+use crate::permissions::Permission;
+use crate::services::catalog::Connections;
 use crate::services::gate::lock::{self, Part};
-use crate::services::{Deleted, audit, connections};
+use crate::services::{Deleted, audit};
 use crate::{Error, Result, input};
 
 #[derive(Deserialize, ToSchema)]
@@ -24,7 +27,6 @@ pub struct WorkspaceChange {
     name: Option<String>,
     /// `connection/model`, or null for none.
     #[serde(default, deserialize_with = "input::present")]
-    #[schema(value_type = Option<String>)]
     default_judge: Option<Option<ModelRef>>,
 }
 
@@ -45,7 +47,8 @@ impl From<Workspace> for WorkspaceView {
 
 /// Those that the caller belongs to.
 pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<Listing<WorkspaceView>> {
-    let (db, mut views) = (app.db(), Vec::new());
+    let db = app.db();
+    let mut views = Vec::new();
     for workspace in db.workspaces().await? {
         match who.moved_to(&db, &workspace.id).await {
             Ok(_) => views.push(workspace.into()),
@@ -74,7 +77,7 @@ pub async fn add(tx: &Tx, name: Option<&str>, now: Timestamp) -> Result<Workspac
 async fn free_name(db: &Db, written: Option<&str>, own_id: &str) -> Result<String> {
     let name = input::name(written, "Workspace")?;
     if db.workspaces().await?.iter().any(|other| other.id != own_id && other.name.eq_ignore_ascii_case(&name)) {
-        return Err(Error::conflict("NAME_TAKEN", format!("There is a workspace named {name} already.")));
+        return Err(Error::conflict(ErrorCode::NameTaken, format!("There is a workspace named {name} already.")));
     }
     Ok(name)
 }
@@ -82,7 +85,7 @@ async fn free_name(db: &Db, written: Option<&str>, own_id: &str) -> Result<Strin
 pub async fn update(app: &App, who: &Actor, id: &str, request: WorkspaceChange) -> Result<WorkspaceView> {
     let tx = app.begin().await?;
     let who = &who.moved_to(&tx, id).await?;
-    who.need("evaluators:update")?;
+    who.need(Permission::EvaluatorsUpdate)?;
     let mut workspace = tx.workspace(id).await?.ok_or_else(|| Error::not_found("Workspace"))?;
     if let Some(name) = request.name.filter(|name| *name != workspace.name) {
         who.need_owner("rename a workspace")?;
@@ -92,7 +95,7 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: WorkspaceChange) 
         request.default_judge.filter(|judge| judge.clone().map(String::from) != workspace.default_judge)
     {
         lock::protect(app, &tx, who, Part::DefaultJudge).await?;
-        connections::Usable::of(app, &tx, id).await?.check_models(judge.iter())?;
+        Connections::of(app, &tx, id).await?.check_models(judge.iter())?;
         workspace.default_judge = judge.map(String::from);
     }
     tx.update(&workspace).await?;
@@ -111,14 +114,10 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
     }
     let has_connections = tx.usable_credentials(id).await?.iter().any(|credential| credential.workspace_id == id);
     if has_connections || !tx.every::<ServedFlow>(id).await?.is_empty() {
-        return Err(Error::conflict("IN_USE", "This workspace has flows or connections. Delete them first."));
+        return Err(Error::conflict(ErrorCode::InUse, "This workspace has flows or connections. Delete them first."));
     }
     tx.delete(&workspace).await?;
     audit::record(&tx, who, app.now(), "workspace.deleted", id, json!({"name": workspace.name})).await?;
     tx.commit().await?;
     Ok(Deleted::ONE)
-}
-
-pub async fn default_judge(db: &Db, workspace: &str) -> Result<Option<ModelRef>> {
-    Ok(db.workspace(workspace).await?.and_then(|it| it.default_judge?.try_into().ok()))
 }

@@ -7,25 +7,27 @@ use utoipa::{IntoParams, ToSchema};
 use super::{ANSWER, admit};
 use crate::access::{Actor, Caller};
 use crate::app::App;
+use crate::error::ErrorCode;
 use crate::paging::{Listing, Paging};
-use crate::services::flows;
+use crate::services::catalog::{self, Verb};
 use crate::{Error, Result, input};
 
 const LONGEST_COMMENT: usize = 10_000;
 
-#[derive(Clone, Copy, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Rating {
     ThumbsUp,
     ThumbsDown,
 }
 
-#[derive(Deserialize, ToSchema)]
+#[serde_with::skip_serializing_none]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NewFeedback {
-    message_id: String,
-    rating: Rating,
-    content: Option<String>,
+    pub message_id: String,
+    pub rating: Rating,
+    pub content: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -43,16 +45,17 @@ pub struct FeedbackFilter {
     feedback_type: Option<String>,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FeedbackView {
-    id: String,
-    chatflowid: String,
-    chat_id: String,
-    message_id: String,
-    rating: String,
-    content: Option<String>,
-    created_date: String,
+    pub id: String,
+    pub chatflowid: String,
+    pub chat_id: String,
+    pub message_id: String,
+    #[schema(value_type = Rating)]
+    pub rating: String,
+    pub content: Option<String>,
+    pub created_date: String,
 }
 
 impl Rating {
@@ -83,9 +86,10 @@ pub async fn list(
     filter: FeedbackFilter,
     paging: Paging,
 ) -> Result<Listing<FeedbackView>> {
-    let flow = flows::open(&app.db(), who, flow_id, "view").await?;
+    let flow = catalog::open_flow(&app.db(), who, flow_id, Verb::View).await?;
     let (from, to) = input::span(filter.start_date.as_deref(), filter.end_date.as_deref())?;
-    let (ratings, period) = (Rating::names(filter.feedback_type.as_deref())?, Period { from, to, before: None });
+    let ratings = Rating::names(filter.feedback_type.as_deref())?;
+    let period = Period { from, to, before: None };
     let (found, total) = app.db().feedback(&flow, &ratings, &period, paging.page()?).await?;
     Ok(paging.listing(found.into_iter().map(FeedbackView::from), total))
 }
@@ -99,7 +103,10 @@ pub async fn create(app: &App, caller: Caller, request: NewFeedback) -> Result<F
         return Err(Error::invalid("Only an answer can be rated."));
     }
     if !tx.feedback_on(std::slice::from_ref(&answer)).await?.is_empty() {
-        return Err(Error::conflict("ALREADY_RATED", "This answer is rated already. Change that rating instead."));
+        return Err(Error::conflict(
+            ErrorCode::AlreadyRated,
+            "This answer is rated already. Change that rating instead.",
+        ));
     }
     let feedback = Feedback {
         id: new_id(),

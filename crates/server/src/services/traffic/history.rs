@@ -12,7 +12,8 @@ use super::feedback::{FeedbackView, Rating};
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
-use crate::services::{Deleted, audit, find, flows};
+use crate::services::catalog::{self, Verb};
+use crate::services::{Deleted, audit, find};
 use crate::{Error, Result, input};
 
 #[derive(Deserialize, IntoParams)]
@@ -32,7 +33,7 @@ pub struct MessageQuery {
 #[serde(rename_all = "camelCase")]
 pub struct MessageView {
     id: String,
-    /// `userMessage` or `apiMessage`.
+    #[schema(value_type = super::ChatRole)]
     role: String,
     chatflowid: String,
     content: String,
@@ -61,12 +62,10 @@ pub struct ExecutionView {
     chatflowid: String,
     /// Of the version that ran.
     sha: String,
+    #[schema(value_type = evalgate_core::flow::Start)]
     start: String,
-    #[schema(value_type = Object)]
     asked: Case,
-    /// `output`, `failure`, `latencyMs`, `steps` and `passages`.
     #[serde(flatten)]
-    #[schema(value_type = Object)]
     execution: Execution,
     created_date: String,
 }
@@ -111,8 +110,9 @@ pub async fn messages(
     paging: Paging,
 ) -> Result<Listing<MessageView>> {
     let db = app.db();
-    let (found, total) =
-        db.messages(&flows::open(&db, who, flow_id, "view").await?, &query.filter()?, paging.page()?).await?;
+    let (found, total) = db
+        .messages(&catalog::open_flow(&db, who, flow_id, Verb::View).await?, &query.filter()?, paging.page()?)
+        .await?;
     let mut ratings: HashMap<_, _> =
         db.feedback_on(&found).await?.into_iter().map(|it| (it.message_id.clone(), it)).collect();
     let views = found.into_iter().map(|message| MessageView {
@@ -134,7 +134,8 @@ pub async fn messages(
 /// Their ratings and executions go with them. Rows that were saved from them stay.
 pub async fn delete_messages(app: &App, who: &Actor, flow_id: &str, query: MessageQuery) -> Result<Deleted> {
     let tx = app.begin().await?;
-    let affected = tx.delete_messages(&flows::open(&tx, who, flow_id, "delete").await?, &query.filter()?).await?;
+    let affected =
+        tx.delete_messages(&catalog::open_flow(&tx, who, flow_id, Verb::Delete).await?, &query.filter()?).await?;
     audit::record(&tx, who, app.now(), "messages.deleted", flow_id, serde_json::json!({"count": affected})).await?;
     tx.commit().await?;
     Ok(Deleted { affected })
@@ -148,15 +149,16 @@ pub async fn executions(
     query: ExecutionQuery,
     paging: Paging,
 ) -> Result<Listing<ExecutionView>> {
-    let flow = flows::open(&app.db(), who, flow_id, "view").await?;
+    let flow = catalog::open_flow(&app.db(), who, flow_id, Verb::View).await?;
     let (from, to) = input::span(query.start_date.as_deref(), query.end_date.as_deref())?;
-    let (period, page) = (Period { from, to, before: None }, paging.page_or_first(100)?);
+    let period = Period { from, to, before: None };
+    let page = paging.page_or_first(100)?;
     let (found, total) = app.db().recordings(&flow, query.start.as_deref(), &period, Some(page)).await?;
     Ok(paging.listing(found.into_iter().map(ExecutionView::from), total))
 }
 
 pub async fn execution(app: &App, who: &Actor, flow_id: &str, id: &str) -> Result<ExecutionView> {
-    flows::open(&app.db(), who, flow_id, "view").await?;
+    catalog::open_flow(&app.db(), who, flow_id, Verb::View).await?;
     let recording: Recording = find(&app.db(), who, "Execution", id).await?;
     if recording.flow_id == flow_id { Ok(recording.into()) } else { Err(Error::not_found("Execution")) }
 }

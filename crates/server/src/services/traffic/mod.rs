@@ -7,6 +7,8 @@ mod recorder;
 mod turn;
 
 use evalgate_store::ServedFlow;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 pub use self::recorder::Recorder;
 pub use self::turn::{Answer, Chat, Turn};
@@ -15,8 +17,17 @@ use crate::access::{Caller, Identity};
 use crate::app::App;
 use crate::{Error, Result};
 
-pub const USER: &str = "userMessage";
-pub const ANSWER: &str = "apiMessage";
+/// Who wrote a stored chat message.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
+#[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase", const_into_str)]
+pub enum ChatRole {
+    UserMessage,
+    ApiMessage,
+}
+
+pub const USER: &str = ChatRole::UserMessage.into_str();
+pub const ANSWER: &str = ChatRole::ApiMessage.into_str();
 
 /// A flow that the caller may use, and whether they are a stranger to its workspace.
 pub struct Admitted {

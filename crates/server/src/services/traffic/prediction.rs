@@ -15,9 +15,8 @@ use utoipa::ToSchema;
 use super::{ANSWER, Chat, Turn, USER, admit};
 use crate::access::{Actor, Caller};
 use crate::app::App;
-use crate::services::connections::Usable;
-use crate::services::flows::{self, Kind, content, versions};
-use crate::services::knowledge;
+use crate::error::ErrorCode;
+use crate::services::catalog::{self, Connections, DRAFT, FlowType, LIVE, Verb, content};
 use crate::services::usage::{self, Purpose};
 use crate::{Error, Result, input};
 
@@ -53,50 +52,53 @@ const VOLATILE: &[&str] = &[
 ];
 
 /// Fields that are null or unknown are ignored.
-#[derive(Deserialize, ToSchema)]
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Prediction {
-    question: Option<String>,
+    pub question: Option<String>,
     /// Continues that chat.
-    chat_id: Option<String>,
+    pub chat_id: Option<String>,
     /// Earlier turns, which come before those that the chat remembers.
     #[serde(default, deserialize_with = "input::list")]
-    history: Vec<HistoryItem>,
+    pub history: Vec<HistoryItem>,
     pub streaming: Option<bool>,
     /// For a flow that starts with a form. Its fields become variables.
-    #[schema(value_type = Option<Object>)]
-    form: Option<Map<String, Value>>,
-    override_config: Option<OverrideConfig>,
+    #[schema(value_type = Option<HashMap<String, Value>>)]
+    pub form: Option<Map<String, Value>>,
+    pub override_config: Option<OverrideConfig>,
     /// Always refused unless it is empty.
     #[serde(default)]
-    uploads: Vec<Value>,
+    #[schema(value_type = Vec<String>, max_items = 0)]
+    pub uploads: Vec<Value>,
 }
 
-#[derive(Default, Deserialize, ToSchema)]
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct OverrideConfig {
-    session_id: Option<String>,
-    #[schema(value_type = Object)]
-    vars: Map<String, Value>,
+    pub session_id: Option<String>,
+    #[schema(value_type = HashMap<String, Value>)]
+    pub vars: Map<String, Value>,
 }
 
 /// `role` and `content`, or `type` and `message`. Some clients send all four, with nulls.
-#[derive(Deserialize, ToSchema)]
+#[serde_with::skip_serializing_none]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct HistoryItem {
-    #[schema(value_type = Option<String>)]
-    role: Option<Role>,
+    #[schema(value_type = Option<String>, examples("user", "assistant", "userMessage", "apiMessage"))]
+    pub role: Option<Role>,
     #[serde(rename = "type")]
-    #[schema(value_type = Option<String>)]
-    kind: Option<Role>,
-    content: Option<String>,
-    message: Option<String>,
+    #[schema(value_type = Option<String>, examples("userMessage", "apiMessage"))]
+    pub kind: Option<Role>,
+    pub content: Option<String>,
+    pub message: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Trial {
+pub struct DraftAnswer {
     text: Option<String>,
     error: Option<String>,
-    #[schema(value_type = Object)]
     execution: Execution,
 }
 
@@ -140,7 +142,8 @@ pub async fn ask(app: &App, caller: Caller, flow_id: &str, request: Prediction) 
     let session_id = request.override_config.as_ref().and_then(|config| config.session_id.clone());
     let (chat, remembered) =
         recall(app, &turn.flow, input::filled(request.chat_id.clone()), input::filled(session_id)).await?;
-    (turn.case, turn.chat) = (request.case(turn.start())?, Some(chat));
+    turn.case = request.case(turn.start())?;
+    turn.chat = Some(chat);
     turn.case.history.extend(remembered);
     Ok(turn)
 }
@@ -154,7 +157,8 @@ async fn recall(
     if chat_id.iter().chain(&session_id).any(|id| id.len() > 200 || id.contains(char::is_control)) {
         return Err(Error::invalid("`chatId` and `sessionId` can be at most 200 characters, on one line."));
     }
-    let (db, newest) = (app.db(), MessageFilter { newest_first: true, ..MessageFilter::default() });
+    let db = app.db();
+    let newest = MessageFilter { newest_first: true, ..MessageFilter::default() };
     if session_id.is_none() && chat_id.is_some() {
         let last =
             db.first_messages(flow, &MessageFilter { chat_id: chat_id.clone(), ..newest.clone() }, 1).await?.pop();
@@ -180,7 +184,10 @@ pub async fn complete(app: &App, caller: Caller, model: &str, mut messages: Vec<
         named.retain(|flow| flow.name == model);
     }
     if named.len() > 1 {
-        return Err(Error::conflict("AMBIGUOUS", "Several flows have that name. Give the flow's id as `model`."));
+        return Err(Error::conflict(
+            ErrorCode::Ambiguous,
+            "Several flows have that name. Give the flow's id as `model`.",
+        ));
     }
     let mut turn = Turn::new(app, admit(app, caller, named.first().map_or(model, |flow| &flow.id)).await?).await?;
     turn.need_start(&[Start::Chat])?;
@@ -189,15 +196,17 @@ pub async fn complete(app: &App, caller: Caller, model: &str, mut messages: Vec<
     let input =
         last.ok_or_else(|| Error::invalid("The last of `messages` must be the user's, and have text."))?.content;
     let id = new_id();
-    (turn.case, turn.chat) =
-        (checked(Case { input, history: messages, ..Case::default() })?, Some(Chat { session_id: id.clone(), id }));
+    turn.case = checked(Case { input, history: messages, ..Case::default() })?;
+    turn.chat = Some(Chat { session_id: id.clone(), id });
     Ok(turn)
 }
 
 /// The flows that `complete` can name.
 pub async fn models(app: &App, who: &Actor) -> Result<Vec<ServedFlow>> {
     let mut flows = app.db().every::<ServedFlow>(&who.workspace).await?;
-    flows.retain(|flow| Kind::of(flow).is_ok_and(|kind| kind != Kind::Etl && who.can(&kind.permission("view"))));
+    flows.retain(|flow| {
+        FlowType::of(flow).is_ok_and(|kind| kind != FlowType::Etl && who.can(kind.permission(Verb::View)))
+    });
     Ok(flows)
 }
 
@@ -225,18 +234,17 @@ pub async fn call_webhook(
 }
 
 /// The test chat. It runs the draft, or Live if there is none, as a test: no effects, no reserves, and no record.
-pub async fn try_draft(app: &App, who: &Actor, flow_id: &str, request: Prediction) -> Result<Trial> {
+pub async fn try_draft(app: &App, who: &Actor, flow_id: &str, request: Prediction) -> Result<DraftAnswer> {
     let db = app.db();
-    let flow = flows::open(&db, who, flow_id, "update").await?;
-    Kind::of(&flow)?.refuse_questions()?;
-    let version =
-        versions::content_at(&db, &flow, if flow.draft.is_some() { versions::DRAFT } else { versions::LIVE }).await?;
+    let flow = catalog::open_flow(&db, who, flow_id, Verb::Update).await?;
+    FlowType::of(&flow)?.refuse_questions()?;
+    let version = catalog::content_at(&db, &flow, if flow.draft.is_some() { DRAFT } else { LIVE }).await?;
     let runnable = content::shared_runnable(app, &who.workspace, &version).await?;
     usage::admit(app, &who.workspace, &runnable.flow).await?;
-    let (case, models) =
-        (Arc::new(request.case(runnable.flow.start)?), Usable::of(app, &db, &who.workspace).await?.models);
+    let case = Arc::new(request.case(runnable.flow.start)?);
+    let models = Connections::of(app, &db, &who.workspace).await?.models;
     let (execution, fault) = runnable.execute(case, &models, Mode::Test { repeat: 0 }, app.config.timeout).await;
     usage::charge(app, (&flow).into(), Purpose::Evaluation, execution.spent_by_model()).await;
-    knowledge::keep_embeddings(app, &who.workspace, version.knowledge.as_ref(), &runnable, &models).await;
-    Ok(Trial { text: execution.output.clone(), error: fault.map(|fault| fault.message), execution })
+    catalog::keep_embeddings(app, &who.workspace, version.knowledge.as_ref(), &runnable, &models).await;
+    Ok(DraftAnswer { text: execution.output.clone(), error: fault.map(|fault| fault.message), execution })
 }

@@ -50,7 +50,8 @@ impl Recorder {
         let tx = app.store.begin_beside().await;
         let batch = std::mem::take(&mut *self.waiting.lock().unwrap_or_else(PoisonError::into_inner));
         // In the order of their ids, so that two servers never wait for each other's flows.
-        let (mut by_flow, mut waiters) = (BTreeMap::<String, Vec<Record>>::new(), Vec::new());
+        let mut by_flow = BTreeMap::<String, Vec<Record>>::new();
+        let mut waiters = Vec::new();
         for (record, done) in batch {
             waiters.push((record.recording.flow_id.clone(), done));
             by_flow.entry(record.recording.flow_id.clone()).or_default().push(record);

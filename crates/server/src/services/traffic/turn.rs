@@ -15,10 +15,8 @@ use evalgate_store::{ChatMessage, Json, Pinned, Recording, ServedFlow, Timestamp
 use super::recorder::Record;
 use super::{ANSWER, Admitted, USER};
 use crate::app::App;
-use crate::error::FLOW_FAILED;
-use crate::services::connections::Usable;
-use crate::services::flows::{Kind, content, versions};
-use crate::services::knowledge;
+use crate::error::ErrorCode;
+use crate::services::catalog::{self, Connections, FlowType, LIVE, content};
 use crate::services::usage::{self, Purpose};
 use crate::telemetry::Subject;
 use crate::{Error, Result};
@@ -59,11 +57,11 @@ pub struct Answer {
 
 impl Live {
     async fn of(app: &App, flow: &ServedFlow) -> Result<Arc<Self>> {
-        let content = versions::content_at(&app.db(), flow, versions::LIVE).await?;
-        Kind::of(flow)?.refuse_questions()?;
+        let content = catalog::content_at(&app.db(), flow, LIVE).await?;
+        FlowType::of(flow)?.refuse_questions()?;
         Ok(Arc::new(Self {
             runnable: content::shared_runnable(app, &flow.workspace_id, &content).await?,
-            models: Usable::of(app, &app.db(), &flow.workspace_id).await?.models,
+            models: Connections::of(app, &app.db(), &flow.workspace_id).await?.models,
             knowledge: content.knowledge,
             sha: content.sha,
         }))
@@ -109,7 +107,9 @@ impl Turn {
 
     /// The execution is recorded whether or not it gives an answer.
     pub async fn run(&self, app: &App, sink: Option<TokenSink<'_>>) -> Result<Answer> {
-        let (asked_at, began, case) = (app.now(), SystemTime::now(), Arc::new(self.case.clone()));
+        let asked_at = app.now();
+        let began = SystemTime::now();
+        let case = Arc::new(self.case.clone());
         let (execution, fault) =
             self.live.runnable.execute(case, &self.live.models, Mode::Live { sink }, app.config.timeout).await;
         let subject = Subject { workspace: &self.flow.workspace_id, flow_id: &self.flow.id, test: None };
@@ -117,7 +117,7 @@ impl Turn {
         usage::charge(app, (&self.flow).into(), Purpose::Live, execution.spent_by_model()).await;
         if !execution.indexing.is_empty() {
             let Live { knowledge: pinned, runnable, models, .. } = &*self.live;
-            Box::pin(knowledge::keep_embeddings(app, &self.flow.workspace_id, pinned.as_ref(), runnable, models)).await;
+            Box::pin(catalog::keep_embeddings(app, &self.flow.workspace_id, pinned.as_ref(), runnable, models)).await;
         }
         let text = execution.output.clone().unwrap_or_default();
         let answer = Answer { text, message_id: self.message_id.clone(), execution_id: new_ordered_id(), execution };
@@ -141,7 +141,8 @@ impl Turn {
             (true, false) => "try again later",
             (true, true) => "a part of it was carried out",
         };
-        let error = Error::new(StatusCode::BAD_GATEWAY, FLOW_FAILED, format!("The flow could not answer: {cause}"));
+        let error =
+            Error::new(StatusCode::BAD_GATEWAY, ErrorCode::FlowFailed, format!("The flow could not answer: {cause}"));
         Err(if has_acted || (self.caller_retries && !fault.is_outage()) { error.not_to_be_retried() } else { error })
     }
 

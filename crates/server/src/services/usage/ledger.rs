@@ -6,15 +6,21 @@ use chrono::{Datelike, NaiveTime};
 use evalgate_core::hash;
 use evalgate_core::usage::Usage;
 use evalgate_store::{Budget, DailyUsage, Db, Timestamp};
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::Mutex;
+use utoipa::ToSchema;
 
 use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::audit;
 
-#[derive(Clone, Copy)]
+/// What a call to a model was made for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
+#[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase", const_into_str)]
+#[schema(as = UsagePurpose)]
 pub enum Purpose {
     Live,
     /// Every test: evaluations, checks and the test chat.
@@ -36,17 +42,6 @@ pub struct Payer<'a> {
 #[derive(Default)]
 pub struct Ledger(Mutex<BTreeMap<String, DailyUsage>>);
 
-impl Purpose {
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::Live => "live",
-            Self::Evaluation => "evaluation",
-            Self::Scoring => "scoring",
-            Self::Judge => "judge",
-        }
-    }
-}
-
 impl<'a> From<&'a evalgate_store::ServedFlow> for Payer<'a> {
     fn from(flow: &'a evalgate_store::ServedFlow) -> Self {
         Self { workspace: &flow.workspace_id, flow_id: &flow.id, flow_name: &flow.name }
@@ -63,18 +58,18 @@ pub(super) fn start_of_month(moment: Timestamp) -> Timestamp {
 
 /// `spent` is by `connection/model`.
 pub async fn charge(app: &App, payer: Payer<'_>, purpose: Purpose, spent: BTreeMap<String, Usage>) {
-    let (day, count) =
-        (start_of_day(app.now()), |count: Option<u64>| i64::try_from(count.unwrap_or(0)).unwrap_or(i64::MAX));
+    let day = start_of_day(app.now());
+    let count = |count: Option<u64>| i64::try_from(count.unwrap_or(0)).unwrap_or(i64::MAX);
     for (model, usage) in spent {
-        app.telemetry.metrics.spent(&model, purpose.name(), &usage);
+        app.telemetry.metrics.spent(&model, purpose.into_str(), &usage);
         let entry = DailyUsage {
-            id: hash::of(&(payer.workspace, day.0, payer.flow_id, &model, purpose.name())),
+            id: hash::of(&(payer.workspace, day.0, payer.flow_id, &model, purpose.into_str())),
             created: day,
             workspace_id: payer.workspace.to_owned(),
             flow_id: payer.flow_id.to_owned(),
             flow_name: payer.flow_name.to_owned(),
             model,
-            purpose: purpose.name().to_owned(),
+            purpose: purpose.into_str().to_owned(),
             calls: count(Some(usage.calls)),
             input_tokens: count(usage.input_tokens),
             output_tokens: count(usage.output_tokens),
@@ -130,14 +125,16 @@ pub async fn flush(app: &App) -> Result<()> {
 }
 
 async fn stored_this_month(app: &App, db: &Db, workspace: &str) -> Result<f64> {
-    Ok(db.cost_since(workspace, start_of_month(app.now()), Purpose::Judge.name()).await?)
+    Ok(db.cost_since(workspace, start_of_month(app.now()), Purpose::Judge.into_str()).await?)
 }
 
 /// What counts toward the budget, written down or not.
 pub(super) async fn spent_this_month(app: &App, workspace: &str) -> Result<f64> {
-    let (pending, month) = (app.ledger.0.lock().await, start_of_month(app.now()));
-    let counts =
-        |it: &&DailyUsage| it.workspace_id == workspace && it.created >= month && it.purpose != Purpose::Judge.name();
+    let pending = app.ledger.0.lock().await;
+    let month = start_of_month(app.now());
+    let counts = |it: &&DailyUsage| {
+        it.workspace_id == workspace && it.created >= month && it.purpose != Purpose::Judge.into_str()
+    };
     let unwritten: f64 = pending.values().filter(counts).map(|entry| entry.cost_usd).sum();
     let name = format!("spent by {workspace} since {}", month.0);
     Ok(app.memo.get(name, stored_this_month(app, &app.db(), workspace)).await? + unwritten)

@@ -13,6 +13,8 @@ pub use self::ledger::{Ledger, Payer, Purpose, charge, flush};
 use super::audit;
 use crate::access::Actor;
 use crate::app::App;
+use crate::error::ErrorCode;
+use crate::permissions::Permission;
 use crate::{Error, Result, input};
 
 /// The share of a budget from which it is said to be near its end.
@@ -55,7 +57,7 @@ pub struct UsageRow {
     flow_id: String,
     flow_name: String,
     model: String,
-    /// `live`, `evaluation`, `scoring` or `judge`.
+    #[schema(value_type = Purpose)]
     purpose: String,
     calls: i64,
     input_tokens: i64,
@@ -74,8 +76,15 @@ pub struct BudgetView {
     spent_usd: f64,
     /// Those that the budget cannot count, as their model has no price.
     unpriced_calls: i64,
-    /// `ok`, `near` or `over`.
-    state: &'static str,
+    state: BudgetState,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum BudgetState {
+    Ok,
+    Near,
+    Over,
 }
 
 impl From<DailyUsage> for UsageRow {
@@ -83,17 +92,18 @@ impl From<DailyUsage> for UsageRow {
         let DailyUsage {
             flow_id, flow_name, model, purpose, calls, input_tokens, output_tokens, unpriced_calls, ..
         } = usage;
-        let (day, cost_usd) =
-            (usage.created.utc().date_naive().to_string(), (unpriced_calls < calls).then_some(usage.cost_usd));
+        let day = usage.created.utc().date_naive().to_string();
+        let cost_usd = (unpriced_calls < calls).then_some(usage.cost_usd);
         Self { day, flow_id, flow_name, model, purpose, calls, input_tokens, output_tokens, cost_usd, unpriced_calls }
     }
 }
 
 pub async fn read(app: &App, who: &Actor, span: Span) -> Result<UsageView> {
-    who.need("usage:view")?;
+    who.need(Permission::UsageView)?;
     let (from, to) = input::span(span.from.as_deref(), span.to.as_deref())?;
     let to = to.unwrap_or(app.now());
-    let (from, budget) = (ledger::start_of_day(from.unwrap_or(to.plus_seconds(-29 * 86_400))), budget(app, who).await?);
+    let from = ledger::start_of_day(from.unwrap_or(to.plus_seconds(-29 * 86_400)));
+    let budget = budget(app, who).await?;
     Ok(UsageView {
         rows: app.db().usage(&who.workspace, from, to).await?.into_iter().map(UsageRow::from).collect(),
         budget,
@@ -105,7 +115,8 @@ pub async fn set_budget(app: &App, who: &Actor, request: BudgetChange) -> Result
     if request.monthly_usd.is_some_and(|usd| usd < 0.0) {
         return Err(Error::invalid("`monthlyUsd` cannot be negative."));
     }
-    let (tx, id) = (app.begin().await?, &who.workspace);
+    let tx = app.begin().await?;
+    let id = &who.workspace;
     let earlier = tx.find::<Budget>(id, id).await?;
     let blocks =
         request.action.map_or(earlier.as_ref().is_some_and(|it| it.blocks), |action| action == BudgetAction::Block);
@@ -124,19 +135,25 @@ pub async fn set_budget(app: &App, who: &Actor, request: BudgetChange) -> Result
 
 async fn budget(app: &App, who: &Actor) -> Result<BudgetView> {
     flush(app).await?;
-    let (id, now) = (&who.workspace, app.now());
-    let (budget, spent_usd) = (app.db().find::<Budget>(id, id).await?, ledger::spent_this_month(app, id).await?);
+    let id = &who.workspace;
+    let now = app.now();
+    let budget = app.db().find::<Budget>(id, id).await?;
+    let spent_usd = ledger::spent_this_month(app, id).await?;
     let month = app.db().usage(id, ledger::start_of_month(now), now).await?;
     let monthly_usd = budget.as_ref().map(|budget| budget.monthly_usd);
     Ok(BudgetView {
         monthly_usd,
         action: if budget.is_some_and(|budget| budget.blocks) { BudgetAction::Block } else { BudgetAction::Warn },
         spent_usd,
-        unpriced_calls: month.iter().filter(|it| it.purpose != Purpose::Judge.name()).map(|it| it.unpriced_calls).sum(),
+        unpriced_calls: month
+            .iter()
+            .filter(|it| it.purpose != Purpose::Judge.into_str())
+            .map(|it| it.unpriced_calls)
+            .sum(),
         state: match monthly_usd {
-            Some(usd) if spent_usd >= usd => "over",
-            Some(usd) if spent_usd >= NEAR * usd => "near",
-            _ => "ok",
+            Some(usd) if spent_usd >= usd => BudgetState::Over,
+            Some(usd) if spent_usd >= NEAR * usd => BudgetState::Near,
+            _ => BudgetState::Ok,
         },
     })
 }
@@ -157,7 +174,7 @@ pub async fn admit(app: &App, workspace: &str, flow: &Flow) -> Result<()> {
         && ledger::spent_this_month(app, workspace).await? >= budget.monthly_usd
     {
         let message = "The workspace has used up this month's budget. Its owner can raise it.";
-        return Err(Error::new(StatusCode::TOO_MANY_REQUESTS, "BUDGET_USED_UP", message));
+        return Err(Error::new(StatusCode::TOO_MANY_REQUESTS, ErrorCode::BudgetUsedUp, message));
     }
     Ok(())
 }

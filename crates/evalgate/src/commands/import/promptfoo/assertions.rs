@@ -60,7 +60,8 @@ impl Assertions<'_> {
             }
             "llm-rubric" => judge(&self.value(assertion, context)?, threshold, self.model(assertion, Task::Chat, context)?, context),
             "similar" | "similar:cosine" => {
-                let (value, model) = (self.value(assertion, context)?, self.model(assertion, Task::Embed, context)?);
+                let value = self.value(assertion, context)?;
+                let model = self.model(assertion, Task::Embed, context)?;
                 let threshold = threshold.unwrap_or(0.75);
                 one_text(&value).map(|it| json!({"type": "similar", "value": Template::quote(it), "model": model, "threshold": threshold}))
             }

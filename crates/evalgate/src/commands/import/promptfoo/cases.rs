@@ -30,12 +30,15 @@ pub fn convert(
 ) -> (Vec<Value>, Vec<Value>) {
     let common = defaults.map(|defaults| assertions_of(defaults, context)).unwrap_or_default();
     let mut shared = context.findings.take_blockers();
-    let (mut drafts, mut ids, mut given) = (Vec::new(), HashSet::new(), HashSet::new());
+    let mut drafts = Vec::new();
+    let mut ids = HashSet::new();
+    let mut given = HashSet::new();
     for test in tests {
         let layers: Vec<&Item> = defaults.into_iter().chain([test]).collect();
         let option = |key: &str| layers.iter().rev().find_map(|layer| layer.get("options")?.get(key));
         let is_set = |key: &str| option(key).is_some_and(|flag| flag.node.to_json() == true);
-        let (own, grader) = (assertions_of(test, context), option("provider"));
+        let own = assertions_of(test, context);
+        let grader = option("provider");
         let inherits = !is_set("disableDefaultAsserts");
         if own.is_empty() && (common.is_empty() || !inherits) {
             context.findings.gap(test.refuse("this test has no assertion, so promptfoo passes any answer; add one"));

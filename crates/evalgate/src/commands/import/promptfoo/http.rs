@@ -37,7 +37,8 @@ impl Service {
             ));
         }
 
-        let (mut headers, mut connection) = (BTreeMap::new(), None);
+        let mut headers = BTreeMap::new();
+        let mut connection = None;
         for (name, value) in named.setting::<BTreeMap<String, String>>("headers")?.unwrap_or_default() {
             if !is_secret_name(&name) && !has_markup(&value) {
                 headers.insert(name, value);

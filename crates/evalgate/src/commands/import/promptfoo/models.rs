@@ -80,7 +80,8 @@ impl Model {
         };
         let known = if provider == Provider::Ollama { &[] } else { CONNECTION_KEYS };
         named.check_settings(&[known, &["temperature", cap_key]].concat(), context);
-        let (temperature, max_tokens) = (named.setting("temperature")?, named.setting(cap_key)?);
+        let temperature = named.setting("temperature")?;
+        let max_tokens = named.setting(cap_key)?;
         // promptfoo fills in both, but not for the models that refuse them.
         let (temperature, max_tokens) = match provider {
             Provider::Openai if is_reasoning(name) => (None, max_tokens),
@@ -123,8 +124,8 @@ fn identify<'a>(named: &'a Named, task: Task, context: &mut Context) -> Result<(
             Ok((Provider::Ollama, name))
         }
         _ => {
-            let (id, role) =
-                (text::clip(&named.id, 60), if task == Task::Embed { "embedding model" } else { "provider" });
+            let id = text::clip(&named.id, 60);
+            let role = if task == Task::Embed { "embedding model" } else { "provider" };
             Err(named.origin.refuse(format!("the {role} `{id}` has no counterpart, and was left out")))
         }
     }

@@ -20,7 +20,9 @@ enum Atom {
 }
 
 pub fn rewrite(source: &str) -> Result<Rewritten, String> {
-    let (mut rest, mut pattern, mut counts_any_character) = (source, String::new(), false);
+    let mut rest = source;
+    let mut pattern = String::new();
+    let mut counts_any_character = false;
     while !rest.is_empty() {
         if take(&mut rest, fixed_regex!(r"^\(\?(?::|<[A-Za-z_$][\w$]*>)")).is_some() {
             pattern.push_str("(?:");
@@ -116,7 +118,8 @@ fn take_class(rest: &mut &str) -> Result<Atom, String> {
         wide if wide.len_utf16() > 1 => Err(HALF_A_CHARACTER.to_owned()),
         other => Ok(Atom::Character(other)),
     };
-    let (mut members, mut is_wide) = (String::new(), is_negated);
+    let mut members = String::new();
+    let mut is_wide = is_negated;
     while take(rest, fixed_regex!(r"^\]")).is_none() {
         let mut atoms = vec![member(rest)?];
         if !rest.starts_with("-]") && take(rest, fixed_regex!("^-")).is_some() {

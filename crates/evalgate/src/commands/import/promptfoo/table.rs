@@ -38,7 +38,8 @@ fn rows(text: &str) -> Result<Vec<Node>, Problem> {
     let unreadable = |error: csv::Error| Problem::new(format!("it cannot be read: {error}"));
     let names: Vec<String> = reader.headers().map_err(unreadable)?.iter().map(|name| name.trim().to_owned()).collect();
     check_names(&names).map_err(|message| Problem::at(1, message))?;
-    let (mut counted, mut line) = (0, 1);
+    let mut counted = 0;
+    let mut line = 1;
     let row = |record: csv::Result<csv::StringRecord>| {
         let record = record.map_err(unreadable)?;
         let after = &text[record.position().map_or(counted, |position| position.byte() as usize)..];
@@ -80,8 +81,11 @@ fn check_names(names: &[String]) -> Result<(), String> {
 }
 
 fn test<'a>(cells: impl Iterator<Item = (&'a str, &'a str)>) -> Value {
-    let (mut test, mut vars, mut metadata, mut asserts, mut metric) =
-        (Map::new(), Map::new(), Map::new(), vec![], None);
+    let mut test = Map::new();
+    let mut vars = Map::new();
+    let mut metadata = Map::new();
+    let mut asserts = vec![];
+    let mut metric = None;
     for (name, cell) in cells {
         let Some(special) = name.strip_prefix("__") else {
             vars.extend((!name.is_empty()).then(|| (name.to_owned(), cell.into())));
@@ -127,7 +131,8 @@ fn assertion(cell: &str) -> Value {
 pub fn split_list(text: &str) -> Option<Vec<String>> {
     let item = fixed_regex!(r#"(?s)^(?:"((?:\\.|""|[^"\\])*)"\s*(?:,|$)|([^",][^,]*))"#);
     let escape = fixed_regex!(r#"\\(["\\])|"(")"#);
-    let (mut rest, mut items) = (text, Vec::new());
+    let mut rest = text;
+    let mut items = Vec::new();
     loop {
         rest = rest.trim_start_matches(|c: char| c == ',' || c.is_whitespace());
         if rest.is_empty() {

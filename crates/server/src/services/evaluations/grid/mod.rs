@@ -22,7 +22,7 @@ const LONGEST_SEARCH: usize = 1000;
 #[derive(Deserialize, IntoParams)]
 pub struct GridQuery {
     /// `all` (the default), `failures`, `errors`, `different` or `flaky`.
-    #[param(value_type = Option<String>)]
+    #[param(inline)]
     filter: Option<Filter>,
     /// Looked for in a case's id, input and expected output, and in its answers and errors, in any letter case.
     q: Option<String>,
@@ -36,7 +36,6 @@ pub struct GridQuery {
 pub struct Grid {
     evaluation: EvaluationView,
     /// As in the JSON report, but a comparison's lists of cases are empty. While a large run goes on they lag a little.
-    #[schema(value_type = Vec<Object>)]
     variants: Vec<VariantSummary>,
     /// As in the JSON report.
     notes: Vec<String>,
@@ -47,7 +46,8 @@ pub struct Grid {
 
 pub async fn read(app: &App, who: &Actor, id: &str, query: GridQuery) -> Result<Grid> {
     let mut scan = Scan::begin(query.filter.unwrap_or_default(), query.q.as_deref().unwrap_or_default());
-    let (run, limit) = (viewable(app, who, id).await?, query.limit.unwrap_or(DEFAULT_LIMIT));
+    let run = viewable(app, who, id).await?;
+    let limit = query.limit.unwrap_or(DEFAULT_LIMIT);
     if !(1..=MAX_LIMIT).contains(&limit) {
         return Err(Error::invalid(format!("`limit` must be from 1 to {MAX_LIMIT}.")));
     }

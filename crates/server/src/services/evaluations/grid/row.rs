@@ -28,7 +28,6 @@ pub struct Row {
 #[schema(as = GridCell)]
 pub struct Cell {
     /// Of all its repeats: `Pass`, `Fail`, `Error` or `Unscored`.
-    #[schema(value_type = String)]
     pub result: Outcome,
     pub flaky: bool,
     /// Of the repeat that best shows the result, as is `latencyMs`.
@@ -54,7 +53,8 @@ impl Row {
 
 impl Cell {
     fn new(results: &CaseResults, variant: usize, reducer: &Reducer) -> Option<Self> {
-        let (outcomes, shown) = (results.outcomes(variant), results.representative(variant, reducer)?);
+        let outcomes = results.outcomes(variant);
+        let shown = results.representative(variant, reducer)?;
         let repeats = || results.variants[variant].iter().map(|(_, execution)| execution);
         Some(Self {
             result: reducer.outcome(&outcomes)?,

@@ -9,6 +9,7 @@ use evalgate_core::score::Outcome;
 use evalgate_core::text;
 use evalgate_store::{Db, Run, Sieve};
 use serde::Deserialize;
+use utoipa::ToSchema;
 
 use super::row::{self, Row};
 use crate::Result;
@@ -22,7 +23,7 @@ const BATCH: u64 = 128;
 /// Rows differ in size a thousandfold, so the stretch that one step sifts doubles only while steps are this quick.
 const QUICK_STEP: Duration = Duration::from_millis(8);
 
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Filter {
     #[default]
@@ -50,11 +51,14 @@ impl Scan {
     /// Returns the first position that it did not look at, if there is one.
     pub async fn fill(&mut self, db: &Db, run: &Run, from: u64, limit: usize) -> Result<Option<u64>> {
         let cases_in = |executions: u64| (executions / run.settings.executions_per_case().max(1)).max(1);
-        let (deadline, end) = (self.deadline, if self.filter.can_match(run) { run.settings.cases } else { 0 });
+        let deadline = self.deadline;
+        let end = if self.filter.can_match(run) { run.settings.cases } else { 0 };
         let is_spent = |position: u64| position >= from + cases_in(LEAST_WORK) && Instant::now() >= deadline;
-        let (mut position, mut stretch) = (from, cases_in(BATCH));
+        let mut position = from;
+        let mut stretch = cases_in(BATCH);
         while position < end && !is_spent(position) {
-            let (range, started) = (position..end.min(position + stretch), Instant::now());
+            let range = position..end.min(position + stretch);
+            let started = Instant::now();
             let candidates = self.candidates(db, run, &range).await?;
             if started.elapsed() < QUICK_STEP {
                 stretch = end.min(stretch * 2);
@@ -91,7 +95,8 @@ impl Scan {
     }
 
     fn finds(&self, results: &CaseResults) -> bool {
-        let (case, input) = (&results.case, results.case.question());
+        let case = &results.case;
+        let input = results.case.question();
         let asked = [Some(case.id.as_str()), Some(&input), case.expected.as_deref()];
         let executions = results.variants.iter().flatten();
         let answered = executions.flat_map(|(_, execution)| [execution.output.as_deref(), row::error_of(execution)]);

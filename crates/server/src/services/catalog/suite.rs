@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use evalgate_core::connection::ModelRef;
 use evalgate_core::gate::{Count, Gate, NoRegression};
 use evalgate_core::reducer::Reducer;
+use evalgate_core::stored;
 use evalgate_store::ServedFlow;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -12,19 +13,16 @@ use utoipa::ToSchema;
 use crate::Result;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(rename_all = "camelCase")]
+#[schema(as = FlowSuite)]
 pub struct Suite {
     pub enabled: bool,
     pub dataset_id: Option<String>,
     pub evaluator_ids: Vec<String>,
     pub threshold: u8,
-    /// `scores` or `cases`.
-    #[schema(value_type = String)]
     pub count: Count,
     /// `significant` or `any`: what the draft may not lose against Live.
-    #[schema(value_type = Option<String>)]
     pub no_regression: Option<NoRegression>,
-    #[schema(value_type = Option<String>)]
     pub judge_model: Option<ModelRef>,
     pub judge_samples: u32,
     pub repeats: u32,
@@ -52,8 +50,8 @@ impl Default for Suite {
 }
 
 impl Suite {
-    pub fn of(flow: &ServedFlow) -> Result<Self> {
-        Ok(Self::deserialize(&*flow.suite)?)
+    pub(crate) fn of(flow: &ServedFlow) -> Result<Self> {
+        Ok(stored::from_value(&flow.suite)?)
     }
 
     pub fn gate(&self) -> Gate {

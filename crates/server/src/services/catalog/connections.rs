@@ -1,6 +1,5 @@
 //! The connections that a workspace's flows and judges can reach, by name.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,32 +11,34 @@ use evalgate_models::Connection;
 use evalgate_store::{Credential, Db, Store};
 use serde::{Deserialize, Serialize};
 
+use crate::access::Actor;
 use crate::app::App;
 use crate::{Error, Result};
 
 /// What a credential keeps encrypted. Its address and headers are here too, as either may hold a key.
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Sealed {
+pub struct Sealed {
     pub spec: ConnectionSpec,
     pub key: Option<String>,
 }
 
 pub struct Opened {
-    pub(super) sealed: Sealed,
-    pub(super) connection: Arc<Connection>,
+    pub sealed: Sealed,
+    pub connection: Arc<Connection>,
 }
 
 impl Opened {
-    pub(super) fn new(app: &App, name: &str, sealed: Sealed) -> Result<Self> {
+    pub fn new(app: &App, name: &str, sealed: Sealed) -> Result<Self> {
         Ok(Self { connection: Arc::new(sealed.connect(app, name)?), sealed })
     }
 
-    pub(super) async fn of(app: &App, credential: &Credential) -> Result<Arc<Self>> {
+    pub async fn of(app: &App, credential: &Credential) -> Result<Arc<Self>> {
         let open = async {
             let sealed: Sealed = app.vault.unseal(&credential.id, &credential.sealed)?;
             let mut connection = sealed.connect(app, &credential.name)?;
             if app.store.is_shared() {
-                let (store, key) = (app.store.clone(), format!("turn {}", credential.id));
+                let store = app.store.clone();
+                let key = format!("turn {}", credential.id);
                 connection.share_turns(Arc::new(move |gap| Box::pin(take_turn(store.clone(), key.clone(), gap))));
             }
             Ok(Self { connection: Arc::new(connection), sealed })
@@ -63,11 +64,11 @@ async fn take_turn(store: Store, key: String, gap: Duration) {
     }
 }
 
-pub struct Usable {
+pub struct Connections {
     pub models: Models,
 }
 
-impl Usable {
+impl Connections {
     pub async fn of(app: &App, db: &Db, workspace: &str) -> Result<Self> {
         let mut models = Models::new(app.network.clone());
         for credential in db.usable_credentials(workspace).await? {
@@ -114,10 +115,10 @@ impl Usable {
         }
         self.models.check_headers(flow).map_err(Error::invalid)
     }
+}
 
-    /// What each name leads to now. A key is no part of that.
-    pub fn identities<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> BTreeMap<String, Option<String>> {
-        let identity = |name: &str| self.models.connections.get(name).map(|found| found.identity().to_owned());
-        names.into_iter().map(|name| (name.to_owned(), identity(name))).collect()
-    }
+/// The connection with this id, if it is the workspace's own or is shared with it.
+pub async fn usable_credential(db: &Db, who: &Actor, id: &str) -> Result<Credential> {
+    let found = db.usable_credentials(&who.workspace).await?.into_iter().find(|credential| credential.id == id);
+    found.ok_or_else(|| Error::not_found("Connection"))
 }

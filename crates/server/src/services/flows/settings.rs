@@ -5,54 +5,55 @@ use evalgate_core::evaluator::Judge;
 use evalgate_core::gate::{Count, NoRegression};
 use evalgate_core::reducer::Reducer;
 use evalgate_store::{Dataset, Db, Json, ServedFlow};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{Suite, lock};
+use super::drafts::{self, DraftStatus};
 use crate::access::Actor;
 use crate::app::App;
-use crate::services::connections::Usable;
-use crate::services::datasets::Survey;
-use crate::services::flows::drafts::{self, Status};
-use crate::services::flows::{self, Kind, content};
-use crate::services::{audit, evaluators, find};
+use crate::permissions::Permission;
+use crate::services::catalog::{self, Connections, FlowType, Suite, Survey, Verb, content};
+use crate::services::gate::attempts::GateResult;
+use crate::services::gate::lock;
+use crate::services::{audit, find};
 use crate::{Error, Result, input};
 
-#[derive(Deserialize, ToSchema)]
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct SettingsChange {
-    publish_instantly: Option<bool>,
-    publish_gate: Option<SuiteChange>,
+    pub publish_instantly: Option<bool>,
+    pub publish_gate: Option<SuiteChange>,
 }
 
 /// What is absent stays as it is.
-#[derive(Default, Deserialize, ToSchema)]
+#[serde_with::skip_serializing_none]
+#[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct SuiteChange {
-    enabled: Option<bool>,
+    pub enabled: Option<bool>,
     #[serde(deserialize_with = "input::present")]
-    dataset_id: Option<Option<String>>,
+    pub dataset_id: Option<Option<String>>,
     #[serde(deserialize_with = "input::given_list")]
-    evaluator_ids: Option<Vec<String>>,
-    threshold: Option<f64>,
-    #[schema(value_type = Option<String>)]
-    count: Option<Count>,
+    pub evaluator_ids: Option<Vec<String>>,
+    pub threshold: Option<f64>,
+    pub count: Option<Count>,
     #[serde(deserialize_with = "input::present")]
-    #[schema(value_type = Option<String>)]
-    no_regression: Option<Option<NoRegression>>,
+    pub no_regression: Option<Option<NoRegression>>,
     #[serde(deserialize_with = "input::present")]
-    #[schema(value_type = Option<String>)]
-    judge_model: Option<Option<ModelRef>>,
-    judge_samples: Option<u32>,
-    repeats: Option<u32>,
-    case_threshold: Option<f64>,
-    locked: Option<bool>,
+    pub judge_model: Option<Option<ModelRef>>,
+    pub judge_samples: Option<u32>,
+    pub repeats: Option<u32>,
+    pub case_threshold: Option<f64>,
+    pub locked: Option<bool>,
     /// Ignored, like `result`, so that what was read can be sent back.
     #[serde(rename = "block")]
-    _block: Option<Value>,
+    #[schema(value_type = Option<String>)]
+    pub _block: Option<Value>,
     #[serde(rename = "result")]
-    _result: Option<Value>,
+    #[schema(value_type = Option<GateResult>)]
+    pub _result: Option<Value>,
 }
 
 impl SuiteChange {
@@ -77,10 +78,11 @@ impl SuiteChange {
     }
 }
 
-pub async fn update(app: &App, who: &Actor, id: &str, request: SettingsChange) -> Result<Status> {
+pub async fn update(app: &App, who: &Actor, id: &str, request: SettingsChange) -> Result<DraftStatus> {
     let tx = app.begin().await?;
-    let mut flow = flows::open(&tx, who, id, "update").await?;
-    let (before, was_instant) = (Suite::of(&flow)?, flow.publish_instantly);
+    let mut flow = catalog::open_flow(&tx, who, id, Verb::Update).await?;
+    let before = Suite::of(&flow)?;
+    let was_instant = flow.publish_instantly;
     let mut after = request.publish_gate.unwrap_or_default().onto(before.clone())?;
     flow.publish_instantly = request.publish_instantly.unwrap_or(was_instant);
     if before.enabled && after.enabled && flow.publish_instantly {
@@ -119,7 +121,9 @@ async fn check_new_parts(app: &App, db: &Db, who: &Actor, before: &Suite, after:
         after.evaluator_set().difference(&before.evaluator_set()).map(|id| id.to_string()).collect();
     let dataset_id = after.dataset_id.as_ref().filter(|_| after.dataset_id != before.dataset_id);
     let is_gated = after.enabled;
-    for (key, is_needed) in [("datasets:view", dataset_id.is_some()), ("evaluators:view", !added.is_empty())] {
+    for (key, is_needed) in
+        [(Permission::DatasetsView, dataset_id.is_some()), (Permission::EvaluatorsView, !added.is_empty())]
+    {
         if is_needed || is_gated {
             who.need(key)?;
         }
@@ -127,30 +131,30 @@ async fn check_new_parts(app: &App, db: &Db, who: &Actor, before: &Suite, after:
     if let Some(id) = dataset_id {
         find::<Dataset>(db, who, "Dataset", id).await?;
     }
-    evaluators::pick(db, &who.workspace, &added).await?;
-    Usable::of(app, db, &who.workspace)
+    catalog::pick_evaluators(db, &who.workspace, &added).await?;
+    Connections::of(app, db, &who.workspace)
         .await?
         .check_models(after.judge_model.iter().filter(|_| after.judge_model != before.judge_model))
 }
 
 async fn check_gate(app: &App, db: &Db, who: &Actor, flow: &ServedFlow, suite: &Suite) -> Result<()> {
-    Kind::of(flow)?.refuse_gate()?;
+    FlowType::of(flow)?.refuse_gate()?;
     if !app.config.drafts {
         return Err(Error::invalid("Drafts are off on this server."));
     }
     if flow.publish_instantly {
         return Err(Error::invalid("Turn off Publish instantly before requiring a passing test set."));
     }
-    if let Some(next) = flows::versions::next(db, flow).await? {
+    if let Some(next) = catalog::next_content(db, flow).await? {
         content::refuse_dataset(content::flow(&next)?.start)?;
     }
     let dataset_id =
         suite.dataset_id.as_ref().ok_or_else(|| Error::invalid("Choose a dataset for the passing test set."))?;
     let dataset = find(db, who, "Dataset", dataset_id).await?;
-    let picked = evaluators::pick(db, &who.workspace, &suite.evaluator_ids).await?;
+    let picked = catalog::pick_evaluators(db, &who.workspace, &suite.evaluator_ids).await?;
     let survey = Survey::of(db, dataset).await?;
     survey.refuse_empty()?;
-    if picked.is_empty() && survey.own_evaluators == 0 {
+    if picked.is_empty() && survey.found.own_evaluators == 0 {
         return Err(Error::invalid("Choose at least one evaluator for the passing test set."));
     }
     Ok(())

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use evalgate_core::connection::Task;
 use evalgate_core::knowledge::{Knowledge, Vectors};
+use evalgate_core::text;
 use evalgate_engine::Models;
 use evalgate_engine::flow::Runnable;
-use evalgate_store::{Embeddings, Pinned, Snapshot, Tx, new_id};
+use evalgate_store::{Db, Embeddings, KnowledgeBase, Pinned, Snapshot, Tx, new_id};
 
 use crate::app::App;
 use crate::{Error, Result};
@@ -15,7 +16,8 @@ pub async fn index(app: &App, workspace: &str, snapshot_id: &str) -> Result<Arc<
     let build = async {
         let db = app.db();
         let snapshot: Snapshot = db.find(workspace, snapshot_id).await?.ok_or_else(|| Error::not_found("Snapshot"))?;
-        let (sources, stored) = (db.sources(&snapshot).await?, db.embeddings(&snapshot).await?);
+        let sources = db.sources(&snapshot).await?;
+        let stored = db.embeddings(&snapshot).await?;
         let assemble = move || {
             let knowledge = Knowledge::split(sources, *snapshot.splitting);
             for (key, vectors) in stored.iter().filter_map(|it| Some((&it.key, Vectors::from_bytes(&it.vectors)?))) {
@@ -42,7 +44,7 @@ pub async fn keep_embeddings(
         let vectors = knowledge.embeddings(&key).lock().await.clone();
         let keep = async {
             let tx = app.begin().await?;
-            store(app, &tx, workspace, &pinned.snapshot_id, &key, &vectors).await?;
+            store_embeddings(app, &tx, workspace, &pinned.snapshot_id, &key, &vectors).await?;
             Result::Ok(tx.commit().await?)
         };
         if vectors.len() == knowledge.passages().len()
@@ -53,7 +55,7 @@ pub async fn keep_embeddings(
     }
 }
 
-pub(super) async fn store(
+pub async fn store_embeddings(
     app: &App,
     tx: &Tx,
     workspace: &str,
@@ -62,7 +64,9 @@ pub(super) async fn store(
     vectors: &Vectors,
 ) -> Result<()> {
     if !tx.has_embeddings(workspace, snapshot_id, key).await? {
-        let (workspace_id, snapshot_id, key) = (workspace.to_owned(), snapshot_id.to_owned(), key.to_owned());
+        let workspace_id = workspace.to_owned();
+        let snapshot_id = snapshot_id.to_owned();
+        let key = key.to_owned();
         tx.insert(&Embeddings {
             id: new_id(),
             created: app.now(),
@@ -74,4 +78,21 @@ pub(super) async fn store(
         .await?;
     }
     Ok(())
+}
+
+/// The current snapshot of the base that a flow names.
+pub async fn pin(db: &Db, workspace: &str, name: &str) -> Result<Pinned> {
+    let bases = db.every::<KnowledgeBase>(workspace).await?;
+    let base = bases.iter().find(|base| base.name == name || base.id == name).ok_or_else(|| {
+        Error::invalid(text::unknown("knowledge base", name, &bases.iter().map(|base| &base.name).collect::<Vec<_>>()))
+    })?;
+    Ok(pinned(current_snapshot(db, base).await?))
+}
+
+pub fn pinned(snapshot: Snapshot) -> Pinned {
+    Pinned { base_id: snapshot.base_id, snapshot_id: snapshot.id, hash: snapshot.hash }
+}
+
+pub async fn current_snapshot(db: &Db, base: &KnowledgeBase) -> Result<Snapshot> {
+    db.find(&base.workspace_id, &base.snapshot_id).await?.ok_or_else(|| Error::not_found("Snapshot"))
 }

@@ -1,6 +1,5 @@
 //! What a version is made of: a definition, and the snapshot of knowledge that goes with it.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use evalgate_core::document::Node;
@@ -10,11 +9,8 @@ use evalgate_engine::flow::Runnable;
 use evalgate_store::{Content, Db, Pinned};
 use serde_json::{Value, json};
 
-use super::Kind;
+use super::{Connections, FlowType, Timetable};
 use crate::app::App;
-use crate::services::connections::Usable;
-use crate::services::knowledge;
-use crate::services::schedules::Timetable;
 use crate::{Error, Result, input};
 
 /// Takes the definition itself, or its JSON or YAML in a string.
@@ -24,7 +20,7 @@ pub fn parse(flow_data: &Value) -> Result<Flow> {
     })
 }
 
-pub(super) fn read(flow_data: &Value) -> std::result::Result<Flow, Problem> {
+pub fn read(flow_data: &Value) -> std::result::Result<Flow, Problem> {
     let written = evalgate_core::text::of_json(flow_data);
     limits::get().cell_bytes.admit("the definition", written.len())?;
     let node = Node::from_json(&written, 1).or_else(|_| Node::from_yaml(&written))?;
@@ -37,8 +33,8 @@ pub(super) fn read(flow_data: &Value) -> std::result::Result<Flow, Problem> {
 }
 
 /// Checks that the workspace can run the flow, and pins its knowledge as that is now.
-pub async fn build(app: &App, db: &Db, workspace: &str, kind: Kind, flow: &Flow) -> Result<Content> {
-    if flow.is_pipeline() != (kind == Kind::Etl) {
+pub async fn build(app: &App, db: &Db, workspace: &str, kind: FlowType, flow: &Flow) -> Result<Content> {
+    if flow.is_pipeline() != (kind == FlowType::Etl) {
         return Err(Error::invalid(
             "An ETL flow, and only an ETL flow, is made of `load`, `split`, `embed` and `index`.",
         ));
@@ -46,15 +42,15 @@ pub async fn build(app: &App, db: &Db, workspace: &str, kind: Kind, flow: &Flow)
     if flow.runs_a_command() {
         return Err(Error::invalid("A `command` step runs only from the command line, never on a server."));
     }
-    if flow.start != Start::Chat && kind != Kind::Agentflow {
+    if flow.start != Start::Chat && kind != FlowType::Agentflow {
         return Err(Error::invalid(format!("Only an AGENTFLOW can start with a {}.", start_name(flow.start))));
     }
     if let Some(schedule) = &flow.schedule {
         Timetable::new(&schedule.cron, schedule.timezone.as_deref())?.after(app.now())?;
     }
-    Usable::of(app, db, workspace).await?.check_flow(flow)?;
+    Connections::of(app, db, workspace).await?.check_flow(flow)?;
     let knowledge = match &flow.knowledge {
-        Some(name) => Some(knowledge::pin(db, workspace, name).await?),
+        Some(name) => Some(super::pin(db, workspace, name).await?),
         None => None,
     };
     Ok(of(json!(flow), knowledge))
@@ -72,7 +68,7 @@ pub fn flow(content: &Content) -> Result<Flow> {
 
 pub async fn runnable(app: &App, workspace: &str, content: &Content) -> Result<Runnable> {
     let knowledge = match &content.knowledge {
-        Some(pinned) => Some(knowledge::index(app, workspace, &pinned.snapshot_id).await?),
+        Some(pinned) => Some(super::index(app, workspace, &pinned.snapshot_id).await?),
         None => None,
     };
     Ok(Runnable { flow: flow(content)?, knowledge, folder: None })
@@ -81,11 +77,6 @@ pub async fn runnable(app: &App, workspace: &str, content: &Content) -> Result<R
 /// Spares live traffic the compiling of templates.
 pub async fn shared_runnable(app: &App, workspace: &str, content: &Content) -> Result<Arc<Runnable>> {
     app.runnables.get(&format!("{workspace} {}", content.sha), runnable(app, workspace, content)).await
-}
-
-/// Those that live traffic can reach, reserves included.
-pub fn connections(flow: &Flow) -> BTreeSet<&str> {
-    flow.connections().chain(flow.reserves().map(|model| model.connection.as_str())).collect()
 }
 
 pub fn start_name(start: Start) -> &'static str {

@@ -1,0 +1,182 @@
+//! What an order came to when its run started.
+
+use std::collections::BTreeMap;
+
+use evalgate_core::connection::{ModelRef, Price};
+use evalgate_core::gate::Gate;
+use evalgate_core::run::{MAX_VARIANTS, Settings};
+use evalgate_core::stage::Stage;
+use evalgate_core::stored::Stored;
+use evalgate_engine::Models;
+use evalgate_engine::planner::RunSpec;
+use evalgate_store::{Content, Db, Run, ServedFlow};
+use serde::{Deserialize, Serialize};
+
+use super::{FlowVersion, Order};
+use crate::access::Actor;
+use crate::app::App;
+use crate::services::catalog::{self, Connections, DRAFT, FlowType, LIVE, Picked, Survey, content};
+use crate::services::find;
+use crate::{Error, Result};
+
+/// All that a run needs to be carried out, also by a later process.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Recipe {
+    pub order: Order,
+    pub variants: Vec<Tested>,
+    pub dataset_name: Option<String>,
+    pub survey: Option<Survey>,
+    pub evaluators: Vec<Picked>,
+    pub judge: Option<ModelRef>,
+    /// What each name led to.
+    pub connections: BTreeMap<String, Option<String>>,
+    /// Fixed when the run starts, as an evaluator may measure cost.
+    #[serde(default)]
+    pub prices: Vec<(ModelRef, Price)>,
+    pub author: String,
+    pub schedule_id: Option<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tested {
+    pub flow_id: String,
+    pub flow_name: String,
+    pub version: String,
+    pub content: Content,
+}
+
+evalgate_core::stored_as_serialized!(Recipe);
+
+impl Recipe {
+    /// None for a run of the command line.
+    pub fn of(run: &Run) -> Result<Option<Self>> {
+        Ok(run.recipe.as_deref().map(Self::decode).transpose()?)
+    }
+
+    pub async fn new(app: &App, db: &Db, who: &Actor, order: &Order, survey: Option<Survey>) -> Result<Self> {
+        let mut flows = Vec::new();
+        let mut variants = Vec::new();
+        for FlowVersion { flow_id, version } in &order.flows {
+            let flow: ServedFlow = find(db, who, "Flow", flow_id).await?;
+            FlowType::of(&flow)?.refuse_questions()?;
+            if order.regrade_of.is_some() {
+                flows.push(flow);
+                continue;
+            }
+            let content = catalog::content_at(db, &flow, version).await?;
+            let live = db.live(&flow).await?.filter(|live| order.beside_live && live.sha != content.sha);
+            for (version, content) in live.map(|live| (LIVE, live.content.0)).into_iter().chain([(&**version, content)])
+            {
+                variants.push(Tested {
+                    flow_id: flow.id.clone(),
+                    flow_name: flow.name.clone(),
+                    version: version.into(),
+                    content,
+                });
+            }
+            flows.push(flow);
+        }
+        let connections = Connections::of(app, db, &who.workspace).await?;
+        if let Some(id) = &order.regrade_of {
+            let source = db.run(&who.workspace, id).await?.as_ref().map(Self::of).transpose()?.flatten();
+            variants = source.ok_or_else(|| Error::not_found("Evaluation"))?.variants;
+        } else if let Some(stage) = order.stage {
+            order.models.iter().try_for_each(|model| connections.check_task(model, stage.task()))?;
+            variants = candidates(stage, &order.models, variants)?;
+        }
+        let (Some(flow), 1..=MAX_VARIANTS) = (flows.first(), variants.len()) else {
+            return Err(Error::invalid(format!("A run needs 1 to {MAX_VARIANTS} flows.")));
+        };
+        let mut recipe = Self {
+            order: order.clone(),
+            variants,
+            survey,
+            evaluators: catalog::pick_evaluators(db, &who.workspace, &order.evaluator_ids).await?,
+            judge: None,
+            connections: BTreeMap::new(),
+            prices: Vec::new(),
+            author: who.label(),
+            dataset_name: None,
+            schedule_id: None,
+        };
+        let mut spec = recipe.spec()?;
+        let cases = super::found(recipe.survey.as_ref());
+        super::choose_judge(db, &mut spec, flow, order.judge.clone(), &cases).await?;
+        recipe.connections = connections.models.identities(spec.connections(&cases));
+        let prices = connections.models.prices.into_iter();
+        recipe.prices = prices.filter(|(model, _)| recipe.connections.contains_key(&model.connection)).collect();
+        recipe.judge = spec.judge;
+        Ok(recipe)
+    }
+
+    pub fn has_evaluators(&self) -> bool {
+        !self.evaluators.is_empty() || self.survey.as_ref().is_some_and(|survey| survey.found.own_evaluators > 0)
+    }
+
+    pub fn spec(&self) -> Result<RunSpec> {
+        let order = &self.order;
+        let first_is_baseline = order.beside_live && self.variants.len() > 1;
+        let variants = self.variant_names().into_iter().zip(&self.variants);
+        Ok(RunSpec {
+            variants: variants.map(|(name, tested)| super::variant(name, &tested.content)).collect::<Result<_>>()?,
+            first_is_baseline,
+            has_answers: order.regrade_of.is_some(),
+            regrade_of: order.regrade_of.clone(),
+            evaluators: self.evaluators.iter().map(|picked| picked.evaluator.clone()).collect(),
+            judge: self.judge.clone(),
+            judge_samples: order.judge_samples,
+            gate: Gate { no_regression: order.gate.no_regression.filter(|_| first_is_baseline), ..order.gate },
+            ungated: order.ungated,
+            reducer: order.reducer,
+            conversation: order.conversation,
+            stage: order.stage,
+        })
+    }
+
+    /// Refuses a template that reads a name which no row has. Questions from traffic are only a sample, so they show
+    /// nothing about a name.
+    pub fn settings(&self, survey: &Survey, models: &Models) -> Result<Settings> {
+        let spec = self.spec()?;
+        if self.order.dataset_id.is_some() {
+            spec.check_names(&survey.found).map_err(|unknown| {
+                let place = unknown.variant.map_or("An evaluator", |index| &spec.variants[index].name);
+                Error::invalid(format!("{unknown}.")).within(place)
+            })?;
+        }
+        let fail_fast = self.order.fail_fast.then(|| self.order.related_series());
+        Ok(Settings { fail_fast, ..spec.settings(&survey.found, models) })
+    }
+
+    fn variant_names(&self) -> Vec<String> {
+        if self.order.stage.is_some() {
+            return self.order.models.iter().map(ToString::to_string).collect();
+        }
+        let mut names: Vec<String> = Vec::new();
+        for Tested { flow_name, version, .. } in &self.variants {
+            let stem = match version.as_str() {
+                LIVE if self.variants.iter().filter(|other| other.flow_name == *flow_name).count() == 1 => {
+                    flow_name.clone()
+                }
+                LIVE => format!("{flow_name} (Live)"),
+                DRAFT => format!("{flow_name} (draft)"),
+                sha => format!("{flow_name} ({})", sha.get(..8).unwrap_or(sha)),
+            };
+            let mut candidates = (1..).map(|rank| if rank == 1 { stem.clone() } else { format!("{stem} {rank}") });
+            names.extend(candidates.find(|name| !names.contains(name)));
+        }
+        names
+    }
+}
+
+/// Each keeps the sha of the version that it was made from.
+fn candidates(stage: Stage, models: &[ModelRef], flows: Vec<Tested>) -> Result<Vec<Tested>> {
+    let [tested] = &flows[..] else { return Err(Error::invalid("A stage is compared in one flow at a time.")) };
+    let variants = stage.variants(&content::flow(&tested.content)?, models).map_err(Error::invalid)?;
+    let candidate = |(_, flow)| Tested {
+        content: Content { definition: serde_json::json!(flow), ..tested.content.clone() },
+        ..tested.clone()
+    };
+    Ok(variants.into_iter().map(candidate).collect())
+}
