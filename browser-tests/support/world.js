@@ -1,36 +1,15 @@
 // The real binary on a scratch folder, a fake model, and Chromium.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { createInterface } from "node:readline";
 import { chromium } from "playwright-core";
 import { startModel } from "./model.js";
+import { startServer } from "./server.js";
 
 export const OWNER = { name: "Owner", email: "owner@bakery.example", password: "a long password" };
 
 const QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"];
-
-async function startServer(folder) {
-  assert(process.env.EVALGATE_BINARY, "Set EVALGATE_BINARY, or use browser-tests/run.");
-  const server = spawn(process.env.EVALGATE_BINARY, ["serve", "--data-dir", folder, "--port", "0"], {
-    env: { EVALGATE_ALLOW_HOSTS: "127.0.0.1" },
-  });
-  process.on("exit", () => server.kill());
-  const said = [];
-  const setUpLink = await new Promise((resolve, reject) => {
-    for (const input of [server.stdout, server.stderr]) {
-      createInterface({ input }).on("line", (line) =>
-        /^http.*\/welcome\?/.test(line) ? resolve(line) : said.push(line),
-      );
-    }
-    server.on("error", reject).on("close", () => reject(new Error(`The server stopped: ${said.join("\n")}`)));
-  });
-  return { server, setUpLink };
-}
 
 function startBrowser() {
   const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium"));
@@ -40,13 +19,8 @@ function startBrowser() {
 }
 
 export async function startWorld() {
-  const folder = mkdtempSync(join(tmpdir(), "evalgate-browser-"));
-  const [{ server, setUpLink }, model, browser] = await Promise.all([
-    startServer(folder),
-    startModel(),
-    startBrowser(),
-  ]);
-  const { origin } = new URL(setUpLink);
+  const [server, model, browser] = await Promise.all([startServer(), startModel(), startBrowser()]);
+  const { origin, setUpLink } = server;
 
   /** Someone with a browser of their own. `api` calls the server with their cookie. */
   async function visitor() {
@@ -114,9 +88,7 @@ export async function startWorld() {
     async stop() {
       await browser.close();
       model.stop();
-      server.kill("SIGKILL");
-      await once(server, "close");
-      rmSync(folder, { recursive: true });
+      await server.stop();
     },
   };
 }

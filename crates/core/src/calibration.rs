@@ -59,11 +59,11 @@ pub struct Agreement {
     pub right_failed: u64,
     pub wrong_passed: u64,
     pub wrong_failed: u64,
-    /// With no verdict. They are in neither rate.
+    /// The judge gave these no verdict. They are in neither rate.
     pub errored: u64,
 }
 
-/// With its 95% interval.
+/// A share, with its 95% interval.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, ToSchema)]
 #[schema(as = EstimatedRate)]
 pub struct Rate {

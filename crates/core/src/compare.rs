@@ -18,7 +18,7 @@ pub struct Side {
     pub about: About,
     /// How many of its cases can be paired.
     pub cases: u64,
-    /// As in `Summary`.
+    /// This is as in `Summary`.
     pub stopped_early: bool,
 }
 
@@ -41,7 +41,7 @@ pub struct SideCase {
     pub expected: i64,
     /// None if the case did not finish.
     pub outcome: Option<Outcome>,
-    /// Of the first repeat that came out as the case did.
+    /// The trail is that of the first repeat that came out as the case did.
     pub trail: Vec<Mark>,
 }
 
@@ -56,7 +56,8 @@ pub struct Comparison {
     pub a: About,
     pub b: About,
     pub verdict: Change,
-    /// None, as is `difference`, if a side stopped early: the cases that it asked were picked for failing.
+    /// This and `difference` are absent if a side stopped early, because the cases that it asked were picked for
+    /// failing.
     pub p_value: Option<f64>,
     pub difference: Option<Difference>,
     pub pairs: Pairs,
@@ -64,11 +65,11 @@ pub struct Comparison {
     pub fixed: Vec<String>,
     pub added: Vec<String>,
     pub removed: Vec<String>,
-    /// With another expected output.
+    /// These cases have another expected output.
     pub changed: Vec<String>,
-    /// With no Pass or Fail on one side or both.
+    /// These cases have no Pass or Fail on one side or both.
     pub errored: Vec<String>,
-    /// Of `errored`, how many passed in A, and how many failed there.
+    /// These two count the `errored` cases that passed in A, and those that failed there.
     pub errored_after_pass: u64,
     pub errored_after_fail: u64,
     #[serde(skip)]

@@ -44,7 +44,7 @@ impl fmt::Display for ModelRef {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Provider {
-    /// Also any other server that speaks its protocol, such as vLLM or llama.cpp.
+    /// This also covers any other server that speaks OpenAI's protocol, such as vLLM or llama.cpp.
     Openai,
     Anthropic,
     Gemini,
@@ -152,6 +152,7 @@ impl Provider {
 pub struct ConnectionSpec {
     pub provider: Provider,
     pub base_url: Option<String>,
+    /// This environment variable holds the key.
     pub api_key_env: Option<String>,
     /// The header that carries the key as it is, in place of the provider's usual one.
     pub api_key_header: Option<String>,
@@ -162,7 +163,7 @@ pub struct ConnectionSpec {
     /// The sender of an `smtp` connection's mail.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
-    /// Signs in to an `smtp` connection, with the key as the password.
+    /// An `smtp` connection signs in with this name, and with the key as the password.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub username: Option<String>,
     #[serde(default, skip_serializing_if = "Thinking::is_usual")]
@@ -233,9 +234,9 @@ impl ConnectionSpec {
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
 pub struct Price {
     pub input: f64,
-    /// Defaults to `input`.
+    /// The default is the price of `input`.
     pub cached_input: Option<f64>,
-    /// For input that the provider writes to its cache. Defaults to `input`.
+    /// This is the price of input that the provider writes to its cache. The default is the price of `input`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cache_write: Option<f64>,
     pub output: f64,

@@ -30,7 +30,7 @@ pub struct Execution {
     pub failure: Option<Failure>,
     #[schema(required)]
     pub answer_kind: AnswerKind,
-    /// Without the time spent waiting for a turn or for a retry.
+    /// The latency leaves out the time spent waiting for a turn or for a retry.
     #[schema(required)]
     pub latency_ms: u64,
     #[schema(required)]
@@ -115,7 +115,7 @@ pub struct StepRecord {
     pub input: String,
     #[schema(required)]
     pub output: Option<String>,
-    /// Of the whole output, where `output` is only its start or the titles of passages.
+    /// This is the hash of the whole output, where `output` is only its start or the titles of passages.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub output_hash: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -124,7 +124,7 @@ pub struct StepRecord {
     pub model: Option<String>,
     #[schema(required)]
     pub attempts: u32,
-    /// As the provider reported it, also when the reply now came from the cache. So is `ms`.
+    /// `usage` and `ms` are those of the provider's reply, also when the reply now came from the cache.
     #[serde(skip_serializing_if = "Usage::is_empty")]
     pub usage: Usage,
     #[schema(required)]
@@ -137,7 +137,7 @@ pub struct StepRecord {
     /// What a stubbed effect would have sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub would_send: Option<Value>,
-    /// Of a `route` or a `decide`.
+    /// A `route` or a `decide` step has a choice.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub choice: Option<Choice>,
     /// Why each model before `model` gave way to a reserve.

@@ -108,7 +108,7 @@ pub struct VariantSummary {
     pub judge_usage: Usage,
     /// The mean of the answers.
     pub latency_ms: Option<f64>,
-    /// Only in a stage run.
+    /// Only a stage run has this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub metrics: Option<Metrics>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -122,7 +122,7 @@ pub struct VariantSummary {
 pub struct CaseResults {
     pub position: u64,
     pub case: Case,
-    /// For each variant, the repeats that finished, with their numbers.
+    /// Each variant has the repeats that finished, with their numbers.
     pub variants: Vec<Vec<(u32, Execution)>>,
 }
 

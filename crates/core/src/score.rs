@@ -16,7 +16,7 @@ pub enum Outcome {
     Fail,
     #[default]
     Error,
-    /// Of a case that has no evaluator. It counts as one Error.
+    /// The case has no evaluator. It counts as one Error.
     Unscored,
 }
 
@@ -81,7 +81,7 @@ pub struct Score {
     /// What grading spent.
     #[serde(skip_serializing_if = "Usage::is_empty")]
     pub usage: Usage,
-    /// Only in a stage run.
+    /// Only a stage run has this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub basis: Option<Basis>,
     /// A remark for the report, on a check that may not do what its author expects.
@@ -134,7 +134,7 @@ impl Score {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Counts {
-    /// In a summary, all that the run planned, finished or not.
+    /// In a summary this counts all that the run planned, finished or not.
     pub total: u64,
     pub passed: u64,
     pub failed: u64,

@@ -41,7 +41,7 @@ pub struct Digest {
     pub judge_usage: Usage,
     #[serde(skip_serializing_if = "is_false")]
     pub truncated: bool,
-    /// Only in a stage run.
+    /// Only a stage run has this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reading: Option<Box<Reading>>,
     /// How many Errors the result replaced.

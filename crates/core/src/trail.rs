@@ -10,7 +10,7 @@ use crate::flow::StepKind;
 use crate::hash;
 use crate::transcript::SpanKind;
 
-/// In the order in which a flow usually has them.
+/// The phases stand in the order in which a flow usually has them.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Phase {

@@ -9,15 +9,15 @@ use utoipa::ToSchema;
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Usage {
-    /// Cached input tokens included.
+    /// The count includes cached input tokens.
     #[schema(required)]
     pub input_tokens: Option<u64>,
-    /// Thinking tokens included.
+    /// The count includes thinking tokens.
     #[schema(required)]
     pub output_tokens: Option<u64>,
     #[schema(required)]
     pub cost_usd: Option<f64>,
-    /// Replies from models, those from Evalgate's cache included.
+    /// This counts the replies of models, also those from Evalgate's cache.
     #[schema(required)]
     pub calls: u64,
     #[schema(required)]

@@ -30,7 +30,7 @@ pub struct Connection {
     pub(crate) dialects: Mutex<HashMap<String, Dialect>>,
     /// How many texts each embedding model has shown that it takes at once.
     pub(crate) largest_batches: Mutex<HashMap<String, usize>>,
-    /// Of an `smtp` connection.
+    /// Only an `smtp` connection has a sender.
     pub(crate) sender: Option<Sender>,
     identity: String,
 }

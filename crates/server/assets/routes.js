@@ -19,10 +19,11 @@ import { usagePage } from "./workspace/usage.js";
 
 /**
  * `needs` lists permissions, of which one is enough. A route with `menu` is in the sidebar.
- * @typedef {{path: string, draw: (visit: Visit) => Promise<Child>, needs?: string[],
+ * @typedef {{path: string, draw: (visit: Visit) => Promise<Child>, needs?: Permission[],
  *   menu?: [group: string, label: string, icon: import("./ui/icons.js").IconName]}} Route
  */
 
+/** @type {Permission[]} */
 const RUNS = ["evaluations:view"];
 
 /** @type {Route[]} */

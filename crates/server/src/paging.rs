@@ -15,9 +15,9 @@ const MAX_LIMIT: u32 = 1000;
 
 #[derive(Debug, Clone, Copy, Default, Deserialize, IntoParams)]
 pub struct Paging {
-    /// From 1.
+    /// The first page is 1.
     page: Option<u32>,
-    /// 100 by default, and at most 1,000.
+    /// A page has 100 items by default, and at most 1,000.
     limit: Option<u32>,
 }
 

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 pub type Permissions = BTreeSet<Permission>;
 
 macro_rules! permissions {
-    ($($variant:ident $key:literal,)*) => {
+    ($($variant:ident $key:tt,)*) => {
         /// What a role or an API key allows.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
         pub enum Permission {

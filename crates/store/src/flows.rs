@@ -56,7 +56,7 @@ impl Db {
         self.all(newest::<Schedule>(schedule::Entity::find().filter(schedule::Column::FlowId.eq(&flow.id)))).await
     }
 
-    /// Of every workspace, for the server's own clock. So is `due_deliveries`.
+    /// This and `due_deliveries` cover every workspace, for the server's own clock.
     pub async fn due_schedules(&self, now: Timestamp) -> Result<Vec<Schedule>> {
         self.all(schedule::Entity::find().filter(schedule::Column::Due.lte(now))).await
     }

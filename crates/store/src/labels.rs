@@ -67,7 +67,7 @@ impl Db {
         Ok(agreement)
     }
 
-    /// Of any workspace, for the server's own clock.
+    /// This looks in every workspace, for the server's own clock.
     pub async fn due_measurement(&self, now: Timestamp) -> Result<Option<Measurement>> {
         let due = measurement::Entity::find().filter(measurement::Column::Due.lte(now));
         self.one(due.order_by_asc(measurement::Column::Due)).await

@@ -22,7 +22,7 @@ pub struct LiveCount {
 }
 
 impl Db {
-    /// Of any workspace, for the server's own clock.
+    /// This looks in every workspace, for the server's own clock.
     pub async fn due_live_scores(&self, now: Timestamp, limit: u64) -> Result<Vec<LiveScore>> {
         self.all(Entity::find().filter(Column::Due.lte(now)).order_by_asc(Column::Due).limit(limit)).await
     }

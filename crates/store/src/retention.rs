@@ -38,7 +38,7 @@ impl Tx {
     }
 }
 
-/// Of a run that stopped before `moment`, and is no gate's evidence.
+/// Whether a row belongs to a run that stopped before `moment`, and is no gate's evidence.
 fn can_go(moment: Timestamp) -> Expr {
     let evidence = Query::select().column(attempt::Column::RunId).from(attempt::Entity).to_owned();
     Column::Status.ne(Status::Running.name()).and(Column::Updated.lt(moment)).and(Column::Id.not_in_subquery(evidence))

@@ -47,7 +47,7 @@ impl Db {
         Ok(self.load_runs(query).await?.pop())
     }
 
-    /// Of every workspace, for the server's own clock.
+    /// This covers every workspace, for the server's own clock.
     pub async fn going_runs(&self) -> Result<Vec<Run>> {
         let going = Query::select().column(slice::Column::RunId).from(slice::Entity).to_owned();
         self.load_runs(Entity::find().filter(Column::Id.in_subquery(going))).await

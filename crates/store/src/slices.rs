@@ -30,7 +30,7 @@ impl Db {
         self.one(Entity::find_by_id(id)).await
     }
 
-    /// Of every workspace, for a server that is starting.
+    /// This covers every workspace, for a server that is starting.
     pub async fn all_slices(&self) -> Result<Vec<StoredSlice>> {
         self.all(Entity::find()).await
     }

@@ -158,7 +158,7 @@ impl Db {
 /// What storing a flow's turns needs to know.
 #[derive(FromQueryResult)]
 pub struct HeldFlow {
-    /// Of its next message.
+    /// The flow's next message gets this number.
     pub next_number: i64,
     /// How many of its answers in a hundred are scored.
     pub scored_percent: i32,

@@ -11,7 +11,7 @@ use crate::stage::Stage;
 const CHARACTERS_PER_TOKEN: f64 = 4.0;
 const ANSWER_TOKENS: f64 = 200.0;
 const PASSAGE_TOKENS: f64 = 200.0;
-/// Of what Evalgate itself says to a classifier or a judge, and of their replies.
+/// This is the length of what Evalgate itself says to a classifier or a judge, and of their replies.
 const INSTRUCTION_TOKENS: f64 = 100.0;
 const CHOICE_TOKENS: f64 = 15.0;
 const VERDICT_TOKENS: f64 = 40.0;

@@ -24,7 +24,7 @@ pub struct Estimate {
     pub calls: u64,
     pub input_tokens: u64,
     pub output_tokens: u64,
-    /// None if any model has no price.
+    /// The cost is absent if any model has no price.
     pub cost_usd: Option<f64>,
     pub models: Vec<Line>,
     /// The ids of the earlier runs that were read.

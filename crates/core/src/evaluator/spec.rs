@@ -23,31 +23,44 @@ use crate::text::{self, is_false};
 pub struct Spec {
     #[serde(rename = "type")]
     pub kind: Type,
+    /// Reports show this name.
     pub name: Option<String>,
+    /// This swaps Pass and Fail, and never Error.
     #[serde(default, skip_serializing_if = "is_false")]
     pub not: bool,
+    /// The gate stays shut unless every score of this evaluator passes.
     #[serde(default, skip_serializing_if = "is_false")]
     pub required: bool,
     pub(super) value: Option<Operand>,
     pub(super) ignore_case: Option<bool>,
     pub(super) tolerance: Option<f64>,
     pub(super) path: Option<JsonPath>,
+    /// This is the id of a stubbed step.
     pub(super) step: Option<String>,
+    /// The operators depend on the type. Examples are `ContainsAny`, `IsValidJSON`, `equals` and `lessThan`.
     pub(super) operator: Option<String>,
     pub(super) measure: Option<Measure>,
     pub(super) schema: Option<Schema>,
     pub(super) run: Option<CommandLine>,
+    /// The rubric says what a good answer does.
     pub(super) rubric: Option<Template>,
+    /// The prompt may use `{question}`, `{actualOutput}`, `{expectedOutput}` and `{passages}`.
     pub(super) prompt: Option<String>,
     pub(super) output_schema: Option<Vec<Property>>,
+    /// This names a built-in prompt: `correctness`, `hallucination`, `faithfulness` or `relevance`.
     pub(super) sample: Option<String>,
     pub(super) model: Option<ModelRef>,
     pub(super) threshold: Option<f64>,
+    /// Each answer is judged this many times, from 1 to 5.
     pub(super) samples: Option<u32>,
+    /// This says whether any one item of a list must be there, or all of them.
     #[serde(rename = "match")]
     pub(super) matching: Option<Match>,
+    /// The path's matches are always compared as a list.
     pub(super) all: Option<bool>,
+    /// JSON that stands in a Markdown fence is read too.
     pub(super) allow_fence: Option<bool>,
+    /// The grading model is shown these, besides the question and the answers.
     pub(super) sees: Option<Vec<Material>>,
     pub(super) temperature: Option<f64>,
     pub(super) max_tokens: Option<u32>,

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use super::{CommandLine, Definition};
 use crate::template::Template;
 
+/// This step runs a program, from standard input to standard output.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = CommandStep)]

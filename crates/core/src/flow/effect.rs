@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 use super::{Definition, Http};
 use crate::template::Template;
 
+/// This step sends plain-text mail.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = EmailStep)]
@@ -14,10 +15,11 @@ pub struct Email {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     pub connection: String,
-    /// One address, so that a value cannot add recipients.
+    /// This is one address, so that a value cannot add recipients.
     pub to: Template,
     pub subject: Template,
     pub body: Template,
+    /// A test uses this reply, and never sends mail.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stub: Option<Value>,
 }

@@ -11,6 +11,7 @@ use crate::schema::Schema;
 use crate::template::Template;
 use crate::text;
 
+/// This step asks a model.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
 #[schema(as = GenerateStep)]
@@ -18,10 +19,13 @@ pub struct Generate {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     pub model: ModelRef,
+    /// Live traffic tries these models in order when the first is down. A test never does.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reserves: Vec<ModelRef>,
+    /// The system prompt is a template.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system: Option<Template>,
+    /// The prompt is a template. The default is the input, with any passages.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt: Option<Template>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -30,6 +34,7 @@ pub struct Generate {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(minimum = 1)]
     pub max_tokens: Option<u32>,
+    /// The reply must fit this JSON Schema.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schema: Option<Schema>,
     #[serde(default, skip_serializing_if = "Options::is_empty")]

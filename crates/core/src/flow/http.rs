@@ -10,13 +10,14 @@ use super::{Definition, Effect};
 use crate::template::{Escape, Scope, Template};
 use crate::{folding, text};
 
+/// This step calls a service.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
 #[schema(as = HttpStep)]
 pub struct Http {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
-    /// Supplies the key, pacing and retries, and the base of a relative `url`.
+    /// The connection supplies the key, pacing and retries, and the base of a relative `url`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub connection: Option<String>,
     pub url: Template,
@@ -26,10 +27,13 @@ pub struct Http {
     pub headers: BTreeMap<String, Template>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub body: Option<Body>,
+    /// The answer is at this JSONPath in the reply. The default is the whole body.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answer: Option<JsonPath>,
+    /// A test sends the request, though its method is not GET.
     #[serde(default, skip_serializing_if = "text::is_false")]
     pub safe_in_tests: bool,
+    /// A test uses this reply, and sends nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stub: Option<Value>,
 }

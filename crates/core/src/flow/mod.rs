@@ -47,7 +47,9 @@ pub struct Flow {
     /// When a flow with a `schedule` start runs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Schedule>,
+    /// The steps run in order, and the last answer is the flow's.
     pub steps: Vec<Step>,
+    /// This template rewrites the final answer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub post_process: Option<Template>,
     /// A folder, or on a server the name of a knowledge base.

@@ -7,6 +7,7 @@ use super::{Definition, Flow, Step, StepKind};
 use crate::connection::{ModelRef, Task};
 use crate::knowledge::Splitting;
 
+/// This step of a pipeline fetches documents.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
 #[schema(as = LoadStep)]
@@ -26,6 +27,7 @@ impl Load {
     }
 }
 
+/// This step of a pipeline cuts documents into passages.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
 #[schema(as = SplitStep)]
@@ -57,6 +59,7 @@ impl Split {
     }
 }
 
+/// This step of a pipeline embeds the passages.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = EmbedStep)]
@@ -66,6 +69,7 @@ pub struct Embed {
     pub model: ModelRef,
 }
 
+/// This step of a pipeline fills a knowledge base.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = IndexStep)]

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use super::Definition;
 use crate::template::Template;
 
+/// This step answers from a template.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = ReplyStep)]

@@ -9,6 +9,7 @@ use crate::folding;
 use crate::options::Options;
 use crate::text::{self, is_false};
 
+/// A classifier picks one route, whose steps then run.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
 #[schema(as = RouteStep)]
@@ -16,6 +17,7 @@ pub struct Router {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     pub model: ModelRef,
+    /// Live traffic tries these models in order when the first is down. A test never does.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reserves: Vec<ModelRef>,
     pub routes: Vec<Route>,
@@ -41,10 +43,10 @@ pub struct Route {
     pub id: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
-    /// Tells the classifier which messages belong here.
+    /// This tells the classifier which messages belong here.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub when: Option<String>,
-    /// For the classifier to pick when no other fits. It is never taken for want of an answer.
+    /// The classifier picks this route when no other fits. It is never taken for want of an answer.
     #[serde(default, skip_serializing_if = "is_false")]
     pub default: bool,
     #[serde(default)]
@@ -76,6 +78,7 @@ pub(crate) fn label(written: &str) -> String {
     folding::fold(written.trim())
 }
 
+/// This step makes a cheap guess at the next route.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
 #[schema(as = DecideStep)]
@@ -83,6 +86,7 @@ pub struct Decide {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     pub model: ModelRef,
+    /// The classifier is skipped from this confidence on.
     #[serde(default = "Decide::default_threshold")]
     #[schema(minimum = 0, maximum = 1)]
     pub threshold: f64,

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use super::Definition;
 use crate::connection::{ModelRef, Task};
 
+/// This step finds passages for the input in the flow's knowledge.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
 #[schema(as = RetrieveStep)]
@@ -15,7 +16,7 @@ pub struct Retrieve {
     #[serde(default = "Retrieve::default_top")]
     #[schema(minimum = 1)]
     pub top: usize,
-    /// Makes the search hybrid.
+    /// A model for embeddings makes the search hybrid.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub embeddings: Option<ModelRef>,
 }
@@ -32,6 +33,7 @@ impl Retrieve {
     }
 }
 
+/// This step keeps the passages that a rerank model puts first.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", deny_unknown_fields)]
 #[schema(as = RerankStep)]

@@ -47,7 +47,7 @@ impl WordIndex {
         Self { tokenizer, postings, passages: lengths.len() }
     }
 
-    /// Of the passages that share a stem with the query.
+    /// Scores the passages that share a stem with the query.
     pub fn scores(&self, query: &str) -> Vec<(usize, f32)> {
         let mut scores = vec![0.0; self.passages];
         for (passage, weight) in

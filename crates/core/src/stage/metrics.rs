@@ -21,7 +21,7 @@ const THRESHOLDS: [f64; 10] = [0.0, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0
 #[serde(default, rename_all = "camelCase")]
 #[schema(as = StageMetrics)]
 pub struct Metrics {
-    /// Over `scored_cases`. An Error is wrong.
+    /// The accuracy is a share of the scored cases. An Error counts as wrong.
     #[schema(required)]
     pub accuracy: Option<f64>,
     #[schema(required)]
@@ -31,7 +31,7 @@ pub struct Metrics {
     /// The share of the judges' scores that passed.
     #[schema(required)]
     pub quality: Option<f64>,
-    /// Without retrieval. This, the tokens and the latencies are of the executions that did not break, so that
+    /// The cost leaves out retrieval. It, the tokens and the latencies cover the executions that did not break, so that
     /// failing does not make a model look cheap or quick.
     #[schema(required)]
     pub cost_usd: Option<f64>,
@@ -63,7 +63,7 @@ pub struct Metrics {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Confusion {
     pub expected: String,
-    /// None where routing broke.
+    /// No route is taken where routing broke.
     pub taken: Option<String>,
     pub count: u64,
 }
@@ -73,7 +73,7 @@ pub struct AtThreshold {
     pub threshold: f64,
     /// The share of all executions that would skip the classifier.
     pub coverage: f64,
-    /// Of those that have an expected route, the share that is right.
+    /// The precision is the share that is right, of the cases that have an expected route.
     pub precision: Option<f64>,
 }
 

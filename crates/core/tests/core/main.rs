@@ -7,6 +7,7 @@ mod findings;
 mod fuzz;
 mod rules;
 mod sources;
+mod stored;
 mod verdicts;
 
 use std::sync::Arc;

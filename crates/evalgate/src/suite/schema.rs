@@ -16,10 +16,13 @@ const COMPONENTS: &str = "#/components/schemas/";
 pub fn json_schema() -> String {
     let mut schemas = Vec::new();
     SuiteFile::schemas(&mut schemas);
+    // An evaluator's type is listed in place, where editors offer it.
+    schemas.retain(|(name, _)| *name != <Type as ToSchema>::name());
     schemas.sort_by(|a, b| a.0.cmp(&b.0));
     let mut definitions: Value =
         schemas.into_iter().map(|(name, schema)| (definition_name(&name), for_editors(json!(schema)))).collect();
     definitions["step"]["oneOf"] = one_of_keys(StepKind::VARIANTS.iter().map(|kind| kind.name()));
+    definitions["evaluator"]["properties"]["type"] = json!({"enum": Type::VARIANTS});
     definitions["evaluator"]["allOf"] = Type::VARIANTS.iter().map(|kind| own_fields(*kind)).collect();
     allow_files(&mut definitions);
 
@@ -51,8 +54,10 @@ fn allow_files(definitions: &mut Value) {
     for (holder, fields) in includes::FIELDS {
         let definition = if *holder == "evaluators" { "evaluator".to_owned() } else { format!("{holder}Step") };
         for field in fields.iter().filter(|field| **field != "schema") {
-            definitions[&definition]["properties"][field] = json!({
-                "description": "This is a text, or `{file: PATH}` for the content of that file.",
+            let rule = &mut definitions[&definition]["properties"][field];
+            let about = rule["description"].as_str().unwrap_or("This is a template.");
+            *rule = json!({
+                "description": format!("{about} `{{file: PATH}}` stands for the content of that file."),
                 "type": ["string", "number", "boolean", "object"],
                 "required": ["file"],
             });

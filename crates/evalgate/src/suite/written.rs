@@ -126,7 +126,7 @@ enum Dataset {
     Cases(Vec<WrittenCase>),
 }
 
-/// Any other key is a variable.
+/// A dataset's other column names, such as `question`, work here too. Any other key is a variable.
 #[derive(Serialize, ToSchema)]
 #[schema(as = Case)]
 struct WrittenCase {

@@ -5,7 +5,10 @@ import { card, disclosure, note, stack } from "../ui/layout.js";
 import { table } from "../ui/tables.js";
 import { verdictSentence } from "./compare.js";
 
-/** @type {[metric: string, title: string, format: (value: number) => string, about: string][]} */
+/** @typedef {Required<Api["StageMetrics"]>} Metrics */
+/** @typedef {{[Key in keyof Metrics]: Metrics[Key] extends number | null ? Key : never}[keyof Metrics]} Figure */
+
+/** @type {[metric: Figure, title: string, format: (value: number) => string, about: string][]} */
 const CHARTS = [
   ["accuracy", "Accuracy", percent, "Of the examples with reference outputs, with its 95% interval."],
   ["costUsd", "Cost", cost, "An estimate per example, without retrieval."],
@@ -15,7 +18,7 @@ const CHARTS = [
   ["errorRate", "Error rate", percent, "Executions that had a technical error."],
 ];
 
-/** @type {[metric: string, title: string, format: (value: number) => string][]} */
+/** @type {[metric: Figure, title: string, format: (value: number) => string][]} */
 const FIGURES = [
   ["quality", "Answer quality", percent],
   ["hitRate", "Source in the top six", percent],
@@ -55,7 +58,7 @@ export function stageCharts(variants) {
 
 /** @param {Variant[]} variants */
 function moreFigures(variants) {
-  /** @param {string} key @returns {Values[]} */
+  /** @param {"confusion" | "thresholds"} key @returns {Values[]} */
   const gathered = (key) =>
     variants.flatMap(({ name, metrics }) =>
       (metrics?.[key] ?? []).map((/** @type {Values} */ it) => ({ ...it, name })),

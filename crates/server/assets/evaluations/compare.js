@@ -81,7 +81,7 @@ export async function comparePage() {
   };
   /** @param {"regressed" | "fixed"} key */
   const byBeginning = (key) =>
-    comparison.groups
+    (comparison.groups ?? [])
       .filter((group) => group[key].length > 0)
       .toSorted((one, other) => other[key].length - one[key].length)
       .map(async ({ beganAt, [key]: ids }) =>
@@ -151,7 +151,7 @@ function verdictBox(comparison, sides) {
     h("p", "verdict", verdictSentence(comparison, "A", "B")),
     paired > 0 &&
       difference &&
-      pValue !== null &&
+      pValue != null &&
       h(
         "p",
         {},

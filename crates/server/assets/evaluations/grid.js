@@ -77,7 +77,8 @@ function answer({ result, flaky, disagreed, error, output }) {
 }
 
 /** @param {Evaluation} run @param {Variant} variant */
-function variantHead(run, { name, verdict, objections, cases, scores, unscored, retried, interval, latencyMs, usage }) {
+function variantHead(run, variant) {
+  const { name, verdict, objections, cases, scores, unscored, retried = 0, interval, latencyMs, usage } = variant;
   const isOver = run.status !== "pending";
   const isScored = unscored < cases.passed + cases.failed + cases.errored;
   const facts = [

@@ -31,7 +31,7 @@ export function runState({ status, completed, total, stage, stoppedEarly, verdic
 
 /** A stage run has no gate, and so no pass to show. @param {Evaluation} run */
 export function passRateChip({ passRate, verdict, stage, status }) {
-  if (passRate === null || stage) return null;
+  if (passRate == null || stage) return null;
   const label = `Pass Rate: ${passRate.toFixed(2)}%`;
   if (verdict === "passed" && status === "completed") return chip(label, "good", "check");
   return verdict === "failed" ? chip(label, "bad", "cross") : chip(label, "warn", "alert");

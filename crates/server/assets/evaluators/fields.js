@@ -78,7 +78,9 @@ function graderSettings(it) {
 /** @param {Values} it @param {string} hint */
 const threshold = (it, hint) => field(it, "threshold", "Pass threshold", { kind: "number", min: 0, step: "any", hint });
 
-/** @type {Record<string, [name: string, fields: (values: Values, again: () => void) => Child]>} */
+/** @typedef {Exclude<EvaluatorType, "command">} ServerType A server runs no command. */
+
+/** @type {Record<ServerType, [name: string, fields: (values: Values, again: () => void) => Child]>} */
 const TYPES = {
   text: [
     "Evaluate Result (Text Based)",
@@ -156,8 +158,8 @@ const TYPES = {
   ],
 };
 
-/** @param {string} type */
-export const typeName = (type) => TYPES[type]?.[0] ?? type;
+/** @param {EvaluatorType} type */
+export const typeName = (type) => TYPES[/** @type {ServerType} */ (type)]?.[0] ?? type;
 
 /** What an evaluator checks, in a few words. @param {Values} it */
 export function summary(it) {
@@ -179,7 +181,7 @@ export const withoutBlanks = (values) => Object.fromEntries(Object.entries(value
 /** @param {Values} values @param {string} label Of the choice of type. */
 export function evaluatorFields(values, label) {
   const own = stack();
-  const draw = () => redraw(own, TYPES[values.type]?.[1](values, draw));
+  const draw = () => redraw(own, TYPES[/** @type {ServerType} */ (values.type)]?.[1](values, draw));
   const changed = () => {
     for (const key of Object.keys(values))
       if (!["name", "type", "required", "not"].includes(key)) values[key] = undefined;

@@ -51,7 +51,7 @@ async function gateCard(open) {
       drawState("Saved.");
     } catch (error) {
       // The other fields keep what was typed, but these two must never show a gate that is not in force.
-      for (const key of ["enabled", "locked"]) {
+      for (const key of /** @type {const} */ (["enabled", "locked"])) {
         const box = element.querySelector(`[name=${key}]`);
         if (box instanceof HTMLInputElement) box.checked = values[key] = stored[key];
       }

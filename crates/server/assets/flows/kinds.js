@@ -1,7 +1,7 @@
 import { capital } from "../lib/format.js";
 import { chip } from "../ui/layout.js";
 
-/** @type {Record<string, string>} */
+/** @type {Record<Api["FlowType"], string>} */
 export const KINDS = {
   CHATFLOW: "Chatflow",
   AGENTFLOW: "Agentflow",
@@ -13,7 +13,7 @@ export const KINDS = {
 /** The draft, or else Live. @param {Pick<OpenFlow, "flow" | "status">} open @returns {Definition} */
 export const latest = ({ flow, status }) => status.draft?.flowData ?? flow.flowData ?? { steps: [] };
 
-/** @param {Definition | null} definition @returns {string} */
+/** @param {{start?: Api["Start"]} | null} [definition] @returns {Api["Start"]} */
 export const startOf = (definition) => definition?.start ?? "chat";
 
 /** @param {string} start */

@@ -26,7 +26,8 @@ export async function flowsPage() {
       ),
     ),
   );
-  const kinds = Object.entries(KINDS).filter(([type]) => canFlow({ type }, "create"));
+  const allKinds = /** @type {[Flow["type"], string][]} */ (Object.entries(KINDS));
+  const kinds = allKinds.filter(([type]) => canFlow({ type }, "create"));
   const add = kinds.length > 0 && button("New flow", () => newFlow(kinds), { kind: "primary", icon: "plus" });
   const head = {
     title: "Flows",

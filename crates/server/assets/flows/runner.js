@@ -99,7 +99,7 @@ function turnCard({ status }, { input, vars, history, execution, messageId }) {
     return addToTestSet({
       title: "Save as a case",
       question: input,
-      answer: output,
+      answer: output ?? "",
       datasetId: suggested,
       more,
       save: store,

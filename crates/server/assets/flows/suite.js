@@ -6,6 +6,7 @@ import { byName, choice, field, ticks } from "../ui/forms.js";
 import { columns, link } from "../ui/layout.js";
 import { modelField } from "../workspace/models.js";
 
+/** @type {(keyof Gate)[]} */
 const KEYS = [
   "enabled",
   "locked",
@@ -21,7 +22,7 @@ const KEYS = [
 
 /** Sends only what differs, so that a colleague's other changes stay. @param {Flow} flow @param {Gate} stored @param {Values} values @returns {Promise<FlowStatus>} */
 export function saveSuite(flow, stored, values) {
-  const differs = (/** @type {string} */ key) =>
+  const differs = (/** @type {keyof Gate} */ key) =>
     JSON.stringify(values[key] ?? null) !== JSON.stringify(stored[key] ?? null);
   const publishGate = Object.fromEntries(KEYS.filter(differs).map((key) => [key, values[key] ?? null]));
   return put(`/flow-drafts/${flow.id}/settings`, { publishGate });

@@ -102,7 +102,7 @@ async function comparison({ flow, status }, versions) {
 }
 
 /** @param {Flow} flow @param {Version} version */
-function evidence(flow, { override, runId, runPath }) {
+function evidence(flow, { override, runId, runKind }) {
   if (override)
     return tight(
       chip("Overridden", "warn", "alert"),
@@ -118,9 +118,9 @@ function evidence(flow, { override, runId, runPath }) {
     });
   return row(
     verdictChip("passed"),
-    runPath?.includes("/check/")
+    runKind === "check"
       ? button("See the run", seeCheck, { kind: "quiet" })
-      : runPath && can("evaluations:view") && link(`/evaluations/${runId}`, "See the run"),
+      : runKind && can("evaluations:view") && link(`/evaluations/${runId}`, "See the run"),
   );
 }
 

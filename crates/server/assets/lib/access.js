@@ -8,18 +8,19 @@ export let me = { name: "", email: null, isOwner: false, workspaceId: "", permis
 /** @param {Me} who */
 export function signedIn(who) {
   me = who;
-  credentials.csrfToken = who.csrfToken;
+  credentials.csrfToken = who.csrfToken ?? "";
 }
 
-/** Whether they have any of these permissions. @param {string[]} keys */
+/** Whether they have any of these permissions. @param {Permission[]} keys */
 export const can = (...keys) => keys.some((key) => me.permissions.includes(key));
 
-/** @param {string[]} keys */
+/** @param {Permission[]} keys */
 export const canAll = (keys) => keys.every((key) => can(key));
 
+/** @type {Permission[]} */
 export const FLOW_VIEWS = ["chatflows:view", "agentflows:view", "assistants:view"];
 
-/** @param {{type: string}} flow @param {string} verb */
+/** @param {{type: Flow["type"]}} flow @param {"view" | "create" | "update" | "delete"} verb */
 export function canFlow({ type }, verb) {
   return can(`${type === "AGENTFLOW" ? "agentflows" : type === "ASSISTANT" ? "assistants" : "chatflows"}:${verb}`);
 }

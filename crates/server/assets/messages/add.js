@@ -69,7 +69,7 @@ export function chosenDataset({ datasetId }) {
 }
 
 /**
- * @param {{title: string, question: string, answer: string, datasetId: string | null, isRejected?: boolean,
+ * @param {{title: string, question: string, answer: string, datasetId?: string | null, isRejected?: boolean,
  *   more?: Child, save: (datasetId: string, expected: string) => Promise<unknown>}} request
  */
 export async function addToTestSet({ title, question, answer, datasetId, isRejected, more, save }) {

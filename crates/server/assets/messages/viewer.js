@@ -127,7 +127,7 @@ function pairUp(messages) {
       continue;
     }
     const asked = exchanges.findLast(
-      (it) => !it.answer && it.question?.executionId === message.executionId && it.question.chatId === message.chatId,
+      (it) => !it.answer && it.question?.chatId === message.chatId && it.question.executionId === message.executionId,
     );
     if (asked) asked.answer = message;
     else exchanges.push({ answer: message });

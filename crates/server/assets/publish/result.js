@@ -13,7 +13,7 @@ export function checkResult(check, context) {
   const isRunning = check.status === "running";
   const isPartial = isRunning || Boolean(check.verdict?.stoppedEarly);
   const hasLive = summary.scores.live !== null;
-  const answer = (/** @type {CheckSide | null} */ it) => (it ? side(it) : muted(isRunning ? "Waiting…" : "Not run"));
+  const answer = (/** @type {Maybe<CheckSide>} */ it) => (it ? side(it) : muted(isRunning ? "Waiting…" : "Not run"));
   return section(
     "Result",
     muted(isRunning ? `${count(completed)} of ${count(total)}` : when(check.createdDate)),
@@ -83,7 +83,10 @@ function verdict(check, { gate, isEvidence }) {
   );
 }
 
-/** @param {string} name @param {SideScores | null} scores @param {number | null} tokens @param {number | null} ms @param {boolean} isPartial */
+/**
+ * @param {string} name @param {Maybe<SideScores>} scores @param {Maybe<number>} tokens @param {Maybe<number>} ms
+ * @param {boolean} isPartial
+ */
 function totals(name, scores, tokens, ms, isPartial) {
   const rate =
     scores?.passRate == null ? "not scored" : `${scores.passRate.toFixed(1)}% pass rate${isPartial ? " so far" : ""}`;

@@ -100,7 +100,7 @@ function rates({ sensitivity, specificity, agreement: { rightPassed, rightFailed
   );
 }
 
-/** @param {Rate | null} it */
+/** @param {Maybe<Rate>} it */
 export function withRange(it) {
   return it ? [percent(it.rate), " ", h("span", "muted small nowrap", `(95% CI ${range(it)})`)] : muted("Not known");
 }

@@ -4,7 +4,7 @@ import { cost, count, duration, plural, range, show } from "../lib/format.js";
 import { h } from "./dom.js";
 import { captioned, chip, disclosure, muted, note, notice, row, spread, text, tight } from "./layout.js";
 
-/** @param {string} result @param {string} [name] */
+/** @param {string} result @param {string | null} [name] */
 export function outcome(result, name) {
   const label = name ? `${name}: ${result}` : result;
   if (result === "Pass") return chip(label, "good", "check");

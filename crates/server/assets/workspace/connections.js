@@ -161,7 +161,7 @@ function connectionDialog(existing) {
       apiKey = values.dropsKey ? "" : undefined,
     } = values;
     // What is unchanged is left out: the address on show lacks its query, which may hold a key.
-    const edited = (/** @type {string} */ key) =>
+    const edited = (/** @type {keyof Connection} */ key) =>
       (values[key] ?? "") === (existing?.[key] ?? "") ? undefined : (values[key] ?? "");
     const body = {
       name,

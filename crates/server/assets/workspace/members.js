@@ -18,7 +18,7 @@ export async function membersPage() {
     managesPeople ? list("/invitations") : [],
   ]);
   const grantable = roles.filter((role) => canAll(role.permissions));
-  const roleName = (/** @type {{roleId: string}} */ { roleId }) => roles.find((role) => role.id === roleId)?.name;
+  const roleName = (/** @type {Member | Invitation} */ { roleId }) => roles.find((role) => role.id === roleId)?.name;
   const actions = managesPeople && button("Invite", () => invite(grantable), { kind: "primary", icon: "plus" });
   return page(
     {

@@ -32,7 +32,7 @@ export function permissionFields(values) {
       (isOn) => {
         values.permissions = [...values.permissions.filter((other) => other !== key), ...(isOn ? [key] : [])];
       },
-      { disabled: !can(key) },
+      { disabled: !can(/** @type {Permission} */ (key)) },
     );
   return h(
     "fieldset",

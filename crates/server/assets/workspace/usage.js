@@ -133,12 +133,12 @@ function budgetCard({ monthlyUsd, action, spentUsd, unpricedCalls, state }) {
       h(
         "strong",
         "verdict",
-        monthlyUsd === null ? `${cost(spentUsd)} spent, with no budget` : `${cost(spentUsd)} of ${cost(monthlyUsd)}`,
+        monthlyUsd == null ? `${cost(spentUsd)} spent, with no budget` : `${cost(spentUsd)} of ${cost(monthlyUsd)}`,
       ),
       state === "near" && chip("Nearly spent", "warn", "alert"),
       state === "over" && chip(action === "block" ? "Spent: calls are blocked" : "Over budget", "bad", "cross"),
     ),
-    monthlyUsd !== null && progress(spentUsd, monthlyUsd, "Budget spent"),
+    monthlyUsd != null && progress(spentUsd, monthlyUsd, "Budget spent"),
     unpricedCalls > 0 &&
       note(`This leaves out ${plural(unpricedCalls, "call")} to models with no price. Give prices under Connections.`),
   );

@@ -107,7 +107,7 @@ record!(
     owned Recording in recording, "recordings" {
         pub flow_id: String,
         pub version_sha: String,
-        /// `chat`, `form`, `webhook` or `schedule`.
+        /// This is how the flow starts.
         pub start: String,
         pub asked: crate::Json<evalgate_core::case::Case>,
         pub body: crate::Json<evalgate_core::execution::Execution>,

@@ -11,7 +11,7 @@ record!(
         pub calls: i64,
         pub input_tokens: i64,
         pub output_tokens: i64,
-        /// Of the calls that had a price.
+        /// The cost covers the calls that had a price.
         pub cost_usd: f64,
         pub unpriced_calls: i64,
     }

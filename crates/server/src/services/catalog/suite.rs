@@ -21,7 +21,7 @@ pub struct Suite {
     pub evaluator_ids: Vec<String>,
     pub threshold: u8,
     pub count: Count,
-    /// `significant` or `any`: what the draft may not lose against Live.
+    /// This says what the draft may not lose against Live.
     pub no_regression: Option<NoRegression>,
     pub judge_model: Option<ModelRef>,
     pub judge_samples: u32,

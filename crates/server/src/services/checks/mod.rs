@@ -25,7 +25,7 @@ use crate::{Error, Result, input};
 
 const DEFAULT_COUNT: usize = 4;
 
-/// At most one of `count`, `questionIds`, `datasetId` and `suite`.
+/// A request gives at most one of `count`, `questionIds`, `datasetId` and `suite`.
 #[serde_with::skip_serializing_none]
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
@@ -35,15 +35,15 @@ pub struct NewCheck {
     #[serde(deserialize_with = "input::given_list")]
     pub question_ids: Option<Vec<String>>,
     pub dataset_id: Option<String>,
-    /// Run the test set: the flow's own dataset, evaluators and mark.
+    /// The check runs the test set: the flow's own dataset, evaluators and mark.
     pub suite: bool,
-    /// Typed ones, which come on top of the recent or picked ones.
+    /// These typed questions are asked on top of the recent or picked ones.
     #[serde(deserialize_with = "input::list")]
     pub questions: Vec<String>,
     #[serde(deserialize_with = "input::list")]
     pub evaluator_ids: Vec<String>,
     pub threshold: Option<f64>,
-    /// Ask recently failing rows first, and stop once the mark is out of reach.
+    /// The run asks recently failing rows first, and stops once the mark is out of reach.
     pub fail_fast: bool,
 }
 

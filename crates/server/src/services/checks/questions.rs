@@ -23,7 +23,7 @@ const PAGES_SEARCHED: usize = 50;
 
 #[derive(Serialize, ToSchema)]
 pub struct Question {
-    /// `chat:MESSAGE_ID`, or `run:EXECUTION_ID`.
+    /// The id is `chat:MESSAGE_ID` or `run:EXECUTION_ID`.
     pub id: String,
     text: String,
     date: String,
@@ -41,11 +41,11 @@ pub struct Question {
 
 #[derive(Deserialize, IntoParams)]
 pub struct HistoryQuery {
-    /// 50 by default, and at most 200.
+    /// A page has 50 items by default, and at most 200.
     limit: Option<usize>,
     /// Text to look for, in any letter case.
     q: Option<String>,
-    /// `chat`, `form`, `webhook` or `schedule`. By default, how the flow starts.
+    /// The source is `chat`, `form`, `webhook` or `schedule`. The default is how the flow starts.
     source: Option<String>,
     from: Option<String>,
     to: Option<String>,

@@ -29,7 +29,7 @@ pub struct CheckView {
     pub status: CheckStatus,
     pub stop_reason: Option<String>,
     pub error: Option<String>,
-    /// Questions, as is `completed`.
+    /// `total` and `completed` count questions.
     pub total: u64,
     pub completed: u64,
     pub draft_hash: String,
@@ -39,7 +39,7 @@ pub struct CheckView {
     /// The first 200, unless `page` and `limit` say otherwise. Failing fast, only those that were asked.
     pub cases: Vec<CheckCase>,
     pub summary: CheckSummary,
-    /// Null unless a dataset check is done.
+    /// It is null until a dataset check is done.
     pub verdict: Option<CheckVerdict>,
     /// The draft against Live, case by case, once it is done.
     pub comparison: Option<CheckComparison>,
@@ -71,7 +71,7 @@ pub struct CheckVerdict {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CheckComparison {
-    /// `better`, `worse` or `undecided`.
+    /// This says how the draft did against Live.
     pub verdict: Change,
     pub p_value: Option<f64>,
     pub difference: Option<Difference>,
@@ -96,7 +96,7 @@ pub struct CheckCase {
     pub expected: Option<String>,
     pub live: Option<CheckSide>,
     pub draft: Option<CheckSide>,
-    /// Ignoring letter case and spacing.
+    /// The two answers are the same, apart from letter case and spacing.
     pub same: Option<bool>,
 }
 
@@ -148,7 +148,7 @@ pub struct SideScores {
     pub passed: u64,
     pub failed: u64,
     pub errored: u64,
-    /// Null while nothing is scored.
+    /// It is null while nothing is scored.
     pub pass_rate: Option<f64>,
     /// The same by cases, which is what the interval is over.
     pub cases: Counts,

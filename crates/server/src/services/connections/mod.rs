@@ -25,17 +25,17 @@ use crate::{Error, Result, input};
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ConnectionChange {
-    /// By which flows name it. It never changes.
+    /// Flows refer to it by this name, which never changes.
     name: Option<String>,
     provider: Option<Provider>,
     base_url: Option<String>,
-    /// Empty for none.
+    /// Empty text means no key.
     api_key: Option<String>,
-    /// Always refused: a server does not read its environment for a user.
+    /// The server always refuses this, because it does not read its environment for a user.
     api_key_env: Option<String>,
     api_key_header: Option<String>,
     headers: Option<BTreeMap<String, String>>,
-    /// For `smtp`, as is `username`. Its password is `apiKey`.
+    /// `from` and `username` belong to an `smtp` connection. Its password is `apiKey`.
     from: Option<String>,
     username: Option<String>,
     /// How its models mark thinking in their text: `tagged`, `unopened` or `kept`.
@@ -43,7 +43,7 @@ pub struct ConnectionChange {
     retries: Option<u32>,
     #[serde(default, deserialize_with = "input::present")]
     requests_per_minute: Option<Option<f64>>,
-    /// By the model's name, in US dollars for a million tokens.
+    /// Each model's name has its prices, in US dollars for a million tokens.
     prices: Option<BTreeMap<String, Price>>,
 }
 
@@ -53,7 +53,7 @@ pub struct ConnectionView {
     pub id: String,
     pub name: String,
     pub provider: Provider,
-    /// Without its query, which may hold a key.
+    /// The URL is shown without its query, which may hold a key.
     pub base_url: Option<String>,
     pub has_key: bool,
     pub api_key_header: Option<String>,

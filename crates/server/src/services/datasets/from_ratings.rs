@@ -29,11 +29,11 @@ pub struct FromRatings {
     rating: Rating,
     /// How far to look back, from 1 to 90.
     days: i64,
-    /// At most 500, which is the default.
+    /// The limit is at most 500, which is the default.
     limit: Option<usize>,
     dry_run: Option<bool>,
     cursor: Option<Cursor>,
-    /// For a write: those of the dry run.
+    /// A write names the ratings that its dry run returned.
     #[serde(default, deserialize_with = "input::given_list")]
     feedback_ids: Option<Vec<String>>,
 }
@@ -42,7 +42,7 @@ pub struct FromRatings {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Cursor {
-    /// `YYYY-MM-DD HH:MM:SS.ffffff`
+    /// The date is written as `YYYY-MM-DD HH:MM:SS.ffffff`.
     created_date: String,
     id: String,
 }
@@ -52,7 +52,7 @@ pub struct Cursor {
 pub struct RatedAnswers {
     dry_run: bool,
     count: usize,
-    /// Those that the dataset has already.
+    /// The dataset already has these.
     skipped: usize,
     preview: Vec<RatedPreview>,
     /// The window has older ratings, which `cursor` leads to.

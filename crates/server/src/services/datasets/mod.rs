@@ -58,7 +58,7 @@ pub struct WholeDataset {
     total: u64,
 }
 
-/// Of the cases that a run would ask.
+/// The hash of the cases that a run would ask.
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct CasesHash {
     pub hash: String,
@@ -67,7 +67,7 @@ pub struct CasesHash {
 
 #[derive(Deserialize, IntoParams)]
 pub struct ExportQuery {
-    /// `csv` (the default), `tsv`, `json` or `jsonl`.
+    /// The format is `csv` (the default), `tsv`, `json` or `jsonl`.
     format: Option<String>,
 }
 

@@ -27,7 +27,7 @@ pub struct Preview {
     notes: Vec<String>,
 }
 
-/// By their names in the file. Without a header they are `column1`, `column2` and so on.
+/// Columns go by their names in the file. Without a header they are `column1`, `column2` and so on.
 #[derive(Default, Serialize, ToSchema)]
 pub struct Columns {
     input: Option<String>,

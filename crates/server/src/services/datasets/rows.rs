@@ -22,7 +22,7 @@ use crate::{Error, Result, input};
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RowChange {
-    /// For a new row.
+    /// A new row goes into this dataset.
     pub dataset_id: Option<String>,
     input: Option<String>,
     /// The expected answer.
@@ -69,7 +69,7 @@ pub struct RowIds {
 #[serde(rename_all = "camelCase")]
 pub struct Reorder {
     dataset_id: String,
-    /// Those that move. If a number is taken, all rows are numbered anew from 0.
+    /// These are the rows that move. If a number is taken, all rows are numbered anew from 0.
     #[serde(deserialize_with = "input::list")]
     rows: Vec<RowPlace>,
 }

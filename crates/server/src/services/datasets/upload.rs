@@ -31,9 +31,9 @@ const MOST_IN_MEMORY: usize = 1 << 20;
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct FileFields {
-    /// `data:MIME;base64,DATA,filename:NAME`, of any format.
+    /// The file is sent as `data:MIME;base64,DATA,filename:NAME`, and may have any format.
     pub csv_file: Option<String>,
-    /// Without it, row one is a header only if it has known names.
+    /// If it is absent, the first row is a header only if it has known names.
     pub first_row_headers: Option<bool>,
     pub input_column: Option<String>,
     pub expected_column: Option<String>,

@@ -33,19 +33,19 @@ pub struct EvaluationView {
     pub version: u32,
     pub status: EvaluationStatus,
     pub stop_reason: Option<String>,
-    /// `passed`, `failed` or `undecided`, once it has ended.
+    /// An evaluation has a verdict once it has ended.
     pub verdict: Option<Verdict>,
-    /// Of all its scores, from 0 to 100 with two decimals, once it has ended.
+    /// The pass rate covers all scores, from 0 to 100 with two decimals. It is there once the evaluation has ended.
     pub pass_rate: Option<f64>,
-    /// Of the variant under test, or the last of several, once it has ended. So is `interval`.
+    /// `cases` and `interval` describe the variant under test, or the last of several, once the evaluation has ended.
     pub cases: Option<Counts>,
     pub interval: Option<Interval>,
-    /// Executions, as is `completed`.
+    /// `total` and `completed` count executions.
     pub total: u64,
     pub completed: u64,
     pub dataset_id: Option<String>,
     pub dataset_name: Option<String>,
-    /// One for each variant, as are `chatflowName` and `chatflowSha`.
+    /// This list, `chatflowName` and `chatflowSha` have one item for each variant.
     pub chatflow_id: Vec<String>,
     pub chatflow_name: Vec<String>,
     pub chatflow_sha: Vec<String>,
@@ -56,7 +56,7 @@ pub struct EvaluationView {
     pub regrade_of: Option<String>,
     /// It stopped once it could not pass, so it has no `passRate` or `interval`.
     pub stopped_early: bool,
-    /// Null for a run of the command line.
+    /// It is null for a run of the command line.
     pub author: Option<String>,
     pub run_date: String,
     pub created_date: String,
@@ -85,7 +85,7 @@ impl From<Status> for EvaluationStatus {
 
 #[derive(Deserialize, IntoParams)]
 pub struct KindFilter {
-    /// Only those that compare a stage, or only the others.
+    /// With true the list has only the evaluations that compare a stage, and with false only the others.
     stage: Option<bool>,
 }
 

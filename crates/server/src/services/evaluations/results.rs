@@ -40,7 +40,7 @@ pub struct ResultFilter {
 pub struct WholeEvaluation {
     #[serde(flatten)]
     evaluation: EvaluationView,
-    /// As in the JSON report. So are `results`, each with its steps.
+    /// `variants` and `results` are as in the JSON report. Each result has its steps.
     variants: Vec<VariantSummary>,
     notes: Vec<String>,
     /// What `page` and `limit` count.
@@ -51,7 +51,7 @@ pub struct WholeEvaluation {
 
 #[derive(Deserialize, IntoParams)]
 pub struct ExportQuery {
-    /// `json` (the default), `csv`, `junit`, `markdown` or `html`.
+    /// The format is `json` (the default), `csv`, `junit`, `markdown` or `html`.
     format: Option<String>,
 }
 
@@ -60,7 +60,7 @@ pub struct ExportQuery {
 pub struct Pair {
     a: String,
     b: String,
-    /// Needed where that evaluation has several variants.
+    /// This is needed where that evaluation has several variants.
     variant_a: Option<String>,
     variant_b: Option<String>,
 }

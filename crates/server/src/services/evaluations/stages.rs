@@ -15,7 +15,7 @@ use crate::services::catalog::{self, Connections, FlowType, LIVE, Verb, content}
 
 #[derive(Deserialize, IntoParams)]
 pub struct AtVersion {
-    /// `live` (the default), `draft` or a sha.
+    /// The version is `live` (the default), `draft` or a sha.
     version: Option<String>,
 }
 
@@ -24,9 +24,9 @@ pub struct StageView {
     stage: Stage,
     /// Why this flow, or this workspace, cannot run it.
     unavailable: Option<String>,
-    /// Those that can run it. Any of their models may be named.
+    /// These connections can run the stage. Any of their models may be named.
     connections: Vec<String>,
-    /// Those of them that the workspace's Live flows use for such work, or that have a price.
+    /// These are their models that the workspace's Live flows use for such work, or that have a price.
     models: Vec<String>,
 }
 

@@ -29,7 +29,7 @@ pub struct NewEvaluation {
     pub dataset_id: Option<String>,
     #[serde(deserialize_with = "input::list")]
     pub chatflow_id: Vec<String>,
-    /// For each flow in turn: `live` (the default), `draft` or a sha.
+    /// Each flow in turn has a version: `live` (the default), `draft` or a sha.
     #[serde(deserialize_with = "input::list")]
     pub versions: Vec<String>,
     #[serde(deserialize_with = "input::list")]
@@ -45,7 +45,7 @@ pub struct NewEvaluation {
     pub judge_samples: Option<u32>,
     /// The mark for its verdict: 100 by default. Without it, a stage has no verdict.
     pub threshold: Option<f64>,
-    /// Compares `models` in this part of one flow.
+    /// The evaluation compares `models` in this part of one flow.
     pub stage: Option<Stage>,
     #[serde(deserialize_with = "input::list")]
     pub models: Vec<ModelRef>,
@@ -55,9 +55,9 @@ pub struct NewEvaluation {
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct SuiteRun {
-    /// `live` (the default), `draft` or a sha.
+    /// The version is `live` (the default), `draft` or a sha.
     pub version: Option<String>,
-    /// Ask recently failing rows first, and stop once the mark is out of reach.
+    /// The run asks recently failing rows first, and stops once the mark is out of reach.
     #[serde(default)]
     pub fail_fast: bool,
 }

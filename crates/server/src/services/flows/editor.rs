@@ -19,7 +19,7 @@ pub struct FlowText {
     /// The definition, as an object or as JSON or YAML in a string.
     #[schema(value_type = FlowSource)]
     pub flow_data: Value,
-    /// Also see whether the workspace has the connections that it names.
+    /// The server also checks that the workspace has the connections that the flow names.
     #[serde(default)]
     pub check_connections: bool,
 }
@@ -27,7 +27,7 @@ pub struct FlowText {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ParsedFlow {
-    /// As it would be stored. Null if there is a problem.
+    /// This is the flow as it would be stored. It is null if there is a problem.
     #[schema(value_type = Option<Flow>)]
     pub flow_data: Option<Value>,
     /// An object that has a problem is written out too, so that it can be mended as text.
@@ -37,7 +37,7 @@ pub struct ParsedFlow {
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct ProblemView {
-    /// From 1. Null where an object was sent.
+    /// The first line is 1. It is null where an object was sent.
     pub line: Option<u64>,
     pub message: String,
 }

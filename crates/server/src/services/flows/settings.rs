@@ -47,7 +47,7 @@ pub struct SuiteChange {
     pub repeats: Option<u32>,
     pub case_threshold: Option<f64>,
     pub locked: Option<bool>,
-    /// Ignored, like `result`, so that what was read can be sent back.
+    /// The server ignores this and `result`, so that what was read can be sent back.
     #[serde(rename = "block")]
     #[schema(value_type = Option<String>)]
     pub _block: Option<Value>,

@@ -80,12 +80,12 @@ pub struct Restore {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Promote {
     workspace_id: Option<String>,
-    /// Without it, a new flow is made in that workspace.
+    /// If it is absent, a new flow is made in that workspace.
     target_flow_id: Option<String>,
     /// Open it as the target's draft, so that it can be checked there.
     #[serde(default)]
     as_draft: bool,
-    /// Needed if the target has another draft, which is then lost.
+    /// This must be true if the target has another draft, which is then lost.
     #[serde(default)]
     replace_draft: bool,
 }

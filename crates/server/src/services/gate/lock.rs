@@ -12,13 +12,14 @@ use crate::services::catalog::{self, Suite};
 
 #[derive(Clone, Copy)]
 pub enum Part<'a> {
-    /// Of this dataset. Adding counts too: enough easy rows would lift any draft over a mark below 100.
+    /// The rows of this dataset are changed. Adding counts too: enough easy rows would lift any draft over a mark below
+    /// 100.
     Rows(&'a str),
     Evaluator(&'a str),
     DefaultJudge,
     /// Where the connection of this name leads. It may be a judge's.
     Connection(&'a str),
-    /// Of any connection, since a draft can be pointed at any.
+    /// The prices of any connection are changed, since a draft can be pointed at any.
     Prices,
 }
 

@@ -33,7 +33,7 @@ pub struct GateView {
     pub suite: Suite,
     /// Why Publish would be refused.
     pub block: Option<String>,
-    /// Of the latest attempt, once it has one.
+    /// This is the result of the latest attempt, once it has one.
     pub result: Option<GateResult>,
 }
 

@@ -29,9 +29,9 @@ const BASE: &str = "Knowledge base";
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct BaseChange {
-    /// By which flows name it. It never changes.
+    /// Flows refer to it by this name, which never changes.
     pub name: Option<String>,
-    /// Replaces them all.
+    /// These documents replace all that are there.
     pub sources: Option<Vec<NewSource>>,
     /// Each replaces the source of its name, if there is one.
     #[serde(default)]
@@ -61,7 +61,7 @@ pub struct SourceView {
     name: String,
     title: Option<String>,
     url: Option<String>,
-    /// As Markdown, with its title and URL in front matter.
+    /// The text is Markdown, with the title and URL in its front matter.
     text: String,
 }
 

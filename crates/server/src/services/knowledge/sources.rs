@@ -8,17 +8,17 @@ use utoipa::ToSchema;
 
 use crate::{Error, Result, input};
 
-/// With either `text` or `base64`.
+/// A new document has either `text` or `base64`.
 #[serde_with::skip_serializing_none]
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewSource {
     pub name: String,
-    /// Markdown, or plain text.
+    /// The text is Markdown or plain.
     pub text: Option<String>,
     /// A file whose `name` ends in .md, .txt, .html or .pdf.
     pub base64: Option<String>,
-    /// In place of the document's own, as is `url`.
+    /// `title` and `url` take the place of the document's own.
     pub title: Option<String>,
     pub url: Option<String>,
 }

@@ -23,7 +23,7 @@ use crate::{Error, Result, input};
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ScoringSettings {
-    /// Of live answers, from 0 to 100. At 0 it is off.
+    /// This share of live answers is scored, from 0 to 100. At 0 scoring is off.
     percent: u32,
     #[serde(deserialize_with = "input::list")]
     evaluator_ids: Vec<String>,

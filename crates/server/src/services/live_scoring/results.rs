@@ -45,9 +45,9 @@ pub struct ScoringView {
     /// The one that answered last comes last. Only scores by the evaluators as they are now are counted.
     versions: Vec<VersionRate>,
     waiting: u64,
-    /// Drawn while the budget was used up, and never scored.
+    /// These answers were drawn while the budget was used up, and were never scored.
     skipped: u64,
-    /// Scored before the evaluators changed.
+    /// These answers were scored before the evaluators changed.
     outdated: u64,
 }
 
@@ -55,7 +55,7 @@ pub struct ScoringView {
 #[serde(rename_all = "camelCase")]
 pub struct VersionRate {
     sha: String,
-    /// `total`, `passed`, `failed` and `errored`. An answer passes if every evaluator does.
+    /// An answer passes if every evaluator does.
     answers: Counts,
     interval: Interval,
     last_date: String,

@@ -16,7 +16,7 @@ use crate::services::planning::Recipe;
 
 #[derive(Serialize, ToSchema)]
 pub struct Corrected {
-    /// Empty unless the evaluation is complete.
+    /// The list is empty until the evaluation is complete.
     judges: Vec<CorrectedJudge>,
 }
 
@@ -25,7 +25,7 @@ pub struct Corrected {
 pub struct CorrectedJudge {
     evaluator_id: String,
     name: String,
-    /// Of the rubric and the model that this evaluation used.
+    /// This is the agreement of the rubric and the model that the evaluation used.
     agreement: Agreement,
     /// Each has `variant`, `cases`, `raw`, and `corrected` or else a `reason`. Empty while that judge has no labels.
     variants: Vec<Correction>,

@@ -27,7 +27,7 @@ pub(super) struct Judge {
 pub(super) struct Use {
     pub run: Run,
     pub judge: Judge,
-    /// Of its score, in the run's executions.
+    /// This is the place of the judge's score in the run's executions.
     pub place: usize,
 }
 

@@ -28,7 +28,7 @@ pub enum LabelValue {
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewLabel {
-    /// From the queue. Sending it again replaces its label.
+    /// The item comes from the queue. Sending it again replaces its label.
     item: String,
     label: LabelValue,
 }
@@ -43,14 +43,14 @@ pub struct LabelView {
     #[serde(flatten)]
     shown: JudgedAnswer,
     author: String,
-    /// Null if it came from a file.
+    /// It is null for a label that came from a file.
     evaluation_id: Option<String>,
     created_date: String,
 }
 
 #[derive(Deserialize, IntoParams)]
 pub struct LabelFilter {
-    /// Only those on which the judge is wrong, or gave an Error.
+    /// The list has only the labels on which the judge is wrong, or gave an Error.
     #[serde(default)]
     misjudged: bool,
 }

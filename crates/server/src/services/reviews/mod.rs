@@ -21,17 +21,17 @@ use crate::error::ErrorCode;
 use crate::permissions::Permission;
 use crate::{Error, Result};
 
-/// Of the judge as it is now.
+/// How well a judge, as it is now, agrees with its labels.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Calibration {
-    /// Null if there is none to be had.
+    /// It is null if the judge has no model and the workspace has no default.
     model: Option<String>,
     labels: u64,
     /// Labels that this judge has not been asked about.
     unmeasured: u64,
     is_measuring: bool,
-    /// `rightPassed`, `rightFailed`, `wrongPassed`, `wrongFailed` and `errored`.
+    /// The counts say how the judge scored the answers that were labelled right and wrong.
     agreement: Agreement,
     /// The share of right answers that it passes: `rate`, `low` and `high`.
     sensitivity: Option<Rate>,

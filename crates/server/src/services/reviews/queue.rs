@@ -28,7 +28,7 @@ const MOST_DRAWS: usize = 1000;
 pub struct QueueQuery {
     /// Draw from this evaluation alone, and not from all recent ones.
     evaluation_id: Option<String>,
-    /// 10 by default, and at most 100.
+    /// A page has 10 items by default, and at most 100.
     limit: Option<usize>,
 }
 
@@ -39,7 +39,7 @@ pub struct ReviewQueue {
 
 #[derive(Serialize, ToSchema)]
 pub struct QueueItem {
-    /// To be sent with its label.
+    /// Send this back with the item's label.
     item: String,
     #[serde(flatten)]
     shown: JudgedAnswer,

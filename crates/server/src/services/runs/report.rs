@@ -14,19 +14,19 @@ use crate::app::App;
 pub struct ReportQuery {
     /// The position of the first case wanted. Without it, the summary comes in place of cases.
     from: Option<u32>,
-    /// Leave out the cases that passed.
+    /// The page leaves out the cases that passed.
     #[serde(default)]
     not_passed: bool,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct ReportPage {
-    /// Executions, as is `completed`.
+    /// `total` and `completed` count executions.
     pub total: u64,
     pub completed: u64,
-    /// Null while it runs.
+    /// It is null while the run goes on.
     pub summary: Option<Summary>,
-    /// Empty past the end.
+    /// The list is empty past the end.
     pub cases: Vec<CaseResults>,
 }
 

@@ -40,12 +40,12 @@ pub const START: &str = ScheduleTarget::Start.into_str();
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ScheduleChange {
     cron: Option<String>,
-    /// UTC by default.
+    /// The default is UTC.
     timezone: Option<String>,
-    /// `live` (the default) or `draft`.
+    /// The default is `live`.
     target: Option<String>,
     enabled: Option<bool>,
-    /// Called when a run misses its mark, or is worse than the last. Empty for none.
+    /// The server calls this URL when a run misses its mark, or is worse than the last. Empty text means none.
     webhook_url: Option<String>,
 }
 

@@ -16,7 +16,7 @@ const SIGN_IN_SECONDS: i64 = 86_400;
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Session {
-    /// Null for someone who is not signed in.
+    /// It is null for someone who is not signed in.
     me: Option<Me>,
     /// The set-up link has not been used yet.
     needs_owner: bool,
@@ -31,7 +31,7 @@ pub struct Link {
 pub struct LinkView {
     #[schema(value_type = LinkPurpose)]
     purpose: String,
-    /// Null for `setup`.
+    /// A `setup` link has no email address.
     email: Option<String>,
 }
 

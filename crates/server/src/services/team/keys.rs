@@ -31,7 +31,7 @@ pub struct KeyView {
     pub permissions: Vec<Permission>,
     pub created_date: String,
     pub updated_date: String,
-    /// Shown once.
+    /// The key is shown only once.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub api_key: Option<String>,
 }

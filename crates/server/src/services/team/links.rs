@@ -42,14 +42,14 @@ pub struct InvitationView {
     email: Option<String>,
     role_id: Option<String>,
     expires_date: String,
-    /// Shown once. Pass it on to the person.
+    /// The link is shown only once. Pass it on to the person.
     link: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
 pub struct Acceptance {
     pub token: String,
-    /// For the owner. An invitation has its own.
+    /// Only the owner gives an address. An invitation has its own.
     pub email: Option<String>,
     pub name: Option<String>,
     /// A new one, or that of the account which the invited person has already.

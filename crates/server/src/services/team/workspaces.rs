@@ -25,7 +25,7 @@ pub struct NewWorkspace {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct WorkspaceChange {
     name: Option<String>,
-    /// `connection/model`, or null for none.
+    /// The judge is written as `connection/model`. Null means none.
     #[serde(default, deserialize_with = "input::present")]
     default_judge: Option<Option<ModelRef>>,
 }

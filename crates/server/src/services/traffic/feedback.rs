@@ -41,7 +41,7 @@ pub struct FeedbackChange {
 pub struct FeedbackFilter {
     start_date: Option<String>,
     end_date: Option<String>,
-    /// `THUMBS_UP`, `THUMBS_DOWN`, or both.
+    /// The type is `THUMBS_UP`, `THUMBS_DOWN`, or both.
     feedback_type: Option<String>,
 }
 

@@ -21,11 +21,11 @@ use crate::{Error, Result, input};
 pub struct MessageQuery {
     chat_id: Option<String>,
     session_id: Option<String>,
-    /// `ASC` (the default) or `DESC`.
+    /// The order is `ASC` (the default) or `DESC`.
     order: Option<String>,
     start_date: Option<String>,
     end_date: Option<String>,
-    /// `THUMBS_UP`, `THUMBS_DOWN`, or both: the answers so rated, with their questions.
+    /// With `THUMBS_UP`, `THUMBS_DOWN` or both, the list has the answers so rated and their questions.
     feedback_type: Option<String>,
 }
 
@@ -49,7 +49,7 @@ pub struct MessageView {
 #[derive(Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase")]
 pub struct ExecutionQuery {
-    /// `chat`, `form`, `webhook` or `schedule`.
+    /// This is how the flow starts.
     start: Option<String>,
     start_date: Option<String>,
     end_date: Option<String>,
@@ -60,7 +60,7 @@ pub struct ExecutionQuery {
 pub struct ExecutionView {
     id: String,
     chatflowid: String,
-    /// Of the version that ran.
+    /// This is the sha of the version that ran.
     sha: String,
     #[schema(value_type = evalgate_core::flow::Start)]
     start: String,

@@ -57,17 +57,17 @@ const VOLATILE: &[&str] = &[
 #[serde(rename_all = "camelCase")]
 pub struct Prediction {
     pub question: Option<String>,
-    /// Continues that chat.
+    /// The question continues that chat.
     pub chat_id: Option<String>,
     /// Earlier turns, which come before those that the chat remembers.
     #[serde(default, deserialize_with = "input::list")]
     pub history: Vec<HistoryItem>,
     pub streaming: Option<bool>,
-    /// For a flow that starts with a form. Its fields become variables.
+    /// A flow that starts with a form takes its fields as variables.
     #[schema(value_type = Option<HashMap<String, Value>>)]
     pub form: Option<Map<String, Value>>,
     pub override_config: Option<OverrideConfig>,
-    /// Always refused unless it is empty.
+    /// The server refuses this unless it is empty.
     #[serde(default)]
     #[schema(value_type = Vec<String>, max_items = 0)]
     pub uploads: Vec<Value>,
@@ -82,7 +82,7 @@ pub struct OverrideConfig {
     pub vars: Map<String, Value>,
 }
 
-/// `role` and `content`, or `type` and `message`. Some clients send all four, with nulls.
+/// An earlier turn has `role` and `content`, or `type` and `message`. Some clients send all four, with nulls.
 #[serde_with::skip_serializing_none]
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct HistoryItem {

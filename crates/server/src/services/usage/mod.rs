@@ -38,7 +38,7 @@ pub enum BudgetAction {
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct BudgetChange {
-    /// Null for no budget.
+    /// Null means no budget.
     #[serde(deserialize_with = "Option::deserialize")]
     monthly_usd: Option<f64>,
     action: Option<BudgetAction>,
@@ -62,7 +62,7 @@ pub struct UsageRow {
     calls: i64,
     input_tokens: i64,
     output_tokens: i64,
-    /// Of the calls that had a price, and null if none had.
+    /// The cost covers the calls that had a price. It is null if none had.
     cost_usd: Option<f64>,
     unpriced_calls: i64,
 }
@@ -72,9 +72,9 @@ pub struct UsageRow {
 pub struct BudgetView {
     monthly_usd: Option<f64>,
     action: BudgetAction,
-    /// In this calendar month, without judges.
+    /// The sum covers this calendar month, and leaves out judges.
     spent_usd: f64,
-    /// Those that the budget cannot count, as their model has no price.
+    /// The budget cannot count these calls, because their model has no price.
     unpriced_calls: i64,
     state: BudgetState,
 }

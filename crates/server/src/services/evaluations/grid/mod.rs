@@ -21,26 +21,28 @@ const LONGEST_SEARCH: usize = 1000;
 
 #[derive(Deserialize, IntoParams)]
 pub struct GridQuery {
-    /// `all` (the default), `failures`, `errors`, `different` or `flaky`.
+    /// The default is `all`.
     #[param(inline)]
     filter: Option<Filter>,
-    /// Looked for in a case's id, input and expected output, and in its answers and errors, in any letter case.
+    /// This text is looked for in a case's id, input and expected output, and in its answers and errors, in any letter
+    /// case.
     q: Option<String>,
     /// The position to start at: the `next` of the page before.
     from: Option<u32>,
-    /// 50 by default, and at most 200.
+    /// A page has 50 items by default, and at most 200.
     limit: Option<u32>,
 }
 
 #[derive(Serialize, ToSchema)]
 pub struct Grid {
     evaluation: EvaluationView,
-    /// As in the JSON report, but a comparison's lists of cases are empty. While a large run goes on they lag a little.
+    /// The variants are as in the JSON report, but a comparison's lists of cases are empty. While a large run goes on
+    /// they lag a little.
     variants: Vec<VariantSummary>,
-    /// As in the JSON report.
+    /// The notes are those of the JSON report.
     notes: Vec<String>,
     cases: Vec<Row>,
-    /// Null at the end. A request looks only so far, so a page that is short or empty may still have a `next`.
+    /// It is null at the end. A request looks only so far, so a page that is short or empty may still have a `next`.
     next: Option<u64>,
 }
 

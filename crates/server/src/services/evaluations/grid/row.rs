@@ -19,7 +19,7 @@ pub struct Row {
     /// Its variables as JSON, if it has nothing else. Texts end after 500 characters.
     input: String,
     expected: Option<String>,
-    /// Null for a variant that has not finished this case.
+    /// A cell is null for a variant that has not finished this case.
     pub cells: Vec<Option<Cell>>,
 }
 
@@ -27,10 +27,10 @@ pub struct Row {
 #[serde(rename_all = "camelCase")]
 #[schema(as = GridCell)]
 pub struct Cell {
-    /// Of all its repeats: `Pass`, `Fail`, `Error` or `Unscored`.
+    /// The result covers all the case's repeats.
     pub result: Outcome,
     pub flaky: bool,
-    /// Of the repeat that best shows the result, as is `latencyMs`.
+    /// `output` and `latencyMs` come from the repeat that best shows the result.
     output: Option<String>,
     /// Why an execution broke, or an evaluator gave an Error.
     error: Option<String>,

@@ -1,0 +1,2879 @@
+// `browser-tests/generate` writes this file from the server's Rust types. Do not edit it.
+
+export type paths = Record<string, never>;
+export type webhooks = Record<string, never>;
+export interface components {
+    schemas: {
+        Acceptance: {
+            token: string;
+            /** @description Only the owner gives an address. An invitation has its own. */
+            email?: string | null;
+            name?: string | null;
+            /** @description A new one, or that of the account which the invited person has already. */
+            password: string;
+        };
+        /** @description The judge's verdicts on labelled answers. */
+        Agreement: {
+            /** Format: int64 */
+            rightPassed: number;
+            /** Format: int64 */
+            rightFailed: number;
+            /** Format: int64 */
+            wrongPassed: number;
+            /** Format: int64 */
+            wrongFailed: number;
+            /**
+             * Format: int64
+             * @description The judge gave these no verdict. They are in neither rate.
+             */
+            errored: number;
+        };
+        /** @enum {string} */
+        AnswerKind: "answered" | "fallback" | "refused";
+        AtThreshold: {
+            /** Format: double */
+            threshold: number;
+            /**
+             * Format: double
+             * @description The share of all executions that would skip the classifier.
+             */
+            coverage: number;
+            /**
+             * Format: double
+             * @description The precision is the share that is right, of the cases that have an expected route.
+             */
+            precision?: number | null;
+        };
+        /** @description A file that a message refers to by the hash of its content. */
+        Attachment: {
+            hash: string;
+            mediaType: string;
+        };
+        /**
+         * @description Where an attempt on a gate stands. An attempt that is undecided has `failed`.
+         * @enum {string}
+         */
+        AttemptState: "running" | "passed" | "failed" | "stopped" | "unsaved";
+        AttemptView: {
+            runId: string;
+            runPath?: string | null;
+            draftHash: string;
+            isCurrentDraft: boolean;
+            state: components["schemas"]["AttemptState"];
+            result?: components["schemas"]["GateResult"] | null;
+            author: string;
+            createdDate: string;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        AttemptViewListing: components["schemas"]["AttemptView"][] | components["schemas"]["AttemptViewPage"];
+        AttemptViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["AttemptView"][];
+        };
+        AuditView: {
+            id: string;
+            createdDate: string;
+            actor: string;
+            action: string;
+            targetId: string;
+            /** @description What the action changed. Its fields depend on the action. */
+            details: {
+                [key: string]: unknown;
+            };
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        AuditViewListing: components["schemas"]["AuditView"][] | components["schemas"]["AuditViewPage"];
+        AuditViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["AuditView"][];
+        };
+        BaseChange: {
+            /** @description Flows refer to it by this name, which never changes. */
+            name?: string | null;
+            /** @description These documents replace all that are there. */
+            sources?: components["schemas"]["NewSource"][] | null;
+            /** @description Each replaces the source of its name, if there is one. */
+            add?: components["schemas"]["NewSource"][];
+            remove?: string[];
+        };
+        BaseView: {
+            id: string;
+            name: string;
+            snapshot: components["schemas"]["SnapshotView"];
+            createdDate: string;
+            updatedDate: string;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        BaseViewListing: components["schemas"]["BaseView"][] | components["schemas"]["BaseViewPage"];
+        BaseViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["BaseView"][];
+        };
+        /** @description What a score adds to a stage's figures, beyond its result. */
+        Basis: {
+            route: {
+                expected: string;
+                taken?: string | null;
+            };
+        } | {
+            /** @description The place, from 1, of the first passage from an expected source. */
+            source: {
+                /** Format: int32 */
+                rank?: number | null;
+            };
+        } | "judge";
+        BothScores: {
+            live?: components["schemas"]["SideScores"] | null;
+            draft?: components["schemas"]["SideScores"] | null;
+        };
+        /** @enum {string} */
+        BudgetAction: "warn" | "block";
+        BudgetChange: {
+            /**
+             * Format: double
+             * @description Null means no budget.
+             */
+            monthlyUsd?: number | null;
+            action?: components["schemas"]["BudgetAction"] | null;
+        };
+        /** @enum {string} */
+        BudgetState: "ok" | "near" | "over";
+        BudgetView: {
+            /** Format: double */
+            monthlyUsd?: number | null;
+            action: components["schemas"]["BudgetAction"];
+            /**
+             * Format: double
+             * @description The sum covers this calendar month, and leaves out judges.
+             */
+            spentUsd: number;
+            /**
+             * Format: int64
+             * @description The budget cannot count these calls, because their model has no price.
+             */
+            unpricedCalls: number;
+            state: components["schemas"]["BudgetState"];
+        };
+        /** @description How well a judge, as it is now, agrees with its labels. */
+        Calibration: {
+            /** @description It is null if the judge has no model and the workspace has no default. */
+            model?: string | null;
+            /** Format: int64 */
+            labels: number;
+            /**
+             * Format: int64
+             * @description Labels that this judge has not been asked about.
+             */
+            unmeasured: number;
+            isMeasuring: boolean;
+            /** @description The counts say how the judge scored the answers that were labelled right and wrong. */
+            agreement: components["schemas"]["Agreement"];
+            sensitivity?: components["schemas"]["EstimatedRate"] | null;
+            specificity?: components["schemas"]["EstimatedRate"] | null;
+        };
+        Case: {
+            /** @default  */
+            id: string;
+            /** @default  */
+            input: string;
+            /** @default null */
+            expected?: string | null;
+            /** @default {} */
+            vars?: {
+                [key: string]: unknown;
+            };
+            /** @default [] */
+            history?: components["schemas"]["HistoryMessage"][];
+            /** @default [] */
+            tags?: string[];
+            /** @default [] */
+            evaluators?: components["schemas"]["Evaluator"][];
+            /** @default true */
+            enabled?: boolean;
+        };
+        /** @description One case, with what each variant made of it. */
+        CaseResults: {
+            /** Format: int64 */
+            position: number;
+            case: components["schemas"]["Case"];
+            /** @description Each variant has the repeats that finished, with their numbers. */
+            variants: [
+                number,
+                {
+                    /**
+                     * @description The last answer. It is absent when the execution broke.
+                     * @default null
+                     */
+                    output: string | null;
+                    /**
+                     * @description The messages that followed the input, where those are more than the output.
+                     * @default []
+                     */
+                    messages?: components["schemas"]["Message"][];
+                    /** @default answer */
+                    endedBy?: components["schemas"]["EndedBy"];
+                    /** @default null */
+                    failure?: components["schemas"]["Failure"] | null;
+                    /** @default answered */
+                    answerKind: components["schemas"]["AnswerKind"];
+                    /**
+                     * Format: int64
+                     * @description The latency leaves out the time spent waiting for a turn or for a retry.
+                     * @default 0
+                     */
+                    latencyMs: number;
+                    /** @default [] */
+                    steps: components["schemas"]["StepRecord"][];
+                    /** @default [] */
+                    passages?: components["schemas"]["Passage"][];
+                    /** @default [] */
+                    scores: components["schemas"]["Score"][];
+                    /**
+                     * @description What attempts that a retry replaced had spent on the flow.
+                     * @default {
+                     *       "inputTokens": null,
+                     *       "outputTokens": null,
+                     *       "costUsd": null,
+                     *       "calls": 0,
+                     *       "cachedCalls": 0
+                     *     }
+                     */
+                    earlierUsage?: components["schemas"]["Usage"];
+                    /**
+                     * @description What embedding the knowledge took, by model, if that fell to this execution. It is no part of the answer.
+                     * @default {}
+                     */
+                    indexing?: {
+                        [key: string]: components["schemas"]["Usage"];
+                    };
+                    /**
+                     * @description All the flow's routes and stubbed steps, by which evaluators tell one that was not reached from a misspelt one.
+                     * @default []
+                     */
+                    routes?: components["schemas"]["KnownRoute"][];
+                    /** @default [] */
+                    stubs?: string[];
+                    /** @default null */
+                    stage?: components["schemas"]["Stage"] | null;
+                    /**
+                     * @description The answer is another run's, which paid for it.
+                     * @default false
+                     */
+                    reused?: boolean;
+                    /** @default null */
+                    cause?: components["schemas"]["Cause"] | null;
+                    /**
+                     * Format: int64
+                     * @description How many Errors this result replaced.
+                     * @default 0
+                     */
+                    retried?: number;
+                    /**
+                     * @description One of those Errors was a reply that could not be used.
+                     * @default false
+                     */
+                    replacedUnusable?: boolean;
+                    /**
+                     * @description Whether Evalgate took a secret out. It is kept only for an answer with the mark, which the application may
+                     *     have written itself. Version 0.1.0 did not record it.
+                     * @default null
+                     */
+                    redacted?: boolean | null;
+                }
+            ][][];
+        };
+        /** @description The hash of the cases that a run would ask. */
+        CasesHash: {
+            hash: string;
+            /** Format: int64 */
+            cases: number;
+        };
+        /**
+         * @description Why a call or a step gave an Error, as far as that bears on trying it again.
+         * @enum {string}
+         */
+        Cause: "outage" | "rejected" | "unusable";
+        /** @enum {string} */
+        Change: "better" | "worse" | "undecided";
+        ChatAnswer: {
+            role?: components["schemas"]["HistoryRole"] | null;
+            content?: string | null;
+        };
+        ChatChoice: {
+            /** Format: int32 */
+            index: number;
+            message?: components["schemas"]["ChatAnswer"] | null;
+            delta?: components["schemas"]["ChatAnswer"] | null;
+            finish_reason?: components["schemas"]["FinishReason"] | null;
+        };
+        /** @description This is a whole reply, or one chunk of a stream. */
+        ChatCompletion: {
+            /** @description The id of the answer's message, by which it can be rated. */
+            id: string;
+            /** Format: int64 */
+            created: number;
+            model: string;
+            object: string;
+            choices: components["schemas"]["ChatChoice"][];
+            usage?: components["schemas"]["TokenUsage"] | null;
+        };
+        /** @description The flow does its own sampling, so `temperature` and the like are ignored. */
+        ChatCompletionRequest: {
+            /** @description The flow's id, or its name. */
+            model: string;
+            messages: components["schemas"]["ChatTurn"][];
+            stream?: boolean | null;
+            stream_options?: components["schemas"]["StreamOptions"] | null;
+            /**
+             * Format: int32
+             * @description The server refuses any number but 1.
+             */
+            n?: number | null;
+            /** @description The server refuses a list that is not empty. */
+            tools?: string[];
+        };
+        /** @description The content is text, or a list of parts that each have `text`. */
+        ChatContent: string | components["schemas"]["ContentPart"][];
+        /**
+         * @description Who wrote a stored chat message.
+         * @enum {string}
+         */
+        ChatRole: "userMessage" | "apiMessage";
+        ChatTurn: {
+            role: components["schemas"]["HistoryRole"];
+            content?: components["schemas"]["ChatContent"] | null;
+        };
+        CheckCase: {
+            question: string;
+            expected?: string | null;
+            live?: components["schemas"]["CheckSide"] | null;
+            draft?: components["schemas"]["CheckSide"] | null;
+            /** @description The two answers are the same, apart from letter case and spacing. */
+            same?: boolean | null;
+        };
+        CheckComparison: {
+            /** @description This says how the draft did against Live. */
+            verdict: components["schemas"]["Change"];
+            /** Format: double */
+            pValue?: number | null;
+            difference?: components["schemas"]["RateDifference"] | null;
+            /** Format: int64 */
+            regressed: number;
+            /** Format: int64 */
+            fixed: number;
+            /** @description Where they began, the most regressions first. */
+            groups: components["schemas"]["FlipGroup"][];
+        };
+        CheckLimits: {
+            defaultCount: number;
+            maxCount: number;
+            maxQuestionLength: number;
+        };
+        CheckOverview: {
+            /** @description Why no check can be started. */
+            unavailable?: string | null;
+            /** @description The recent ones that a check would ask. */
+            questions: components["schemas"]["Question"][];
+            riskySteps: components["schemas"]["RiskyStep"][];
+            limits: components["schemas"]["CheckLimits"];
+            liveEmpty: boolean;
+            check?: components["schemas"]["CheckView"] | null;
+        };
+        CheckSide: {
+            text: string;
+            error?: string | null;
+            /** Format: int64 */
+            tokens?: number | null;
+            /** Format: int64 */
+            ms: number;
+            /** Format: double */
+            estimatedCostUsd?: number | null;
+            scores: components["schemas"]["SideScore"][];
+        };
+        /**
+         * @description A run's status, in the words of the routes for checks.
+         * @enum {string}
+         */
+        CheckStatus: "running" | "done" | "stopped" | "failed";
+        CheckSummary: {
+            /** Format: int64 */
+            ran: number;
+            /** Format: int64 */
+            same: number;
+            /** Format: int64 */
+            changed: number;
+            /** Format: int64 */
+            errors: number;
+            /** Format: int64 */
+            liveTokens?: number | null;
+            /** Format: int64 */
+            draftTokens?: number | null;
+            /** Format: int64 */
+            liveMedianMs?: number | null;
+            /** Format: int64 */
+            draftMedianMs?: number | null;
+            scores: components["schemas"]["BothScores"];
+        };
+        CheckVerdict: components["schemas"]["GateOutcome"] & {
+            /** @description It is `passed` or `failed`. */
+            result: components["schemas"]["AttemptState"];
+        };
+        CheckView: {
+            id: string;
+            status: components["schemas"]["CheckStatus"];
+            stopReason?: string | null;
+            error?: string | null;
+            /**
+             * Format: int64
+             * @description `total` and `completed` count questions.
+             */
+            total: number;
+            /** Format: int64 */
+            completed: number;
+            draftHash: string;
+            draftChanged: boolean;
+            matchesPublishGate: boolean;
+            datasetId?: string | null;
+            /** @description The first 200, unless `page` and `limit` say otherwise. Failing fast, only those that were asked. */
+            cases: components["schemas"]["CheckCase"][];
+            summary: components["schemas"]["CheckSummary"];
+            verdict?: components["schemas"]["CheckVerdict"] | null;
+            comparison?: components["schemas"]["CheckComparison"] | null;
+            /** @description Settings that may not do what their author expects. They quote evaluators and cases, so not everyone gets them. */
+            notes: string[];
+            createdDate: string;
+        };
+        /** @description A document that an answer rests on. */
+        Citation: {
+            source: string;
+            title: string;
+            url?: string | null;
+        };
+        /** @description Columns go by their names in the file. Without a header they are `column1`, `column2` and so on. */
+        Columns: {
+            input?: string | null;
+            expected?: string | null;
+            variables: string[];
+        };
+        /** @description A program and its arguments. No shell is used. */
+        CommandLine: string[];
+        CommandStep: {
+            id?: string | null;
+            run: components["schemas"]["CommandLine"];
+        };
+        ComparedSide: {
+            run: string;
+            variant: string;
+            /** Format: double */
+            costUsd?: number | null;
+            /**
+             * Format: double
+             * @description The mean of the answers.
+             */
+            latencyMs?: number | null;
+        };
+        Comparison: {
+            a: components["schemas"]["ComparedSide"];
+            b: components["schemas"]["ComparedSide"];
+            verdict: components["schemas"]["Change"];
+            /**
+             * Format: double
+             * @description This and `difference` are absent if a side stopped early, because the cases that it asked were picked for
+             *     failing.
+             */
+            pValue?: number | null;
+            difference?: components["schemas"]["RateDifference"] | null;
+            pairs: components["schemas"]["Pairs"];
+            regressed: string[];
+            fixed: string[];
+            added: string[];
+            removed: string[];
+            /** @description These cases have another expected output. */
+            changed: string[];
+            /** @description These cases have no Pass or Fail on one side or both. */
+            errored: string[];
+            /**
+             * Format: int64
+             * @description These two count the `errored` cases that passed in A, and those that failed there.
+             */
+            erroredAfterPass: number;
+            /** Format: int64 */
+            erroredAfterFail: number;
+            /** @description All regressed and fixed cases by where they began, the group with the most regressions first. */
+            groups?: components["schemas"]["FlippedCases"][];
+            /** @description The first cases of each group, with both answers. */
+            flips: components["schemas"]["Flip"][];
+        };
+        /** @enum {string} */
+        ConfidenceOrigin: "tokens" | "stated";
+        /** @description One cell of a confusion matrix. */
+        Confusion: {
+            expected: string;
+            /** @description No route is taken where routing broke. */
+            taken?: string | null;
+            /** Format: int64 */
+            count: number;
+        };
+        /** @description In a change, what is absent stays as it is. */
+        ConnectionChange: {
+            /** @description Flows refer to it by this name, which never changes. */
+            name?: string | null;
+            provider?: components["schemas"]["Provider"] | null;
+            baseUrl?: string | null;
+            /** @description Empty text means no key. */
+            apiKey?: string | null;
+            /** @description The server always refuses this, because it does not read its environment for a user. */
+            apiKeyEnv?: string | null;
+            apiKeyHeader?: string | null;
+            headers?: {
+                [key: string]: string;
+            } | null;
+            /** @description `from` and `username` belong to an `smtp` connection. Its password is `apiKey`. */
+            from?: string | null;
+            username?: string | null;
+            thinking?: components["schemas"]["Thinking"] | null;
+            /** Format: int32 */
+            retries?: number | null;
+            /** Format: double */
+            requestsPerMinute?: number | null;
+            /** @description Each model's name has its prices, in US dollars for a million tokens. */
+            prices?: {
+                [key: string]: components["schemas"]["Price"];
+            } | null;
+        };
+        ConnectionView: {
+            id: string;
+            name: string;
+            provider: components["schemas"]["Provider"];
+            /** @description The URL is shown without its query, which may hold a key. */
+            baseUrl?: string | null;
+            hasKey: boolean;
+            apiKeyHeader?: string | null;
+            headerNames: string[];
+            from?: string | null;
+            username?: string | null;
+            thinking: components["schemas"]["Thinking"];
+            /** Format: int32 */
+            retries?: number | null;
+            /** Format: double */
+            requestsPerMinute?: number | null;
+            prices: {
+                [key: string]: components["schemas"]["Price"];
+            };
+            /** @description It belongs to another workspace. */
+            shared: boolean;
+            sharedWith: string[];
+            createdDate: string;
+            updatedDate: string;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        ConnectionViewListing: components["schemas"]["ConnectionView"][] | components["schemas"]["ConnectionViewPage"];
+        ConnectionViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["ConnectionView"][];
+        };
+        ContentPart: {
+            text?: string | null;
+        };
+        Corrected: {
+            /** @description The list is empty until the evaluation is complete. */
+            judges: components["schemas"]["CorrectedJudge"][];
+        };
+        CorrectedJudge: {
+            evaluatorId: string;
+            name: string;
+            /** @description This is the agreement of the rubric and the model that the evaluation used. */
+            agreement: components["schemas"]["Agreement"];
+            /** @description Each has `variant`, `cases`, `raw`, and `corrected` or else a `reason`. Empty while that judge has no labels. */
+            variants: components["schemas"]["Correction"][];
+        };
+        /** @description One judge's pass rate over one variant's cases. */
+        Correction: {
+            variant: string;
+            cases: components["schemas"]["Counts"];
+            raw?: components["schemas"]["EstimatedRate"] | null;
+            corrected?: components["schemas"]["EstimatedRate"] | null;
+            /** @description Why there is no corrected rate. */
+            reason?: string | null;
+        };
+        /** @enum {string} */
+        Count: "cases" | "scores";
+        Counts: {
+            /**
+             * Format: int64
+             * @description In a summary this counts all that the run planned, finished or not.
+             */
+            total: number;
+            /** Format: int64 */
+            passed: number;
+            /** Format: int64 */
+            failed: number;
+            /** Format: int64 */
+            errored: number;
+        };
+        /** @description The last rating that a scan read. */
+        Cursor: {
+            /** @description The date is written as `YYYY-MM-DD HH:MM:SS.ffffff`. */
+            createdDate: string;
+            id: string;
+        };
+        DatasetChange: {
+            name?: string | null;
+            description?: string | null;
+        };
+        DatasetView: {
+            id: string;
+            name: string;
+            description: string;
+            /** Format: int64 */
+            rowCount: number;
+            createdDate: string;
+            updatedDate: string;
+            /** @description What had to be inferred while reading an upload. */
+            notes?: string[];
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        DatasetViewListing: components["schemas"]["DatasetView"][] | components["schemas"]["DatasetViewPage"];
+        DatasetViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["DatasetView"][];
+        };
+        DecideStep: {
+            id?: string | null;
+            model: components["schemas"]["Model"];
+            /** Format: double */
+            threshold?: number;
+            options?: components["schemas"]["RequestOptions"];
+        };
+        Deleted: {
+            /** Format: int64 */
+            affected: number;
+        };
+        Diff: {
+            sha: string;
+            against?: string | null;
+            changes: components["schemas"]["FlowDifference"][];
+        };
+        DraftAnswer: {
+            text?: string | null;
+            error?: string | null;
+            execution: components["schemas"]["Execution"];
+        };
+        DraftChange: {
+            flowData: components["schemas"]["FlowSource"];
+            /** @description The draft that the caller last saw, or null if they saw none. */
+            expectedDraftHash?: string | null;
+        };
+        DraftStatus: {
+            /** @description Whether the server has drafts. */
+            enabled: boolean;
+            mode: components["schemas"]["SaveMode"];
+            publishInstantly: boolean;
+            publishGate: components["schemas"]["GateView"];
+            draft?: components["schemas"]["DraftView"] | null;
+            lastPublished?: components["schemas"]["LastPublished"] | null;
+        };
+        DraftView: {
+            flowData: components["schemas"]["Flow"];
+            hash: string;
+            knowledgeHash?: string | null;
+            /** @description Live changed after the draft began. */
+            stale: boolean;
+            updatedDate: string;
+            updatedBy: string;
+        };
+        /**
+         * @description What a test does with a step that has an outside effect.
+         * @enum {string}
+         */
+        EffectInTests: "sent" | "stubbed" | "error";
+        EmailStep: {
+            id?: string | null;
+            connection: string;
+            /** @description This is one address, so that a value cannot add recipients. */
+            to: components["schemas"]["Template"];
+            subject: components["schemas"]["Template"];
+            body: components["schemas"]["Template"];
+            stub?: unknown;
+        };
+        EmbedStep: {
+            id?: string | null;
+            model: components["schemas"]["Model"];
+        };
+        /**
+         * @description What ended a conversation.
+         * @enum {string}
+         */
+        EndedBy: "answer" | "toolCall" | "user" | "maxSteps" | "maxTurns";
+        /** @description Every refusal and every failure has this shape. */
+        Error: {
+            /** Format: int32 */
+            statusCode: number;
+            /** @description It is always false. */
+            success: boolean;
+            message: string;
+            stack: components["schemas"]["NoStack"];
+            code: components["schemas"]["ErrorCode"];
+            error?: components["schemas"]["OpenAiError"] | null;
+        };
+        /**
+         * @description Programs read this code, as an error's message may change.
+         * @enum {string}
+         */
+        ErrorCode: "ACCOUNT_EXISTS" | "ALREADY_MEMBER" | "ALREADY_RATED" | "AMBIGUOUS" | "BASE_IN_USE" | "BUDGET_USED_UP" | "CHECK_RUNNING" | "DATASET_CHANGED" | "DRAFT_CHANGED" | "DRAFT_EXISTS" | "EVIDENCE" | "FLOW_FAILED" | "FORBIDDEN" | "GATE_BLOCKED" | "ID_TAKEN" | "INTERNAL" | "INVALID" | "IN_USE" | "LIVE_CHANGED" | "LOCAL_RUN" | "NAME_TAKEN" | "NOTHING_LIVE" | "NOT_A_JUDGE" | "NOT_DUE" | "NOT_FOUND" | "NO_DRAFT" | "NO_SUITE" | "OWNER_EXISTS" | "RUNNING" | "STOPPED_EARLY" | "TOO_LARGE" | "TOO_MANY_REQUESTS" | "UNAUTHENTICATED" | "UNAVAILABLE" | "UNHEALTHY" | "WRONG_METHOD" | "UNKNOWN";
+        Estimate: {
+            /** Format: int64 */
+            executions: number;
+            /** Format: int64 */
+            calls: number;
+            /** Format: int64 */
+            inputTokens: number;
+            /** Format: int64 */
+            outputTokens: number;
+            /**
+             * Format: double
+             * @description The cost is absent if any model has no price.
+             */
+            costUsd?: number | null;
+            models: components["schemas"]["ModelEstimate"][];
+            /** @description The ids of the earlier runs that were read. */
+            basedOn: string[];
+            /** @description The flow calls a service or a command, whose own use of models cannot be seen. */
+            hasOutsideSteps: boolean;
+        };
+        /** @description A share, with its 95% interval. */
+        EstimatedRate: {
+            /** Format: double */
+            rate: number;
+            /** Format: double */
+            low: number;
+            /** Format: double */
+            high: number;
+        };
+        EvaluationDeletion: {
+            ids: string[];
+            isDeleteAllVersion?: boolean | null;
+        };
+        /**
+         * @description A run's status, in the words of the routes for evaluations.
+         * @enum {string}
+         */
+        EvaluationStatus: "pending" | "completed" | "cancelled" | "error";
+        EvaluationVersion: {
+            id: string;
+            runDate: string;
+            /** Format: int32 */
+            version: number;
+        };
+        EvaluationVersions: {
+            /** @description The oldest first. */
+            versions: components["schemas"]["EvaluationVersion"][];
+        };
+        EvaluationView: {
+            id: string;
+            name: string;
+            /** Format: int32 */
+            version: number;
+            status: components["schemas"]["EvaluationStatus"];
+            stopReason?: string | null;
+            verdict?: components["schemas"]["Verdict"] | null;
+            /**
+             * Format: double
+             * @description The pass rate covers all scores, from 0 to 100 with two decimals. It is there once the evaluation has ended.
+             */
+            passRate?: number | null;
+            cases?: components["schemas"]["Counts"] | null;
+            interval?: components["schemas"]["Interval"] | null;
+            /**
+             * Format: int64
+             * @description `total` and `completed` count executions.
+             */
+            total: number;
+            /** Format: int64 */
+            completed: number;
+            datasetId?: string | null;
+            datasetName?: string | null;
+            /** @description This list, `chatflowName` and `chatflowSha` have one item for each variant. */
+            chatflowId: string[];
+            chatflowName: string[];
+            chatflowSha: string[];
+            evaluatorIds: string[];
+            judge?: string | null;
+            stage?: components["schemas"]["Stage"] | null;
+            /** @description The evaluation whose stored answers were scored. */
+            regradeOf?: string | null;
+            /** @description It stopped once it could not pass, so it has no `passRate` or `interval`. */
+            stoppedEarly: boolean;
+            /** @description It is null for a run of the command line. */
+            author?: string | null;
+            runDate: string;
+            createdDate: string;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        EvaluationViewListing: components["schemas"]["EvaluationView"][] | components["schemas"]["EvaluationViewPage"];
+        EvaluationViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["EvaluationView"][];
+        };
+        Evaluator: {
+            type: components["schemas"]["EvaluatorType"];
+            name?: string | null;
+            not?: boolean;
+            required?: boolean;
+            value?: components["schemas"]["EvaluatorValue"] | null;
+            ignoreCase?: boolean | null;
+            /** Format: double */
+            tolerance?: number | null;
+            path?: components["schemas"]["JsonPath"] | null;
+            step?: string | null;
+            operator?: string | null;
+            measure?: components["schemas"]["Measure"] | null;
+            schema?: components["schemas"]["JsonSchema"] | null;
+            run?: components["schemas"]["CommandLine"] | null;
+            rubric?: components["schemas"]["Template"] | null;
+            prompt?: string | null;
+            outputSchema?: components["schemas"]["GradeProperty"][] | null;
+            sample?: string | null;
+            model?: components["schemas"]["Model"] | null;
+            /** Format: double */
+            threshold?: number | null;
+            /** Format: int32 */
+            samples?: number | null;
+            match?: components["schemas"]["Match"] | null;
+            all?: boolean | null;
+            allowFence?: boolean | null;
+            sees?: components["schemas"]["Material"][] | null;
+            /** Format: double */
+            temperature?: number | null;
+            /** Format: int32 */
+            maxTokens?: number | null;
+            options?: components["schemas"]["RequestOptions"] | null;
+        };
+        /** @description An evaluator, as in a suite file. A new one needs `name` and `type`. A change of the same type keeps the fields that it leaves out, and clears those that are null. */
+        EvaluatorFields: {
+            type?: components["schemas"]["EvaluatorType"];
+            name?: string | null;
+            not?: boolean;
+            required?: boolean;
+            value?: components["schemas"]["EvaluatorValue"] | null;
+            ignoreCase?: boolean | null;
+            /** Format: double */
+            tolerance?: number | null;
+            path?: components["schemas"]["JsonPath"] | null;
+            step?: string | null;
+            operator?: string | null;
+            measure?: components["schemas"]["Measure"] | null;
+            schema?: components["schemas"]["JsonSchema"] | null;
+            run?: components["schemas"]["CommandLine"] | null;
+            rubric?: components["schemas"]["Template"] | null;
+            prompt?: string | null;
+            outputSchema?: components["schemas"]["GradeProperty"][] | null;
+            sample?: string | null;
+            model?: components["schemas"]["Model"] | null;
+            /** Format: double */
+            threshold?: number | null;
+            /** Format: int32 */
+            samples?: number | null;
+            match?: components["schemas"]["Match"] | null;
+            all?: boolean | null;
+            allowFence?: boolean | null;
+            sees?: components["schemas"]["Material"][] | null;
+            /** Format: double */
+            temperature?: number | null;
+            /** Format: int32 */
+            maxTokens?: number | null;
+            options?: components["schemas"]["RequestOptions"] | null;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        EvaluatorListing: components["schemas"]["Evaluator"][] | components["schemas"]["EvaluatorPage"];
+        EvaluatorPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["Evaluator"][];
+        };
+        EvaluatorTrial: {
+            /** @description It needs no name, and need not be saved. */
+            evaluator: components["schemas"]["EvaluatorFields"];
+            input?: string | null;
+            expected?: string | null;
+            vars?: {
+                [key: string]: unknown;
+            } | null;
+            answer: string;
+        };
+        /** @enum {string} */
+        EvaluatorType: "exact" | "contains" | "regex" | "number" | "jsonPath" | "jsonSchema" | "text" | "json" | "numeric" | "llm" | "judge" | "similar" | "route" | "source" | "effect" | "command";
+        /** @description What the answer is compared with: a template, or a list of templates. The default is the expected output. */
+        EvaluatorValue: string | number | boolean | unknown[] | Record<string, never>;
+        EvaluatorView: components["schemas"]["Evaluator"] & {
+            id: string;
+            createdDate: string;
+            updatedDate: string;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        EvaluatorViewListing: components["schemas"]["EvaluatorView"][] | components["schemas"]["EvaluatorViewPage"];
+        EvaluatorViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["EvaluatorView"][];
+        };
+        Execution: {
+            /**
+             * @description The last answer. It is absent when the execution broke.
+             * @default null
+             */
+            output: string | null;
+            /**
+             * @description The messages that followed the input, where those are more than the output.
+             * @default []
+             */
+            messages?: components["schemas"]["Message"][];
+            /** @default answer */
+            endedBy?: components["schemas"]["EndedBy"];
+            /** @default null */
+            failure?: components["schemas"]["Failure"] | null;
+            /** @default answered */
+            answerKind: components["schemas"]["AnswerKind"];
+            /**
+             * Format: int64
+             * @description The latency leaves out the time spent waiting for a turn or for a retry.
+             * @default 0
+             */
+            latencyMs: number;
+            /** @default [] */
+            steps: components["schemas"]["StepRecord"][];
+            /** @default [] */
+            passages?: components["schemas"]["Passage"][];
+            /** @default [] */
+            scores: components["schemas"]["Score"][];
+            /**
+             * @description What attempts that a retry replaced had spent on the flow.
+             * @default {
+             *       "inputTokens": null,
+             *       "outputTokens": null,
+             *       "costUsd": null,
+             *       "calls": 0,
+             *       "cachedCalls": 0
+             *     }
+             */
+            earlierUsage?: components["schemas"]["Usage"];
+            /**
+             * @description What embedding the knowledge took, by model, if that fell to this execution. It is no part of the answer.
+             * @default {}
+             */
+            indexing?: {
+                [key: string]: components["schemas"]["Usage"];
+            };
+            /**
+             * @description All the flow's routes and stubbed steps, by which evaluators tell one that was not reached from a misspelt one.
+             * @default []
+             */
+            routes?: components["schemas"]["KnownRoute"][];
+            /** @default [] */
+            stubs?: string[];
+            /** @default null */
+            stage?: components["schemas"]["Stage"] | null;
+            /**
+             * @description The answer is another run's, which paid for it.
+             * @default false
+             */
+            reused?: boolean;
+            /** @default null */
+            cause?: components["schemas"]["Cause"] | null;
+            /**
+             * Format: int64
+             * @description How many Errors this result replaced.
+             * @default 0
+             */
+            retried?: number;
+            /**
+             * @description One of those Errors was a reply that could not be used.
+             * @default false
+             */
+            replacedUnusable?: boolean;
+            /**
+             * @description Whether Evalgate took a secret out. It is kept only for an answer with the mark, which the application may
+             *     have written itself. Version 0.1.0 did not record it.
+             * @default null
+             */
+            redacted?: boolean | null;
+        };
+        ExecutionView: components["schemas"]["Execution"] & {
+            id: string;
+            chatflowid: string;
+            /** @description This is the sha of the version that ran. */
+            sha: string;
+            start: components["schemas"]["Start"];
+            asked: components["schemas"]["Case"];
+            createdDate: string;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        ExecutionViewListing: components["schemas"]["ExecutionView"][] | components["schemas"]["ExecutionViewPage"];
+        ExecutionViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["ExecutionView"][];
+        };
+        Failure: {
+            /** @description Where it arose: a step's id or kind, `postProcess`, or `case`. */
+            stage: string;
+            message: string;
+        };
+        FeedbackChange: {
+            rating?: components["schemas"]["Rating"] | null;
+            content?: string | null;
+        };
+        FeedbackView: {
+            id: string;
+            chatflowid: string;
+            chatId: string;
+            messageId: string;
+            rating: components["schemas"]["Rating"];
+            content?: string | null;
+            createdDate: string;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        FeedbackViewListing: components["schemas"]["FeedbackView"][] | components["schemas"]["FeedbackViewPage"];
+        FeedbackViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["FeedbackView"][];
+        };
+        /** @description These may also be the fields of a multipart form, beside a file. */
+        FileFields: {
+            /**
+             * @description The file is sent as `data:MIME;base64,DATA,filename:NAME`, and may have any format.
+             * @default null
+             */
+            csvFile?: string | null;
+            /**
+             * @description If it is absent, the first row is a header only if it has known names.
+             * @default null
+             */
+            firstRowHeaders?: boolean | null;
+            /** @default null */
+            inputColumn?: string | null;
+            /** @default null */
+            expectedColumn?: string | null;
+            /** @default null */
+            idColumn?: string | null;
+            /** @default null */
+            sheet?: string | null;
+            /** @default null */
+            delimiter?: string | null;
+            /** @default null */
+            encoding?: string | null;
+        };
+        FilePreview: {
+            columns: components["schemas"]["Columns"];
+            /** @description The first ten cases, as they would be stored. */
+            rows: components["schemas"]["Case"][];
+            /** Format: int64 */
+            total: number;
+            /** @description What had to be inferred. */
+            notes: string[];
+        };
+        /** @enum {string} */
+        FinishReason: "stop" | "length";
+        Flip: {
+            /** @default  */
+            caseId: string;
+            /** @default false */
+            regressed: boolean;
+            /** @default  */
+            input: string;
+            /** @default null */
+            expected: string | null;
+            /** @default null */
+            a: string | null;
+            /** @default null */
+            b: string | null;
+            /** @default judge */
+            beganAt: components["schemas"]["Phase"];
+            /**
+             * @description That step's id or kind, and what it gave on each side that has it. None if the judge alone differs.
+             * @default null
+             */
+            step: string | null;
+            /** @default null */
+            stepA: string | null;
+            /** @default null */
+            stepB: string | null;
+        };
+        FlipGroup: {
+            beganAt: components["schemas"]["Phase"];
+            regressed: number;
+            fixed: number;
+        };
+        FlippedCases: {
+            beganAt: components["schemas"]["Phase"];
+            regressed: string[];
+            fixed: string[];
+        };
+        Flow: {
+            start?: components["schemas"]["Start"];
+            schedule?: components["schemas"]["FlowSchedule"] | null;
+            steps: components["schemas"]["Step"][];
+            postProcess?: components["schemas"]["Template"] | null;
+            /** @description A folder, or on a server the name of a knowledge base. */
+            knowledge?: string | null;
+        };
+        /** @description In a change, what is absent stays as it is. */
+        FlowChange: {
+            name?: string | null;
+            type?: components["schemas"]["FlowType"] | null;
+            flowData?: components["schemas"]["FlowSource"] | null;
+            /** @description The only key that may ask this flow. */
+            apikeyid?: string | null;
+            isPublic?: boolean | null;
+        };
+        /** @enum {string} */
+        FlowChangeKind: "added" | "removed" | "changed" | "moved";
+        FlowDifference: {
+            /**
+             * @description A step's id, or its kind with its rank among those that have none, after the id of any route that it is in.
+             *     Absent for a field of the flow itself.
+             */
+            step?: string | null;
+            field?: string | null;
+            change: components["schemas"]["FlowChangeKind"];
+            before: unknown;
+            after: unknown;
+        };
+        FlowSchedule: {
+            cron: string;
+            timezone?: string | null;
+            input?: string;
+        };
+        /** @description A flow's definition, as an object or as JSON or YAML in a string. */
+        FlowSource: components["schemas"]["Flow"] | string;
+        FlowSuite: {
+            enabled: boolean;
+            datasetId?: string | null;
+            evaluatorIds: string[];
+            /** Format: int32 */
+            threshold: number;
+            count: components["schemas"]["Count"];
+            noRegression?: components["schemas"]["NoRegression"] | null;
+            judgeModel?: components["schemas"]["Model"] | null;
+            /** Format: int32 */
+            judgeSamples: number;
+            /** Format: int32 */
+            repeats: number;
+            /** Format: double */
+            caseThreshold: number;
+            /** @description Only the owner can change any of this. */
+            locked: boolean;
+        };
+        FlowText: {
+            /** @description The definition, as an object or as JSON or YAML in a string. */
+            flowData: components["schemas"]["FlowSource"];
+            /** @description The server also checks that the workspace has the connections that the flow names. */
+            checkConnections?: boolean;
+        };
+        /** @enum {string} */
+        FlowType: "CHATFLOW" | "AGENTFLOW" | "ASSISTANT" | "HARNESS" | "ETL";
+        FlowView: {
+            id: string;
+            name: string;
+            type: components["schemas"]["FlowType"];
+            flowData?: components["schemas"]["Flow"] | null;
+            liveSha?: string | null;
+            knowledgeHash?: string | null;
+            hasDraft: boolean;
+            isGated: boolean;
+            apikeyid?: string | null;
+            isPublic: boolean;
+            createdDate: string;
+            updatedDate: string;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        FlowViewListing: components["schemas"]["FlowView"][] | components["schemas"]["FlowViewPage"];
+        FlowViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["FlowView"][];
+        };
+        FromExecution: {
+            datasetId: string;
+            executionId: string;
+            /** @description The expected answer: by default the real one. */
+            output?: string | null;
+        };
+        FromFailures: {
+            datasetId: string;
+            flowId: string;
+            /**
+             * Format: int32
+             * @description How far to look back: 30 by default.
+             */
+            days?: number | null;
+        };
+        FromMessage: {
+            datasetId: string;
+            messageId: string;
+            /** @description The expected answer: by default the real one. */
+            output?: string | null;
+        };
+        FromQuestions: {
+            flowId: string;
+            name?: string | null;
+            description?: string | null;
+            questionIds: string[];
+        };
+        FromRatings: {
+            datasetId: string;
+            flowId: string;
+            rating: components["schemas"]["Rating"];
+            /**
+             * Format: int64
+             * @description How far to look back, from 1 to 90.
+             */
+            days: number;
+            /** @description The limit is at most 500, which is the default. */
+            limit?: number | null;
+            dryRun?: boolean | null;
+            cursor?: components["schemas"]["Cursor"] | null;
+            /** @description A write names the ratings that its dry run returned. */
+            feedbackIds?: string[] | null;
+        };
+        Gate: {
+            /**
+             * Format: double
+             * @description The percentage that must pass. It is 100 by default.
+             */
+            threshold?: number;
+            count?: components["schemas"]["Count"];
+            noRegression?: components["schemas"]["NoRegression"] | null;
+        };
+        /** @description How a variant did against a mark. */
+        GateOutcome: {
+            hasPassed: boolean;
+            /** @description Only Errors were in the way, so the same draft may pass another time. */
+            isUndecided?: boolean;
+            /** Format: double */
+            threshold: number;
+            /** Format: double */
+            passRate: number;
+            /** Format: int64 */
+            passed: number;
+            /** Format: int64 */
+            failed: number;
+            /** Format: int64 */
+            errored: number;
+            /** @description It stopped once it could not pass. The figures are then only of what it asked, which is no random sample. */
+            stoppedEarly?: boolean;
+            /** @description Why it failed, beyond missing the mark. */
+            objections: string[];
+        };
+        GateResult: components["schemas"]["GateOutcome"] & {
+            checkId: string;
+            draftHash: string;
+            /** @description It is `passed` or `failed`. */
+            verdict: components["schemas"]["AttemptState"];
+            checkedAt: string;
+        };
+        GateView: components["schemas"]["FlowSuite"] & {
+            /** @description Why Publish would be refused. */
+            block?: string | null;
+            result?: components["schemas"]["GateResult"] | null;
+        };
+        GenerateStep: {
+            id?: string | null;
+            model: components["schemas"]["Model"];
+            reserves?: components["schemas"]["Model"][];
+            system?: components["schemas"]["Template"] | null;
+            prompt?: components["schemas"]["Template"] | null;
+            /** Format: double */
+            temperature?: number | null;
+            /** Format: int32 */
+            maxTokens?: number | null;
+            schema?: components["schemas"]["JsonSchema"] | null;
+            options?: components["schemas"]["RequestOptions"];
+        };
+        GradeProperty: {
+            property: string;
+            type: components["schemas"]["PropertyType"];
+            description?: string;
+            required?: boolean;
+            /** @description The row number that some clients' schema builders send along. */
+            id?: unknown;
+        };
+        Grid: {
+            evaluation: components["schemas"]["EvaluationView"];
+            /**
+             * @description The variants are as in the JSON report, but a comparison's lists of cases are empty. While a large run goes on
+             *     they lag a little.
+             */
+            variants: components["schemas"]["VariantSummary"][];
+            /** @description The notes are those of the JSON report. */
+            notes: string[];
+            cases: components["schemas"]["GridRow"][];
+            /**
+             * Format: int64
+             * @description It is null at the end. A request looks only so far, so a page that is short or empty may still have a `next`.
+             */
+            next?: number | null;
+        };
+        GridCell: {
+            /** @description The result covers all the case's repeats. */
+            result: components["schemas"]["Outcome"];
+            flaky: boolean;
+            /** @description `output` and `latencyMs` come from the repeat that best shows the result. */
+            output?: string | null;
+            /** @description Why an execution broke, or an evaluator gave an Error. */
+            error?: string | null;
+            /** Format: int64 */
+            latencyMs: number;
+            /** @description A judge's samples did not agree. */
+            disagreed: boolean;
+        };
+        GridRow: {
+            /** Format: int64 */
+            position: number;
+            caseId: string;
+            /** @description Its variables as JSON, if it has nothing else. Texts end after 500 characters. */
+            input: string;
+            expected?: string | null;
+            /** @description A cell is null for a variant that has not finished this case. */
+            cells: (components["schemas"]["GridCell"] | null)[];
+        };
+        Health: {
+            /** @description It is always `ok`. */
+            status: string;
+            version: string;
+        };
+        /** @description An earlier turn has `role` and `content`, or `type` and `message`. Some clients send all four, with nulls. */
+        HistoryItem: {
+            /**
+             * @example user
+             * @example assistant
+             * @example userMessage
+             * @example apiMessage
+             */
+            role?: string | null;
+            /**
+             * @example userMessage
+             * @example apiMessage
+             */
+            type?: string | null;
+            content?: string | null;
+            message?: string | null;
+        };
+        HistoryMessage: {
+            role: components["schemas"]["HistoryRole"];
+            content: string;
+        };
+        /** @enum {string} */
+        HistoryRole: "user" | "assistant" | "system";
+        /** @description The body of a request. Each string in it is a template. */
+        HttpBody: unknown;
+        /** @description An HTTP method. The default is POST with a body, and otherwise GET. */
+        HttpMethod: string;
+        HttpStep: {
+            id?: string | null;
+            /** @description The connection supplies the key, pacing and retries, and the base of a relative `url`. */
+            connection?: string | null;
+            url: components["schemas"]["Template"];
+            method?: components["schemas"]["HttpMethod"] | null;
+            headers?: {
+                [key: string]: components["schemas"]["Template"];
+            };
+            body?: components["schemas"]["HttpBody"] | null;
+            answer?: components["schemas"]["JsonPath"] | null;
+            safeInTests?: boolean;
+            stub?: unknown;
+        };
+        ImportedLabels: {
+            /** @description An answer that had a label already now has the file's. */
+            imported: number;
+            notes: string[];
+        };
+        IndexStep: {
+            id?: string | null;
+            /** @description The name of the knowledge base. */
+            knowledge: string;
+        };
+        Interval: {
+            /** Format: double */
+            low: number;
+            /** Format: double */
+            high: number;
+            judgeNoise: boolean;
+        };
+        InvitationView: {
+            id: string;
+            email?: string | null;
+            roleId?: string | null;
+            expiresDate: string;
+            /** @description The link is shown only once. Pass it on to the person. */
+            link?: string | null;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        InvitationViewListing: components["schemas"]["InvitationView"][] | components["schemas"]["InvitationViewPage"];
+        InvitationViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["InvitationView"][];
+        };
+        /** @description A JSONPath, such as `$.answer`. */
+        JsonPath: string;
+        /** @description A JSON Schema. */
+        JsonSchema: {
+            [key: string]: unknown;
+        };
+        /** @description One of a judge's verdicts on an answer. */
+        JudgeSample: {
+            result: components["schemas"]["Outcome"];
+            /** Format: double */
+            score?: number | null;
+            /** @description The judge's reason, or the cause of an Error. */
+            reason: string;
+            raw?: string | null;
+        };
+        /** @description What the judge saw. */
+        JudgedAnswer: {
+            input: string;
+            history: components["schemas"]["HistoryMessage"][];
+            vars: {
+                [key: string]: unknown;
+            };
+            expected?: string | null;
+            answer: string;
+            passages: string[];
+        };
+        KeyChange: {
+            keyName?: string | null;
+            /** @description A new key with none can still ask flows, and rate their answers. */
+            permissions?: components["schemas"]["Permission"][] | null;
+        };
+        KeyView: {
+            id: string;
+            keyName: string;
+            prefix: string;
+            permissions: components["schemas"]["Permission"][];
+            createdDate: string;
+            updatedDate: string;
+            /** @description The key is shown only once. */
+            apiKey?: string | null;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        KeyViewListing: components["schemas"]["KeyView"][] | components["schemas"]["KeyViewPage"];
+        KeyViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["KeyView"][];
+        };
+        KnownRoute: {
+            id: string;
+            name?: string | null;
+            taken?: boolean;
+        };
+        /** @enum {string} */
+        LabelValue: "right" | "wrong";
+        LabelView: components["schemas"]["JudgedAnswer"] & {
+            id: string;
+            label: components["schemas"]["LabelValue"];
+            verdict?: components["schemas"]["Score"] | null;
+            author: string;
+            /** @description It is null for a label that came from a file. */
+            evaluationId?: string | null;
+            createdDate: string;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        LabelViewListing: components["schemas"]["LabelView"][] | components["schemas"]["LabelViewPage"];
+        LabelViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["LabelView"][];
+        };
+        LastPublished: {
+            sha: string;
+            date: string;
+        };
+        Link: {
+            token: string;
+        };
+        /**
+         * @description What a one-time link is for.
+         * @enum {string}
+         */
+        LinkPurpose: "setup" | "invitation" | "signIn";
+        LinkView: {
+            purpose: components["schemas"]["LinkPurpose"];
+            /** @description A `setup` link has no email address. */
+            email?: string | null;
+        };
+        ListedModel: {
+            /** @description The flow's id. */
+            id: string;
+            object: string;
+            /** Format: int64 */
+            created: number;
+            owned_by: string;
+            name: string;
+        };
+        LoadStep: {
+            id?: string | null;
+            urls: string[];
+        };
+        /** @enum {string} */
+        Match: "any" | "all";
+        /**
+         * @description Material that a grading model can be shown, besides the question, the expected output and the answer.
+         * @enum {string}
+         */
+        Material: "conversation" | "toolCalls" | "passages";
+        Me: {
+            name: string;
+            email?: string | null;
+            isOwner: boolean;
+            workspaceId: string;
+            permissions: components["schemas"]["Permission"][];
+            /** @description With a cookie, every request that changes something sends this as `X-CSRF-Token`. */
+            csrfToken?: string | null;
+        };
+        /** @enum {string} */
+        Measure: "totalTokens" | "promptTokens" | "completionTokens" | "apiLatency" | "llm" | "chain" | "responseLength" | "costUsd";
+        MemberChange: {
+            roleId: string;
+        };
+        MemberView: {
+            id: string;
+            email: string;
+            name: string;
+            roleId: string;
+            createdDate: string;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        MemberViewListing: components["schemas"]["MemberView"][] | components["schemas"]["MemberViewPage"];
+        MemberViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["MemberView"][];
+        };
+        /** @description One message of a conversation. */
+        Message: {
+            role: components["schemas"]["MessageRole"];
+            /** @description The message's text, or the tool's result. */
+            content: string;
+            /** @description What the model thought before it wrote the message. */
+            thinking?: string;
+            attachments?: components["schemas"]["Attachment"][];
+            toolCalls?: components["schemas"]["ToolCall"][];
+            /** @description The id of the call that a tool's message answers. */
+            toolCallId?: string | null;
+            isError?: boolean;
+        };
+        /**
+         * @description Who a message of a transcript is from.
+         * @enum {string}
+         */
+        MessageRole: "system" | "user" | "assistant" | "tool";
+        MessageView: {
+            id: string;
+            role: components["schemas"]["ChatRole"];
+            chatflowid: string;
+            content: string;
+            chatType: string;
+            chatId: string;
+            sessionId?: string | null;
+            memoryType?: string | null;
+            executionId?: string | null;
+            feedback?: components["schemas"]["FeedbackView"] | null;
+            createdDate: string;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        MessageViewListing: components["schemas"]["MessageView"][] | components["schemas"]["MessageViewPage"];
+        MessageViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["MessageView"][];
+        };
+        /** @description A model is written as `connection/model`. */
+        Model: string;
+        ModelEstimate: {
+            model: string;
+            isJudge: boolean;
+            /** Format: int64 */
+            calls: number;
+            /** Format: int64 */
+            inputTokens: number;
+            /** Format: int64 */
+            outputTokens: number;
+            /** Format: double */
+            costUsd?: number | null;
+            /** @description No earlier run shows this work, so its tokens come from the length of the text. */
+            isGuess: boolean;
+        };
+        ModelList: {
+            object: string;
+            data: components["schemas"]["ListedModel"][];
+        };
+        /** @description A request gives at most one of `count`, `questionIds`, `datasetId` and `suite`. */
+        NewCheck: {
+            /**
+             * @description How many recent questions: 4 by default.
+             * @default null
+             */
+            count?: number | null;
+            /** @default null */
+            questionIds?: string[] | null;
+            /** @default null */
+            datasetId?: string | null;
+            /**
+             * @description The check runs the test set: the flow's own dataset, evaluators and mark.
+             * @default false
+             */
+            suite?: boolean;
+            /**
+             * @description These typed questions are asked on top of the recent or picked ones.
+             * @default []
+             */
+            questions?: string[];
+            /** @default [] */
+            evaluatorIds?: string[];
+            /**
+             * Format: double
+             * @default null
+             */
+            threshold?: number | null;
+            /**
+             * @description The run asks recently failing rows first, and stops once the mark is out of reach.
+             * @default false
+             */
+            failFast?: boolean;
+        };
+        NewEvaluation: {
+            /**
+             * @description The dataset's by default. Evaluations of one name are versions of each other.
+             * @default null
+             */
+            name?: string | null;
+            /** @default null */
+            datasetId?: string | null;
+            /** @default [] */
+            chatflowId?: string[];
+            /**
+             * @description Each flow in turn has a version: `live` (the default), `draft` or a sha.
+             * @default []
+             */
+            versions?: string[];
+            /** @default [] */
+            selectedSimpleEvaluators?: string[];
+            /** @default [] */
+            selectedLLMEvaluators?: string[];
+            /**
+             * @description The judge's connection. Without it, `model` is written `connection/model`.
+             * @default null
+             */
+            credentialId?: string | null;
+            /** @default null */
+            model?: string | null;
+            /** @default null */
+            datasetAsOneConversation?: boolean | null;
+            /**
+             * Format: int32
+             * @default null
+             */
+            repeats?: number | null;
+            /**
+             * Format: double
+             * @default null
+             */
+            caseThreshold?: number | null;
+            /**
+             * Format: int32
+             * @default null
+             */
+            judgeSamples?: number | null;
+            /**
+             * Format: double
+             * @description The mark for its verdict: 100 by default. Without it, a stage has no verdict.
+             * @default null
+             */
+            threshold?: number | null;
+            /** @default null */
+            stage?: components["schemas"]["Stage"] | null;
+            /** @default [] */
+            models?: components["schemas"]["Model"][];
+        };
+        NewFeedback: {
+            messageId: string;
+            rating: components["schemas"]["Rating"];
+            content?: string | null;
+        };
+        NewInvitation: {
+            email: string;
+            roleId: string;
+        };
+        NewLabel: {
+            /** @description The item comes from the queue. Sending it again replaces its label. */
+            item: string;
+            label: components["schemas"]["LabelValue"];
+        };
+        NewPassword: {
+            currentPassword: string;
+            newPassword: string;
+        };
+        /** @description A new document has either `text` or `base64`. */
+        NewSource: {
+            name: string;
+            /** @description The text is Markdown or plain. */
+            text?: string | null;
+            /** @description A file whose `name` ends in .md, .txt, .html or .pdf. */
+            base64?: string | null;
+            /** @description `title` and `url` take the place of the document's own. */
+            title?: string | null;
+            url?: string | null;
+        };
+        NewWorkspace: {
+            name?: string | null;
+        };
+        NoFields: Record<string, never>;
+        /** @enum {string} */
+        NoRegression: "significant" | "any";
+        /** @description It is always empty. Flowise's clients expect the field. */
+        NoStack: Record<string, never>;
+        /** @description One reason why a variant did not pass. */
+        Objection: {
+            code: components["schemas"]["ObjectionCode"];
+            message: string;
+        };
+        /**
+         * @description Programs read this code, as an objection's message may change.
+         * @enum {string}
+         */
+        ObjectionCode: "threshold" | "required" | "regression" | "incomplete";
+        OpenAiError: {
+            message: string;
+            type: components["schemas"]["OpenAiErrorType"];
+            /** @description It is always null. */
+            param?: string | null;
+            code: components["schemas"]["ErrorCode"];
+        };
+        /** @enum {string} */
+        OpenAiErrorType: "server_error" | "invalid_request_error";
+        /** @description An OpenAPI 3.1 document. */
+        OpenApiDocument: {
+            [key: string]: unknown;
+        };
+        /** @enum {string} */
+        Outcome: "Pass" | "Fail" | "Error" | "Unscored";
+        Outdated: {
+            isOutdated: boolean;
+            changed: components["schemas"]["OutdatedPart"][];
+        };
+        /** @enum {string} */
+        OutdatedPart: "dataset" | "evaluators" | "flows" | "connections";
+        /** @description The record that the owner overrode the gate. */
+        Overridden: {
+            by: string;
+            reason: string;
+            /** @description What the gate had said. */
+            block: string;
+        };
+        Override: {
+            reason?: string | null;
+        };
+        OverrideConfig: {
+            /** @default null */
+            sessionId?: string | null;
+            /** @default {} */
+            vars?: {
+                [key: string]: unknown;
+            };
+        };
+        /** @description How the cases that two runs share came out. */
+        Pairs: {
+            /** Format: int64 */
+            bothPass: number;
+            /** Format: int64 */
+            regressed: number;
+            /** Format: int64 */
+            fixed: number;
+            /** Format: int64 */
+            bothFail: number;
+        };
+        ParsedFlow: {
+            flowData?: components["schemas"]["Flow"] | null;
+            /** @description An object that has a problem is written out too, so that it can be mended as text. */
+            yaml?: string | null;
+            problem?: components["schemas"]["ProblemView"] | null;
+        };
+        Passage: {
+            /** @description The name of the document. */
+            source: string;
+            sourceTitle?: string | null;
+            url?: string | null;
+            /** @description The heading that the text stands under, or else the document's title or name. */
+            title: string;
+            text: string;
+            /** Format: float */
+            score: number;
+        };
+        /**
+         * @description What a role or an API key allows.
+         * @enum {string}
+         */
+        Permission: "agentflows:create" | "agentflows:delete" | "agentflows:update" | "agentflows:view" | "apikeys:create" | "apikeys:delete" | "apikeys:update" | "apikeys:view" | "assistants:create" | "assistants:delete" | "assistants:update" | "assistants:view" | "audit:view" | "chatflows:create" | "chatflows:delete" | "chatflows:update" | "chatflows:view" | "credentials:create" | "credentials:delete" | "credentials:update" | "credentials:view" | "datasets:create" | "datasets:delete" | "datasets:update" | "datasets:view" | "evaluations:create" | "evaluations:delete" | "evaluations:run" | "evaluations:update" | "evaluations:view" | "evaluators:create" | "evaluators:delete" | "evaluators:update" | "evaluators:view" | "knowledge:create" | "knowledge:delete" | "knowledge:update" | "knowledge:view" | "roles:manage" | "usage:view" | "users:manage";
+        /**
+         * @description The phases stand in the order in which a flow usually has them.
+         * @enum {string}
+         */
+        Phase: "route" | "retrieval" | "rerank" | "answer" | "postProcess" | "judge";
+        PipelineRun: {
+            /** @description If a step broke, the knowledge is as it was. */
+            error?: string | null;
+            steps: components["schemas"]["StepRecord"][];
+            knowledgeId?: string | null;
+        };
+        Predicted: {
+            text: string;
+            question: string;
+            chatId?: string | null;
+            chatMessageId?: string | null;
+            sessionId?: string | null;
+            executionId: string;
+            sourceDocuments: components["schemas"]["SourceDocument"][];
+        };
+        /** @description Fields that are null or unknown are ignored. */
+        Prediction: {
+            question?: string | null;
+            /** @description The question continues that chat. */
+            chatId?: string | null;
+            /** @description Earlier turns, which come before those that the chat remembers. */
+            history?: components["schemas"]["HistoryItem"][];
+            streaming?: boolean | null;
+            /** @description A flow that starts with a form takes its fields as variables. */
+            form?: {
+                [key: string]: unknown;
+            } | null;
+            overrideConfig?: components["schemas"]["OverrideConfig"] | null;
+            /** @description The server refuses this unless it is empty. */
+            uploads?: string[];
+        };
+        /** @description US dollars for a million tokens. */
+        Price: {
+            /** Format: double */
+            input: number;
+            /**
+             * Format: double
+             * @description The default is the price of `input`.
+             */
+            cachedInput?: number | null;
+            /**
+             * Format: double
+             * @description This is the price of input that the provider writes to its cache. The default is the price of `input`.
+             */
+            cacheWrite?: number | null;
+            /** Format: double */
+            output: number;
+        };
+        Probe: {
+            /** @description Its name at the provider. Without one, the provider is only asked for its list of models. */
+            model?: string | null;
+        };
+        ProbeResult: {
+            ok: boolean;
+            message: string;
+        };
+        ProblemView: {
+            /**
+             * Format: int64
+             * @description The first line is 1. It is null where an object was sent.
+             */
+            line?: number | null;
+            message: string;
+        };
+        Promote: {
+            workspaceId?: string | null;
+            /** @description If it is absent, a new flow is made in that workspace. */
+            targetFlowId?: string | null;
+            /** @description Open it as the target's draft, so that it can be checked there. */
+            asDraft?: boolean;
+            /** @description This must be true if the target has another draft, which is then lost. */
+            replaceDraft?: boolean;
+        };
+        /** @enum {string} */
+        PropertyType: "string" | "number" | "boolean";
+        /** @enum {string} */
+        Provider: "openai" | "anthropic" | "gemini" | "ollama" | "cohere" | "jina" | "voyage" | "http" | "smtp" | "openrouter" | "groq" | "mistral" | "deepseek" | "xai" | "together" | "azure";
+        Publish: {
+            expectedDraftHash?: string | null;
+            overwriteLiveChanges?: boolean | null;
+            override?: components["schemas"]["Override"] | null;
+        };
+        Question: {
+            /** @description The id is `chat:MESSAGE_ID` or `run:EXECUTION_ID`. */
+            id: string;
+            text: string;
+            date: string;
+            source: components["schemas"]["Start"];
+            replayable: boolean;
+            reason?: string | null;
+        };
+        QuestionHistory: {
+            items: components["schemas"]["Question"][];
+            nextCursor?: string | null;
+        };
+        QueueItem: components["schemas"]["JudgedAnswer"] & {
+            /** @description Send this back with the item's label. */
+            item: string;
+        };
+        RateDifference: {
+            /** Format: double */
+            value: number;
+            /** Format: double */
+            low: number;
+            /** Format: double */
+            high: number;
+        };
+        RatedAnswers: {
+            dryRun: boolean;
+            count: number;
+            /** @description The dataset already has these. */
+            skipped: number;
+            preview: components["schemas"]["RatedPreview"][];
+            /** @description The window has older ratings, which `cursor` leads to. */
+            truncated: boolean;
+            cursor?: components["schemas"]["Cursor"] | null;
+            feedbackIds: string[];
+        };
+        RatedPreview: {
+            input: string;
+            output: string;
+            needsExpectedAnswer: boolean;
+        };
+        /** @enum {string} */
+        Rating: "THUMBS_UP" | "THUMBS_DOWN";
+        Regrade: {
+            /** @description The evaluation's own by default, as they are now. So it is with the other fields. */
+            evaluatorIds?: string[] | null;
+            /** @description The judge, written `connection/model`. */
+            model?: string | null;
+            /** Format: int32 */
+            judgeSamples?: number | null;
+            /** Format: double */
+            threshold?: number | null;
+        };
+        /**
+         * @description How a version became Live.
+         * @enum {string}
+         */
+        ReleaseKind: "create" | "publish" | "update" | "restore" | "promote" | "knowledge" | "rollback";
+        Released: {
+            chatflow: components["schemas"]["FlowView"];
+            version: components["schemas"]["VersionView"];
+            status: components["schemas"]["DraftStatus"];
+        };
+        Reorder: {
+            datasetId: string;
+            /** @description These are the rows that move. If a number is taken, all rows are numbered anew from 0. */
+            rows: components["schemas"]["RowPlace"][];
+        };
+        ReplyStep: {
+            id?: string | null;
+            text: components["schemas"]["Template"];
+            outcome?: components["schemas"]["AnswerKind"];
+        };
+        ReportPage: {
+            /**
+             * Format: int64
+             * @description `total` and `completed` count executions.
+             */
+            total: number;
+            /** Format: int64 */
+            completed: number;
+            summary?: components["schemas"]["Summary"] | null;
+            /** @description The list is empty past the end. */
+            cases: components["schemas"]["CaseResults"][];
+        };
+        /** @description Further fields of the request to the provider. They are sent as they are written. */
+        RequestOptions: {
+            [key: string]: unknown;
+        };
+        RerankStep: {
+            id?: string | null;
+            model: components["schemas"]["Model"];
+            top?: number;
+        };
+        Restore: {
+            expectedDraftHash?: string | null;
+        };
+        /** @description One entry of a report's `results`. */
+        ResultRow: {
+            variant: string;
+            caseId: string;
+            /** Format: int32 */
+            repeat: number;
+            input: string;
+            expected?: string | null;
+            vars?: {
+                [key: string]: unknown;
+            };
+            tags?: string[];
+            output?: string | null;
+            /** @description The whole conversation, where that is more than the input and the output. */
+            messages?: components["schemas"]["Message"][] | null;
+            endedBy?: components["schemas"]["EndedBy"] | null;
+            route?: string | null;
+            sources?: components["schemas"]["Citation"][];
+            result: components["schemas"]["Outcome"];
+            error?: string | null;
+            errorStage?: string | null;
+            /** Format: int64 */
+            latencyMs: number;
+            flaky?: boolean;
+            /** Format: int64 */
+            retried?: number;
+            cached?: boolean;
+            usage: components["schemas"]["Usage"];
+            scores: components["schemas"]["Score"][];
+            steps: components["schemas"]["StepRecord"][];
+        };
+        RetrieveStep: {
+            id?: string | null;
+            top?: number;
+            embeddings?: components["schemas"]["Model"] | null;
+        };
+        ReviewQueue: {
+            items: components["schemas"]["QueueItem"][];
+        };
+        /** @description A step of the draft that has an outside effect. */
+        RiskyStep: {
+            step: string;
+            inTests: components["schemas"]["EffectInTests"];
+        };
+        RoleChange: {
+            name?: string | null;
+            permissions?: components["schemas"]["Permission"][] | null;
+        };
+        RoleView: {
+            id: string;
+            name: string;
+            permissions: components["schemas"]["Permission"][];
+            builtIn: boolean;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        RoleViewListing: components["schemas"]["RoleView"][] | components["schemas"]["RoleViewPage"];
+        RoleViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["RoleView"][];
+        };
+        Rollback: {
+            sha: string;
+        };
+        Route: {
+            id: string;
+            name?: string | null;
+            /** @description This tells the classifier which messages belong here. */
+            when?: string | null;
+            /** @description The classifier picks this route when no other fits. It is never taken for want of an answer. */
+            default?: boolean;
+            steps?: components["schemas"]["Step"][];
+        };
+        /** @description The route that a classifier or a pre-flight chose. */
+        RouteChoice: {
+            /** @description The route's id. */
+            route: string;
+            /**
+             * Format: double
+             * @description Only a pre-flight's choice has a confidence.
+             */
+            confidence?: number | null;
+            confidenceFrom?: components["schemas"]["ConfidenceOrigin"] | null;
+        };
+        RouteStep: {
+            id?: string | null;
+            model: components["schemas"]["Model"];
+            reserves?: components["schemas"]["Model"][];
+            routes: components["schemas"]["Route"][];
+            options?: components["schemas"]["RequestOptions"];
+        };
+        /** @description In a change, what is absent stays as it is. */
+        RowChange: {
+            /** @description A new row goes into this dataset. */
+            datasetId?: string | null;
+            input?: string | null;
+            /** @description The expected answer. */
+            output?: string | null;
+            caseId?: string | null;
+            vars?: {
+                [key: string]: unknown;
+            } | null;
+            history?: components["schemas"]["HistoryMessage"][] | null;
+            tags?: string[] | null;
+            evaluators?: components["schemas"]["Evaluator"][] | null;
+            enabled?: boolean | null;
+        };
+        RowIds: {
+            ids: string[];
+        };
+        /** @description The row, or for a file the dataset. */
+        RowOrDataset: components["schemas"]["RowView"] | components["schemas"]["DatasetView"];
+        /** @description Where a row came from, if not from a file or a person's hand. */
+        RowOrigin: {
+            /** @default null */
+            sourceType?: components["schemas"]["SourceType"] | null;
+            /** @default null */
+            sourceMessageId?: string | null;
+            /** @default null */
+            sourceExecutionId?: string | null;
+            /** @default null */
+            sourceFlowId?: string | null;
+            /** @default null */
+            sourceDate?: string | null;
+            /** @default null */
+            sourceFeedbackId?: string | null;
+            /** @default null */
+            sourceRating?: string | null;
+            /** @default null */
+            sourceFeedbackText?: string | null;
+            /** @default null */
+            sourceRejectedAnswer?: string | null;
+        };
+        RowPlace: {
+            id: string;
+            /** Format: int32 */
+            sequenceNo: number;
+        };
+        RowView: components["schemas"]["RowOrigin"] & {
+            id: string;
+            datasetId: string;
+            input: string;
+            output: string;
+            /** Format: int64 */
+            sequenceNo: number;
+            needsExpectedAnswer: boolean;
+            caseId?: string | null;
+            vars: {
+                [key: string]: unknown;
+            };
+            history: components["schemas"]["HistoryMessage"][];
+            tags: string[];
+            evaluators: components["schemas"]["Evaluator"][];
+            enabled: boolean;
+            createdDate: string;
+            updatedDate: string;
+        };
+        /**
+         * @description Whether a run is read as a check or as an evaluation.
+         * @enum {string}
+         */
+        RunKind: "check" | "evaluation";
+        /** @enum {string} */
+        RunStatus: "running" | "completed" | "cancelled" | "interrupted" | "failed";
+        /**
+         * @description What saving a flow does.
+         * @enum {string}
+         */
+        SaveMode: "draft" | "instant";
+        SavedFailures: {
+            /** Format: int64 */
+            count: number;
+            /**
+             * Format: int64
+             * @description Older failures, past the 500 that one call adds.
+             */
+            remaining: number;
+        };
+        /** @description In a change, what is absent stays as it is. */
+        ScheduleChange: {
+            cron?: string | null;
+            /** @description The default is UTC. */
+            timezone?: string | null;
+            /** @description The default is `live`. */
+            target?: string | null;
+            enabled?: boolean | null;
+            /** @description The server calls this URL when a run misses its mark, or is worse than the last. Empty text means none. */
+            webhookUrl?: string | null;
+        };
+        /**
+         * @description What a schedule runs.
+         * @enum {string}
+         */
+        ScheduleTarget: "start" | "live" | "draft";
+        ScheduleView: {
+            id: string;
+            target: components["schemas"]["ScheduleTarget"];
+            cron: string;
+            timezone: string;
+            enabled: boolean;
+            nextDate?: string | null;
+            /** @description The rest of its address may be a secret. */
+            webhookHost?: string | null;
+            /** @description What its calls are signed with. It is shown once, when the address is set. */
+            webhookSecret?: string | null;
+            /** @description The last that ran to its end. */
+            lastRunId?: string | null;
+            lastError?: string | null;
+            createdDate: string;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        ScheduleViewListing: components["schemas"]["ScheduleView"][] | components["schemas"]["ScheduleViewPage"];
+        ScheduleViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["ScheduleView"][];
+        };
+        Score: {
+            /**
+             * @description The name of the evaluator.
+             * @default
+             */
+            name: string;
+            /**
+             * Format: int32
+             * @description The turn that was scored, counted from 0. It is absent for a score of the whole conversation.
+             * @default null
+             */
+            turn?: number | null;
+            /** @default Error */
+            result: components["schemas"]["Outcome"];
+            /** @default null */
+            message: string | null;
+            /** @default false */
+            required?: boolean;
+            /**
+             * Format: double
+             * @default null
+             */
+            score?: number | null;
+            /** @default [] */
+            samples?: components["schemas"]["JudgeSample"][];
+            /** @default null */
+            disagreed?: boolean | null;
+            /**
+             * @description A grader's reply that held no usable verdict.
+             * @default null
+             */
+            raw?: string | null;
+            /**
+             * @description What grading spent.
+             * @default {
+             *       "inputTokens": null,
+             *       "outputTokens": null,
+             *       "costUsd": null,
+             *       "calls": 0,
+             *       "cachedCalls": 0
+             *     }
+             */
+            usage?: components["schemas"]["Usage"];
+            /** @default null */
+            basis?: components["schemas"]["Basis"] | null;
+            /**
+             * @description A remark for the report, on a check that may not do what its author expects.
+             * @default null
+             */
+            note?: string | null;
+            /** @default null */
+            cause?: components["schemas"]["Cause"] | null;
+        };
+        ScoredAnswer: {
+            executionId: string;
+            sha: string;
+            input: string;
+            answer?: string | null;
+            scores: components["schemas"]["Score"][];
+            createdDate: string;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        ScoredAnswerListing: components["schemas"]["ScoredAnswer"][] | components["schemas"]["ScoredAnswerPage"];
+        ScoredAnswerPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["ScoredAnswer"][];
+        };
+        ScoringSettings: {
+            /**
+             * Format: int32
+             * @description This share of live answers is scored, from 0 to 100. At 0 scoring is off.
+             */
+            percent: number;
+            evaluatorIds: string[];
+        };
+        ScoringView: {
+            /** Format: int32 */
+            percent: number;
+            evaluatorIds: string[];
+            /** @description An evaluator needs a model, and the budget is used up. */
+            isPaused: boolean;
+            /** @description The one that answered last comes last. Only scores by the evaluators as they are now are counted. */
+            versions: components["schemas"]["VersionRate"][];
+            /** Format: int64 */
+            waiting: number;
+            /**
+             * Format: int64
+             * @description These answers were drawn while the budget was used up, and were never scored.
+             */
+            skipped: number;
+            /**
+             * Format: int64
+             * @description These answers were scored before the evaluators changed.
+             */
+            outdated: number;
+        };
+        SearchResults: {
+            passages: components["schemas"]["Passage"][];
+        };
+        Session: {
+            me?: components["schemas"]["Me"] | null;
+            /** @description The set-up link has not been used yet. */
+            needsOwner: boolean;
+        };
+        SettingsChange: {
+            publishInstantly?: boolean | null;
+            publishGate?: components["schemas"]["SuiteChange"] | null;
+        };
+        Sharing: {
+            /** @description All that are to have it. The others lose it. */
+            workspaceIds: string[];
+        };
+        SideScore: {
+            id?: string | null;
+            name?: string | null;
+            result: components["schemas"]["Outcome"];
+            message?: string | null;
+        };
+        SideScores: {
+            /** Format: int64 */
+            passed: number;
+            /** Format: int64 */
+            failed: number;
+            /** Format: int64 */
+            errored: number;
+            /**
+             * Format: double
+             * @description It is null while nothing is scored.
+             */
+            passRate?: number | null;
+            /** @description The same by cases, which is what the interval is over. */
+            cases: components["schemas"]["Counts"];
+            interval?: components["schemas"]["Interval"] | null;
+        };
+        SignIn: {
+            email: string;
+            password: string;
+        };
+        SignedOut: Record<string, never>;
+        SnapshotView: {
+            id: string;
+            hash: string;
+            sources: string[];
+            createdDate: string;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        SnapshotViewListing: components["schemas"]["SnapshotView"][] | components["schemas"]["SnapshotViewPage"];
+        SnapshotViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["SnapshotView"][];
+        };
+        /** @description A passage that the answer rests on. */
+        SourceDocument: {
+            pageContent: string;
+            metadata: components["schemas"]["SourceMetadata"];
+        };
+        SourceMetadata: {
+            source: string;
+            sourceTitle?: string | null;
+            url?: string | null;
+            title: string;
+            /** Format: double */
+            score: number;
+        };
+        /** @enum {string} */
+        SourceType: "chat_message" | "chat_rating" | "chat_question" | "execution";
+        SourceView: {
+            name: string;
+            title?: string | null;
+            url?: string | null;
+            /** @description The text is Markdown, with the title and URL in its front matter. */
+            text: string;
+        };
+        /** @enum {string} */
+        SpanKind: "generate" | "reply" | "http" | "command" | "retrieve" | "rerank" | "route" | "decide" | "email" | "load" | "split" | "embed" | "index" | "postProcess" | "other";
+        SplitStep: {
+            id?: string | null;
+            size?: number;
+            overlap?: number;
+        };
+        /** @enum {string} */
+        Stage: "answer" | "classifier" | "orchestration" | "fallback" | "preflight" | "reranker";
+        /** @description Rates run from 0 to 1, and a figure with nothing to rest on is null. */
+        StageMetrics: {
+            /**
+             * Format: double
+             * @description The accuracy is a share of the scored cases. An Error counts as wrong.
+             * @default null
+             */
+            accuracy: number | null;
+            /** @default null */
+            accuracyInterval: components["schemas"]["Interval"] | null;
+            /**
+             * Format: int64
+             * @default 0
+             */
+            scoredCases: number;
+            /**
+             * Format: double
+             * @description The share of the judges' scores that passed.
+             * @default null
+             */
+            quality: number | null;
+            /**
+             * Format: double
+             * @description The cost leaves out retrieval. It, the tokens and the latencies cover the executions that did not break, so that
+             *     failing does not make a model look cheap or quick.
+             * @default null
+             */
+            costUsd: number | null;
+            /**
+             * Format: double
+             * @default null
+             */
+            tokens: number | null;
+            /**
+             * Format: double
+             * @default null
+             */
+            latencyMs: number | null;
+            /**
+             * Format: int64
+             * @default null
+             */
+            latencyMedianMs: number | null;
+            /**
+             * Format: int64
+             * @default null
+             */
+            latencyP95Ms: number | null;
+            /**
+             * Format: double
+             * @default null
+             */
+            autonomy: number | null;
+            /**
+             * Format: double
+             * @default null
+             */
+            errorRate: number | null;
+            /** @default [] */
+            confusion?: components["schemas"]["Confusion"][];
+            /** @default [] */
+            thresholds?: components["schemas"]["AtThreshold"][];
+            /** @default [] */
+            confidenceFrom?: components["schemas"]["ConfidenceOrigin"][];
+            /**
+             * Format: double
+             * @default null
+             */
+            hitRate?: number | null;
+            /**
+             * Format: double
+             * @default null
+             */
+            meanReciprocalRank?: number | null;
+        };
+        StageView: {
+            stage: components["schemas"]["Stage"];
+            /** @description Why this flow, or this workspace, cannot run it. */
+            unavailable?: string | null;
+            /** @description These connections can run the stage. Any of their models may be named. */
+            connections: string[];
+            /** @description These are their models that the workspace's Live flows use for such work, or that have a price. */
+            models: string[];
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        StageViewListing: components["schemas"]["StageView"][] | components["schemas"]["StageViewPage"];
+        StageViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["StageView"][];
+        };
+        /** @enum {string} */
+        Start: "chat" | "form" | "webhook" | "schedule";
+        /** @description A step has one of these kinds as its key, with the step's fields beneath. */
+        Step: {
+            generate?: components["schemas"]["GenerateStep"] | null;
+            reply?: components["schemas"]["ReplyStep"] | null;
+            http?: components["schemas"]["HttpStep"] | null;
+            command?: components["schemas"]["CommandStep"] | null;
+            retrieve?: components["schemas"]["RetrieveStep"] | null;
+            rerank?: components["schemas"]["RerankStep"] | null;
+            route?: components["schemas"]["RouteStep"] | null;
+            decide?: components["schemas"]["DecideStep"] | null;
+            email?: components["schemas"]["EmailStep"] | null;
+            load?: components["schemas"]["LoadStep"] | null;
+            split?: components["schemas"]["SplitStep"] | null;
+            embed?: components["schemas"]["EmbedStep"] | null;
+            index?: components["schemas"]["IndexStep"] | null;
+            /** @description The step's id may stand beside its kind, as well as under it. */
+            id?: string | null;
+        };
+        StepRecord: {
+            /** @default other */
+            kind: components["schemas"]["SpanKind"];
+            /** @default null */
+            id?: string | null;
+            /**
+             * @description The index of the step that this one belongs to, such as the `route` that led to it.
+             * @default null
+             */
+            parent?: number | null;
+            /**
+             * Format: int64
+             * @description When the step began, in milliseconds after the execution did. Waits count. Release 0.1.0 did not record it.
+             * @default null
+             */
+            startedMs?: number | null;
+            /** @default  */
+            input: string;
+            /** @default null */
+            output: string | null;
+            /**
+             * @description This is the hash of the whole output, where `output` is only its start or the titles of passages.
+             * @default null
+             */
+            outputHash?: string | null;
+            /** @default null */
+            error?: string | null;
+            /** @default null */
+            model?: string | null;
+            /**
+             * Format: int32
+             * @default 0
+             */
+            attempts: number;
+            /**
+             * @description `usage` and `ms` are those of the provider's reply, also when the reply now came from the cache.
+             * @default {
+             *       "inputTokens": null,
+             *       "outputTokens": null,
+             *       "costUsd": null,
+             *       "calls": 0,
+             *       "cachedCalls": 0
+             *     }
+             */
+            usage?: components["schemas"]["Usage"];
+            /**
+             * Format: int64
+             * @default 0
+             */
+            ms: number;
+            /** @default false */
+            cached?: boolean;
+            /**
+             * @description The model stopped at the step's `maxTokens`.
+             * @default false
+             */
+            truncated?: boolean;
+            /** @description What a stubbed effect would have sent. */
+            wouldSend?: unknown;
+            /** @default null */
+            choice?: components["schemas"]["RouteChoice"] | null;
+            /**
+             * @description Why each model before `model` gave way to a reserve.
+             * @default []
+             */
+            outages?: string[];
+            /**
+             * @description Another candidate of the stage did this step, and paid for it.
+             * @default false
+             */
+            shared?: boolean;
+            /**
+             * @description What the model thought before it answered. It is never scored.
+             * @default null
+             */
+            thinking?: string | null;
+        };
+        StreamOptions: {
+            include_usage?: boolean | null;
+        };
+        Streaming: {
+            isStreaming: boolean;
+        };
+        /** @description What is absent stays as it is. */
+        SuiteChange: {
+            /** @default null */
+            enabled?: boolean | null;
+            /** @default null */
+            datasetId?: string | null;
+            /** @default null */
+            evaluatorIds?: string[] | null;
+            /**
+             * Format: double
+             * @default null
+             */
+            threshold?: number | null;
+            /** @default null */
+            count?: components["schemas"]["Count"] | null;
+            /** @default null */
+            noRegression?: components["schemas"]["NoRegression"] | null;
+            /** @default null */
+            judgeModel?: components["schemas"]["Model"] | null;
+            /**
+             * Format: int32
+             * @default null
+             */
+            judgeSamples?: number | null;
+            /**
+             * Format: int32
+             * @default null
+             */
+            repeats?: number | null;
+            /**
+             * Format: double
+             * @default null
+             */
+            caseThreshold?: number | null;
+            /** @default null */
+            locked?: boolean | null;
+            /**
+             * @description The server ignores this and `result`, so that what was read can be sent back.
+             * @default null
+             */
+            block?: string | null;
+            /** @default null */
+            result?: components["schemas"]["GateResult"] | null;
+        };
+        SuiteRun: {
+            /** @description The version is `live` (the default), `draft` or a sha. */
+            version?: string | null;
+            /** @description The run asks recently failing rows first, and stops once the mark is out of reach. */
+            failFast?: boolean;
+        };
+        /** @description A report without its results, which are too many to hold. */
+        Summary: {
+            id: string;
+            name: string;
+            createdDate: string;
+            status: components["schemas"]["RunStatus"];
+            stopReason?: string | null;
+            verdict: components["schemas"]["Verdict"];
+            gate: components["schemas"]["Gate"];
+            stage?: components["schemas"]["Stage"] | null;
+            /** @description The run only compares, so `gate` does not apply and the verdict is undecided. */
+            ungated?: boolean;
+            /** @description It was to fail fast and did not finish, so the cases that it asked are no random sample. */
+            stoppedEarly?: boolean;
+            /** @description The run whose stored answers were scored. */
+            regradeOf?: string | null;
+            /** Format: int32 */
+            repeats: number;
+            /** Format: double */
+            caseThreshold: number;
+            /** @description What had to be inferred, and settings that may not do what their author expects. */
+            notes: string[];
+            variants: components["schemas"]["VariantSummary"][];
+        };
+        /** @description A Jinja template. */
+        Template: string;
+        /**
+         * @description How a connection's models mark thinking that stands in the text of a reply.
+         * @enum {string}
+         */
+        Thinking: "tagged" | "unopened" | "kept";
+        TokenUsage: {
+            /** Format: int64 */
+            prompt_tokens: number;
+            /** Format: int64 */
+            completion_tokens: number;
+            /** Format: int64 */
+            total_tokens: number;
+        };
+        ToolCall: {
+            id: string;
+            name: string;
+            arguments: unknown;
+        };
+        Usage: {
+            /**
+             * Format: int64
+             * @description The count includes cached input tokens.
+             * @default null
+             */
+            inputTokens: number | null;
+            /**
+             * Format: int64
+             * @description The count includes thinking tokens.
+             * @default null
+             */
+            outputTokens: number | null;
+            /**
+             * Format: double
+             * @default null
+             */
+            costUsd: number | null;
+            /**
+             * Format: int64
+             * @description This counts the replies of models, also those from Evalgate's cache.
+             * @default 0
+             */
+            calls: number;
+            /**
+             * Format: int64
+             * @default 0
+             */
+            cachedCalls: number;
+        };
+        /**
+         * @description What a call to a model was made for.
+         * @enum {string}
+         */
+        UsagePurpose: "live" | "evaluation" | "scoring" | "judge";
+        UsageRow: {
+            day: string;
+            flowId: string;
+            flowName: string;
+            model: string;
+            purpose: components["schemas"]["UsagePurpose"];
+            /** Format: int64 */
+            calls: number;
+            /** Format: int64 */
+            inputTokens: number;
+            /** Format: int64 */
+            outputTokens: number;
+            /**
+             * Format: double
+             * @description The cost covers the calls that had a price. It is null if none had.
+             */
+            costUsd?: number | null;
+            /** Format: int64 */
+            unpricedCalls: number;
+        };
+        UsageView: {
+            rows: components["schemas"]["UsageRow"][];
+            budget: components["schemas"]["BudgetView"];
+        };
+        VariantSummary: {
+            name: string;
+            verdict: components["schemas"]["Verdict"];
+            /** @description The messages of `objections`. */
+            reasons: string[];
+            /** @description Why the variant did not pass. The objection that decides the verdict comes first. */
+            objections: components["schemas"]["Objection"][];
+            cases: components["schemas"]["Counts"];
+            scores: components["schemas"]["Counts"];
+            interval?: components["schemas"]["Interval"] | null;
+            /** Format: int64 */
+            flaky: number;
+            /**
+             * Format: int64
+             * @description Cases with no evaluator. They are among `cases.errored`.
+             */
+            unscored: number;
+            /**
+             * Format: int64
+             * @description Answers that stopped at `maxTokens`.
+             */
+            truncated: number;
+            /**
+             * Format: int64
+             * @description How many Errors were replaced by trying them again.
+             */
+            retried?: number;
+            /**
+             * Format: int64
+             * @description The executions with an Error that an outage caused.
+             */
+            outages?: number;
+            usage: components["schemas"]["Usage"];
+            judgeUsage: components["schemas"]["Usage"];
+            /**
+             * Format: double
+             * @description The mean of the answers.
+             */
+            latencyMs?: number | null;
+            metrics?: components["schemas"]["StageMetrics"] | null;
+            baseline?: components["schemas"]["Comparison"] | null;
+            againstFirst?: components["schemas"]["Comparison"] | null;
+        };
+        /**
+         * @description Ordered from best to worst, so the verdict of several is their maximum.
+         * @enum {string}
+         */
+        Verdict: "passed" | "undecided" | "failed";
+        VersionHistory: {
+            /** @description The newest first. */
+            versions: components["schemas"]["VersionView"][];
+            /** Format: int64 */
+            total: number;
+            liveSha?: string | null;
+        };
+        VersionRate: {
+            sha: string;
+            /** @description An answer passes if every evaluator does. */
+            answers: components["schemas"]["Counts"];
+            interval: components["schemas"]["Interval"];
+            lastDate: string;
+        };
+        VersionView: {
+            sha: string;
+            date: string;
+            author: string;
+            kind: components["schemas"]["ReleaseKind"];
+            /** @description The run that let it through the gate, and where to read that. */
+            runId?: string | null;
+            runPath?: string | null;
+            runKind?: components["schemas"]["RunKind"] | null;
+            override?: components["schemas"]["Overridden"] | null;
+        };
+        WholeDataset: components["schemas"]["DatasetView"] & {
+            rows: components["schemas"]["RowView"][];
+            /** Format: int64 */
+            total: number;
+        };
+        WholeEvaluation: components["schemas"]["EvaluationView"] & {
+            /** @description `variants` and `results` are as in the JSON report. Each result has its steps. */
+            variants: components["schemas"]["VariantSummary"][];
+            notes: string[];
+            /**
+             * Format: int64
+             * @description What `page` and `limit` count.
+             */
+            totalCases: number;
+            results: components["schemas"]["ResultRow"][];
+        };
+        WholeVersion: components["schemas"]["VersionView"] & {
+            flowData: components["schemas"]["Flow"];
+            knowledgeSnapshotId?: string | null;
+        };
+        WorkspaceChange: {
+            name?: string | null;
+            defaultJudge?: components["schemas"]["Model"] | null;
+        };
+        WorkspaceSwitch: {
+            workspaceId: string;
+        };
+        WorkspaceView: {
+            id: string;
+            name: string;
+            defaultJudge?: string | null;
+            createdDate: string;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        WorkspaceViewListing: components["schemas"]["WorkspaceView"][] | components["schemas"]["WorkspaceViewPage"];
+        WorkspaceViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["WorkspaceView"][];
+        };
+    };
+    responses: never;
+    parameters: never;
+    requestBodies: never;
+    headers: never;
+    pathItems: never;
+}
+export type $defs = Record<string, never>;
+export type operations = Record<string, never>;

@@ -1,0 +1,36 @@
+// The real binary, serving a scratch folder.
+
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+
+export async function startServer() {
+  assert(process.env.EVALGATE_BINARY, "Set EVALGATE_BINARY, or use browser-tests/run.");
+  const folder = mkdtempSync(join(tmpdir(), "evalgate-browser-"));
+  const server = spawn(process.env.EVALGATE_BINARY, ["serve", "--data-dir", folder, "--port", "0"], {
+    env: { EVALGATE_ALLOW_HOSTS: "127.0.0.1" },
+  });
+  process.on("exit", () => server.kill());
+  const said = [];
+  const setUpLink = await new Promise((resolve, reject) => {
+    for (const input of [server.stdout, server.stderr]) {
+      createInterface({ input }).on("line", (line) =>
+        /^http.*\/welcome\?/.test(line) ? resolve(line) : said.push(line),
+      );
+    }
+    server.on("error", reject).on("close", () => reject(new Error(`The server stopped: ${said.join("\n")}`)));
+  });
+  return {
+    setUpLink,
+    origin: new URL(setUpLink).origin,
+    async stop() {
+      server.kill("SIGKILL");
+      await once(server, "close");
+      rmSync(folder, { recursive: true });
+    },
+  };
+}
