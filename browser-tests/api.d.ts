@@ -460,6 +460,7 @@ export interface components {
         };
         /** @description A program and its arguments. No shell is used. */
         CommandLine: string[];
+        /** @description This step runs a program, from standard input to standard output. */
         CommandStep: {
             id?: string | null;
             run: components["schemas"]["CommandLine"];
@@ -643,10 +644,14 @@ export interface components {
             total: number;
             data: components["schemas"]["DatasetView"][];
         };
+        /** @description This step makes a cheap guess at the next route. */
         DecideStep: {
             id?: string | null;
             model: components["schemas"]["Model"];
-            /** Format: double */
+            /**
+             * Format: double
+             * @description The classifier is skipped from this confidence on.
+             */
             threshold?: number;
             options?: components["schemas"]["RequestOptions"];
         };
@@ -692,6 +697,7 @@ export interface components {
          * @enum {string}
          */
         EffectInTests: "sent" | "stubbed" | "error";
+        /** @description This step sends plain-text mail. */
         EmailStep: {
             id?: string | null;
             connection: string;
@@ -699,8 +705,10 @@ export interface components {
             to: components["schemas"]["Template"];
             subject: components["schemas"]["Template"];
             body: components["schemas"]["Template"];
+            /** @description A test uses this reply, and never sends mail. */
             stub?: unknown;
         };
+        /** @description This step of a pipeline embeds the passages. */
         EmbedStep: {
             id?: string | null;
             model: components["schemas"]["Model"];
@@ -823,31 +831,44 @@ export interface components {
         };
         Evaluator: {
             type: components["schemas"]["EvaluatorType"];
+            /** @description Reports show this name. */
             name?: string | null;
+            /** @description This swaps Pass and Fail, and never Error. */
             not?: boolean;
+            /** @description The gate stays shut unless every score of this evaluator passes. */
             required?: boolean;
             value?: components["schemas"]["EvaluatorValue"] | null;
             ignoreCase?: boolean | null;
             /** Format: double */
             tolerance?: number | null;
             path?: components["schemas"]["JsonPath"] | null;
+            /** @description This is the id of a stubbed step. */
             step?: string | null;
+            /** @description The operators depend on the type. Examples are `ContainsAny`, `IsValidJSON`, `equals` and `lessThan`. */
             operator?: string | null;
             measure?: components["schemas"]["Measure"] | null;
             schema?: components["schemas"]["JsonSchema"] | null;
             run?: components["schemas"]["CommandLine"] | null;
             rubric?: components["schemas"]["Template"] | null;
+            /** @description The prompt may use `{question}`, `{actualOutput}`, `{expectedOutput}` and `{passages}`. */
             prompt?: string | null;
             outputSchema?: components["schemas"]["GradeProperty"][] | null;
+            /** @description This names a built-in prompt: `correctness`, `hallucination`, `faithfulness` or `relevance`. */
             sample?: string | null;
             model?: components["schemas"]["Model"] | null;
             /** Format: double */
             threshold?: number | null;
-            /** Format: int32 */
+            /**
+             * Format: int32
+             * @description Each answer is judged this many times, from 1 to 5.
+             */
             samples?: number | null;
             match?: components["schemas"]["Match"] | null;
+            /** @description The path's matches are always compared as a list. */
             all?: boolean | null;
+            /** @description JSON that stands in a Markdown fence is read too. */
             allowFence?: boolean | null;
+            /** @description The grading model is shown these, besides the question and the answers. */
             sees?: components["schemas"]["Material"][] | null;
             /** Format: double */
             temperature?: number | null;
@@ -858,31 +879,44 @@ export interface components {
         /** @description An evaluator, as in a suite file. A new one needs `name` and `type`. A change of the same type keeps the fields that it leaves out, and clears those that are null. */
         EvaluatorFields: {
             type?: components["schemas"]["EvaluatorType"];
+            /** @description Reports show this name. */
             name?: string | null;
+            /** @description This swaps Pass and Fail, and never Error. */
             not?: boolean;
+            /** @description The gate stays shut unless every score of this evaluator passes. */
             required?: boolean;
             value?: components["schemas"]["EvaluatorValue"] | null;
             ignoreCase?: boolean | null;
             /** Format: double */
             tolerance?: number | null;
             path?: components["schemas"]["JsonPath"] | null;
+            /** @description This is the id of a stubbed step. */
             step?: string | null;
+            /** @description The operators depend on the type. Examples are `ContainsAny`, `IsValidJSON`, `equals` and `lessThan`. */
             operator?: string | null;
             measure?: components["schemas"]["Measure"] | null;
             schema?: components["schemas"]["JsonSchema"] | null;
             run?: components["schemas"]["CommandLine"] | null;
             rubric?: components["schemas"]["Template"] | null;
+            /** @description The prompt may use `{question}`, `{actualOutput}`, `{expectedOutput}` and `{passages}`. */
             prompt?: string | null;
             outputSchema?: components["schemas"]["GradeProperty"][] | null;
+            /** @description This names a built-in prompt: `correctness`, `hallucination`, `faithfulness` or `relevance`. */
             sample?: string | null;
             model?: components["schemas"]["Model"] | null;
             /** Format: double */
             threshold?: number | null;
-            /** Format: int32 */
+            /**
+             * Format: int32
+             * @description Each answer is judged this many times, from 1 to 5.
+             */
             samples?: number | null;
             match?: components["schemas"]["Match"] | null;
+            /** @description The path's matches are always compared as a list. */
             all?: boolean | null;
+            /** @description JSON that stands in a Markdown fence is read too. */
             allowFence?: boolean | null;
+            /** @description The grading model is shown these, besides the question and the answers. */
             sees?: components["schemas"]["Material"][] | null;
             /** Format: double */
             temperature?: number | null;
@@ -1119,6 +1153,7 @@ export interface components {
         Flow: {
             start?: components["schemas"]["Start"];
             schedule?: components["schemas"]["FlowSchedule"] | null;
+            /** @description The steps run in order, and the last answer is the flow's. */
             steps: components["schemas"]["Step"][];
             postProcess?: components["schemas"]["Template"] | null;
             /** @description A folder, or on a server the name of a knowledge base. */
@@ -1284,9 +1319,11 @@ export interface components {
             block?: string | null;
             result?: components["schemas"]["GateResult"] | null;
         };
+        /** @description This step asks a model. */
         GenerateStep: {
             id?: string | null;
             model: components["schemas"]["Model"];
+            /** @description Live traffic tries these models in order when the first is down. A test never does. */
             reserves?: components["schemas"]["Model"][];
             system?: components["schemas"]["Template"] | null;
             prompt?: components["schemas"]["Template"] | null;
@@ -1376,6 +1413,7 @@ export interface components {
         HttpBody: unknown;
         /** @description An HTTP method. The default is POST with a body, and otherwise GET. */
         HttpMethod: string;
+        /** @description This step calls a service. */
         HttpStep: {
             id?: string | null;
             /** @description The connection supplies the key, pacing and retries, and the base of a relative `url`. */
@@ -1387,7 +1425,9 @@ export interface components {
             };
             body?: components["schemas"]["HttpBody"] | null;
             answer?: components["schemas"]["JsonPath"] | null;
+            /** @description A test sends the request, though its method is not GET. */
             safeInTests?: boolean;
+            /** @description A test uses this reply, and sends nothing. */
             stub?: unknown;
         };
         ImportedLabels: {
@@ -1395,6 +1435,7 @@ export interface components {
             imported: number;
             notes: string[];
         };
+        /** @description This step of a pipeline fills a knowledge base. */
         IndexStep: {
             id?: string | null;
             /** @description The name of the knowledge base. */
@@ -1519,6 +1560,7 @@ export interface components {
             owned_by: string;
             name: string;
         };
+        /** @description This step of a pipeline fetches documents. */
         LoadStep: {
             id?: string | null;
             urls: string[];
@@ -1978,6 +2020,7 @@ export interface components {
             /** @description These are the rows that move. If a number is taken, all rows are numbered anew from 0. */
             rows: components["schemas"]["RowPlace"][];
         };
+        /** @description This step answers from a template. */
         ReplyStep: {
             id?: string | null;
             text: components["schemas"]["Template"];
@@ -1999,6 +2042,7 @@ export interface components {
         RequestOptions: {
             [key: string]: unknown;
         };
+        /** @description This step keeps the passages that a rerank model puts first. */
         RerankStep: {
             id?: string | null;
             model: components["schemas"]["Model"];
@@ -2038,6 +2082,7 @@ export interface components {
             scores: components["schemas"]["Score"][];
             steps: components["schemas"]["StepRecord"][];
         };
+        /** @description This step finds passages for the input in the flow's knowledge. */
         RetrieveStep: {
             id?: string | null;
             top?: number;
@@ -2091,9 +2136,11 @@ export interface components {
             confidence?: number | null;
             confidenceFrom?: components["schemas"]["ConfidenceOrigin"] | null;
         };
+        /** @description A classifier picks one route, whose steps then run. */
         RouteStep: {
             id?: string | null;
             model: components["schemas"]["Model"];
+            /** @description Live traffic tries these models in order when the first is down. A test never does. */
             reserves?: components["schemas"]["Model"][];
             routes: components["schemas"]["Route"][];
             options?: components["schemas"]["RequestOptions"];
@@ -2401,6 +2448,7 @@ export interface components {
         };
         /** @enum {string} */
         SpanKind: "generate" | "reply" | "http" | "command" | "retrieve" | "rerank" | "route" | "decide" | "email" | "load" | "split" | "embed" | "index" | "postProcess" | "other";
+        /** @description This step of a pipeline cuts documents into passages. */
         SplitStep: {
             id?: string | null;
             size?: number;
