@@ -12,6 +12,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
+use utoipa::openapi::schema::{ObjectBuilder, SchemaType, Type};
 
 // `flow`, `flows` and `dataset` each take several shapes, and are read apart.
 #[derive(Deserialize, ToSchema)]
@@ -134,13 +135,31 @@ struct WrittenCase {
     /// The input is text, or a list of chat messages.
     input: Option<Value>,
     expected: Option<Value>,
+    #[schema(schema_with = variables)]
     vars: Option<Value>,
-    /// The earlier turns are a list of `{role, content}`.
+    #[schema(schema_with = history)]
     history: Option<Value>,
+    #[schema(schema_with = tags)]
     tags: Option<Value>,
     /// The case's own checks run after the suite's.
     evaluators: Option<CaseEvaluators>,
     enabled: Option<String>,
+}
+
+fn variables() -> ObjectBuilder {
+    any_of(&[Type::Object, Type::String], "Templates read these variables by name.")
+}
+
+fn history() -> ObjectBuilder {
+    any_of(&[Type::Array, Type::String], "The earlier turns are a list of `{role, content}`.")
+}
+
+fn tags() -> ObjectBuilder {
+    any_of(&[Type::Array, Type::String, Type::Number, Type::Boolean], "A case has one tag, or a list of them.")
+}
+
+fn any_of(types: &[Type], description: &str) -> ObjectBuilder {
+    ObjectBuilder::new().schema_type(SchemaType::Array(types.to_vec())).description(Some(description))
 }
 
 #[derive(Serialize, ToSchema)]
