@@ -13,6 +13,8 @@ use utoipa::ToSchema;
 use crate::{Error, Result};
 
 const LONGEST_NAME: usize = 200;
+/// A value takes far more memory once it is parsed than as text, so a limit in bytes is not enough.
+pub const MOST_VALUES: usize = 500_000;
 
 /// A flow's definition, as an object or as JSON or YAML in a string.
 #[derive(Serialize, ToSchema)]
@@ -39,6 +41,27 @@ pub fn cell(field: &str, text: &str) -> Result<()> {
     limits::get().cell_bytes.check(&format!("`{field}`"), text.len()).map_err(Error::too_large)
 }
 
+/// Refuses JSON with more than `most` values, without parsing it.
+pub fn count_values(json: &[u8], most: usize) -> Result<()> {
+    let mut bytes = json.iter();
+    let mut is_in_string = false;
+    let mut values = 0;
+    while let Some(byte) = bytes.next() {
+        match (is_in_string, byte) {
+            (_, b'"') => is_in_string = !is_in_string,
+            (true, b'\\') => drop(bytes.next()),
+            (false, b',' | b'[' | b'{') => values += 1,
+            _ => {}
+        }
+        if values > most {
+            return Err(Error::too_large(format!(
+                "The request has more than {most} JSON values. Send less at a time."
+            )));
+        }
+    }
+    Ok(())
+}
+
 /// Reads part of a request as strictly as a file is read.
 pub fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
     Node::from_json(&value.to_string(), 1).and_then(|node| node.read()).map_err(without_line)
@@ -60,7 +83,10 @@ pub fn given_list<'de, D: Deserializer<'de>, T: DeserializeOwned>(
     let list = match Value::deserialize(from)? {
         Value::Null => return Ok(None),
         Value::String(text) if text.trim().is_empty() => return Ok(Some(Vec::new())),
-        Value::String(text) => serde_json::from_str(&text).unwrap_or(Value::String(text)),
+        Value::String(text) => {
+            count_values(text.as_bytes(), MOST_VALUES).map_err(D::Error::custom)?;
+            serde_json::from_str(&text).unwrap_or(Value::String(text))
+        }
         list => list,
     };
     read(&list).map(Some).map_err(D::Error::custom)

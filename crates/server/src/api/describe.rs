@@ -1,15 +1,19 @@
 //! Adds a route to the router and to the OpenAPI document at once, describing it from its handler's types.
 
+use std::sync::Arc;
+
 use axum::handler::Handler;
 use axum::http::StatusCode;
+use axum::middleware::map_request_with_state;
 use axum::routing::{MethodFilter, on};
 use axum::{Json, Router};
-use utoipa::openapi::path::{HttpMethod, Operation, ParameterBuilder, ParameterIn};
+use utoipa::openapi::path::{HttpMethod, Operation, Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::request_body::RequestBodyBuilder;
 use utoipa::openapi::security::{ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityRequirement, SecurityScheme};
 use utoipa::openapi::{Components, Content, Info, OpenApi, Paths, Ref, RefOr, Required, ResponseBuilder, Schema};
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 
+use super::deleting::refuse_ignored_filters;
 use super::extract::{Body, COOKIE, Id, Params, Part};
 use super::reply::ErrorBody;
 use crate::access::{Actor, Caller};
@@ -78,7 +82,12 @@ impl Api {
             HttpMethod::Delete => MethodFilter::DELETE,
             _ => MethodFilter::GET,
         };
-        self.router = std::mem::take(&mut self.router).route(&path, on(filter, handler));
+        let mut route = on(filter, handler);
+        // This API uses PATCH only to delete several records at once.
+        if matches!(method, HttpMethod::Delete | HttpMethod::Patch) {
+            route = route.route_layer(map_request_with_state(query_names(&operation), refuse_ignored_filters));
+        }
+        self.router = std::mem::take(&mut self.router).route(&path, route);
         self.paths.add_path_operation(&path, vec![method], operation);
     }
 
@@ -96,6 +105,14 @@ impl Api {
         open_objects(&mut document);
         (self.router, document)
     }
+}
+
+fn query_names(operation: &Operation) -> Arc<[String]> {
+    let in_query = |parameter: &RefOr<Parameter>| match parameter {
+        RefOr::T(Parameter { name, parameter_in: ParameterIn::Query, .. }) => Some(name.clone()),
+        _ => None,
+    };
+    operation.parameters.iter().flatten().filter_map(in_query).collect()
 }
 
 /// A later release may add fields to any object, and a generated client must not refuse those.

@@ -30,6 +30,26 @@ pub struct Body<T>(pub T);
 /// Whom limits are counted against.
 pub struct Address(pub String);
 
+/// Who sent a body. A route's caller is checked before its body is read, and leaves this on the request.
+#[derive(Clone, Copy)]
+pub enum Sender {
+    Stranger,
+    Authenticated,
+}
+
+impl Sender {
+    pub fn of(request: &Request) -> Self {
+        request.extensions().get().copied().unwrap_or(Self::Stranger)
+    }
+
+    fn most_values(self) -> usize {
+        match self {
+            Self::Stranger => input::MOST_VALUES / 25,
+            Self::Authenticated => input::MOST_VALUES,
+        }
+    }
+}
+
 impl FromRequestParts<App> for App {
     type Rejection = Infallible;
 
@@ -54,8 +74,8 @@ from_parts!(Id, |parts, _| path_value(parts, 0).await.map(Id));
 from_parts!(Part, |parts, _| path_value(parts, 1).await.map(Part));
 from_parts!(Params<T>, |parts, _| query(parts).map(Params));
 from_parts!(Address, |parts, app| Ok(Address(address(parts, app))));
-from_parts!(Actor, |parts, app| actor(parts, app).await);
-from_parts!(Caller, |parts, app| Ok(Caller { actor: actor(parts, app).await, address: address(parts, app) }));
+from_parts!(Actor, |parts, app| authenticate(parts, app).await);
+from_parts!(Caller, |parts, app| Ok(Caller { actor: authenticate(parts, app).await, address: address(parts, app) }));
 
 async fn path_value(parts: &mut Parts, index: usize) -> Result<String> {
     let values =
@@ -93,6 +113,12 @@ fn address(parts: &Parts, app: &App) -> String {
         Some(IpAddr::V6(address)) => format!("{:x}", address.to_bits() >> 64),
         other => other.map(|address| address.to_string()).unwrap_or_default(),
     }
+}
+
+async fn authenticate(parts: &mut Parts, app: &App) -> Result<Actor> {
+    let who = actor(parts, app).await?;
+    parts.extensions.insert(Sender::Authenticated);
+    Ok(who)
 }
 
 async fn actor(parts: &Parts, app: &App) -> Result<Actor> {
@@ -146,7 +172,8 @@ pub fn text(body: &[u8]) -> Result<&str> {
     std::str::from_utf8(body).map_err(|_| Error::invalid("The request's body is not UTF-8 text."))
 }
 
-pub fn json(body: &[u8]) -> Result<Node> {
+pub fn json(body: &[u8], sender: Sender) -> Result<Node> {
+    input::count_values(body, sender.most_values())?;
     let text = Some(text(body)?.trim_start_matches('\u{feff}').trim()).filter(|text| !text.is_empty());
     Node::from_json(text.unwrap_or("{}"), 1).map_err(|problem| Error::from(problem).within("The request's body"))
 }
@@ -168,6 +195,7 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
     type Rejection = Error;
 
     async fn from_request(request: Request, _: &App) -> Result<Self> {
-        fields(&json(&small_body(request).await?)?).map(Body)
+        let sender = Sender::of(&request);
+        fields(&json(&small_body(request).await?, sender)?).map(Body)
     }
 }

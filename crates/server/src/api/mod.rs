@@ -1,6 +1,7 @@
 //! The HTTP API: `routes` is its table, and the other files hold the few handlers that do more than call a service.
 
 mod auth;
+mod deleting;
 mod describe;
 mod extract;
 mod openai;

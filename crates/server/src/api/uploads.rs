@@ -15,7 +15,7 @@ use utoipa::openapi::path::Operation;
 use utoipa::openapi::{AllOfBuilder, Schema};
 
 use super::describe::{Describe, Schemas, accept, schema_of};
-use super::extract::{self, Body, Id};
+use super::extract::{self, Body, Id, Sender};
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::datasets::preview::{self, Preview};
@@ -84,7 +84,8 @@ fn too_large() -> String {
 }
 
 async fn large_json(request: Request) -> Result<Node> {
-    extract::json(&extract::bytes(request, largest_body(), too_large).await?)
+    let sender = Sender::of(&request);
+    extract::json(&extract::bytes(request, largest_body(), too_large).await?, sender)
 }
 
 async fn form(mut request: Request) -> Result<(Node, Option<Attachment>)> {
@@ -96,6 +97,7 @@ async fn form(mut request: Request) -> Result<(Node, Option<Attachment>)> {
     if extract::declared_length(&request) > largest_body() {
         return Err(Error::too_large(too_large()));
     }
+    let sender = Sender::of(&request);
     DefaultBodyLimit::max(largest_body()).apply(&mut request);
     let mut form = Multipart::from_request(request, &()).await.map_err(|cause| unreadable(cause.body_text()))?;
     let mut fields = Map::new();
@@ -118,7 +120,7 @@ async fn form(mut request: Request) -> Result<(Node, Option<Attachment>)> {
             return Err(Error::invalid("Send one file at a time."));
         }
     }
-    Ok((extract::json(Value::Object(fields).to_string().as_bytes())?, file))
+    Ok((extract::json(Value::Object(fields).to_string().as_bytes(), sender)?, file))
 }
 
 impl<T: DeserializeOwned> FromRequest<App> for WithFile<T> {

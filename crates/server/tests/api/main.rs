@@ -14,6 +14,7 @@ mod fail_fast;
 mod gate;
 mod gated;
 mod grid;
+mod guards;
 mod interleavings;
 mod layers;
 mod live_scoring;

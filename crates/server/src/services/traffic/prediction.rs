@@ -223,6 +223,7 @@ pub async fn call_webhook(
     turn.need_start(&[Start::Webhook])?;
     headers.retain(|name, _| !redact::is_secret_name(name) && !VOLATILE.iter().any(|part| name.contains(part)));
     query.retain(|name, _| !redact::is_secret_name(name) && !["key", "sig", "signature"].contains(&name.as_str()));
+    input::cell("question", &body)?;
     let parsed = evalgate_core::document::Node::from_json(&body, 1).map_or_else(|_| json!(body), |node| node.to_json());
     let vars = [("body", parsed), ("headers", headers.into()), ("query", query.into())];
     turn.case = checked(Case {
