@@ -31,6 +31,7 @@ impl Store {
         let locking = tokio::task::spawn_blocking(move || lock.lock().map(|()| lock));
         let _lock = locking.await.map_err(std::io::Error::other).flatten().map_err(unusable)?;
         let path = Self::file_in(folder);
+        create_private(&path).map_err(unusable)?;
         let writer = connect(&path, 1).await?;
         let store =
             Self { beside: writer.clone(), writer, readers: connect(&path, 4).await?, changes: Default::default() };
@@ -59,6 +60,18 @@ pub fn make_folder(folder: &Path) -> std::io::Result<()> {
         fs::write(folder.join(".gitignore"), "*\n")?;
     }
     Ok(())
+}
+
+/// Only its owner may read a new database. SQLite gives its other files the same mode.
+fn create_private(path: &Path) -> std::io::Result<()> {
+    // Closing a database that this process has open elsewhere would release SQLite's locks on it.
+    if path.exists() {
+        return Ok(());
+    }
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.append(true).create(true).open(path).map(drop)
 }
 
 async fn connect(path: &Path, connections: u32) -> Result<DatabaseConnection> {

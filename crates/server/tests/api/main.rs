@@ -3,6 +3,7 @@
 
 mod assistants;
 mod budgets;
+mod callers;
 mod checks;
 mod client;
 mod connections;

@@ -48,6 +48,7 @@ pub async fn test(app: &App, who: &Actor, id: &str, probe: Probe) -> Result<Prob
         (Provider::Http, _) => get(&connection, "", clock).await.map(|_| "The service answered.".into()),
         (_, Some(model)) => {
             let model = ModelRef { connection: credential.name, name: input::name(Some(&model), "A model's")? };
+            usage::admit_call(app, &who.workspace).await?;
             let called = call_model(&connection, &model.name, clock).await;
             if let Ok(tokens) = called {
                 charge(app, who, &model, tokens).await?;

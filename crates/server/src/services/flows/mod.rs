@@ -16,6 +16,7 @@ use self::release::ReleaseKind;
 use super::{Deleted, audit, find};
 use crate::access::Actor;
 use crate::app::App;
+use crate::error::ErrorCode;
 use crate::input::{self, FlowSource};
 use crate::paging::{Listing, Paging};
 use crate::permissions::Permission;
@@ -144,7 +145,10 @@ async fn save(
         audit::record(&tx, who, app.now(), "flow.access", &flow.id, details).await?;
     }
     (flow.is_public, flow.api_key_id) = access;
-    flow.name = input::name(request.name.as_deref().or(Some(&flow.name)), "Flow")?;
+    let name = input::name(request.name.as_deref().or(Some(&flow.name)), "Flow")?;
+    if name != flow.name {
+        rename(app, &tx, who, &mut flow, name).await?;
+    }
     flow.updated = app.now();
     tx.update(&flow).await?;
     if let Some(definition) = request.flow_data.as_ref().map(content::parse).transpose()?
@@ -157,6 +161,19 @@ async fn save(
     let view = view(&tx, &flow).await?;
     tx.commit().await?;
     Ok(view)
+}
+
+/// Callers of a name reach the oldest flow that has it, so a flow cannot take the name of a newer one.
+async fn rename(app: &App, tx: &Tx, who: &Actor, flow: &mut ServedFlow, name: String) -> Result<()> {
+    let others = tx.every::<ServedFlow>(&who.workspace).await?;
+    let holder = others.iter().filter(|other| other.name == name).map(|other| (other.created, &other.id)).min();
+    if holder.is_some_and(|holder| holder > (flow.created, &flow.id)) {
+        let message = "Another flow has that name, and would lose the callers who use it. Choose another name.";
+        return Err(Error::conflict(ErrorCode::NameTaken, message));
+    }
+    audit::record(tx, who, app.now(), "flow.renamed", &flow.id, json!({"flow": name, "before": flow.name})).await?;
+    flow.name = name;
+    Ok(())
 }
 
 pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {

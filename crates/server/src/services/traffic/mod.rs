@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 
 pub use self::recorder::Recorder;
 pub use self::turn::{Answer, Chat, Turn};
+use super::catalog::{FlowType, Verb};
 use super::find;
 use crate::access::{Caller, Identity};
 use crate::app::App;
@@ -35,12 +36,15 @@ pub struct Admitted {
     is_stranger: bool,
 }
 
-/// A public flow admits anyone, at a limited rate. Any other needs a key or a member of its workspace.
+/// A public flow admits anyone, at a limited rate. Any other needs a key of its workspace, or a member who may view it.
 pub async fn admit(app: &App, caller: Caller, flow_id: &str) -> Result<Admitted> {
     let member = async {
         let who = caller.actor?;
         let name = format!("{} {flow_id}", who.workspace);
         let flow: ServedFlow = app.memo.get(name, find(&app.db(), &who, "Flow", flow_id)).await?;
+        if matches!(who.identity, Identity::User { .. }) {
+            who.need(FlowType::of(&flow)?.permission(Verb::View))?;
+        }
         match (&flow.api_key_id, &who.identity) {
             (None, _) => Ok(flow),
             (Some(wanted), Identity::Key { id, .. }) if id == wanted => Ok(flow),

@@ -1,5 +1,6 @@
 //! Turns each way of asking a flow into the case that it runs.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use evalgate_core::case::{Case, Message, Role};
@@ -15,7 +16,6 @@ use utoipa::ToSchema;
 use super::{ANSWER, Chat, Turn, USER, admit};
 use crate::access::{Actor, Caller};
 use crate::app::App;
-use crate::error::ErrorCode;
 use crate::services::catalog::{self, Connections, DRAFT, FlowType, LIVE, Verb, content};
 use crate::services::usage::{self, Purpose};
 use crate::{Error, Result, input};
@@ -178,18 +178,11 @@ async fn recall(
 
 /// For clients that send the whole conversation each time. `model` is a flow's id, or its name.
 pub async fn complete(app: &App, caller: Caller, model: &str, mut messages: Vec<Message>) -> Result<Turn> {
-    let mut named = Vec::new();
-    if let Ok(who) = &caller.actor {
-        named = app.db().every::<ServedFlow>(&who.workspace).await?;
-        named.retain(|flow| flow.name == model);
-    }
-    if named.len() > 1 {
-        return Err(Error::conflict(
-            ErrorCode::Ambiguous,
-            "Several flows have that name. Give the flow's id as `model`.",
-        ));
-    }
-    let mut turn = Turn::new(app, admit(app, caller, named.first().map_or(model, |flow| &flow.id)).await?).await?;
+    let named = match &caller.actor {
+        Ok(who) => flow_called(app, &who.workspace, model).await?,
+        Err(_) => None,
+    };
+    let mut turn = Turn::new(app, admit(app, caller, named.as_deref().unwrap_or(model)).await?).await?;
     turn.need_start(&[Start::Chat])?;
     turn.caller_retries = true;
     let last = messages.pop().filter(|last| last.role == Role::User && !text::is_blank(&last.content));
@@ -199,6 +192,19 @@ pub async fn complete(app: &App, caller: Caller, model: &str, mut messages: Vec<
     turn.case = checked(Case { input, history: messages, ..Case::default() })?;
     turn.chat = Some(Chat { session_id: id.clone(), id });
     Ok(turn)
+}
+
+/// An id wins over a name, and of several flows with one name the oldest keeps its callers.
+async fn flow_called(app: &App, workspace: &str, model: &str) -> Result<Option<String>> {
+    let read = async {
+        let mut flows = app.db().every::<ServedFlow>(workspace).await?;
+        flows.sort_by(|a, b| (b.created, &b.id).cmp(&(a.created, &a.id)));
+        // Of two entries with one key, the later is kept.
+        let names = flows.iter().map(|flow| (flow.name.clone(), flow.id.clone()));
+        Ok(Arc::new(names.chain(flows.iter().map(|flow| (flow.id.clone(), flow.id.clone()))).collect()))
+    };
+    let ids: Arc<HashMap<String, String>> = app.memo.get(workspace.to_owned(), read).await?;
+    Ok(ids.get(model).cloned())
 }
 
 /// The flows that `complete` can name.

@@ -110,8 +110,8 @@ pub async fn flush(app: &App) -> Result<()> {
             None => {}
         }
         if let Some(Budget { monthly_usd, blocks, .. }) = tx.find(workspace, workspace).await?
-            && before < monthly_usd
-            && stored_this_month(app, &tx, workspace).await? >= monthly_usd
+            && !reaches(before, monthly_usd)
+            && reaches(stored_this_month(app, &tx, workspace).await?, monthly_usd)
         {
             tracing::warn!(workspace, monthly_usd, blocks, "a workspace has used its budget up");
             let details = json!({"monthlyUsd": monthly_usd, "blocks": blocks});
@@ -138,4 +138,9 @@ pub(super) async fn spent_this_month(app: &App, workspace: &str) -> Result<f64> 
     let unwritten: f64 = pending.values().filter(counts).map(|entry| entry.cost_usd).sum();
     let name = format!("spent by {workspace} since {}", month.0);
     Ok(app.memo.get(name, stored_this_month(app, &app.db(), workspace)).await? + unwritten)
+}
+
+/// A sum of prices can fall short by a rounding error: nine times 0.2 is less than 1.8.
+pub fn reaches(spent_usd: f64, limit_usd: f64) -> bool {
+    spent_usd >= limit_usd * (1.0 - 1e-9)
 }

@@ -151,8 +151,8 @@ async fn budget(app: &App, who: &Actor) -> Result<BudgetView> {
             .map(|it| it.unpriced_calls)
             .sum(),
         state: match monthly_usd {
-            Some(usd) if spent_usd >= usd => BudgetState::Over,
-            Some(usd) if spent_usd >= NEAR * usd => BudgetState::Near,
+            Some(usd) if ledger::reaches(spent_usd, usd) => BudgetState::Over,
+            Some(usd) if ledger::reaches(spent_usd, NEAR * usd) => BudgetState::Near,
             _ => BudgetState::Ok,
         },
     })
@@ -161,17 +161,21 @@ async fn budget(app: &App, who: &Actor) -> Result<BudgetView> {
 /// Whether the budget is reached, be its action to block or only to warn.
 pub async fn is_used_up(app: &App, workspace: &str) -> Result<bool> {
     match app.db().find::<Budget>(workspace, workspace).await? {
-        Some(budget) => Ok(ledger::spent_this_month(app, workspace).await? >= budget.monthly_usd),
+        Some(budget) => Ok(ledger::reaches(ledger::spent_this_month(app, workspace).await?, budget.monthly_usd)),
         None => Ok(false),
     }
 }
 
 /// Refuses a flow that calls a model, once a budget that blocks is used up.
 pub async fn admit(app: &App, workspace: &str, flow: &Flow) -> Result<()> {
+    if flow.models().next().is_some() { admit_call(app, workspace).await } else { Ok(()) }
+}
+
+/// Refuses a call to a model, once a budget that blocks is used up.
+pub async fn admit_call(app: &App, workspace: &str) -> Result<()> {
     let budget = async { Ok(app.db().find::<Budget>(workspace, workspace).await?) };
-    if flow.models().next().is_some()
-        && let Some(budget) = app.memo.get(workspace.to_owned(), budget).await?.filter(|budget| budget.blocks)
-        && ledger::spent_this_month(app, workspace).await? >= budget.monthly_usd
+    if let Some(budget) = app.memo.get(workspace.to_owned(), budget).await?.filter(|budget| budget.blocks)
+        && ledger::reaches(ledger::spent_this_month(app, workspace).await?, budget.monthly_usd)
     {
         let message = "The workspace has used up this month's budget. Its owner can raise it.";
         return Err(Error::new(StatusCode::TOO_MANY_REQUESTS, ErrorCode::BudgetUsedUp, message));
