@@ -113,6 +113,28 @@ test("the forms keep what they do not change, and ask before they replace a coll
   owner.assertQuiet(409);
 });
 
+test("an old page undoes neither a colleague's release nor their change of access", async () => {
+  const colleague = await world.colleague(owner, "editor", "second");
+  const flow = await make.flow("Shared", ASSISTANT, "ASSISTANT");
+  await open(page, `/flows/${flow.id}`);
+  await colleague.api("PUT", `/flow-drafts/${flow.id}`, { flowData: { steps: [{ reply: { text: "Theirs." } }] } });
+  await colleague.api("POST", `/flow-drafts/${flow.id}/publish`);
+  await fillIn(page, { Text: "Mine." });
+  await press(page, "Save draft");
+  await see(dialog(page), "The flow has changed");
+  assert.equal((await owner.api("GET", `/flow-drafts/${flow.id}`)).draft, null);
+  await submit(page, "Replace it with mine");
+
+  await colleague.api("PUT", `/chatflows/${flow.id}`, { isPublic: true });
+  await open(page, `/flows/${flow.id}/configuration`);
+  await colleague.api("PUT", `/chatflows/${flow.id}`, { isPublic: false });
+  await fillIn(page, { Name: "Renamed" });
+  await labelled(page, "Name").press("Enter");
+  await see(page.getByRole("heading", { level: 1 }), "Renamed");
+  assert.equal((await owner.api("GET", `/chatflows/${flow.id}`)).isPublic, false);
+  owner.assertQuiet(409);
+});
+
 test("rows are reordered by keyboard and by drag, added from a file, and deleted", async () => {
   const dataset = await make.dataset(
     "Ordered",

@@ -1,5 +1,5 @@
 import { can, canAll, canFlow, me } from "../lib/access.js";
-import { list, put, remove } from "../lib/api.js";
+import { edited, list, put, remove } from "../lib/api.js";
 import { go, refresh } from "../lib/router.js";
 import { button, messageOf, toast } from "../ui/buttons.js";
 import { confirmDelete } from "../ui/dialogs.js";
@@ -122,7 +122,7 @@ async function accessCard(flow) {
     keys.push({ id: flow.apikeyid, name: "The key that is set" });
   const values = { name: flow.name, isPublic: flow.isPublic, apikeyid: flow.apikeyid };
   const save = async () => {
-    await put(`/chatflows/${flow.id}`, { ...values, apikeyid: values.apikeyid ?? null });
+    await put(`/chatflows/${flow.id}`, edited(flow, values));
     await refresh();
     toast("Saved.");
   };

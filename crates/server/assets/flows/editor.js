@@ -1,5 +1,5 @@
 import { can, canFlow } from "../lib/access.js";
-import { Refusal, list, post, put, remove } from "../lib/api.js";
+import { Refusal, get, list, post, put, remove, search } from "../lib/api.js";
 import { when } from "../lib/format.js";
 import { refresh } from "../lib/router.js";
 import { button, messageOf, problemSlot, segments, toast } from "../ui/buttons.js";
@@ -14,8 +14,8 @@ import { yamlBox } from "./yaml.js";
 
 /**
  * What has been typed and not saved, by flow, so that it outlasts a look at another tab.
- * `yaml` is null while the forms are in use, and `base` is the draft that the edit began from.
- * @type {Map<string, {definition: Definition, yaml: string | null, base: string | null}>}
+ * `yaml` is null while the forms are in use, and `base` is the revision that the edit began from.
+ * @type {Map<string, {definition: Definition, yaml: string | null, base: string}>}
  */
 const unsaved = new Map();
 
@@ -37,10 +37,8 @@ export async function editorTab({ flow, status }) {
   const edit = unsaved.get(flow.id) ?? {
     definition: structuredClone(latest({ flow, status })),
     yaml: null,
-    base: status.draft?.hash ?? null,
+    base: status.revision,
   };
-  // The draft that the edit began from may have been published since.
-  if (!status.draft && edit.base === flow.liveSha) edit.base = null;
   if (!unsaved.has(flow.id) && prefersYaml.has(flow.id)) edit.yaml = (await parse(edit.definition)).yaml;
   const [modes, work, picture, state] = [row(), stack(), stack(), h("div", "row edit-state")];
 
@@ -64,7 +62,7 @@ export async function editorTab({ flow, status }) {
       fill(
         state,
         note(draft ? `Draft saved by ${draft.updatedBy}, ${when(draft.updatedDate)}` : "The same as Live"),
-        draft && mayEdit && button("Discard draft", () => discard(flow)),
+        draft && mayEdit && button("Discard draft", () => discard({ flow, status })),
       );
   }
 
@@ -123,14 +121,19 @@ export async function editorTab({ flow, status }) {
     drawGraph();
   }
 
-  /** @param {string | null} [expectedDraftHash] Without it, any draft is replaced. */
-  async function store(expectedDraftHash) {
-    await put(`/flow-drafts/${flow.id}`, { flowData: edit.yaml ?? edit.definition, expectedDraftHash });
-    unsaved.delete(flow.id);
+  /** @param {string} revision */
+  async function store(revision) {
+    const typed = () => edit.yaml ?? edit.definition;
+    const sent = JSON.stringify(typed());
+    /** @type {FlowStatus} */
+    const saved = await put(`/flow-drafts/${flow.id}`, { flowData: typed(), revision });
+    edit.base = saved.revision;
+    // What was typed while the request was under way is still unsaved.
+    if (JSON.stringify(typed()) === sent) unsaved.delete(flow.id);
     if (edit.yaml === null) prefersYaml.delete(flow.id);
     else prefersYaml.add(flow.id);
     await refresh();
-    toast(status.mode === "instant" ? "Saved, and Live." : "Draft saved.");
+    toast(saved.mode === "instant" ? "Saved, and Live." : "Draft saved.");
   }
 
   async function save() {
@@ -138,13 +141,18 @@ export async function editorTab({ flow, status }) {
       await store(edit.base);
     } catch (error) {
       if (!(error instanceof Refusal && error.code === "DRAFT_CHANGED")) throw error;
+      /** @type {FlowStatus} */
+      const now = await get(`/flow-drafts/${flow.id}`);
+      const isInstant = now.mode === "instant";
       formDialog(
-        { title: "The draft has changed", submit: "Replace it with mine", danger: true, action: () => store() },
-        h(
-          "p",
-          {},
-          "It was saved again after you began to edit. Versions shows it as it is now, and your edits stay here meanwhile.",
-        ),
+        {
+          title: now.draft ? "The draft has changed" : "The flow has changed",
+          submit: isInstant ? "Put mine Live" : "Replace it with mine",
+          danger: true,
+          action: () => store(now.revision),
+        },
+        h("p", {}, "It changed after you began to edit. Versions shows it as it is now, and your edits stay here."),
+        isInstant && h("p", {}, "Publish instantly is on, so a save goes straight to Live."),
       );
     }
   }
@@ -195,10 +203,11 @@ function flowSettings(flow, definition, bases) {
   );
 }
 
-/** @param {Flow} flow */
-function discard(flow) {
+/** @param {Pick<OpenFlow, "flow" | "status">} open */
+function discard({ flow, status: { revision } }) {
+  const action = () => remove(`/flow-drafts/${flow.id}${search({ revision })}`);
   formDialog(
-    { title: "Discard the draft?", submit: "Discard", danger: true, action: () => remove(`/flow-drafts/${flow.id}`) },
+    { title: "Discard the draft?", submit: "Discard", danger: true, action },
     h("p", {}, "Its changes are lost. Live stays as it is."),
   );
 }

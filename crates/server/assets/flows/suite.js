@@ -1,7 +1,7 @@
 // The fields of a flow's suite, which is also what its gate runs.
 
 import { visibleDatasets, visibleEvaluators, can } from "../lib/access.js";
-import { put } from "../lib/api.js";
+import { edited, put } from "../lib/api.js";
 import { byName, choice, field, ticks } from "../ui/forms.js";
 import { columns, link } from "../ui/layout.js";
 import { modelField } from "../workspace/models.js";
@@ -22,9 +22,7 @@ const KEYS = [
 
 /** Sends only what differs, so that a colleague's other changes stay. @param {Flow} flow @param {Gate} stored @param {Values} values @returns {Promise<FlowStatus>} */
 export function saveSuite(flow, stored, values) {
-  const differs = (/** @type {keyof Gate} */ key) =>
-    JSON.stringify(values[key] ?? null) !== JSON.stringify(stored[key] ?? null);
-  const publishGate = Object.fromEntries(KEYS.filter(differs).map((key) => [key, values[key] ?? null]));
+  const publishGate = edited(stored, Object.fromEntries(KEYS.map((key) => [key, values[key]])));
   return put(`/flow-drafts/${flow.id}/settings`, { publishGate });
 }
 

@@ -139,7 +139,7 @@ function rollBack(flow, { sha }) {
 /** @param {OpenFlow} open @param {Version} version */
 function restore({ flow, status }, { sha }) {
   const action = async () => {
-    await post(`/flow-versions/${flow.id}/${sha}/restore`, { expectedDraftHash: status.draft?.hash ?? null });
+    await post(`/flow-versions/${flow.id}/${sha}/restore`, { revision: status.revision });
     return () => go(`/flows/${flow.id}`);
   };
   const isInstant = status.mode === "instant";

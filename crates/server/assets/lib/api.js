@@ -20,6 +20,16 @@ export function search(query) {
   return entries.length ? `?${new URLSearchParams(entries)}` : "";
 }
 
+/**
+ * The fields that were edited, so that a save leaves a colleague's other changes.
+ * @param {Values} read @param {Values} values
+ */
+export function edited(read, values) {
+  const entries = Object.entries(values).map(([key, value]) => [key, value ?? null]);
+  const changed = entries.filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(read[key] ?? null));
+  return Object.fromEntries(changed);
+}
+
 /** @param {string} method @param {string} path @param {unknown} [body] @returns {Promise<any>} */
 async function call(method, path, body) {
   const isJson = body !== undefined && !(body instanceof FormData);

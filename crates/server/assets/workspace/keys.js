@@ -1,5 +1,5 @@
 import { can, canAll } from "../lib/access.js";
-import { list, post, put, remove } from "../lib/api.js";
+import { edited, list, post, put, remove } from "../lib/api.js";
 import { when } from "../lib/format.js";
 import { button, iconButton } from "../ui/buttons.js";
 import { confirmDelete, formDialog, showSecret } from "../ui/dialogs.js";
@@ -44,7 +44,7 @@ export async function keysPage() {
 function keyDialog(key) {
   const values = { keyName: key?.keyName, permissions: key?.permissions ?? [] };
   const action = async () => {
-    const { apiKey } = await (key ? put(`/apikey/${key.id}`, values) : post("/apikey", values));
+    const { apiKey } = await (key ? put(`/apikey/${key.id}`, edited(key, values)) : post("/apikey", values));
     return apiKey && (() => showSecret("Your API key", "Store it now. It is shown only once.", apiKey));
   };
   formDialog(

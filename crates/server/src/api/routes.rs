@@ -173,7 +173,7 @@ fn releases(api: &mut Api) {
     services! { api:
         Get "/flow-drafts/{id}" getDraft "Read the draft and the gate" => drafts::read(id);
         Put "/flow-drafts/{id}" saveDraft "Save the draft" => drafts::save(id, body);
-        Delete "/flow-drafts/{id}" discardDraft "Discard the draft" => drafts::discard(id);
+        Delete "/flow-drafts/{id}" discardDraft "Discard the draft" => drafts::discard(id, query);
         Put "/flow-drafts/{id}/settings" updateFlowSettings "Change the suite, the gate or Publish instantly"
             => flows::settings::update(id, body);
         Post "/flow-drafts/{id}/chat" tryDraft "Try the draft" => traffic::prediction::try_draft(id, body);

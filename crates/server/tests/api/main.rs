@@ -26,6 +26,7 @@ mod planning;
 mod ratings;
 mod regrades;
 mod reviews;
+mod revisions;
 mod route_table;
 mod schedules;
 mod storage;

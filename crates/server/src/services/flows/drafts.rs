@@ -4,7 +4,7 @@ use evalgate_core::flow::Flow;
 use evalgate_store::{Content, Db, Draft, ServedFlow, Timestamp, Tx, Version};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use super::FlowView;
 use super::release::{self, ReleaseKind};
@@ -26,6 +26,14 @@ pub struct DraftChange {
     /// The draft that the caller last saw, or null if they saw none.
     #[serde(default, deserialize_with = "input::present")]
     pub expected_draft_hash: Option<Option<String>>,
+    /// The save is refused unless the flow still has this revision.
+    pub revision: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+pub struct Discard {
+    /// The draft is kept unless the flow still has this revision.
+    revision: Option<String>,
 }
 
 #[serde_with::skip_serializing_none]
@@ -50,6 +58,10 @@ pub struct DraftStatus {
     /// Whether the server has drafts.
     pub enabled: bool,
     pub mode: SaveMode,
+    /// The revision changes whenever what an editor starts from does, or the mode. Send it back with a change.
+    #[serde(default)]
+    #[schema(required)]
+    pub revision: String,
     pub publish_instantly: bool,
     pub publish_gate: GateView,
     pub draft: Option<DraftView>,
@@ -99,6 +111,7 @@ pub async fn save(app: &App, who: &Actor, id: &str, request: DraftChange) -> Res
     let tx = app.begin().await?;
     let mut flow = catalog::open_flow(&tx, who, id, Verb::Update).await?;
     request.expected_draft_hash.map_or(Ok(()), |expected| refuse_changed(&flow, input::filled(expected)))?;
+    refuse_other_revision(app, &tx, &flow, request.revision).await?;
     let content =
         content::build(app, &tx, &who.workspace, FlowType::of(&flow)?, &content::parse(&request.flow_data)?).await?;
     put(app, &tx, who, &mut flow, content, ReleaseKind::Update).await?;
@@ -121,9 +134,11 @@ pub(super) async fn put(
     release::stage(app, tx, who, flow, content).await
 }
 
-pub async fn discard(app: &App, who: &Actor, id: &str) -> Result<DraftStatus> {
+pub async fn discard(app: &App, who: &Actor, id: &str, request: Discard) -> Result<DraftStatus> {
     let tx = app.begin().await?;
-    let flow = ServedFlow { draft: None, ..catalog::open_flow(&tx, who, id, Verb::Update).await? };
+    let mut flow = catalog::open_flow(&tx, who, id, Verb::Update).await?;
+    refuse_other_revision(app, &tx, &flow, request.revision).await?;
+    flow.draft = None;
     tx.update(&flow).await?;
     conclude(app, tx, who, &flow).await
 }
@@ -161,6 +176,21 @@ pub(super) fn refuse_changed(flow: &ServedFlow, expected: Option<String>) -> Res
     Err(Error::conflict(ErrorCode::DraftChanged, "The draft has changed since you read it. Read it again."))
 }
 
+pub(super) async fn refuse_other_revision(app: &App, db: &Db, flow: &ServedFlow, sent: Option<String>) -> Result<()> {
+    match sent {
+        Some(sent) if sent != revision(app, flow, db.live(flow).await?.as_ref()) => {
+            Err(Error::conflict(ErrorCode::DraftChanged, "The flow has changed since you read it. Read it again."))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Publishing a draft leaves the revision as it is, because an edit of that draft then loses nobody's work.
+fn revision(app: &App, flow: &ServedFlow, live: Option<&Version>) -> String {
+    let latest = flow.draft.as_ref().map(|draft| &draft.content.sha).or(live.map(|live| &live.sha));
+    evalgate_core::hash::of(&(latest, is_instant(app, flow)))
+}
+
 fn is_instant(app: &App, flow: &ServedFlow) -> bool {
     flow.publish_instantly || !app.config.drafts
 }
@@ -194,6 +224,7 @@ async fn status(app: &App, db: &Db, who: &Actor, flow: &ServedFlow) -> Result<Dr
     Ok(DraftStatus {
         enabled: app.config.drafts,
         mode: if is_instant(app, flow) { SaveMode::Instant } else { SaveMode::Draft },
+        revision: revision(app, flow, live.as_ref()),
         publish_instantly: flow.publish_instantly,
         publish_gate: gate::view(app, db, who, flow, live.as_ref()).await?,
         draft,

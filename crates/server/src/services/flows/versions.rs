@@ -74,6 +74,8 @@ pub struct Rollback {
 pub struct Restore {
     #[serde(default, deserialize_with = "input::present")]
     expected_draft_hash: Option<Option<String>>,
+    /// The version is not restored unless the flow still has this revision.
+    revision: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -148,6 +150,7 @@ pub async fn restore(app: &App, who: &Actor, id: &str, sha: &str, request: Resto
     let tx = app.begin().await?;
     let mut flow = catalog::open_flow(&tx, who, id, Verb::Update).await?;
     request.expected_draft_hash.map_or(Ok(()), |expected| drafts::refuse_changed(&flow, input::filled(expected)))?;
+    drafts::refuse_other_revision(app, &tx, &flow, request.revision).await?;
     let content = catalog::version_entry(&tx, &flow, sha).await?.content.0;
     flow.draft = None;
     drafts::put(app, &tx, who, &mut flow, content, ReleaseKind::Restore).await?;
