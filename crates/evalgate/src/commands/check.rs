@@ -8,6 +8,7 @@ use evalgate_core::report::{CaseResults, Status, Summary};
 use evalgate_server::types::{NewCheck, ReportPage, SuiteRun};
 use evalgate_store::Selection;
 
+use crate::data::DataDir;
 use crate::exit::{Broke, Exit, stop_signal};
 use crate::output::{Outputs, Pages, Progress, note, print_estimate, remark};
 use crate::remote::pushed::Pushed;
@@ -41,7 +42,7 @@ struct Started<'a> {
     run: RemoteRun,
 }
 
-pub async fn execute(args: &Args) -> Result<Exit> {
+pub async fn execute(args: &Args, data: &DataDir) -> Result<Exit> {
     if !args.dry_run {
         args.outputs.discard_stale(args.suite.as_ref());
     }
@@ -49,7 +50,7 @@ pub async fn execute(args: &Args) -> Result<Exit> {
     let remote = Remote::new(&args.target)?;
 
     if !args.dry_run {
-        args.outputs.check(&suite.as_ref().map(Suite::inputs).unwrap_or_default())?;
+        args.outputs.check(Some(&suite.as_ref().map(Suite::inputs).unwrap_or_default()), data)?;
     }
     let flow = remote.flow(&name).await?;
     let status = remote.draft(&flow.id).await?;

@@ -112,7 +112,7 @@ impl Command {
             Self::Worker(database) => done(serve::work(&database, &data).await),
             Self::Admin(args) => done(admin::execute(args, &data).await),
             Self::Push(args) => done(push::execute(&args).await),
-            Self::Check(args) => check::execute(&args).await,
+            Self::Check(args) => check::execute(&args, &data).await,
             Self::Publish(args) => release::publish(&args).await,
             Self::Rollback(args) => release::rollback(&args).await,
         };

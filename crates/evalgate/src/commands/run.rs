@@ -91,7 +91,7 @@ pub async fn execute(args: Args, regraded: Option<&Run>, data: &DataDir) -> Resu
     prepared.settings.fail_fast = args.fail_fast.then_some(series.paths);
     prepared.settings.suite_path = Some(series.relative_path);
     let inputs = suite.inputs().into_iter().chain(args.baseline.iter().map(PathBuf::from).filter(|it| it.is_file()));
-    args.outputs.check(&inputs.collect::<Vec<_>>())?;
+    args.outputs.check(Some(&inputs.collect::<Vec<_>>()), data)?;
 
     let store = data.store().await?;
     let Reopened { mut run, lock: _lock, notes: passing_notes } = if args.resume || args.retry_errors {

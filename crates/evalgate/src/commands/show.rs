@@ -5,6 +5,7 @@ use evalgate_engine::totals;
 
 use crate::data::DataDir;
 use crate::output::{Outputs, print, remark, terminal};
+use crate::suite::Suite;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -22,7 +23,10 @@ pub async fn execute(args: Args, data: &DataDir) -> Result<()> {
     let store = data.store().await?;
     let summary = totals::summary(store, &run).await?;
     let Some(id) = &args.case else {
-        args.outputs.check(&[])?;
+        if args.outputs.writes_files() {
+            let path = run.settings.suite_path.as_ref().map_or(run.series.clone().into(), |path| data.path.join(path));
+            args.outputs.check(Suite::load(&path).ok().map(|suite| suite.inputs()).as_deref(), data)?;
+        }
         summary.notes.iter().for_each(|note| remark(note));
         return args.outputs.write(&(store, &run), &summary).await;
     };

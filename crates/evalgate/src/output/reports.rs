@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use evalgate_core::report::{CaseResults, Summary};
@@ -11,6 +11,7 @@ use evalgate_store::{Run, Selection, Store};
 
 use super::terminal::{self, Failures};
 use super::{ignore_closed_pipe, note, print};
+use crate::data::DataDir;
 use crate::suite::{is_source, read_text};
 
 #[derive(clap::Args)]
@@ -79,15 +80,22 @@ impl Outputs {
             .for_each(|(_, path)| drop(create(path)));
     }
 
+    pub fn writes_files(&self) -> bool {
+        self.files().next().is_some()
+    }
+
     /// Finds out now, before anything is paid for, whether the files can be written. A folder among the `inputs` holds
-    /// knowledge.
-    pub fn check(&self, inputs: &[PathBuf]) -> Result<()> {
-        let mut taken: Vec<PathBuf> = inputs.iter().filter_map(|input| input.canonicalize().ok()).collect();
+    /// knowledge. Where the inputs are not known, only an earlier report is replaced.
+    pub fn check(&self, inputs: Option<&[PathBuf]>, data: &DataDir) -> Result<()> {
+        let mut taken = Vec::from_iter(inputs.into_iter().flatten().filter_map(|input| input.canonicalize().ok()));
+        let data_folder = real_path(&data.path);
+        taken.push(Store::file_in(&data_folder));
         for (format, path) in self.files() {
-            let start = start_of(path);
             let place = real_path(path);
-            let may_be_a_dataset = format == Format::Csv && !start.is_empty() && !format.recognises(&start);
-            if may_be_a_dataset || taken.contains(&place) {
+            let start = start_of(&place);
+            let is_no_report = !start.is_empty() && !format.recognises(&start);
+            let may_be_needed = inputs.is_none() || format == Format::Csv || place.starts_with(&data_folder);
+            if (is_no_report && may_be_needed) || taken.contains(&place) {
                 bail!("a report would overwrite {}, which is not one; give it another name", path.display());
             }
             if taken.iter().any(|folder| folder.is_dir() && place.strip_prefix(folder).is_ok_and(is_source)) {
@@ -166,10 +174,14 @@ fn start_of(path: &Path) -> Vec<u8> {
 /// With links followed, as far as the path exists yet.
 fn real_path(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let resolve = |start: &Path| {
-        Some(start.canonicalize().ok()?.components().chain(path.strip_prefix(start).ok()?.components()).collect())
+    let follow = |mut place: PathBuf, part| {
+        match part {
+            Component::ParentDir => drop(place.pop()),
+            _ => place.push(part),
+        }
+        place.canonicalize().unwrap_or(place)
     };
-    path.ancestors().find_map(resolve).unwrap_or_else(|| path.clone())
+    path.components().fold(PathBuf::new(), follow)
 }
 
 fn create(path: &Path) -> Result<File> {

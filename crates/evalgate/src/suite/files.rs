@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use evalgate_core::document::Node;
+use evalgate_core::flow::CommandLine;
 use evalgate_core::knowledge::{Source, SourceFormat};
 use evalgate_core::{Problem, limits, text};
 use serde::de::DeserializeOwned;
@@ -79,6 +80,12 @@ fn is_hidden(name: &OsStr) -> bool {
 /// Whether a file at this path within a knowledge folder would be read.
 pub fn is_source(path: &Path) -> bool {
     !path.iter().any(is_hidden) && SourceFormat::of_name(&path.to_string_lossy()).is_some()
+}
+
+/// The words of a command line that name a file beside the document, such as its script.
+pub fn named_by(command: &CommandLine, document: &Document) -> Vec<PathBuf> {
+    let words = Vec::<String>::from(command.clone());
+    words.iter().map(|word| folder_of(&document.path).join(word)).filter(|path| path.is_file()).collect()
 }
 
 /// The Markdown, text, HTML and PDF files under the folder that `flow` names, hidden ones left out.

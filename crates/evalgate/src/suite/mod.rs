@@ -18,7 +18,7 @@ use std::time::Duration;
 use evalgate_core::connection::{ConnectionSpec, ModelRef, Price};
 use evalgate_core::document::{Kind, Node};
 use evalgate_core::evaluator::{Evaluator, Judge, Sampling};
-use evalgate_core::flow::Flow;
+use evalgate_core::flow::{Flow, Step};
 use evalgate_core::gate::Gate;
 use evalgate_core::knowledge::{Knowledge, Source};
 use evalgate_core::reducer::Reducer;
@@ -138,7 +138,7 @@ impl Suite {
         })
     }
 
-    /// The files that it is made of, and the folders of its knowledge.
+    /// The files that it is made of or runs, and the folders of its knowledge.
     pub fn inputs(&self) -> Vec<PathBuf> {
         let of_variants = self.variants.iter().flat_map(|Variant { flow, document, .. }| {
             flow.knowledge
@@ -146,8 +146,17 @@ impl Suite {
                 .map(|folder| files::folder_of(&document.path).join(folder))
                 .chain([document.path.clone()])
                 .chain(document.included.clone())
+                .chain(flow.all_steps().flat_map(|step| match step {
+                    Step::Command(command) => files::named_by(&command.run, document),
+                    _ => Vec::new(),
+                }))
+        });
+        let of_evaluators = self.evaluators.iter().flat_map(|evaluator| match evaluator.check() {
+            Check::Command(command) => files::named_by(&command.run, &self.document),
+            _ => Vec::new(),
         });
         of_variants
+            .chain(of_evaluators)
             .chain([self.document.path.clone(), self.cases.path.clone()])
             .chain(self.document.included.clone())
             .collect()

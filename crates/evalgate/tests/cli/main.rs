@@ -25,6 +25,7 @@ mod nodes;
 mod openapi;
 mod operations;
 mod outside;
+mod overwriting;
 mod project;
 mod providers;
 mod refusals;
