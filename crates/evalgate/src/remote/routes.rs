@@ -60,7 +60,7 @@ impl Remote {
     }
 
     pub async fn save_draft(&self, flow_id: &str, flow_data: serde_json::Value) -> Result<DraftStatus> {
-        self.put(&format!("/flow-drafts/{flow_id}"), &DraftChange { flow_data, expected_draft_hash: None }).await
+        self.put(&format!("/flow-drafts/{flow_id}"), &DraftChange { flow_data, ..DraftChange::default() }).await
     }
 
     pub async fn set_gate(&self, flow_id: &str, gate: SuiteChange) -> Result<DraftStatus> {

@@ -17,7 +17,7 @@ use std::time::Duration;
 
 use evalgate_core::connection::{ConnectionSpec, ModelRef, Price};
 use evalgate_core::document::{Kind, Node};
-use evalgate_core::evaluator::{Evaluator, Judge, Sampling};
+use evalgate_core::evaluator::{Check, Evaluator, Judge, Sampling};
 use evalgate_core::flow::{Flow, Step};
 use evalgate_core::gate::Gate;
 use evalgate_core::knowledge::{Knowledge, Source};
