@@ -673,11 +673,15 @@ export interface components {
             flowData: components["schemas"]["FlowSource"];
             /** @description The draft that the caller last saw, or null if they saw none. */
             expectedDraftHash?: string | null;
+            /** @description The save is refused unless the flow still has this revision. */
+            revision?: string | null;
         };
         DraftStatus: {
             /** @description Whether the server has drafts. */
             enabled: boolean;
             mode: components["schemas"]["SaveMode"];
+            /** @description The revision changes whenever what an editor starts from does, or the mode. Send it back with a change. */
+            revision: string;
             publishInstantly: boolean;
             publishGate: components["schemas"]["GateView"];
             draft?: components["schemas"]["DraftView"] | null;
@@ -2050,6 +2054,8 @@ export interface components {
         };
         Restore: {
             expectedDraftHash?: string | null;
+            /** @description The version is not restored unless the flow still has this revision. */
+            revision?: string | null;
         };
         /** @description One entry of a report's `results`. */
         ResultRow: {
