@@ -32,7 +32,9 @@ impl Format {
     /// Whether a file that starts so is a report in this format.
     pub fn recognises(self, start: &[u8]) -> bool {
         let opening = match self {
-            Self::Json => "{\n  \"id\": ",
+            // A report of format 1 has no version, and starts with its id.
+            Self::Json if start.starts_with(b"{\n  \"id\": ") => return true,
+            Self::Json => "{\n  \"formatVersion\": ",
             Self::Junit => "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites ",
             Self::Markdown => {
                 return ["## ✅", "## ❌", "## ⚠", "## 📊"].iter().any(|opening| start.starts_with(opening.as_bytes()));

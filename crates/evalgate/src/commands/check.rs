@@ -49,8 +49,8 @@ pub async fn execute(args: &Args, data: &DataDir) -> Result<Exit> {
     let (suite, name) = remote::subject(&args.suite, &args.target)?;
     let remote = Remote::new(&args.target)?;
 
-    if !args.dry_run {
-        args.outputs.check(Some(&suite.as_ref().map(Suite::inputs).unwrap_or_default()), data)?;
+    if !args.dry_run && args.outputs.writes_files() {
+        args.outputs.check(Some(&suite.as_ref().map(Suite::inputs).transpose()?.unwrap_or_default()), data)?;
     }
     let flow = remote.flow(&name).await?;
     let status = remote.draft(&flow.id).await?;

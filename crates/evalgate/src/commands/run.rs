@@ -90,8 +90,10 @@ pub async fn execute(args: Args, regraded: Option<&Run>, data: &DataDir) -> Resu
     prepared.settings.notes.extend(baseline.as_ref().and_then(|baseline| baseline::note(baseline, &suite)));
     prepared.settings.fail_fast = args.fail_fast.then_some(series.paths);
     prepared.settings.suite_path = Some(series.relative_path);
-    let inputs = suite.inputs().into_iter().chain(args.baseline.iter().map(PathBuf::from).filter(|it| it.is_file()));
-    args.outputs.check(Some(&inputs.collect::<Vec<_>>()), data)?;
+    if args.outputs.writes_files() {
+        let baseline_report = args.baseline.iter().map(PathBuf::from).filter(|it| it.is_file());
+        args.outputs.check(Some(&Vec::from_iter(suite.inputs()?.into_iter().chain(baseline_report))), data)?;
+    }
 
     let store = data.store().await?;
     let Reopened { mut run, lock: _lock, notes: passing_notes } = if args.resume || args.retry_errors {

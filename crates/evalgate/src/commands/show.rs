@@ -25,7 +25,7 @@ pub async fn execute(args: Args, data: &DataDir) -> Result<()> {
     let Some(id) = &args.case else {
         if args.outputs.writes_files() {
             let path = run.settings.suite_path.as_ref().map_or(run.series.clone().into(), |path| data.path.join(path));
-            args.outputs.check(Suite::load(&path).ok().map(|suite| suite.inputs()).as_deref(), data)?;
+            args.outputs.check(Suite::load(&path).and_then(|suite| suite.inputs()).ok().as_deref(), data)?;
         }
         summary.notes.iter().for_each(|note| remark(note));
         return args.outputs.write(&(store, &run), &summary).await;

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use evalgate_core::report::{CaseResults, Summary};
 use evalgate_reports::{Format, Report};
 use evalgate_store::{Run, Selection, Store};
+use same_file::is_same_file;
 
 use super::terminal::{self, Failures};
 use super::{ignore_closed_pipe, note, print};
@@ -67,15 +68,16 @@ impl Outputs {
     }
 
     /// Empties earlier reports, so that a run which is refused or dies leaves none to be taken for its own.
-    /// One in CSV is spared if `suite` names it, as it may have become the dataset.
+    /// One in CSV or Markdown is spared if `suite` names it, as it may be the dataset or a prompt.
     pub fn discard_stale(&self, suite: &Path) {
-        let is_dataset = |path: &Path| {
+        let is_named = |path: &Path| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
             read_text(suite).is_ok_and(|text| text.contains(&*name))
         };
         self.files()
             .filter(|(format, path)| {
-                format.recognises(&start_of(path)) && !(*format == Format::Csv && is_dataset(path))
+                format.recognises(&start_of(path))
+                    && !(matches!(format, Format::Csv | Format::Markdown) && is_named(path))
             })
             .for_each(|(_, path)| drop(create(path)));
     }
@@ -89,13 +91,17 @@ impl Outputs {
     pub fn check(&self, inputs: Option<&[PathBuf]>, data: &DataDir) -> Result<()> {
         let mut taken = Vec::from_iter(inputs.into_iter().flatten().filter_map(|input| input.canonicalize().ok()));
         let data_folder = real_path(&data.path);
-        taken.push(Store::file_in(&data_folder));
+        let database = Store::file_in(&data_folder);
+        let of_store = ["db", "db-wal", "db-shm"].map(|extension| database.with_extension(extension));
         for (format, path) in self.files() {
             let place = real_path(path);
             let start = start_of(&place);
             let is_no_report = !start.is_empty() && !format.recognises(&start);
             let may_be_needed = inputs.is_none() || format == Format::Csv || place.starts_with(&data_folder);
-            if (is_no_report && may_be_needed) || taken.contains(&place) {
+            // Two names can be hard links to one file.
+            let is_this =
+                |file: &PathBuf| *file == place || (place.is_file() && is_same_file(file, &place).unwrap_or(false));
+            if (is_no_report && may_be_needed) || of_store.contains(&place) || taken.iter().any(is_this) {
                 bail!("a report would overwrite {}, which is not one; give it another name", path.display());
             }
             if taken.iter().any(|folder| folder.is_dir() && place.strip_prefix(folder).is_ok_and(is_source)) {

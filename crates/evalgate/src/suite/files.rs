@@ -4,7 +4,6 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use evalgate_core::document::Node;
-use evalgate_core::flow::CommandLine;
 use evalgate_core::knowledge::{Source, SourceFormat};
 use evalgate_core::{Problem, limits, text};
 use serde::de::DeserializeOwned;
@@ -83,8 +82,7 @@ pub fn is_source(path: &Path) -> bool {
 }
 
 /// The words of a command line that name a file beside the document, such as its script.
-pub fn named_by(command: &CommandLine, document: &Document) -> Vec<PathBuf> {
-    let words = Vec::<String>::from(command.clone());
+pub fn named_by(words: &[String], document: &Document) -> Vec<PathBuf> {
     words.iter().map(|word| folder_of(&document.path).join(word)).filter(|path| path.is_file()).collect()
 }
 

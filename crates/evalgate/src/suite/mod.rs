@@ -139,7 +139,7 @@ impl Suite {
     }
 
     /// The files that it is made of or runs, and the folders of its knowledge.
-    pub fn inputs(&self) -> Vec<PathBuf> {
+    pub fn inputs(&self) -> Result<Vec<PathBuf>, Refusal> {
         let of_variants = self.variants.iter().flat_map(|Variant { flow, document, .. }| {
             flow.knowledge
                 .iter()
@@ -147,19 +147,21 @@ impl Suite {
                 .chain([document.path.clone()])
                 .chain(document.included.clone())
                 .chain(flow.all_steps().flat_map(|step| match step {
-                    Step::Command(command) => files::named_by(&command.run, document),
+                    Step::Command(command) => files::named_by(&Vec::from(command.run.clone()), document),
                     _ => Vec::new(),
                 }))
         });
-        let of_evaluators = self.evaluators.iter().flat_map(|evaluator| match evaluator.check() {
-            Check::Command(command) => files::named_by(&command.run, &self.document),
-            _ => Vec::new(),
-        });
-        of_variants
+        let mut checks = BTreeSet::from_iter(command_lines(&self.evaluators));
+        self.cases.each(|case| {
+            checks.extend(command_lines(&case.evaluators));
+            Ok(())
+        })?;
+        let of_evaluators = checks.iter().flat_map(|words| files::named_by(words, &self.document));
+        Ok(of_variants
             .chain(of_evaluators)
             .chain([self.document.path.clone(), self.cases.path.clone()])
             .chain(self.document.included.clone())
-            .collect()
+            .collect())
     }
 
     /// Takes the answers from `run`, and with them its variants, stage and repeats.
@@ -242,4 +244,11 @@ fn variables_read(variants: &[Variant], evaluators: &[Evaluator]) -> BTreeSet<St
         variants.iter().flat_map(|variant| variant.flow.templates()).map(|template| (template, Scope::FLOW_NAMES));
     let templates = of_flows.chain(evaluators.iter().flat_map(Evaluator::templates));
     templates.flat_map(|(template, built_in)| template.variables(built_in)).filter(|name| name != "expected").collect()
+}
+
+fn command_lines(evaluators: &[Evaluator]) -> impl Iterator<Item = Vec<String>> {
+    evaluators.iter().filter_map(|evaluator| match evaluator.check() {
+        Check::Command(command) => Some(command.run.clone().into()),
+        _ => None,
+    })
 }

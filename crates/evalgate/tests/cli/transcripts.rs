@@ -27,6 +27,7 @@ fn the_report_has_a_version_whole_conversations_and_coded_reasons() {
     let (row, variant) = (&report["results"][0], &report["variants"][0]);
     let said = |role, content| json!({"role": role, "content": content});
     assert_eq!(report["formatVersion"], 2);
+    assert!(evalgate_reports::Format::Json.recognises(format!("{report:#}").as_bytes()));
     assert_eq!(row["messages"], json!([said("user", "a"), said("user", "b"), said("assistant", "c")]));
     assert_eq!(row["endedBy"], "answer");
     assert_eq!(variant["objections"], json!([{"code": "threshold", "message": variant["reasons"][0]}]));

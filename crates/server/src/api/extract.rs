@@ -42,7 +42,7 @@ impl Sender {
         request.extensions().get().copied().unwrap_or(Self::Stranger)
     }
 
-    fn most_values(self) -> usize {
+    pub fn most_values(self) -> usize {
         match self {
             Self::Stranger => input::MOST_VALUES / 25,
             Self::Authenticated => input::MOST_VALUES,

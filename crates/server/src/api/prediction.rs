@@ -12,13 +12,13 @@ use utoipa::openapi::path::Operation;
 use utoipa::{PartialSchema, ToSchema};
 
 use super::describe::{Describe, Schemas, accept};
-use super::extract::{self, Body, Id};
+use super::extract::{self, Body, Id, Sender};
 use super::reply::{Events, WholeOrStreamed};
-use crate::Result;
 use crate::access::Caller;
 use crate::app::App;
 use crate::services::traffic::prediction::{self, Prediction};
 use crate::services::traffic::{Answer, Chat, Turn};
+use crate::{Result, input};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -144,7 +144,12 @@ pub(super) async fn webhook(app: App, caller: Caller, id: Id, request: Request) 
     let query = url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
     let parts: [Map<String, Value>; 2] =
         [headers.collect(), query.map(|(name, value)| (name.into_owned(), value.into())).collect()];
+    let sender = Sender::of(&request);
     let body = extract::text(&extract::small_body(request).await?)?.to_owned();
+    // Any other body is plain text, whose commas are no values.
+    if body.trim_start().starts_with(['[', '{']) {
+        input::count_values(body.as_bytes(), sender.most_values())?;
+    }
     let turn = prediction::call_webhook(&app, caller, &id.0, parts, body).await?;
     Ok(Json(Predicted::new(turn.case.input.clone(), None, turn.run(&app, None).await?)))
 }

@@ -58,3 +58,12 @@ fn a_budget_that_is_met_exactly_blocks_flows_and_tests_of_a_connection() {
     team.refuses(&format!("POST /credentials/{connection}/test"), json!({"model": "m"}), 429, "budget");
     assert_eq!(fake.calls(), 9);
 }
+
+#[test]
+fn a_stream_option_of_another_type_is_ignored() {
+    let team = Team::new();
+    let messages = json!([{"role": "user", "content": "q"}]);
+    let request =
+        json!({"model": team.flow(replying("a")), "messages": messages, "stream_options": {"include_usage": 1}});
+    assert_eq!(team.ok("POST /v1/chat/completions", request)["choices"][0]["message"]["content"], "a");
+}

@@ -45,7 +45,7 @@ fn wide_json_is_refused_and_sooner_from_a_stranger() {
     let flow = team.flow(replying("a"));
     let wide = |values: usize| json!({"question": "q", "extra": vec![0; values]});
     let ask = format!("POST /prediction/{flow}");
-    for route in ["POST /auth/login", "POST /feedback", &ask] {
+    for route in ["POST /auth/login", "POST /feedback", &ask, &format!("POST /webhook/{flow}")] {
         team.anonymous().refuses(route, wide(20_001), 413, "more than 20000 JSON values");
     }
     assert_eq!(team.ok(&ask, wide(20_001))["text"], "a");

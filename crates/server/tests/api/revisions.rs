@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use crate::client::*;
 use crate::team::Team;
 
+type Change<'a> = &'a dyn Fn(&str);
+
 #[test]
 fn a_stale_save_discard_or_restore_is_refused_whatever_came_between() {
     let team = Team::new();
@@ -12,7 +14,7 @@ fn a_stale_save_discard_or_restore_is_refused_whatever_came_between() {
     let save = |flow: &str| drop(team.save(flow, replying("theirs")));
     let instant =
         |flow: &str| drop(team.ok(&format!("PUT /flow-drafts/{flow}/settings"), json!({"publishInstantly": true})));
-    let histories: [&[&dyn Fn(&str)]; 4] = [&[&save], &[&save, &publish], &[&instant], &[&instant, &save]];
+    let histories: [&[Change]; 4] = [&[&save], &[&save, &publish], &[&instant], &[&instant, &save]];
     for history in histories {
         let flow = team.flow(replying("first"));
         let path = format!("/flow-drafts/{flow}");

@@ -67,7 +67,7 @@ async fn answer(app: &App, caller: Caller, request: Completion) -> Result<WholeO
         let usage = usage(answer.execution.spent());
         return Ok(WholeOrStreamed::Whole(ChatCompletion { choices: vec![choice], usage, ..head }));
     }
-    let wants_usage = request.stream_options.is_some_and(|options| options.include_usage == Some(true));
+    let wants_usage = request.stream_options.is_some_and(|options| options.include_usage == Some(true.into()));
     let chunk = move |choices: Vec<Choice>, usage: Option<TokenUsage>| {
         json!(ChatCompletion { object: "chat.completion.chunk", choices, usage, ..head.clone() }).to_string()
     };

@@ -24,7 +24,9 @@ pub struct Completion {
 
 #[derive(Deserialize, ToSchema)]
 pub struct StreamOptions {
-    pub include_usage: Option<bool>,
+    /// Any value but true counts as false.
+    #[schema(value_type = Option<bool>)]
+    pub include_usage: Option<serde_json::Value>,
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -92,7 +92,7 @@ pub async fn deliver_due(app: &App) -> Result<()> {
         let Some(mut delivery) = stored.filter(|stored| stored.tries == seen.tries) else { continue };
         // The next try is booked first, so that a slow receiver is not called again meanwhile.
         delivery.due = app.now().plus_seconds(60 << delivery.tries.min(TRIES));
-        delivery.tries = delivery.tries + 1;
+        delivery.tries += 1;
         tx.update(&delivery).await?;
         tx.commit().await?;
         app.tasks.spawn(async move {
