@@ -9,7 +9,8 @@ after(() => world.stop());
 
 test("a generated client starts an evaluation and reads its typed results", async () => {
   const owner = await world.owner();
-  const { apiKey } = await owner.api("POST", "/apikey", { keyName: "client" });
+  const { permissions } = await owner.api("GET", "/auth/me");
+  const { apiKey } = await owner.api("POST", "/apikey", { keyName: "client", permissions });
   assert.deepEqual(await evaluate(new URL(world.setUpLink).origin, apiKey), {
     verdict: "failed",
     passed: 1,

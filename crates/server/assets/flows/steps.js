@@ -24,7 +24,9 @@ const stub = (/** @type {Values} */ it) =>
 
 /** @typedef {(fields: Values, changed: () => void) => Child} Fields */
 
-/** @type {Record<string, {name: string, main: Fields, more?: Fields, inPipeline?: boolean}>} */
+/** @typedef {Exclude<keyof Api["Step"], "id" | "command">} ServerStep A server runs no command. */
+
+/** @type {Record<ServerStep, {name: string, main: Fields, more?: Fields, inPipeline?: boolean}>} */
 export const STEPS = {
   generate: {
     name: "Ask a model",
@@ -115,7 +117,7 @@ export const STEPS = {
 };
 
 /** @param {Step} step */
-export const partsOf = (step) => Object.entries(step)[0];
+export const partsOf = (step) => /** @type {[ServerStep, Values]} */ (Object.entries(step)[0]);
 
 /**
  * Edits `steps` in place.
