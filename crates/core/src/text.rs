@@ -6,6 +6,10 @@ use serde_json::Value;
 
 /// At most `max` characters, with an ellipsis where the rest was cut.
 pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
+    // No text has more characters than bytes, and counting characters is slow.
+    if text.len() <= max {
+        return Cow::Borrowed(text);
+    }
     match text.char_indices().nth(max) {
         Some((end, _)) => Cow::Owned(format!("{}…", &text[..end])),
         None => Cow::Borrowed(text),

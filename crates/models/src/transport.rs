@@ -49,7 +49,7 @@ impl Whole {
     }
 
     pub fn json(&self) -> Result<Value, CallError> {
-        let body = String::from_utf8_lossy(&self.bytes);
+        let (body, _) = encoding_rs::UTF_8.decode_without_bom_handling(&self.bytes);
         json_text::parse(&body).map_err(|_| {
             CallError::unusable(format!("the reply is not JSON (is `baseUrl` right?): {}", text::clip(&body, 2000)))
         })

@@ -28,12 +28,12 @@ pub trait Stored: Sized {
     fn encode(&self) -> Result<String> {
         let mut json = Vec::with_capacity(256);
         self.write(&mut serde_json::Serializer::new(&mut json))?;
-        let json = String::from_utf8(json).map_err(Error::custom)?;
-        Ok(match json.strip_prefix('{') {
-            Some("}") => format!("{VERSION_KEY}{FORMAT_VERSION}}}"),
-            Some(fields) => format!("{VERSION_KEY}{FORMAT_VERSION},{fields}"),
-            None => json,
-        })
+        let mut json = String::from_utf8(json).map_err(Error::custom)?;
+        if json.starts_with('{') {
+            let separator = if json == "{}" { "" } else { "," };
+            json.replace_range(..1, &format!("{VERSION_KEY}{FORMAT_VERSION}{separator}"));
+        }
+        Ok(json)
     }
 
     fn decode(stored: &str) -> Result<Self> {
