@@ -21,7 +21,7 @@ impl Strictness {
 
     /// The form in which texts are compared. Line endings depend on where a file was saved, so they never count.
     pub fn key(self, text: &str) -> String {
-        let text = text.replace("\r\n", "\n");
+        let text = if text.contains('\r') { text.replace("\r\n", "\n").into() } else { Cow::Borrowed(text) };
         match self {
             Self::Strict => canonical(&text).into_owned(),
             Self::Loose => fold(&text),

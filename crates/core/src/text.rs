@@ -10,17 +10,25 @@ pub fn clip(text: &str, max: usize) -> Cow<'_, str> {
     if text.len() <= max {
         return Cow::Borrowed(text);
     }
-    match text.char_indices().nth(max) {
-        Some((end, _)) => Cow::Owned(format!("{}…", &text[..end])),
-        None => Cow::Borrowed(text),
-    }
+    let is_plain = text.as_bytes()[..=max].is_ascii();
+    let end = if is_plain { Some(max) } else { text.char_indices().nth(max).map(|(end, _)| end) };
+    end.map_or(Cow::Borrowed(text), |end| Cow::Owned(format!("{}…", &text[..end])))
 }
 
 /// The start of `text` on one line, free of the control characters that a terminal would obey.
 pub fn one_line(text: &str, max: usize) -> String {
     let start = clip(text.trim(), max);
+    if is_one_plain_line(&start) {
+        return start.into_owned();
+    }
     let words = start.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ")
+}
+
+/// Most texts need no change, and this finds that out many times faster than splitting them would.
+fn is_one_plain_line(text: &str) -> bool {
+    let is_printable = text.bytes().fold(true, |so_far, byte| so_far & matches!(byte, b' '..=b'~'));
+    is_printable && !text.contains("  ") && !text.ends_with(' ')
 }
 
 pub fn is_blank(text: &str) -> bool {
@@ -104,6 +112,8 @@ mod tests {
     #[test]
     fn shapes_words() {
         assert_eq!(clip("żółw", 2), "żó…");
+        assert_eq!([clip("abc", 2), clip("abż", 2), clip("abż", 3)], ["ab…", "ab…", "abż"]);
+        assert_eq!([one_line("a b", 9), one_line("a  b", 9), one_line("a b c", 2)], ["a b", "a b", "a …"]);
         assert_eq!(one_line(" a\n\n b\u{1b}[2J ", 20), "a b [2J");
         assert_eq!(count(1_002_003, "case"), "1,002,003 cases");
         assert!(unknown("key", "evalutors", &["name", "evaluators"]).contains("did you mean `evaluators`?"));

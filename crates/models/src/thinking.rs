@@ -106,6 +106,10 @@ pub(crate) fn separate(reply: &mut ChatReply, style: Thinking) {
 
 /// An answer may speak of the tags, as in "put it between <think> and </think>". There they stand as words or as code.
 fn has_stray_tag(answer: &str) -> bool {
+    // This search is several times faster than the split, and most answers have no tag.
+    if !answer.contains(CLOSE) {
+        return false;
+    }
     let Some((before, _)) = answer.split_once(CLOSE) else { return false };
     let is_mentioned = before.split_once(OPEN).is_some_and(|(lead, _)| {
         lead.ends_with([' ', '`', '"', '\'', '(']) && !lead.trim_end().ends_with(['.', '!', '?'])

@@ -32,6 +32,8 @@ use crate::usage::Usage;
 macro_rules! stored_in_form {
     ($($type:ty: $form:ident $(upgraded by $upgrade:path)?;)*) => {$(
         impl Stored for $type {
+            const SKIPS_FIELDS: bool = true;
+
             fn write<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
                 $form::serialize(self, serializer)
             }

@@ -15,9 +15,13 @@ use serde_json::{Error, Result};
 
 /// The format of what this release stores, and of the JSON report that it writes.
 pub const FORMAT_VERSION: u32 = 2;
+const VERSION_FIELD: &str = "formatVersion";
 const VERSION_KEY: &str = r#"{"formatVersion":"#;
 
 pub trait Stored: Sized {
+    /// Whether `read` passes over a field that it does not know. The version then need not be cut out of a copy.
+    const SKIPS_FIELDS: bool = false;
+
     fn write<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error>;
 
     fn read<'de, D: Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error>;
@@ -37,7 +41,7 @@ pub trait Stored: Sized {
     }
 
     fn decode(stored: &str) -> Result<Self> {
-        let (version, json) = split_version(stored)?;
+        let (version, json) = split_version(stored, Self::SKIPS_FIELDS)?;
         let mut parser = serde_json::Deserializer::from_str(&json);
         let mut unknown = None;
         let mut value = Self::read(serde_ignored::Deserializer::new(&mut parser, &mut note_in(&mut unknown)))?;
@@ -100,7 +104,7 @@ pub fn from_value<T: DeserializeOwned>(part: &serde_json::Value) -> Result<T> {
 }
 
 fn note_in(unknown: &mut Option<String>) -> impl FnMut(serde_ignored::Path<'_>) {
-    |path| *unknown = Some(path.to_string())
+    |path| *unknown = Some(path.to_string()).filter(|path| path != VERSION_FIELD).or(unknown.take())
 }
 
 fn refuse(unknown: Option<String>) -> Result<()> {
@@ -119,9 +123,10 @@ fn version_of(stored: &str) -> Option<(u32, &str)> {
     Some((digits.parse().ok()?, fields.strip_prefix(',').unwrap_or(fields)))
 }
 
-fn split_version(stored: &str) -> Result<(u32, Cow<'_, str>)> {
+fn split_version(stored: &str, may_stay: bool) -> Result<(u32, Cow<'_, str>)> {
     match version_of(stored) {
         None => Ok((1, stored.into())),
+        Some((version @ ..=FORMAT_VERSION, _)) if may_stay => Ok((version, stored.into())),
         Some((version @ ..=FORMAT_VERSION, fields)) => Ok((version, format!("{{{fields}").into())),
         Some((version, _)) => Err(Error::custom(format!("a newer release stored this, in format {version}"))),
     }
