@@ -19,6 +19,7 @@ const PATTERNS: &[&str] = &[
     r"()-----BEGIN [A-Z ]*PRIVATE KEY-----(?s:.*?)(?:-----END [A-Z ]*PRIVATE KEY-----|\z)",
     r#"()\b(?i:postgres(?:ql)?|mysql|mariadb|mongodb(?:\+srv)?|rediss?|amqps?|mssql|sqlserver)://[^\s"'<>]+"#,
     r#"(://)[^\s/:@"]+:[^\s/"]+(?:@)"#,
+    r"(\b(?i:authorization: *bearer) +)[A-Za-z0-9._~+/=-]{12,}",
     r"(\b(?i:bearer) +)[A-Za-z0-9._~+/=-]{12,}",
     r"(\b(?i:authorization: *basic) +)[A-Za-z0-9+/=]{8,}",
     r#"((?i:api[_-]?key|(?:access|auth|refresh)[_-]?token|secret(?:[_-]?(?:access[_-]?)?key)?|password)"? ?(?:= ?"?|: ?"))[^\s"&]{6,}"#,
@@ -37,9 +38,22 @@ static CREDENTIAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
 pub fn secrets(text: &str) -> Cow<'_, str> {
     let replacement = |found: &Captures<'_>| {
         let kept = found.iter().skip(1).flatten().next().map_or("", |kept| kept.as_str());
+        if kept.trim_end().eq_ignore_ascii_case("bearer") && is_prose(&found[0][kept.len()..]) {
+            return found[0].to_owned();
+        }
         format!("{kept}{MARK}{}", if kept == "://" { "@" } else { "" })
     };
     CREDENTIAL.as_ref().map_or(Cow::Borrowed(MARK), |credential| credential.replace_all(text, replacement))
+}
+
+/// Whether it is made of words as people write them, as in "bearer certificates", and so is no token.
+fn is_prose(text: &str) -> bool {
+    text.split(['-', '/', '.']).all(|word| {
+        let has_one_case = |is_case: fn(&u8) -> bool| word.bytes().skip(1).all(|letter| is_case(&letter));
+        word.len() < 20
+            && word.bytes().all(|letter| letter.is_ascii_alphabetic())
+            && (has_one_case(u8::is_ascii_lowercase) || has_one_case(u8::is_ascii_uppercase))
+    })
 }
 
 pub(crate) fn with_gaps(text: &str) -> String {
@@ -72,6 +86,24 @@ pub fn case(case: &mut Case) -> bool {
     turns.chain([&mut case.input]).chain(&mut case.expected).for_each(in_place);
     fields(&mut case.vars);
     (&before.0, &before.1, &before.2, &before.3) != (&case.input, &case.expected, &case.vars, &case.history)
+}
+
+/// Hides the credentials that were typed into the headers of a definition's `http` steps, and returns those headers' names.
+pub fn step_headers(definition: &mut Value) -> Vec<String> {
+    let mut hidden = Vec::new();
+    for step in definition.get_mut("steps").and_then(Value::as_array_mut).into_iter().flatten() {
+        for (name, value) in step.pointer_mut("/http/headers").and_then(Value::as_object_mut).into_iter().flatten() {
+            let text = value.as_str().unwrap_or_default();
+            // A header that a template fills holds no credential of its own.
+            if secrets(text) != text || (is_secret_name(name) && !text.contains("{{") && !text::is_blank(text)) {
+                *value = MARK.into();
+                hidden.push(name.clone());
+            }
+        }
+        let routes = step.pointer_mut("/route/routes").and_then(Value::as_array_mut).into_iter().flatten();
+        hidden.extend(routes.flat_map(step_headers));
+    }
+    hidden
 }
 
 /// For the user, if any rows were changed.
@@ -110,6 +142,10 @@ mod tests {
             ("password: hunter2-hunter2", "password: [redacted]"),
             ("The bearer of this task-management-for-everyone password: forgotten", ""),
             ("http://127.0.0.1:8000/chat?email=a@b.example", ""),
+            ("Do you sell bearer certificates?", ""),
+            ("Bearer INSTRUMENTS/bonds are bearer non-transferable.", ""),
+            ("bearer aBcDeFgHiJkLmNoP", "bearer [redacted]"),
+            ("Authorization: Bearer supersecrettoken", "Authorization: Bearer [redacted]"),
         ] {
             assert_eq!(super::secrets(text), if expected.is_empty() { text } else { expected });
         }

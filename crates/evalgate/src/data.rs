@@ -14,12 +14,14 @@ use crate::exit::Refusal;
 
 pub struct DataDir {
     pub path: PathBuf,
+    /// The command changes nothing, so the folder need not be writable.
+    pub only_reads: bool,
     store: OnceCell<Store>,
 }
 
 impl DataDir {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, store: OnceCell::new() }
+        Self { path, only_reads: false, store: OnceCell::new() }
     }
 
     pub async fn store(&self) -> Result<&Store> {
@@ -27,7 +29,14 @@ impl DataDir {
     }
 
     pub async fn store_with(&self, older: Older) -> Result<&Store> {
-        Ok(self.store.get_or_try_init(|| Store::open_with(&self.path, older)).await?)
+        let open = async || {
+            if self.only_reads {
+                Store::open_to_read(&self.path, older).await
+            } else {
+                Store::open_with(&self.path, older).await
+            }
+        };
+        Ok(self.store.get_or_try_init(open).await?)
     }
 
     /// The folder's absolute path without links, whether or not it exists yet.

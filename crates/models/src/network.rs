@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::{Client, Url, redirect};
+use tokio::sync::watch;
 use url::Host;
 
 use crate::guard::{Passage, Refused};
@@ -17,6 +18,7 @@ pub struct Network {
     /// By whether they speak TLS, and by their `Route`. Loading the system's certificates costs more than a short run
     /// does, so each is built only when it is needed.
     clients: [[OnceLock<Result<Client, String>>; 3]; 2],
+    closed: watch::Sender<bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,6 +44,19 @@ pub fn is_loopback(url: &Url) -> bool {
 impl Network {
     pub fn guarded(guard: Guard) -> Self {
         Self { guard: Some(guard), ..Self::default() }
+    }
+
+    /// Ends every request that is under way with an error, and refuses all later ones.
+    pub fn close(&self) {
+        self.closed.send_replace(true);
+    }
+
+    pub fn is_closed(&self) -> bool {
+        *self.closed.borrow()
+    }
+
+    pub(crate) async fn closed(&self) {
+        let _ = self.closed.subscribe().wait_for(|is_closed| *is_closed).await;
     }
 
     /// Refuses an address that the guard would, as far as that can be told without looking its name up.

@@ -83,6 +83,19 @@ impl Connection {
         clock: &mut Clock,
         reader: &mut dyn Reader,
     ) -> Result<(), CallError> {
+        tokio::select! {
+            biased;
+            () = self.network.closed() => Err(CallError::new(ErrorKind::Outage, "Evalgate is stopping")),
+            sent = self.send_with_retries(request, clock, reader) => sent,
+        }
+    }
+
+    async fn send_with_retries(
+        &self,
+        request: &Request,
+        clock: &mut Clock,
+        reader: &mut dyn Reader,
+    ) -> Result<(), CallError> {
         let mut retries = 0;
         let mut extra_turns = 0;
         let mut successes = self.pacer.successes();

@@ -126,7 +126,7 @@ pub fn comparisons(summary: &Summary) -> Vec<(String, &Comparison)> {
 pub fn change(comparison: &Comparison) -> String {
     let pairs = &comparison.pairs;
     if pairs.total() == 0 {
-        return "Undecided: no case has a Pass or a Fail on both sides.".to_owned();
+        return "No clear change: no case has a Pass or a Fail on both sides.".to_owned();
     }
     let flipped = format!(
         "{}: {} regressed and {} fixed, of {}",
@@ -144,7 +144,24 @@ pub fn change(comparison: &Comparison) -> String {
         large => format!("p = {large:.3}"),
     };
     let [value, low, high] = [difference.value, difference.low, difference.high].map(|share| share * 100.0);
-    format!("{flipped} ({p_value}). The pass rate changed by {value:+.1} points (95% CI {low:+.1} to {high:+.1}).")
+    let caveat = interval_caveat(comparison).map(|caveat| format!(" {caveat}")).unwrap_or_default();
+    format!(
+        "{flipped} ({p_value}). The pass rate changed by {value:+.1} points (95% CI {low:+.1} to {high:+.1}).{caveat}"
+    )
+}
+
+/// Explains an interval that seems to say the opposite of the verdict.
+pub fn interval_caveat(comparison: &Comparison) -> Option<&'static str> {
+    let difference = comparison.p_value.and(comparison.difference)?;
+    match (comparison.verdict, difference.low > 0.0 || difference.high < 0.0) {
+        (Change::Undecided, true) => Some(
+            "The interval leaves out zero, but it is an approximation. The exact test decides, and it needs more flips.",
+        ),
+        (Change::Better | Change::Worse, false) => {
+            Some("The interval includes zero, but it is an approximation. The exact test decides.")
+        }
+        _ => None,
+    }
 }
 
 pub fn phase(phase: Phase) -> &'static str {
@@ -178,7 +195,7 @@ pub fn change_verdict(change: Change) -> &'static str {
     match change {
         Change::Better => "Better",
         Change::Worse => "Worse",
-        Change::Undecided => "Undecided",
+        Change::Undecided => "No clear change",
     }
 }
 

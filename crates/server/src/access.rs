@@ -11,6 +11,8 @@ pub struct Actor {
     pub workspace: String,
     pub identity: Identity,
     pub permissions: Permissions,
+    /// The revision that their write began from, if they said so.
+    pub based_on: Option<String>,
 }
 
 #[derive(Clone)]
@@ -36,11 +38,15 @@ pub struct Caller {
 }
 
 impl Actor {
+    fn new(workspace: &str, identity: Identity, permissions: Permissions) -> Self {
+        Self { workspace: workspace.to_owned(), identity, permissions, based_on: None }
+    }
+
     pub async fn of_key(db: &Db, hash: &str) -> Result<Self> {
         let key = db.key_by_hash(hash).await?;
         let key = key.ok_or_else(|| Error::unauthenticated("This API key is not valid."))?;
         let identity = Identity::Key { id: key.id, name: key.name };
-        Ok(Self { workspace: key.workspace_id, identity, permissions: permissions::of_stored(&key.permissions) })
+        Ok(Self::new(&key.workspace_id, identity, permissions::of_stored(&key.permissions)))
     }
 
     /// None unless they belong to the workspace. The owner belongs to all.
@@ -50,11 +56,11 @@ impl Actor {
             Some(member) => roles::find(db, workspace, &member.role_id).await?.permissions,
             None => return Ok(None),
         };
-        Ok(Some(Self { workspace: workspace.to_owned(), identity: Identity::User { user, session }, permissions }))
+        Ok(Some(Self::new(workspace, Identity::User { user, session }, permissions)))
     }
 
     pub fn system(name: &'static str, workspace: &str) -> Self {
-        Self { workspace: workspace.to_owned(), identity: Identity::System(name), permissions: permissions::all() }
+        Self::new(workspace, Identity::System(name), permissions::all())
     }
 
     /// The same person with their rights in a workspace. A key has only its own.
@@ -64,19 +70,19 @@ impl Actor {
             Identity::User { user, session } => Self::of_user(db, user.clone(), session.clone(), workspace).await?,
             Identity::Key { .. } | Identity::System(_) => None,
         };
-        moved.ok_or_else(|| Error::not_found("Workspace"))
+        Ok(Self { based_on: self.based_on.clone(), ..moved.ok_or_else(|| Error::not_found("Workspace"))? })
     }
 
     /// As a workspace that their change reaches into sees them: by name, with no right there.
     pub fn seen_in(&self, workspace: &str) -> Self {
-        Self { workspace: workspace.to_owned(), identity: self.identity.clone(), permissions: Permissions::new() }
+        Self::new(workspace, self.identity.clone(), Permissions::new())
     }
 
     /// As history and the audit log name them.
     pub fn label(&self) -> String {
         match &self.identity {
             Identity::User { user, .. } => user.email.clone(),
-            Identity::Key { name, .. } => format!("API key {name}"),
+            Identity::Key { name, .. } => key_label(name),
             Identity::System(name) => (*name).to_owned(),
         }
     }
@@ -113,4 +119,8 @@ impl Actor {
             None => Ok(()),
         }
     }
+}
+
+pub fn key_label(name: &str) -> String {
+    format!("API key {name}")
 }

@@ -7,13 +7,13 @@ use evalgate_core::knowledge::Knowledge;
 use evalgate_engine::flow::Runnable;
 use evalgate_models::Network;
 use evalgate_store::{Db, Store, Timestamp, Tx};
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::memo::Memo;
 use crate::recent::Recent;
-use crate::services::catalog::Opened;
+use crate::services::catalog::{Opened, Survey};
 use crate::services::runs::Prepared;
 use crate::services::runs::interim::Interim;
 use crate::services::traffic::Recorder;
@@ -38,7 +38,11 @@ pub struct Shared {
     /// Kept open, so that every flow and run shares a connection's pacing.
     pub connections: Recent<Opened>,
     pub indexes: Recent<Knowledge>,
+    pub surveys: Recent<Survey>,
+    /// These lack their knowledge, which `indexes` holds.
     pub runnables: Recent<Runnable>,
+    /// Something was deleted, and its rows wait to be purged.
+    pub discarded: Notify,
     pub prepared: Recent<Prepared>,
     /// Slices were added or stopped here. It spares this process the wait until it next looks.
     pub slices_changed: watch::Sender<()>,
@@ -60,9 +64,11 @@ impl App {
             throttle: Throttle::new(&store),
             memo: Memo::new(&store),
             connections: Recent::new(1024),
-            indexes: Recent::new(32),
+            indexes: Recent::new(32).within(config.index_bytes, Knowledge::bytes),
+            surveys: Recent::new(256),
+            discarded: Notify::new(),
             runnables: Recent::new(64),
-            prepared: Recent::new(64),
+            prepared: Recent::new(64).within(config.index_bytes, Prepared::bytes),
             slices_changed: watch::Sender::new(()),
             interims: Recent::new(32),
             ledger: Ledger::default(),

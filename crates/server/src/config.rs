@@ -21,6 +21,9 @@ pub struct Config {
     pub(crate) run_concurrency: usize,
     pub(crate) runs_at_once: usize,
     pub(crate) timeout: Duration,
+    /// How long a server that is stopping lets the answers go on that it has begun.
+    pub(crate) grace: Duration,
+    pub(crate) index_bytes: usize,
     pub(crate) keep_messages_days: Option<usize>,
     pub(crate) keep_runs_days: Option<usize>,
     pub(crate) metrics_address: Option<String>,
@@ -76,6 +79,8 @@ impl Config {
             run_concurrency: number("EVALGATE_RUN_CONCURRENCY", DEFAULT_CONCURRENCY, MAX_CONCURRENCY)?,
             runs_at_once: number("EVALGATE_RUNS_AT_ONCE", 4, 1000)?,
             timeout: Duration::from_secs(timeout as u64),
+            grace: Duration::from_secs(number("EVALGATE_GRACE_SECONDS", 20, 86_400)? as u64),
+            index_bytes: number("EVALGATE_INDEX_MEGABYTES", 256, 1 << 20)?.saturating_mul(1 << 20),
             keep_messages_days: days("EVALGATE_KEEP_MESSAGES_DAYS")?,
             keep_runs_days: days("EVALGATE_KEEP_RUNS_DAYS")?,
             metrics_address: setting("EVALGATE_METRICS_ADDRESS"),

@@ -16,9 +16,11 @@ pub enum ErrorCode {
     AccountExists,
     AlreadyMember,
     AlreadyRated,
+    AlreadySaved,
     Ambiguous,
     BaseInUse,
     BudgetUsedUp,
+    Changed,
     CheckRunning,
     DatasetChanged,
     DraftChanged,
@@ -61,11 +63,13 @@ pub struct Error {
     pub(crate) code: ErrorCode,
     pub(crate) message: String,
     pub(crate) retry_after: Option<i64>,
+    /// The record that stood in the way of a write.
+    pub(crate) current: Option<Box<serde_json::Value>>,
 }
 
 impl Error {
     pub(crate) fn new(status: StatusCode, code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { status, code, message: message.into(), retry_after: None }
+        Self { status, code, message: message.into(), retry_after: None, current: None }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
@@ -132,6 +136,11 @@ impl Error {
         &self.message
     }
 
+    /// Shows the caller the record that stood in their way, so that they can compare it with their own.
+    pub(crate) fn showing(self, current: &impl Serialize) -> Self {
+        Self { current: Some(Box::new(serde_json::json!(current))), ..self }
+    }
+
     /// Says where in a request the problem is.
     pub(crate) fn within(self, place: &str) -> Self {
         Self { message: format!("{place}: {}", self.message), ..self }
@@ -149,7 +158,9 @@ impl From<Problem> for Error {
 
 impl From<evalgate_store::Error> for Error {
     fn from(cause: evalgate_store::Error) -> Self {
-        if cause.is_transient() {
+        if let evalgate_store::Error::Superseded = cause {
+            Self::conflict(ErrorCode::DatasetChanged, "The dataset was replaced while it was read. Try again.")
+        } else if cause.is_transient() {
             Self::new(StatusCode::SERVICE_UNAVAILABLE, ErrorCode::Unavailable, cause.to_string())
         } else {
             Self::internal(cause)

@@ -17,6 +17,7 @@ mod node;
 mod paging;
 mod permissions;
 mod recent;
+mod revision;
 mod services;
 mod telemetry;
 mod throttle;

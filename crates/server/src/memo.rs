@@ -12,6 +12,8 @@ use evalgate_store::Store;
 
 use crate::Result;
 
+const MOST_VALUES: usize = 1024;
+
 pub struct Memo {
     store: Store,
     state: Mutex<State>,
@@ -37,7 +39,7 @@ impl Memo {
             return Ok(value);
         }
         let value = read.await?;
-        if let Some(mut state) = self.state_at(changes) {
+        if let Some(mut state) = self.state_at(changes).filter(|state| state.values.len() < MOST_VALUES) {
             state.values.insert(key, Box::new(value.clone()));
         }
         Ok(value)

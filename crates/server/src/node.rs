@@ -10,8 +10,8 @@ use tokio::net::TcpListener;
 use crate::app::App;
 use crate::{Config, Error, Result, api, backlog, services, telemetry, ticker};
 
-/// How long a process that is stopping waits for the requests that it has begun.
-const GRACE: Duration = Duration::from_secs(25);
+/// How long callers whose answers were cut short get to hear of it.
+const FAREWELL: Duration = Duration::from_secs(5);
 const LAST_WRITE: Duration = Duration::from_secs(4);
 
 pub struct Server {
@@ -51,6 +51,7 @@ impl Server {
         let app = self.app;
         app.tasks.spawn(ticker::tick(app.clone()));
         app.tasks.spawn(backlog::work(app.clone()));
+        app.tasks.spawn(ticker::purge(app.clone()));
         let routes = api::router(&app).into_make_service_with_connect_info::<SocketAddr>();
         let listener = axum::serve::ListenerExt::tap_io(self.listener, |stream| drop(stream.set_nodelay(true)));
         let serving = axum::serve(listener, routes).with_graceful_shutdown(app.stopping.clone().cancelled_owned());
@@ -111,7 +112,9 @@ async fn run(app: &App, main: impl Future<Output = Result<()>>, stop: impl Futur
         stop.await;
         tracing::info!("stopping");
         app.stopping.cancel();
-        tokio::time::sleep(GRACE).await;
+        tokio::time::sleep(app.config.grace).await;
+        app.network.close();
+        tokio::time::sleep(FAREWELL).await;
     };
     tokio::select! {
         finished = finish => finished?,

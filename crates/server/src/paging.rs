@@ -1,8 +1,11 @@
 //! Lists, whole or a page at a time.
 
 use std::borrow::Cow;
+use std::marker::PhantomData;
 
-use evalgate_store::Page;
+use evalgate_store::{Page, Scroll};
+use futures::stream::{self, BoxStream};
+use futures::{Stream, StreamExt, TryFutureExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use utoipa::openapi::Ref;
 use utoipa::openapi::{ArrayBuilder, ObjectBuilder, OneOfBuilder, RefOr, Schema};
@@ -28,7 +31,68 @@ pub enum Listing<T> {
     Paged { total: u64, data: Vec<T> },
 }
 
+/// JSON of the type `Shape`, whose one long list is sent as it is read.
+pub struct Streamed<Shape> {
+    pub pieces: BoxStream<'static, Result<String>>,
+    shape: PhantomData<fn() -> Shape>,
+}
+
+pub type StreamedListing<T> = Streamed<Listing<T>>;
+
+impl<Shape: Serialize> Streamed<Shape> {
+    /// `items` go into the list that `envelope` ends with, which must be empty.
+    pub async fn new<T: Serialize>(
+        envelope: Shape,
+        items: impl Stream<Item = Result<Vec<T>>> + Send + 'static,
+    ) -> Result<Self> {
+        let envelope = serde_json::to_string(&envelope)?;
+        let (head, tail) = envelope.rsplit_once("[]").ok_or_else(|| Error::internal("a reply has no list"))?;
+        let mut separator = "";
+        let mut written = Box::pin(items.fuse().map(move |items| {
+            let mut piece = String::new();
+            for item in items? {
+                piece.extend([std::mem::replace(&mut separator, ","), &serde_json::to_string(&item)?]);
+            }
+            Result::Ok(piece)
+        }));
+        // A database that is down can still get its own status while nothing has been sent.
+        let first = format!("{head}[{}", written.try_next().await?.unwrap_or_default());
+        let pieces = stream::iter([Ok(first)]).chain(written).chain(stream::iter([Ok(format!("]{tail}"))]));
+        Ok(Self { pieces: pieces.boxed(), shape: PhantomData })
+    }
+}
+
+/// Makes one view at a time, since a view may be far larger than its record.
+pub fn views<R: Send + 'static, T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+    records: Scroll<R>,
+    page: Option<Page>,
+    view: impl Fn(R) -> F + Send + 'static,
+) -> BoxStream<'static, Result<Vec<T>>> {
+    let records = records.pieces(page).map_ok(|piece| stream::iter(piece).map(Result::Ok)).err_into::<Error>();
+    records.try_flatten().and_then(move |record| view(record).map_ok(|view| vec![view])).boxed()
+}
+
 impl Paging {
+    /// The listing of a list that may be long, or whose items may be large.
+    pub async fn stream<
+        R: Send + 'static,
+        T: Serialize + Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    >(
+        self,
+        records: Scroll<R>,
+        view: impl Fn(R) -> F + Send + 'static,
+    ) -> Result<StreamedListing<T>> {
+        let page = self.page()?;
+        Streamed::new(self.envelope(&records).await?, views(records, page, view)).await
+    }
+
+    /// The listing of these records, without its items.
+    pub async fn envelope<R, T>(self, records: &Scroll<R>) -> Result<Listing<T>> {
+        let total = if self.is_asked() { records.count().await? } else { 0 };
+        Ok(self.listing([], total))
+    }
+
     pub fn page(self) -> Result<Option<Page>> {
         self.is_asked().then(|| self.page_or_first(DEFAULT_LIMIT)).transpose()
     }

@@ -28,6 +28,20 @@ pub async fn write_usage(app: App) {
     }
 }
 
+/// Purges the rows of what was deleted. It also looks now and then, for what another process has left.
+pub async fn purge(app: App) {
+    let purging = async {
+        loop {
+            match app.store.purge_some().await {
+                Ok(true) => continue,
+                outcome => log(outcome.map(drop).map_err(Into::into)),
+            }
+            let _ = tokio::time::timeout(app.config.tick * 60, app.discarded.notified()).await;
+        }
+    };
+    app.stopping.run_until_cancelled(purging).await;
+}
+
 async fn has_ticked(app: &App) -> bool {
     app.stopping.run_until_cancelled(tokio::time::sleep(app.config.tick)).await.is_some()
 }

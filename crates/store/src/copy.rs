@@ -16,7 +16,7 @@ macro_rules! each_table {
         each_table!($job$arguments, setting workspace user token role member api_key audit_entry credential share
             dataset dataset_row evaluator knowledge_base snapshot source_text embeddings flow version attempt schedule
             delivery recording message feedback daily_usage budget run run_case execution cached_reply slice
-            label label_score measurement live_scoring live_score)
+            label label_score measurement live_scoring live_score former_name staff_rating)
     };
     ($job:ident$arguments:tt, $($table:ident)*) => {
         vec![$(($table::Entity.table_name(), Box::pin($job::<$table::Entity>$arguments).await?)),*]
@@ -29,7 +29,7 @@ pub type Census = Vec<(&'static str, u64)>;
 impl Store {
     /// Copies this store as it is at one moment, while it may be in use. `target` must be new, and gets all or nothing.
     pub async fn copy_to(&self, target: &Store) -> Result<Census> {
-        let to = target.begin().await?;
+        let to = target.patient().begin().await?;
         // A server that has merely been started has left a workspace, the check of its key, and a set-up link.
         let is_new = |(table, rows): (&str, u64)| {
             rows == 0 || matches!((table, rows), ("tokens", _) | ("settings" | "workspaces", 1))
@@ -38,7 +38,7 @@ impl Store {
             return Err(Error::Occupied);
         }
         to.sql().execute_unprepared("DELETE FROM tokens; DELETE FROM settings; DELETE FROM workspaces").await?;
-        let from = self.snapshot().await?;
+        let from = self.patient().snapshot().await?;
         let census = each_table!(copy(&from, &to));
         if to.is_shared() {
             let sql =
@@ -65,7 +65,7 @@ impl Store {
         }
         tx.commit().await?;
         // Deleted rows would otherwise stay readable in the file's free pages.
-        Ok(self.writer.execute_unprepared("VACUUM").await.map(drop)?)
+        Ok(self.link.pools().writer.execute_unprepared("VACUUM").await.map(drop)?)
     }
 }
 

@@ -40,6 +40,14 @@ fn only<T: TryGetable>(rows: &[QueryResult], column: &str) -> Result<T> {
 }
 
 impl Tx {
+    /// Notes that the writer `key` has stored its batch `number`. It is false if that was noted before, so a batch can
+    /// be sent again when the answer to its commit was lost.
+    pub async fn claim_batch(&self, key: &str, number: i64, kept_until: Timestamp) -> Result<bool> {
+        let sql = "INSERT INTO counters (id, ends, attempts) VALUES ($1, $3, $2) ON CONFLICT (id) \
+            DO UPDATE SET attempts = $2, ends = $3 WHERE counters.attempts < $2 RETURNING attempts";
+        Ok(!self.query(sql, [key.into(), number.into(), kept_until.into()]).await?.is_empty())
+    }
+
     pub async fn delete_counters_before(&self, moment: Timestamp) -> Result<()> {
         self.delete_where::<Entity>(Column::Ends.lt(moment)).await.map(drop)
     }

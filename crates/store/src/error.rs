@@ -21,6 +21,8 @@ pub enum Error {
     Occupied,
     #[error("PostgreSQL cannot be used ({0}); check --database-url")]
     Unreachable(String),
+    #[error("the dataset was replaced or deleted while it was read")]
+    Superseded,
     #[error("the job queue failed: {0}")]
     Jobs(String),
     #[error("the database failed: {0}")]
@@ -44,8 +46,8 @@ impl Error {
         match refusal.try_downcast_ref::<SqliteError>() {
             // BUSY, IOERR and FULL, whose extended codes differ only above the lowest byte.
             Some(_) => code.parse().is_ok_and(|code: u32| matches!(code & 0xff, 5 | 10 | 13)),
-            // The classes of connections, transactions that were cut off, resources, shutdowns and disks.
-            None => ["08", "25", "40", "53", "57", "58"].iter().any(|class| code.starts_with(class)),
+            // The classes of connections, transactions that were cut off, resources, locks, shutdowns and disks.
+            None => ["08", "25", "40", "53", "55P03", "57", "58"].iter().any(|class| code.starts_with(class)),
         }
     }
 }

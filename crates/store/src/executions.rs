@@ -94,6 +94,15 @@ impl Db {
         Ok(rows.all(&self.sql()).await?.into_iter().map(|position| position as u64).collect())
     }
 
+    /// A page of positions: first those at which `variant` has a Fail, then an Error, then no score, and then the rest.
+    pub async fn positions_worst_first(&self, run: &Run, variant: usize, page: Page) -> Result<Vec<u64>> {
+        let sql = "SELECT position FROM executions WHERE run = $1 GROUP BY position ORDER BY MIN(CASE \
+            WHEN variant <> $2 THEN 3 WHEN outcome = 'Fail' THEN 0 WHEN outcome = 'Error' THEN 1 \
+            WHEN outcome = 'Unscored' THEN 2 ELSE 3 END), position LIMIT $3 OFFSET $4";
+        let values = [run.key.into(), (variant as i32).into(), (page.limit as i64).into(), (page.offset as i64).into()];
+        self.query(sql, values).await?.iter().map(|row| Ok(row.try_get::<i64>("", "position")? as u64)).collect()
+    }
+
     /// The variants that have shown that they can work.
     pub async fn variants_without_error(&self, run: &Run) -> Result<Vec<usize>> {
         let sound = Entity::find().filter(Column::Run.eq(run.key)).filter(Column::HasError.eq(false));

@@ -1,11 +1,11 @@
 //! Queries about a served flow's versions, gate attempts and schedules.
 
-use sea_orm::QueryOrder;
 use sea_orm::entity::prelude::*;
+use sea_orm::{Order, QueryOrder};
 
-use crate::entities::{attempt, delivery, flow, schedule, version};
+use crate::entities::{attempt, delivery, flow, former_name, schedule, version};
 use crate::records::{newest, of};
-use crate::{Attempt, Db, Delivery, Page, Result, Run, Schedule, ServedFlow, Timestamp, Version};
+use crate::{Attempt, Db, Delivery, FormerName, Page, Result, Run, Schedule, Scroll, ServedFlow, Timestamp, Version};
 
 fn versions_of(flow: &ServedFlow) -> Select<version::Entity> {
     version::Entity::find().filter(version::Column::FlowId.eq(&flow.id)).order_by_desc(version::Column::Number)
@@ -21,6 +21,15 @@ impl Db {
         self.one(flow::Entity::find_by_id(id).filter(flow::Column::IsPublic.eq(true))).await
     }
 
+    pub async fn oldest_flow_named(&self, workspace: &str, name: &str) -> Result<Option<ServedFlow>> {
+        let named = of::<ServedFlow>(workspace).filter(flow::Column::Name.eq(name));
+        self.one(named.order_by_asc(flow::Column::Created).order_by_asc(flow::Column::Id)).await
+    }
+
+    pub async fn former_name(&self, workspace: &str, name: &str) -> Result<Option<FormerName>> {
+        self.one(of::<FormerName>(workspace).filter(former_name::Column::Name.eq(name))).await
+    }
+
     pub async fn live(&self, flow: &ServedFlow) -> Result<Option<Version>> {
         self.one(versions_of(flow)).await
     }
@@ -28,6 +37,16 @@ impl Db {
     /// The newest first.
     pub async fn versions(&self, flow: &ServedFlow, page: Option<Page>) -> Result<(Vec<Version>, u64)> {
         self.page(versions_of(flow), page).await
+    }
+
+    /// The newest first.
+    pub fn scroll_versions(&self, flow: &ServedFlow) -> Scroll<Version> {
+        let query = version::Entity::find().filter(version::Column::FlowId.eq(&flow.id));
+        self.scroll_by(query, vec![version::Column::Number], Order::Desc, Ok)
+    }
+
+    pub async fn version_numbered(&self, flow: &ServedFlow, number: i64) -> Result<Option<Version>> {
+        self.one(versions_of(flow).filter(version::Column::Number.eq(number))).await
     }
 
     /// Each time that this content became Live, the newest first.
@@ -46,6 +65,12 @@ impl Db {
     /// The newest first.
     pub async fn attempts(&self, flow: &ServedFlow) -> Result<Vec<Attempt>> {
         self.all(attempts_of(flow)).await
+    }
+
+    /// The newest first.
+    pub fn scroll_attempts(&self, flow: &ServedFlow) -> Scroll<Attempt> {
+        let query = attempt::Entity::find().filter(attempt::Column::FlowId.eq(&flow.id));
+        self.scroll_by(query, vec![attempt::Column::Number], Order::Desc, Ok)
     }
 
     pub async fn attempts_by(&self, run: &Run) -> Result<Vec<Attempt>> {

@@ -9,12 +9,15 @@ use futures::{Stream, StreamExt, stream};
 use sea_orm::ConnectionTrait;
 use sea_orm::sea_query::Query;
 use sqlx::postgres::PgPoolOptions;
+use sqlx::{Executor, PgPool};
 use tokio::sync::watch;
 
+use crate::pools::DEADLINE;
 use crate::{Error, Result, Store, StoredSlice, Tx, new_id};
 
 const POLL: Duration = Duration::from_millis(250);
 const MISSED_HEARTBEATS: u32 = 3;
+const WATCH: Duration = Duration::from_secs(2);
 
 /// Checks have workers' places of their own, since someone is waiting for them.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,7 +48,8 @@ impl Queue {
 }
 
 pub(crate) async fn migrate(store: &Store) -> Result<()> {
-    PostgresStorage::setup(store.beside.get_postgres_connection_pool()).await.map_err(failed)
+    let pools = store.link.pools();
+    PostgresStorage::setup(pools.beside.get_postgres_connection_pool()).await.map_err(failed)
 }
 
 impl Worker {
@@ -57,8 +61,9 @@ impl Worker {
         work: impl Fn(String) -> F + Clone + Send + Sync + 'static,
         stop: impl Future<Output = ()> + Send + 'static,
     ) -> Result<()> {
+        let pools = store.link.pools();
         // Its own connection, so that a heartbeat never waits behind results.
-        let options = store.beside.get_postgres_connection_pool();
+        let options = pools.beside.get_postgres_connection_pool();
         let pool: PgPoolOptions = options.options().clone().max_connections(1);
         let pool = pool.connect_lazy_with((*options.connect_options()).clone());
         // It claims no more than it can start, or a small run would sit in one worker's buffer.
@@ -77,9 +82,12 @@ impl Worker {
         };
         // Boxed, as the compiler cannot otherwise prove that a task which awaits it is `Send`.
         let working: Pin<Box<dyn Future<Output = _> + Send>> = Box::pin(worker.run_until(stop));
-        let ended = working.await;
-        pool.close().await;
-        ended.map_err(failed)
+        let ended = tokio::select! {
+            ended = working => ended.map_err(failed),
+            () = gone_silent(&pool) => Err(failed("the database did not answer")),
+        };
+        tokio::spawn(async move { tokio::time::timeout(DEADLINE, pool.close()).await });
+        ended
     }
 
     /// When to look for work.
@@ -96,6 +104,13 @@ impl Worker {
             }
             moment
         })
+    }
+}
+
+/// apalis would wait for a silent connection for ever.
+async fn gone_silent(pool: &PgPool) {
+    while tokio::time::timeout(DEADLINE, pool.execute("SELECT 1")).await.is_ok() {
+        tokio::time::sleep(WATCH).await;
     }
 }
 

@@ -7,13 +7,18 @@ use sea_orm::entity::prelude::*;
 
 use crate::entities::{embeddings, snapshot};
 use crate::records::{newest, of};
-use crate::{Db, Embeddings, KnowledgeBase, Result, Snapshot, SourceText, Timestamp, Tx};
+use crate::{Db, Embeddings, KnowledgeBase, Result, Scroll, Snapshot, SourceText, Timestamp, Tx};
 
 impl Db {
     /// The newest first.
     pub async fn snapshots(&self, base: &KnowledgeBase) -> Result<Vec<Snapshot>> {
         self.all(newest::<Snapshot>(of::<Snapshot>(&base.workspace_id).filter(snapshot::Column::BaseId.eq(&base.id))))
             .await
+    }
+
+    /// The newest first.
+    pub fn scroll_snapshots(&self, base: &KnowledgeBase) -> Scroll<Snapshot> {
+        self.scroll_newest(of::<Snapshot>(&base.workspace_id).filter(snapshot::Column::BaseId.eq(&base.id)))
     }
 
     pub async fn embeddings(&self, snapshot: &Snapshot) -> Result<Vec<Embeddings>> {

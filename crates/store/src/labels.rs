@@ -8,7 +8,7 @@ use sea_orm::{QueryOrder, QuerySelect, QueryTrait};
 
 use crate::entities::{label, label_score, measurement};
 use crate::records::{newest, of};
-use crate::{Db, Label, LabelScore, Measurement, Page, Result, SavedEvaluator, Timestamp, Tx};
+use crate::{Db, Label, LabelScore, Measurement, Page, Result, SavedEvaluator, Scroll, Timestamp, Tx};
 
 fn labels_of(evaluator: &SavedEvaluator) -> Select<label::Entity> {
     of::<Label>(&evaluator.workspace_id).filter(label::Column::EvaluatorId.eq(&evaluator.id))
@@ -36,6 +36,11 @@ impl Db {
             labels.filter(is_wrong(true).or(is_wrong(false)).or(got(Outcome::Error)))
         });
         self.page(newest::<Label>(query), Some(page)).await
+    }
+
+    /// The newest first.
+    pub fn scroll_labels(&self, evaluator: &SavedEvaluator) -> Scroll<Label> {
+        self.scroll_newest(labels_of(evaluator))
     }
 
     pub async fn label_count(&self, evaluator: &SavedEvaluator) -> Result<u64> {

@@ -5,8 +5,9 @@ use sea_orm::entity::prelude::*;
 use sea_orm::sea_query::{ExprTrait, Query};
 use sea_orm::{FromQueryResult, QueryOrder, QuerySelect, QueryTrait};
 
-use crate::entities::dataset_row;
+use crate::datasets::is_row_of;
 use crate::entities::live_score::{Column, Entity};
+use crate::entities::{dataset_row, message};
 use crate::records::{newest, of};
 use crate::{Dataset, Db, LiveScore, Page, Result, ServedFlow, Timestamp};
 
@@ -47,11 +48,16 @@ impl Db {
         let alike = Column::Evaluators.eq(evaluators).and(Column::Result.eq(result.name()));
         let query = of::<LiveScore>(&flow.workspace_id).filter(Column::FlowId.eq(&flow.id)).filter(alike);
         let query = query.filter(Column::Created.gte(since)).apply_if(not_in, |query, dataset| {
-            use dataset_row::Column::{DatasetId, SourceId};
+            use dataset_row::Column::SourceId;
             let mut saved = Query::select();
             saved.column(SourceId).from(dataset_row::Entity);
-            saved.and_where(DatasetId.eq(&dataset.id).and(SourceId.is_not_null()));
-            query.filter(Column::Id.not_in_subquery(saved))
+            saved.and_where(is_row_of(dataset).and(SourceId.is_not_null()));
+            // A row that was saved from a message names that, and not its recording.
+            let mut of_messages = Query::select();
+            of_messages.column(message::Column::RecordingId).from(message::Entity);
+            of_messages.and_where(message::Column::Id.in_subquery(saved.clone()));
+            of_messages.and_where(message::Column::RecordingId.is_not_null());
+            query.filter(Column::Id.not_in_subquery(saved)).filter(Column::Id.not_in_subquery(of_messages))
         });
         self.page(newest::<LiveScore>(query), Some(page)).await
     }

@@ -7,6 +7,7 @@ use sea_orm::{QuerySelect, QueryTrait};
 
 use crate::entities::attempt;
 use crate::entities::run::{self, Column};
+use crate::purging::LIMBO;
 use crate::{ChatMessage, Purpose, Record, Recording, Result, Timestamp, Tx};
 
 const BATCH: u64 = 2000;
@@ -24,9 +25,9 @@ impl Tx {
 
     /// One run that has stopped, and was no attempt on a gate. False once there are no more.
     pub async fn delete_run_before(&self, moment: Timestamp) -> Result<bool> {
-        let old = run::Entity::find().filter(can_go(moment));
+        let old = run::Entity::find().filter(can_go(moment)).filter(Column::WorkspaceId.ne(LIMBO));
         let one = old.select_only().column(Column::Key).limit(1).into_query();
-        Ok(self.delete_where::<run::Entity>(Column::Key.in_subquery(one)).await? > 0)
+        Ok(self.discard_runs(Column::Key.in_subquery(one)).await? > 0)
     }
 
     /// Deletes finished checks that decided no gate, and runs whose start was cut short.
@@ -34,7 +35,7 @@ impl Tx {
         let checks = Column::Purpose.eq(Purpose::Check).and(can_go(checks_before));
         let unstarted =
             Column::Purpose.ne(Purpose::Suite).and(Column::Recipe.is_null()).and(Column::Created.lt(unstarted_before));
-        self.delete_where::<run::Entity>(checks.or(unstarted)).await.map(drop)
+        self.discard_runs(checks.or(unstarted)).await.map(drop)
     }
 }
 

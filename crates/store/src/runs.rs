@@ -16,7 +16,7 @@ use crate::{Db, Result, Timestamp, Tx, new_id};
 
 /// Pages end at whichever of these comes first, so memory stays flat however large the rows are.
 pub(crate) const PAGE_ROWS: i64 = 256;
-const PAGE_BYTES: i64 = 2 << 20;
+pub(crate) const PAGE_BYTES: i64 = 2 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, EnumIter, DeriveActiveEnum)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "camelCase")]
@@ -80,9 +80,13 @@ impl TryFrom<run::Model> for Run {
     }
 }
 
-pub(crate) fn newest_first(workspace: &str) -> Select<run::Entity> {
+pub(crate) fn runs_of(workspace: &str) -> Select<run::Entity> {
     let is_whole = run::Column::Purpose.eq(Purpose::Suite).or(run::Column::Recipe.is_not_null());
-    run::Entity::find().filter(run::Column::WorkspaceId.eq(workspace)).filter(is_whole).order_by_desc(run::Column::Key)
+    run::Entity::find().filter(run::Column::WorkspaceId.eq(workspace)).filter(is_whole)
+}
+
+pub(crate) fn newest_first(workspace: &str) -> Select<run::Entity> {
+    runs_of(workspace).order_by_desc(run::Column::Key)
 }
 
 /// The positions of the first rows that fit a page, from rows of `position` and `bytes`.

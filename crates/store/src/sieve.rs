@@ -11,6 +11,7 @@ use crate::{Db, Result, Run};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sieve {
     AnyFail,
+    AnyNotPassed,
     AnyErrorOrUnscored,
     MixedOutcomes,
     MixedOutcomesOrUnscored,
@@ -23,6 +24,7 @@ impl Db {
     pub async fn positions_with(&self, run: &Run, range: &Range<u64>, sieve: Sieve) -> Result<BTreeSet<u64>> {
         let condition = match sieve {
             Sieve::AnyFail => "AND outcome = 'Fail'",
+            Sieve::AnyNotPassed => "AND outcome <> 'Pass'",
             Sieve::AnyErrorOrUnscored => "AND (has_error OR outcome = 'Unscored')",
             Sieve::MixedOutcomes => "GROUP BY position HAVING MIN(outcome) <> MAX(outcome)",
             Sieve::MixedOutcomesOrUnscored => {

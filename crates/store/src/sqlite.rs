@@ -2,11 +2,14 @@
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use sea_orm::sqlx::sqlite::{SqliteJournalMode, SqliteSynchronous};
 use sea_orm::{ConnectOptions, ConnectionTrait, Database, DatabaseConnection};
+use tempfile::TempDir;
 
 use crate::database::PATIENCE;
+use crate::pools::{Link, Pools};
 use crate::{Error, Older, Result, Store, migrations};
 
 impl Store {
@@ -32,16 +35,44 @@ impl Store {
         let _lock = locking.await.map_err(std::io::Error::other).flatten().map_err(unusable)?;
         let path = Self::file_in(folder);
         create_private(&path).map_err(unusable)?;
-        let writer = connect(&path, 1).await?;
-        let store =
-            Self { beside: writer.clone(), writer, readers: connect(&path, 4).await?, changes: Default::default() };
+        let writer = connect(&path, 1, Access::Write).await?;
+        let readers = connect(&path, 4, Access::Write).await?;
+        let store = Self::new(Link::without_deadline(Pools { beside: writer.clone(), writer, readers }));
         migrations::apply(&store, older).await?;
         Ok(store)
     }
 
+    /// For a command that changes nothing, so that it also works in a folder that cannot be written.
+    pub async fn open_to_read(folder: &Path, older: Older) -> Result<Self> {
+        let path = Self::file_in(folder);
+        match Self::open_with(folder, older).await {
+            Err(Error::Folder { .. }) if path.exists() => {}
+            opened => return opened,
+        }
+        // SQLite can read a log only through a file that it shares with the writer. With no log there is no writer.
+        let access = if folder.join("evalgate.db-wal").exists() { Access::Read } else { Access::ReadAtRest };
+        let readers = connect(&path, 4, access).await?;
+        let store =
+            Self::new(Link::without_deadline(Pools { writer: readers.clone(), beside: readers.clone(), readers }));
+        match (migrations::is_current(&store.read()).await?, older) {
+            (true, _) => Ok(store),
+            (false, Older::Refuse) => Err(Error::Older),
+            (false, Older::Migrate) => store.upgraded_copy().await,
+        }
+    }
+
+    async fn upgraded_copy(self) -> Result<Self> {
+        let scratch = TempDir::new().map_err(|cause| Error::Folder { path: std::env::temp_dir(), cause })?;
+        let file = Self::file_in(scratch.path());
+        self.read().query("VACUUM INTO $1", [file.to_string_lossy().as_ref().into()]).await?;
+        let mut copy = Self::open(scratch.path()).await?;
+        copy.scratch = Some(Arc::new(scratch));
+        Ok(copy)
+    }
+
     /// Like `open`, but another program's database is refused, where it would pass for an empty store.
     pub async fn open_backup(folder: &Path) -> Result<Self> {
-        let file = connect(&Self::file_in(folder), 1).await?;
+        let file = connect(&Self::file_in(folder), 1, Access::Write).await?;
         file.execute_unprepared("SELECT default_judge FROM workspaces").await?;
         file.close().await?;
         Self::open(folder).await
@@ -49,7 +80,7 @@ impl Store {
 
     /// Moves all that is in the write-ahead log into the database's own file.
     pub async fn checkpoint(&self) -> Result<()> {
-        Ok(self.writer.execute_unprepared("PRAGMA wal_checkpoint(TRUNCATE)").await.map(drop)?)
+        Ok(self.link.pools().writer.execute_unprepared("PRAGMA wal_checkpoint(TRUNCATE)").await.map(drop)?)
     }
 }
 
@@ -74,14 +105,24 @@ fn create_private(path: &Path) -> std::io::Result<()> {
     options.append(true).create(true).open(path).map(drop)
 }
 
-async fn connect(path: &Path, connections: u32) -> Result<DatabaseConnection> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Access {
+    Write,
+    Read,
+    ReadAtRest,
+}
+
+async fn connect(path: &Path, connections: u32, access: Access) -> Result<DatabaseConnection> {
     let path = path.to_owned();
     // The file is named apart from the URL, in which a `?` or `%` of its path would mean something else.
     let mut options = ConnectOptions::new("sqlite://unnamed");
     options.max_connections(connections).acquire_timeout(PATIENCE).test_before_acquire(false);
     options.connect_lazy(true).sqlx_logging(false).map_sqlx_sqlite_opts(move |sqlite| {
-        let sqlite = sqlite.filename(&path).create_if_missing(true).busy_timeout(PATIENCE);
-        sqlite.journal_mode(SqliteJournalMode::Wal).synchronous(SqliteSynchronous::Full)
+        let sqlite = sqlite.filename(&path).busy_timeout(PATIENCE);
+        if access != Access::Write {
+            return sqlite.read_only(true).immutable(access == Access::ReadAtRest);
+        }
+        sqlite.create_if_missing(true).journal_mode(SqliteJournalMode::Wal).synchronous(SqliteSynchronous::Full)
     });
     Ok(Database::connect(options).await?)
 }

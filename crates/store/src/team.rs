@@ -5,8 +5,13 @@ use sea_orm::entity::prelude::*;
 use sea_orm::sea_query::{ExprTrait, Query};
 
 use crate::entities::{api_key, credential, member, setting, share, token, user, workspace};
+use crate::purging::LIMBO;
 use crate::records::{newest, of};
 use crate::{ApiKey, Credential, Db, Member, Result, Setting, Share, Timestamp, Token, Tx, User, Workspace};
+
+fn in_use() -> Select<workspace::Entity> {
+    workspace::Entity::find().filter(workspace::Column::Id.ne(LIMBO))
+}
 
 impl Db {
     pub async fn setting(&self, name: &str) -> Result<Option<Setting>> {
@@ -15,11 +20,11 @@ impl Db {
 
     /// The oldest first.
     pub async fn workspaces(&self) -> Result<Vec<Workspace>> {
-        self.all(workspace::Entity::find().order_by_asc(workspace::Column::Created)).await
+        self.all(in_use().order_by_asc(workspace::Column::Created)).await
     }
 
     pub async fn workspace(&self, id: &str) -> Result<Option<Workspace>> {
-        self.one(workspace::Entity::find_by_id(id)).await
+        self.one(in_use().filter(workspace::Column::Id.eq(id))).await
     }
 
     pub async fn user(&self, id: &str) -> Result<Option<User>> {

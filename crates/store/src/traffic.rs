@@ -1,12 +1,16 @@
 //! Queries about a flow's messages, ratings and recorded executions.
 
+use std::ops::RangeInclusive;
+
 use sea_orm::entity::prelude::*;
 use sea_orm::sea_query::{ExprTrait, Query};
 use sea_orm::{FromQueryResult, Order, QueryOrder, QuerySelect, QueryTrait};
 
-use crate::entities::{feedback, message, recording};
+use crate::entities::{feedback, message, recording, staff_rating};
 use crate::records::newest;
-use crate::{ChatMessage, Db, Feedback, Page, Record, Recording, Result, ServedFlow, Timestamp, Tx};
+use crate::{
+    ChatMessage, Db, Feedback, Page, Record, Recording, Result, Scroll, ServedFlow, StaffRating, Timestamp, Tx,
+};
 
 /// A span of time, and a place in it from which to go on.
 #[derive(Debug, Clone, Default)]
@@ -34,6 +38,8 @@ pub struct MessageFilter {
     pub chat_id: Option<String>,
     pub session_id: Option<String>,
     pub role: Option<&'static str>,
+    pub chat_type: Option<String>,
+    pub numbers: Option<RangeInclusive<i64>>,
     pub period: Period,
     /// Only answers with one of these ratings, and their questions.
     pub ratings: Vec<String>,
@@ -47,7 +53,9 @@ fn messages_of(flow: &ServedFlow, filter: &MessageFilter) -> Select<message::Ent
         .apply::<ChatMessage>(message::Entity::find().filter(Column::FlowId.eq(&flow.id)))
         .apply_if(filter.chat_id.as_ref(), |query, chat| query.filter(Column::ChatId.eq(chat)))
         .apply_if(filter.session_id.as_ref(), |query, session| query.filter(Column::SessionId.eq(session)))
-        .apply_if(filter.role, |query, role| query.filter(Column::Role.eq(role)));
+        .apply_if(filter.role, |query, role| query.filter(Column::Role.eq(role)))
+        .apply_if(filter.chat_type.as_ref(), |query, kind| query.filter(Column::ChatType.eq(kind)))
+        .apply_if(filter.numbers.as_ref(), |query, it| query.filter(Column::Number.between(*it.start(), *it.end())));
     if !filter.ratings.is_empty() {
         let rated = ratings_of(flow, &filter.ratings).select_only().column(feedback::Column::MessageId).into_query();
         let mut turns = Query::select();
@@ -62,6 +70,11 @@ fn ratings_of(flow: &ServedFlow, ratings: &[String]) -> Select<feedback::Entity>
     if ratings.is_empty() { query } else { query.filter(feedback::Column::Rating.is_in(ratings)) }
 }
 
+fn recordings_of(flow: &ServedFlow, start: Option<&str>, period: &Period) -> Select<recording::Entity> {
+    let query = recording::Entity::find().filter(recording::Column::FlowId.eq(&flow.id));
+    period.apply::<Recording>(query.apply_if(start, |query, start| query.filter(recording::Column::Start.eq(start))))
+}
+
 fn in_order(query: Select<message::Entity>, filter: &MessageFilter) -> Select<message::Entity> {
     query.order_by(message::Column::Number, if filter.newest_first { Order::Desc } else { Order::Asc })
 }
@@ -74,6 +87,57 @@ impl Db {
         page: Option<Page>,
     ) -> Result<(Vec<ChatMessage>, u64)> {
         self.page(in_order(messages_of(flow, filter), filter), page).await
+    }
+
+    pub fn scroll_messages(&self, flow: &ServedFlow, filter: &MessageFilter) -> Scroll<ChatMessage> {
+        let order = if filter.newest_first { Order::Desc } else { Order::Asc };
+        self.scroll_by(messages_of(flow, filter), vec![message::Column::Number], order, Ok)
+    }
+
+    /// The newest first by time and id, which is the order that a `Period` continues.
+    pub fn scroll_messages_by_time(&self, flow: &ServedFlow, filter: &MessageFilter) -> Scroll<ChatMessage> {
+        self.scroll_newest(messages_of(flow, filter))
+    }
+
+    /// The newest first. With no `ratings`, all of them.
+    pub fn scroll_feedback(&self, flow: &ServedFlow, ratings: &[String], period: &Period) -> Scroll<Feedback> {
+        self.scroll_newest(period.apply::<Feedback>(ratings_of(flow, ratings)))
+    }
+
+    /// The newest first.
+    pub fn scroll_recordings(&self, flow: &ServedFlow, start: Option<&str>, period: &Period) -> Scroll<Recording> {
+        self.scroll_newest(recordings_of(flow, start, period))
+    }
+
+    /// The answer that a recorded turn gave, if it was part of a chat.
+    pub async fn answer_of(&self, recording: &Recording) -> Result<Option<ChatMessage>> {
+        use message::Column;
+        // A question has the time of its recording, and its answer has the next number.
+        let own = || {
+            message::Entity::find()
+                .filter(Column::FlowId.eq(&recording.flow_id).and(Column::RecordingId.eq(&recording.id)))
+        };
+        match self.one(own().filter(Column::Created.eq(recording.created))).await? {
+            Some(first) => self.one(own().filter(Column::Number.eq(first.number + 1))).await,
+            None => Ok(None),
+        }
+    }
+
+    /// Those of these ratings that the team gave.
+    pub async fn staff_ratings(&self, ratings: &[Feedback]) -> Result<Vec<StaffRating>> {
+        let ids = ratings.iter().map(|rating| rating.id.as_str());
+        self.all(staff_rating::Entity::find().filter(staff_rating::Column::Id.is_in(ids))).await
+    }
+
+    /// The recordings of these sessions that hold a copy of their history, as all of release 0.1.0 do.
+    pub fn scroll_recordings_with_history(&self, flow: &ServedFlow, sessions: Vec<String>) -> Scroll<Recording> {
+        let turns = message::Entity::find()
+            .filter(message::Column::FlowId.eq(&flow.id).and(message::Column::SessionId.is_in(sessions)))
+            .select_only()
+            .column(message::Column::RecordingId);
+        let query = recording::Entity::find().filter(recording::Column::Id.in_subquery(turns.into_query()));
+        let query = query.filter(recording::Column::Asked.contains("\"history\":[{"));
+        self.scroll_by(query, vec![recording::Column::Id], Order::Asc, Ok)
     }
 
     /// Like `messages`, without counting them all.
@@ -149,9 +213,7 @@ impl Db {
         period: &Period,
         page: Option<Page>,
     ) -> Result<(Vec<Recording>, u64)> {
-        let query = recording::Entity::find().filter(recording::Column::FlowId.eq(&flow.id));
-        let query = query.apply_if(start, |query, start| query.filter(recording::Column::Start.eq(start)));
-        self.page(newest::<Recording>(period.apply::<Recording>(query)), page).await
+        self.page(newest::<Recording>(recordings_of(flow, start, period)), page).await
     }
 }
 
@@ -177,6 +239,13 @@ impl Tx {
         }
         let rows = self.query(&sql, [flow_id.into()]).await?;
         Ok(rows.first().map(|row| HeldFlow::from_query_result(row, "")).transpose()?)
+    }
+
+    /// Their recorded executions go too. Returns how many were still there.
+    pub async fn delete_these_messages(&self, messages: &[ChatMessage]) -> Result<u64> {
+        let recordings = messages.iter().filter_map(|message| message.recording_id.as_deref());
+        self.delete_where::<recording::Entity>(recording::Column::Id.is_in(recordings)).await?;
+        self.delete_where::<message::Entity>(message::Column::Id.is_in(messages.iter().map(|it| it.id.as_str()))).await
     }
 
     /// Their recorded executions hold the same text, so they go too.

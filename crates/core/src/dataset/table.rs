@@ -12,12 +12,14 @@ pub(super) struct Row {
     pub line: u64,
     /// Without the blank cells at its end.
     pub cells: Vec<String>,
+    /// The columns in which a workbook shows an error, such as #N/A.
+    pub errors: Vec<usize>,
 }
 
 impl Row {
     pub fn new(line: u64, mut cells: Vec<String>) -> Self {
         while cells.pop_if(|cell| text::is_blank(cell)).is_some() {}
-        Self { line, cells }
+        Self { line, cells, errors: Vec::new() }
     }
 
     fn filled(&self) -> usize {
@@ -48,16 +50,23 @@ pub(super) fn read(
         None => Layout::positional(&first, options, &mut intake.reading)?,
     };
     let mut totals_line = None;
+    let mut first_error = None;
     for row in first.into_iter().map(Ok).chain(rows) {
-        let Row { line, cells } = row?;
+        let Row { line, mut cells, errors } = row?;
+        layout.blank_errors(line, &mut cells, &errors, options)?;
+        first_error = first_error.or(errors.first().map(|_| line));
         if layout.is_header(&cells) {
             continue;
         }
         totals_line = is_totals(&cells).then_some(line);
         let cells = layout.fit(line, cells)?;
-        let cells = layout.columns.iter().zip(&cells).filter_map(|(column, cell)| Some((column.as_ref()?, cell)));
+        let sound = layout.columns.iter().zip(&cells).enumerate().filter(|(index, _)| !errors.contains(index));
+        let cells = sound.filter_map(|(_, (column, cell))| Some((column.as_ref()?, cell)));
         intake.accept(record::from_cells(cells, Cells::AllText, options)?, line)?;
     }
+    intake.reading.notes.extend(first_error.map(|line| {
+        format!("Cells that show an error such as #N/A were left out of their cases' variables, first on line {line}.")
+    }));
     intake.reading.notes.extend(totals_line.map(|line| {
         format!("Line {line} looks like a row of totals, and was read as a case. Delete it if it is none.")
     }));
@@ -152,6 +161,26 @@ impl Layout {
         self.header
             .as_ref()
             .is_some_and(|header| header.iter().eq(cells.iter().map(|it| it.trim_start_matches('\u{feff}'))))
+    }
+
+    /// An error is left out where nothing is known to read its column. Anywhere else it would change the case.
+    fn blank_errors(
+        &self,
+        line: u64,
+        cells: &mut Vec<String>,
+        errors: &[usize],
+        options: &Options,
+    ) -> Result<(), Problem> {
+        for index in errors {
+            let shown = cells.get_mut(*index).map(std::mem::take).unwrap_or_default();
+            match self.columns.get(*index).and_then(Option::as_ref) {
+                Some(Column::Variable(name)) if !options.variables.contains(name) => {}
+                None => {}
+                Some(_) => return Err(Problem::at(line, format!("a cell shows the error {shown}; mend its formula"))),
+            }
+        }
+        *cells = Row::new(line, std::mem::take(cells)).cells;
+        Ok(())
     }
 
     /// Gives a row one cell for each column.

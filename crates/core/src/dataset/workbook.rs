@@ -32,9 +32,9 @@ fn rows<R: Read + Seek>(
             let (row, column) = cell.get_position();
             let line = u64::from(row) + 1;
             let shown = shown(cell.get_value(), formats.get(style).map_or("", String::as_str));
-            let shown = shown.map_err(|message| Problem::at(line, message))?;
+
             sizes.add(line, shown.len())?;
-            Ok((line, column as usize, shown))
+            Ok((line, column as usize, matches!(cell.get_value(), DataRef::Error(_)), shown))
         }))
     });
     // The reader fails if it is asked again after its end.
@@ -45,11 +45,13 @@ fn rows<R: Read + Seek>(
             let rest =
                 std::iter::from_fn(|| cells.next_if(|cell| cell.as_ref().is_ok_and(|cell| cell.0 == line))?.ok());
             let mut row = Vec::new();
-            for (_, column, text) in std::iter::once(first).chain(rest).filter(|cell| cell.1 < LAST_COLUMN) {
+            let mut errors = Vec::new();
+            for (_, column, is_error, text) in std::iter::once(first).chain(rest).filter(|cell| cell.1 < LAST_COLUMN) {
                 row.resize(row.len().max(column + 1), String::new());
                 row[column] = text;
+                errors.extend(is_error.then_some(column));
             }
-            Row::new(line, row)
+            Row { errors, ..Row::new(line, row) }
         }))
     }))
 }
@@ -70,7 +72,7 @@ impl Merges {
         Self { ends: ends.collect(), open: Vec::new(), sizes: Sizes::default() }
     }
 
-    fn fill(&mut self, Row { line, mut cells }: Row, options: &Options) -> Result<Row, Problem> {
+    fn fill(&mut self, Row { line, mut cells, errors }: Row, options: &Options) -> Result<Row, Problem> {
         self.open.retain(|(_, end, _)| line <= *end);
         for (column, _, text) in &self.open {
             self.sizes.add(line, text.len() + 1)?;
@@ -81,7 +83,7 @@ impl Merges {
         let begun = beginning.filter_map(|((_, column), end)| Some((*column, *end, cells.get(*column)?.clone())));
         // A header that is two rows high is still one header.
         self.open.extend(begun.filter(|(.., text)| record::count_known(std::slice::from_ref(text), options) == 0));
-        Ok(Row::new(line, cells))
+        Ok(Row { errors, ..Row::new(line, cells) })
     }
 }
 
@@ -163,8 +165,8 @@ fn choose_sheet<R: Read + Seek>(
     Ok((*first).to_owned())
 }
 
-fn shown(value: &DataRef<'_>, format: &str) -> Result<String, String> {
-    Ok(match value {
+fn shown(value: &DataRef<'_>, format: &str) -> String {
+    match value {
         DataRef::Empty => String::new(),
         DataRef::SharedString(text) => (*text).to_owned(),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
@@ -181,8 +183,8 @@ fn shown(value: &DataRef<'_>, format: &str) -> Result<String, String> {
                 format!("{year:04}-{month:02}-{day:02} {}", clock(hour.into(), minute.into(), second.into()))
             }
         },
-        DataRef::Error(error) => return Err(format!("a cell shows the error {error}; mend its formula")),
-    })
+        DataRef::Error(error) => error.to_string(),
+    }
 }
 
 fn clock(hours: i64, minutes: i64, seconds: i64) -> String {

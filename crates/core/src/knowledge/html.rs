@@ -8,7 +8,7 @@ use super::source::{Content, plain_line};
 use crate::text;
 
 /// Not shown, or the same on every page of a site.
-const SKIPPED: &[&str] = &["head", "script", "style", "template", "noscript", "svg", "iframe", "nav", "footer"];
+const SKIPPED: &[&str] = &["head", "script", "style", "template", "noscript", "svg", "iframe", "nav"];
 const BLOCKS: &[&str] = &[
     "p",
     "div",
@@ -17,6 +17,7 @@ const BLOCKS: &[&str] = &[
     "main",
     "aside",
     "header",
+    "footer",
     "ul",
     "ol",
     "dl",
@@ -64,6 +65,7 @@ fn body(root: ElementRef<'_>) -> String {
         match (node.value(), ElementRef::wrap(node)) {
             (Node::Text(text), _) => running.push_str(&text.replace('\n', " ")),
             (Node::Element(tag), _) if SKIPPED.contains(&tag.name()) || tag.attr("hidden").is_some() => {}
+            (_, Some(element)) if is_page_footer(element) => {}
             (Node::Element(tag), Some(heading)) if matches!(tag.name(), "h1" | "h2" | "h3" | "h4" | "h5" | "h6") => {
                 body.extend([paragraphs(&std::mem::take(&mut running)), format!("# {}\n\n", words(heading))]);
             }
@@ -77,6 +79,13 @@ fn body(root: ElementRef<'_>) -> String {
         }
     }
     body + &paragraphs(&running)
+}
+
+/// The footer of an article or a section is part of its text. That of the page is the same all over a site.
+fn is_page_footer(element: ElementRef<'_>) -> bool {
+    let is_content =
+        |it: ElementRef<'_>| matches!(it.value().name(), "article" | "section" | "main" | "aside" | "blockquote");
+    element.value().name() == "footer" && !element.ancestors().filter_map(ElementRef::wrap).any(is_content)
 }
 
 fn separators(tag: &Element) -> (&'static str, &'static str) {

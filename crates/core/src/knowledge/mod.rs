@@ -65,6 +65,11 @@ impl Knowledge {
         &self.passages
     }
 
+    /// About how much memory it takes. Its index is about as large as its text, and so are its embeddings.
+    pub fn bytes(&self) -> usize {
+        3 * self.passages.iter().map(|it| size_of::<Passage>() + it.text.len() + it.title.len()).sum::<usize>()
+    }
+
     /// One for each document.
     pub(crate) fn addresses(&self) -> Arc<[Address]> {
         self.addresses.clone()

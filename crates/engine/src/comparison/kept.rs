@@ -47,6 +47,7 @@ impl Results {
                     expected: row.expected.start.clone(),
                     output: row.output.start.clone(),
                     steps: row.steps.clone(),
+                    passages: Vec::new(),
                 };
                 kept.by_id.insert(row.case_id.clone(), (kept.cases.len() - 1, texts));
             }

@@ -9,6 +9,7 @@ use std::collections::HashMap;
 use evalgate_core::compare::{Comparison, Pairing, Side, SideCase};
 use evalgate_core::gate::Verdict;
 use evalgate_core::report::Status;
+use evalgate_core::trail::Phase;
 use evalgate_store::{CaseDigests, Result, Run, Store};
 
 use self::kept::Kept;
@@ -103,6 +104,7 @@ impl Results {
                 expected: case.expected.as_deref().map(start),
                 output: telling.and_then(|execution| execution.output.as_deref()).map(start),
                 steps: telling.map(|execution| Steps::new(&execution.steps)).unwrap_or_default(),
+                passages: telling.iter().flat_map(|it| &it.passages).map(|it| start(&it.with_heading())).collect(),
             };
             shown.insert(case.id.clone(), texts);
         }
@@ -158,6 +160,13 @@ pub(crate) async fn explain(mut comparison: Comparison, a: Variant<'_>, b: Varia
             [&then, &now].map(|side| side.steps.shown.get(flip.place?).filter(|step| step.phase == flip.began_at));
         flip.step = step_b.or(step_a).map(|step| step.label.clone());
         [flip.step_a, flip.step_b] = [step_a, step_b].map(|step| step.map(|step| step.output.clone()));
+        // A search records only titles, which are the same where the text under them has changed.
+        if flip.step_a == flip.step_b
+            && matches!(flip.began_at, Phase::Retrieval | Phase::Rerank)
+            && let Some((a, b)) = then.passages.into_iter().zip(now.passages).find(|(a, b)| a != b)
+        {
+            [flip.step_a, flip.step_b] = [Some(a), Some(b)];
+        }
         flip.input = now.input;
         flip.expected = now.expected;
         flip.a = then.output;

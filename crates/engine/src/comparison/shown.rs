@@ -13,6 +13,8 @@ pub(super) struct Shown {
     pub expected: Option<String>,
     pub output: Option<String>,
     pub steps: Steps,
+    /// A JSON report does not have them.
+    pub passages: Vec<String>,
 }
 
 /// The steps that a flip can begin at.

@@ -68,6 +68,12 @@ enum Command {
     RotateKey,
 }
 
+impl Args {
+    pub fn is_backup(&self) -> bool {
+        matches!(self.command, Command::Backup { .. })
+    }
+}
+
 pub async fn execute(Args { database, command }: Args, data: &DataDir) -> Result<()> {
     let needs_data = matches!(command, Command::Backup { .. } | Command::RotateKey);
     if needs_data && database.postgres_url().is_none() && !Store::exists(&data.path) {

@@ -94,6 +94,11 @@ impl Command {
         if let Self::Serve(serve::Args { database, .. }) | Self::Admin(admin::Args { database, .. }) = &self {
             data.path = database.folder()?.unwrap_or(data.path);
         }
+        data.only_reads = match &self {
+            Self::Runs(_) | Self::Show(_) | Self::Compare(_) => true,
+            Self::Admin(args) => args.is_backup(),
+            _ => false,
+        };
         let done = |result: Result<()>| result.map(|()| Exit::Success);
         let exit = match self {
             Self::Init(args) => done(init::execute(&args)),

@@ -10,13 +10,17 @@ use crate::output::{print, remark};
 use crate::remote::pushed::Pushed;
 use crate::remote::{self, Remote, Target};
 
-const DATASET_DESCRIPTION: &str = "Each `evalgate push` replaces these rows with those of the suite.";
+const DATASET_DESCRIPTION: &str =
+    "Each `evalgate push` replaces the rows that came from the suite, and keeps those that were added here.";
 
 #[derive(clap::Args)]
 pub struct Args {
     suite: String,
     #[command(flatten)]
     target: Target,
+    /// Also delete the rows that were added on the server
+    #[arg(long)]
+    prune: bool,
     /// Print the flow's id and the state of its draft as JSON
     #[arg(long)]
     pub json: bool,
@@ -65,7 +69,8 @@ pub async fn execute(args: &Args) -> Result<()> {
     }
 
     gate.evaluator_ids = Some(push_evaluators(&remote, &pushed).await?);
-    let dataset = remote.put_dataset(&pushed.name_of_parts(), DATASET_DESCRIPTION, &cases.lines).await?;
+    let dataset = remote.put_dataset(&pushed.name_of_parts(), DATASET_DESCRIPTION, &cases.lines, args.prune).await?;
+    dataset.notes.iter().for_each(|note| remark(note));
     gate.dataset_id = Some(Some(dataset.id));
     if pushed.can_be_gated(&served) {
         gate.enabled = Some(true);
@@ -82,6 +87,7 @@ pub async fn execute(args: &Args) -> Result<()> {
         remote.put_knowledge(&pushed.name_of_parts(), sources).await?;
     }
     let status = remote.save_draft(&served.id, json!(flow)).await?;
+    status.warnings.iter().for_each(|warning| remark(warning));
 
     if args.json {
         print(&format!("{:#}", json!({"flowId": served.id, "name": name, "status": status})));

@@ -166,6 +166,11 @@ impl Pushed<'_> {
             Some(draft) => (Some(&draft.flow_data), draft.knowledge_hash.clone()),
             None => (served.flow_data.as_ref(), served.knowledge_hash.clone()),
         };
+        // A key that may not edit the flow is not shown the credentials in its headers.
+        let own = json!(self.flow());
+        let mut as_shown = own.clone();
+        redact::step_headers(&mut as_shown);
+        let definition = definition.map(|theirs| if *theirs == as_shown { &own } else { theirs });
         let Some(flow) = definition.and_then(|definition| Flow::deserialize(definition).ok()) else { return Ok(None) };
         let gate = &status.publish_gate.suite;
         let saved = remote.evaluators().await?;

@@ -37,7 +37,12 @@ impl Remote {
     }
 
     pub async fn find_flow(&self, name: &str) -> Result<Option<FlowView>> {
-        self.named("/chatflows", name, |flow: &FlowView| [&flow.id, &flow.name]).await
+        let flows: Vec<FlowView> = self.get("/chatflows").await?;
+        // Of several flows with one name, this is the one that the name's callers reach.
+        match flows.into_iter().find(|flow| flow.id == name || flow.model_name == name) {
+            Some(flow) => Ok(Some(flow)),
+            None => self.named("/chatflows", name, |flow: &FlowView| [&flow.id, &flow.name]).await,
+        }
     }
 
     pub async fn flow(&self, name: &str) -> Result<FlowView> {
@@ -93,11 +98,11 @@ impl Remote {
     }
 
     /// Replaces the rows of the dataset with this name, or creates it. `cases` are JSON Lines.
-    pub async fn put_dataset(&self, name: &str, description: &str, cases: &str) -> Result<DatasetView> {
+    pub async fn put_dataset(&self, name: &str, description: &str, cases: &str, prunes: bool) -> Result<DatasetView> {
         let uri = format!("data:application/jsonl;base64,{},filename:cases.jsonl", BASE64_STANDARD.encode(cases));
         let file = FileFields { csv_file: Some(uri), ..FileFields::default() };
         match self.named("/datasets", name, |dataset: &DatasetView| [&dataset.id, &dataset.name]).await? {
-            Some(dataset) => self.put(&format!("/datasets/set/{}/rows", dataset.id), &file).await,
+            Some(dataset) => self.put(&format!("/datasets/set/{}/rows?keepAdded={}", dataset.id, !prunes), &file).await,
             None => {
                 let dataset = DatasetChange { name: Some(name.to_owned()), description: Some(description.to_owned()) };
                 self.post("/datasets/set", &NewDataset { dataset, file }).await
@@ -105,8 +110,9 @@ impl Remote {
         }
     }
 
+    /// The hash leaves out the rows that were added on the server.
     pub async fn cases_hash(&self, dataset_id: &str) -> Result<CasesHash> {
-        self.get(&format!("/datasets/set/{dataset_id}/hash")).await
+        self.get(&format!("/datasets/set/{dataset_id}/hash?withoutAdded=true")).await
     }
 
     /// Replaces the sources of the knowledge base with this name, or creates it.

@@ -1,7 +1,9 @@
 //! Reads the text files of a suite, and points at places in them.
 
+use std::collections::hash_map::{Entry, HashMap};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use evalgate_core::document::Node;
 use evalgate_core::knowledge::{Source, SourceFormat};
@@ -86,8 +88,22 @@ pub fn named_by(words: &[String], document: &Document) -> Vec<PathBuf> {
     words.iter().map(|word| folder_of(&document.path).join(word)).filter(|path| path.is_file()).collect()
 }
 
+/// The folders that a suite's flows name as `knowledge`. Each is read once, however many flows share it.
+#[derive(Default)]
+pub struct KnowledgeFolders(HashMap<PathBuf, Arc<Vec<Source>>>);
+
+impl KnowledgeFolders {
+    pub fn read(&mut self, flow: &Document, written: &str) -> Result<Arc<Vec<Source>>, Refusal> {
+        let folder = flow.existing(written, flow.root.line_of(written).unwrap_or(1))?;
+        match self.0.entry(folder.canonicalize().unwrap_or(folder)) {
+            Entry::Occupied(known) => Ok(known.get().clone()),
+            Entry::Vacant(new) => Ok(new.insert(Arc::new(knowledge(flow, written)?)).clone()),
+        }
+    }
+}
+
 /// The Markdown, text, HTML and PDF files under the folder that `flow` names, hidden ones left out.
-pub fn knowledge(flow: &Document, written: &str) -> Result<Vec<Source>, Refusal> {
+fn knowledge(flow: &Document, written: &str) -> Result<Vec<Source>, Refusal> {
     let folder = flow.existing(written, flow.root.line_of(written).unwrap_or(1))?;
     let is_shown = |entry: &walkdir::DirEntry| entry.depth() == 0 || !is_hidden(entry.file_name());
     let mut sources = Vec::new();

@@ -177,10 +177,11 @@ impl Suite {
 }
 
 fn variants(suite: &Arc<Document>, suite_name: &str) -> Result<Vec<Variant>, Refusal> {
+    let folders = &mut files::KnowledgeFolders::default();
     match (suite.root.get("flow"), suite.root.get("flows")) {
-        (Some(flow), None) => Ok(vec![Variant::load(suite, suite_name, flow)?]),
+        (Some(flow), None) => Ok(vec![Variant::load(suite, suite_name, flow, folders)?]),
         (None, Some(flows)) if (1..=MAX_VARIANTS).contains(&flows.entries().len()) => {
-            flows.entries().iter().map(|entry| Variant::load(suite, &entry.key, &entry.value)).collect()
+            flows.entries().iter().map(|entry| Variant::load(suite, &entry.key, &entry.value, folders)).collect()
         }
         (None, Some(_)) => {
             let message = format!("`flows` takes 1 to {MAX_VARIANTS} named flows, as in {{old: a.yaml, new: b.yaml}}");
@@ -210,7 +211,12 @@ impl Compare {
 }
 
 impl Variant {
-    fn load(suite: &Arc<Document>, name: &str, node: &Node) -> Result<Self, Refusal> {
+    fn load(
+        suite: &Arc<Document>,
+        name: &str,
+        node: &Node,
+        folders: &mut files::KnowledgeFolders,
+    ) -> Result<Self, Refusal> {
         let (document, flow): (_, Flow) = match &node.kind {
             Kind::Text(path) => {
                 let document = Arc::new(Document::load(&suite.existing(path, node.line)?)?);
@@ -223,8 +229,8 @@ impl Variant {
                 Test a flow that has `retrieve`, with a folder as its `knowledge`";
             return Err(document.refuse_text("index", message));
         }
-        let sources = flow.knowledge.as_deref().map(|folder| files::knowledge(&document, folder)).transpose()?;
-        Ok(Self { name: name.to_owned(), flow, document, sources: sources.map(Arc::new) })
+        let sources = flow.knowledge.as_deref().map(|folder| folders.read(&document, folder)).transpose()?;
+        Ok(Self { name: name.to_owned(), flow, document, sources })
     }
 }
 

@@ -28,6 +28,8 @@ mod outside;
 mod overwriting;
 mod project;
 mod providers;
+mod pushing;
+mod read_only;
 mod refusals;
 mod regrade;
 mod released;

@@ -8,6 +8,7 @@ use serde_json::json;
 pub use self::rotation::{Rotated, rotate_key};
 use crate::access::Actor;
 use crate::services::audit;
+use crate::services::audit::Action;
 use crate::services::team::{accounts, keys, members, roles, workspaces};
 use crate::{Error, Result, permissions, vault};
 
@@ -52,7 +53,7 @@ pub async fn add_user(store: &Store, new: NewUser<'_>) -> Result<bool> {
         members::join(&tx, &who.workspace, &user, &roles::named(&tx, &who.workspace, new.role).await?.id, now).await?;
     }
     let role = if user.is_owner { "owner" } else { new.role };
-    audit::record(&tx, &who, now, "member.added", &user.id, json!({"email": email, "role": role})).await?;
+    audit::record(&tx, &who, now, Action::MemberAdded, &user.id, json!({"email": email, "role": role})).await?;
     tx.commit().await?;
     Ok(is_new)
 }
@@ -64,7 +65,7 @@ pub async fn reset_password(store: &Store, email: &str, password: &str) -> Resul
     let tx = store.begin().await?;
     let user = tx.user_by_email(&email).await?.ok_or_else(|| Error::invalid(format!("{email} has no account.")))?;
     let who = operator(&tx, None).await?;
-    audit::record(&tx, &who, Timestamp::now(), "password.reset", &user.id, json!({"email": email})).await?;
+    audit::record(&tx, &who, Timestamp::now(), Action::PasswordReset, &user.id, json!({"email": email})).await?;
     accounts::set_password(&tx, user, hash).await?;
     Ok(tx.commit().await?)
 }

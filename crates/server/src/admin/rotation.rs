@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::operator;
 use crate::services::audit;
+use crate::services::audit::Action;
 use crate::vault::{Vault, key_file};
 use crate::{Config, Error, Result, node};
 
@@ -49,7 +50,7 @@ pub async fn rotate_key(config: &Config, store: &Store, new_key: Option<&str>) -
         }
     }
     let who = operator(&tx, None).await?;
-    audit::record(&tx, &who, now, "secretKey.rotated", &who.workspace, json!({"secrets": secrets})).await?;
+    audit::record(&tx, &who, now, Action::SecretKeyRotated, &who.workspace, json!({"secrets": secrets})).await?;
     let mut old_key_file = None;
     if config.secret_key.is_none() {
         // Earlier backups open only under it, so it is safe before anything can replace it.

@@ -14,7 +14,7 @@ use utoipa::openapi::{Components, Content, Info, OpenApi, Paths, Ref, RefOr, Req
 use utoipa::{IntoParams, PartialSchema, ToSchema};
 
 use super::deleting::refuse_ignored_filters;
-use super::extract::{Body, COOKIE, Id, Params, Part};
+use super::extract::{Body, COOKIE, Id, Params, Part, Unread};
 use super::reply::ErrorBody;
 use crate::access::{Actor, Caller};
 use crate::app::App;
@@ -72,6 +72,15 @@ impl Api {
         for name in path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}')) {
             let parameter = ParameterBuilder::new().name(name).parameter_in(ParameterIn::Path).required(Required::True);
             operation.parameters.get_or_insert_default().push(parameter.schema(Some(String::schema())).build().into());
+        }
+        if matches!(method, HttpMethod::Put) && !path.contains("/auth/") {
+            let parameter = ParameterBuilder::new().name("If-Match").parameter_in(ParameterIn::Header);
+            let parameter = parameter
+                .description(Some("The write is refused with 412 unless the record still has this `revision`."));
+            operation
+                .parameters
+                .get_or_insert_default()
+                .push(parameter.required(Required::False).schema(Some(String::schema())).build().into());
         }
         H::describe(&mut operation, &mut self.schemas);
         respond(&mut operation, "default", "application/json", schema_of::<ErrorBody>(&mut self.schemas));
@@ -171,6 +180,12 @@ impl<T: IntoParams> Describe for Params<T> {
 impl<T: ToSchema> Describe for Body<T> {
     fn describe(operation: &mut Operation, schemas: &mut Schemas) {
         accept(operation, &["application/json"], &schema_of::<T>(schemas));
+    }
+}
+
+impl<E: Describe> Describe for Unread<E> {
+    fn describe(operation: &mut Operation, schemas: &mut Schemas) {
+        E::describe(operation, schemas);
     }
 }
 

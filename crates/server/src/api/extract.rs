@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::convert::Infallible;
+use std::marker::PhantomData;
 use std::net::{IpAddr, SocketAddr};
 
 use axum::body::Bytes;
 use axum::extract::{ConnectInfo, FromRequest, FromRequestParts, RawPathParams, Request};
-use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH};
+use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH, IF_MATCH};
 use axum::http::request::Parts;
 use evalgate_core::document::{Entry, Kind, Node};
 use evalgate_core::limits;
@@ -16,9 +17,10 @@ use serde::de::DeserializeOwned;
 use crate::access::{Actor, Caller};
 use crate::app::App;
 use crate::services::team::accounts;
-use crate::{Error, Result, input, vault};
+use crate::{Error, Result, input, revision, vault};
 
 pub const COOKIE: &str = "evalgate_session";
+const WORKSPACE: &str = "x-workspace-id";
 
 /// The first value in the path.
 pub struct Id(pub String);
@@ -27,6 +29,9 @@ pub struct Part(pub String);
 pub struct Params<T>(pub T);
 /// JSON. An empty body is an empty object.
 pub struct Body<T>(pub T);
+/// A body that is not read until its sender has been let in.
+pub struct Unread<E>(Request, PhantomData<fn() -> E>);
+
 /// Whom limits are counted against.
 pub struct Address(pub String);
 
@@ -116,9 +121,21 @@ fn address(parts: &Parts, app: &App) -> String {
 }
 
 async fn authenticate(parts: &mut Parts, app: &App) -> Result<Actor> {
-    let who = actor(parts, app).await?;
+    let mut who = actor(parts, app).await?;
+    if let Some(workspace) = workspace_meant(parts) {
+        who = who.moved_to(&app.db(), &workspace).await?;
+    }
     parts.extensions.insert(Sender::Authenticated);
-    Ok(who)
+    Ok(Actor { based_on: header(parts, IF_MATCH.as_str()).and_then(revision::read), ..who })
+}
+
+/// A browser's windows share one sign-in, so each names the workspace that it shows. A link cannot send a header.
+fn workspace_meant(parts: &Parts) -> Option<String> {
+    let in_query = || {
+        let mut query = url::form_urlencoded::parse(parts.uri.query().filter(|_| parts.method.is_safe())?.as_bytes());
+        query.find(|(name, _)| name == "inWorkspace").map(|(_, id)| id.into_owned())
+    };
+    input::filled(header(parts, WORKSPACE).map(str::to_owned).or_else(in_query))
 }
 
 async fn actor(parts: &Parts, app: &App) -> Result<Actor> {
@@ -197,5 +214,19 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
     async fn from_request(request: Request, _: &App) -> Result<Self> {
         let sender = Sender::of(&request);
         fields(&json(&small_body(request).await?, sender)?).map(Body)
+    }
+}
+
+impl<E> FromRequest<App> for Unread<E> {
+    type Rejection = Infallible;
+
+    async fn from_request(request: Request, _: &App) -> std::result::Result<Self, Infallible> {
+        Ok(Self(request, PhantomData))
+    }
+}
+
+impl<E: FromRequest<App, Rejection = Error>> Unread<E> {
+    pub async fn read(self, app: &App) -> Result<E> {
+        E::from_request(self.0, app).await
     }
 }

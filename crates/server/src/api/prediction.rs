@@ -12,12 +12,12 @@ use utoipa::openapi::path::Operation;
 use utoipa::{PartialSchema, ToSchema};
 
 use super::describe::{Describe, Schemas, accept};
-use super::extract::{self, Body, Id, Sender};
+use super::extract::{self, Body, Id, Sender, Unread};
 use super::reply::{Events, WholeOrStreamed};
 use crate::access::Caller;
 use crate::app::App;
 use crate::services::traffic::prediction::{self, Prediction};
-use crate::services::traffic::{Answer, Chat, Turn};
+use crate::services::traffic::{Answer, Chat, Turn, admit};
 use crate::{Result, input};
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -97,10 +97,12 @@ pub(super) async fn predict(
     app: App,
     caller: Caller,
     id: Id,
-    Body(request): Body<Prediction>,
+    body: Unread<Body<Prediction>>,
 ) -> Result<WholeOrStreamed<Predicted>> {
+    let admitted = admit(&app, caller, &id.0).await?;
+    let Body(request) = body.read(&app).await?;
     let is_streamed = request.streaming == Some(true);
-    let turn = prediction::ask(&app, caller, &id.0, request).await?;
+    let turn = prediction::ask(&app, admitted, request).await?;
     let question = turn.case.input.clone();
     let chat = turn.chat.clone();
     if !is_streamed {
@@ -139,6 +141,7 @@ pub(super) async fn is_streaming(_: Id) -> Json<Streaming> {
 }
 
 pub(super) async fn webhook(app: App, caller: Caller, id: Id, request: Request) -> Result<Json<Predicted>> {
+    let admitted = admit(&app, caller, &id.0).await?;
     let headers =
         request.headers().iter().filter_map(|(name, value)| Some((name.to_string(), value.to_str().ok()?.into())));
     let query = url::form_urlencoded::parse(request.uri().query().unwrap_or_default().as_bytes());
@@ -150,7 +153,7 @@ pub(super) async fn webhook(app: App, caller: Caller, id: Id, request: Request) 
     if body.trim_start().starts_with(['[', '{']) {
         input::count_values(body.as_bytes(), sender.most_values())?;
     }
-    let turn = prediction::call_webhook(&app, caller, &id.0, parts, body).await?;
+    let turn = prediction::call_webhook(&app, admitted, parts, body).await?;
     Ok(Json(Predicted::new(turn.case.input.clone(), None, turn.run(&app, None).await?)))
 }
 

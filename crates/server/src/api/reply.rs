@@ -9,6 +9,7 @@ use axum::response::sse::{Event, KeepAlive};
 use axum::response::{AppendHeaders, IntoResponse, Response, Sse};
 use futures::StreamExt;
 use futures::stream::BoxStream;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use utoipa::openapi::path::Operation;
 use utoipa::openapi::{Content, RefOr};
@@ -17,6 +18,7 @@ use utoipa::{PartialSchema, ToSchema};
 use super::describe::{Describe, Schemas, respond, schema_of};
 use crate::Error;
 use crate::error::ErrorCode;
+use crate::paging::Streamed;
 use crate::services::Download;
 
 /// Every refusal and every failure has this shape.
@@ -33,6 +35,10 @@ pub struct ErrorBody {
     /// Only the routes under `/v1` have it, where OpenAI's clients look for it.
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<OpenAiError>,
+    /// With `CHANGED` and `ALREADY_SAVED`, this is the record as it is now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<HashMap<String, serde_json::Value>>)]
+    current: Option<Box<serde_json::Value>>,
 }
 
 /// It is always empty. Flowise's clients expect the field.
@@ -69,7 +75,15 @@ impl Error {
     pub(super) fn reply(self, error: Option<OpenAiError>) -> Response {
         let status_code = self.status.as_u16();
         let message = self.public_message().to_owned();
-        let body = ErrorBody { status_code, success: false, message, stack: NoStack {}, code: self.code, error };
+        let body = ErrorBody {
+            status_code,
+            success: false,
+            message,
+            stack: NoStack {},
+            code: self.code,
+            error,
+            current: self.current,
+        };
         let challenge = (self.status == StatusCode::UNAUTHORIZED).then(|| (WWW_AUTHENTICATE, "Bearer".to_owned()));
         let headers = self.retry_after.map(|seconds| (RETRY_AFTER, seconds.to_string())).into_iter().chain(challenge);
         (self.status, AppendHeaders(headers), Json(body)).into_response()
@@ -145,7 +159,12 @@ impl IntoResponse for Download {
             // Never as a page of this origin.
             _ => "text/plain; charset=utf-8",
         };
-        let disposition = format!("attachment; filename=\"{}.{}\"", plain(&self.name), plain(&self.extension));
+        let mut disposition = format!("attachment; filename=\"{}.{}\"", plain(&self.name), plain(&self.extension));
+        if !self.name.is_ascii() {
+            let name = self.name.replace(|c: char| c.is_control() || r#"/\:*?"<>|"#.contains(c), "-");
+            let name = utf8_percent_encode(&name, NON_ALPHANUMERIC);
+            disposition.push_str(&format!("; filename*=UTF-8''{name}.{}", plain(&self.extension)));
+        }
         ([(CONTENT_TYPE, media_type), (CONTENT_DISPOSITION, &disposition)], axum::body::Body::from_stream(self.pieces))
             .into_response()
     }
@@ -154,5 +173,17 @@ impl IntoResponse for Download {
 impl Describe for Download {
     fn describe(operation: &mut Operation, _: &mut Schemas) {
         respond(operation, "200", "*/*", String::schema());
+    }
+}
+
+impl<Shape> IntoResponse for Streamed<Shape> {
+    fn into_response(self) -> Response {
+        ([(CONTENT_TYPE, "application/json")], axum::body::Body::from_stream(self.pieces)).into_response()
+    }
+}
+
+impl<Shape: ToSchema> Describe for Streamed<Shape> {
+    fn describe(operation: &mut Operation, schemas: &mut Schemas) {
+        Json::<Shape>::describe(operation, schemas);
     }
 }

@@ -1,12 +1,14 @@
 //! Every route, with the service that it calls.
 
+use std::convert::identity;
+
 use axum::Json;
 use utoipa::openapi::path::HttpMethod::{Delete, Get, Patch, Post, Put};
 
 use super::describe::Api;
 use super::extract::{Body, Id, Params, Part};
 use super::reply::Accepted;
-use super::uploads::{self, Large};
+use super::uploads;
 use super::{auth, openai, prediction};
 use crate::access::{Actor, Caller};
 use crate::app::App;
@@ -15,9 +17,9 @@ use crate::services::evaluations::{self, results, start};
 use crate::services::flows::{self, drafts, versions};
 use crate::services::reviews::{self, labels};
 use crate::services::team::{accounts, keys, links, members, roles, workspaces};
-use crate::services::traffic::{self, feedback, history};
+use crate::services::traffic::{self, erasing, feedback, history};
 use crate::services::{
-    audit, checks, connections, estimates, evaluators, gate, knowledge, live_scoring, schedules, usage,
+    audit, checks, connections, consequences, estimates, evaluators, gate, knowledge, live_scoring, schedules, usage,
 };
 
 /// A line is `METHOD "path" operationId "summary" => service(what it takes after the app and the actor)`. The reply is JSON, unless
@@ -37,7 +39,6 @@ macro_rules! extractor {
     (query) => { Params<_> };
     (paging) => { Params<_> };
     (body) => { Body<_> };
-    (large) => { Large<_> };
 }
 
 macro_rules! argument {
@@ -66,7 +67,7 @@ type Group = (&'static str, fn(&mut Api));
 
 pub fn all() -> Api {
     let mut api = Api::default();
-    let groups: [Group; 9] = [
+    let groups: [Group; 10] = [
         ("Server", server),
         ("Team", team),
         ("Connections and knowledge", resources),
@@ -76,6 +77,7 @@ pub fn all() -> Api {
         ("Test sets", test_sets),
         ("Evaluations", runs),
         ("Reviews", judge_reviews),
+        ("Deleting", deletions),
     ];
     for (tag, add) in groups {
         api.tag = tag;
@@ -107,7 +109,7 @@ fn team(api: &mut Api) {
         Delete "/workspaces/{id}" deleteWorkspace "Delete a workspace" => workspaces::delete(id);
         Get "/members" listMembers "List members" => members::list(paging);
         Put "/members/{id}" updateMember "Give a member another role" => members::update(id, body);
-        Delete "/members/{id}" removeMember "Remove a member" => members::remove(id);
+        Delete "/members/{id}" removeMember "Remove a member" => members::remove(id, query);
         Get "/invitations" listInvitations "List open invitations" => links::list(paging);
         Post "/invitations" createInvitation "Invite someone" => links::invite(body);
         Delete "/invitations/{id}" revokeInvitation "Revoke an invitation" => links::revoke(id);
@@ -121,11 +123,13 @@ fn team(api: &mut Api) {
         Delete "/apikey/{id}" deleteApiKey "Delete an API key" => keys::delete(id);
         Get "/usage" getUsage "Read usage, and the budget" => usage::read(query);
         Put "/usage/budget" setBudget "Set the budget" => usage::set_budget(body);
-        Get "/audit" listAuditEntries "Read the audit log" => audit::list(paging);
+        Get "/audit" listAuditEntries "Read the audit log" => audit::list(paging) as identity;
     }
 }
 
 fn resources(api: &mut Api) {
+    api.add(Post, "/knowledge", "createKnowledgeBase", "Create a knowledge base", uploads::create_base);
+    api.add(Put, "/knowledge/{id}", "updateKnowledgeBase", "Change its sources", uploads::update_base);
     services! { api:
         Get "/credentials" listConnections "List connections" => connections::list(paging);
         Post "/credentials" createConnection "Create a connection" => connections::create(body);
@@ -135,11 +139,9 @@ fn resources(api: &mut Api) {
         Post "/credentials/{id}/test" testConnection "Test a connection" => connections::probe::test(id, body);
         Put "/credentials/{id}/shares" shareConnection "Share a connection" => connections::sharing::share(id, body);
         Get "/knowledge" listKnowledgeBases "List knowledge bases" => knowledge::list(paging);
-        Post "/knowledge" createKnowledgeBase "Create a knowledge base" => knowledge::create(large);
         Get "/knowledge/{id}" getKnowledgeBase "Read a knowledge base" => knowledge::read(id);
-        Put "/knowledge/{id}" updateKnowledgeBase "Change its sources" => knowledge::update(id, large);
         Delete "/knowledge/{id}" deleteKnowledgeBase "Delete a knowledge base" => knowledge::delete(id);
-        Get "/knowledge/{id}/snapshots" listSnapshots "List its snapshots" => knowledge::snapshots(id, paging);
+        Get "/knowledge/{id}/snapshots" listSnapshots "List its snapshots" => knowledge::snapshots(id, paging) as identity;
         Get "/knowledge/{id}/source" getSource "Read one of its sources" => knowledge::source(id, query);
         Get "/knowledge/{id}/search" searchKnowledgeBase "Search it" => knowledge::search(id, query);
     }
@@ -158,7 +160,7 @@ fn served_flows(api: &mut Api) {
         Get "/flow-stages/{id}" listStages "List the stages that can be compared"
             => evaluations::stages::list(id, query);
         Get "/flow-suites/{id}/runs" listSuiteRuns "List the runs of a flow's suite"
-            => evaluations::list_suite_runs(id, paging);
+            => evaluations::list_suite_runs(id, paging) as identity;
         Post "/flow-suites/{id}/runs" runSuite "Run a flow's suite on a version" => start::run_suite(id, body);
         Post "/flow-suites/{id}/estimate" estimateSuite "Estimate what running its suite takes"
             => estimates::of_suite(id, body);
@@ -173,14 +175,14 @@ fn releases(api: &mut Api) {
     services! { api:
         Get "/flow-drafts/{id}" getDraft "Read the draft and the gate" => drafts::read(id);
         Put "/flow-drafts/{id}" saveDraft "Save the draft" => drafts::save(id, body);
-        Delete "/flow-drafts/{id}" discardDraft "Discard the draft" => drafts::discard(id, query);
+        Delete "/flow-drafts/{id}" discardDraft "Discard the draft" => drafts::discard(id);
         Put "/flow-drafts/{id}/settings" updateFlowSettings "Change the suite, the gate or Publish instantly"
             => flows::settings::update(id, body);
         Post "/flow-drafts/{id}/chat" tryDraft "Try the draft" => traffic::prediction::try_draft(id, body);
         Post "/flow-drafts/{id}/publish" publishDraft "Publish the draft" => drafts::publish(id, body);
         Post "/flow-drafts/{id}/rollback" rollBack "Go back to a version that was Live" => versions::rollback(id, body);
         Get "/flow-drafts/{id}/attempts" listAttempts "List the attempts on the gate"
-            => gate::attempts::list(id, paging);
+            => gate::attempts::list(id, paging) as identity;
         Get "/flow-drafts/{id}/check" getCheckOverview "What a check would ask, and the latest one"
             => checks::overview(id);
         Post "/flow-drafts/{id}/check" startCheck "Start a check" => checks::start(id, body) as Accepted;
@@ -188,11 +190,11 @@ fn releases(api: &mut Api) {
             => estimates::of_check(id, body);
         Get "/flow-drafts/{id}/check/history" listQuestions "List questions to pick from"
             => checks::questions::history(id, query);
-        Get "/flow-drafts/{id}/check/{checkId}" getCheck "Read a check" => checks::read(id, part, paging);
+        Get "/flow-drafts/{id}/check/{checkId}" getCheck "Read a check" => checks::read(id, part, query, paging);
         Delete "/flow-drafts/{id}/check/{checkId}" stopCheck "Stop a check" => checks::stop(id, part);
         Get "/flow-drafts/{id}/check/{checkId}/report" getCheckReport "Read a check's report in pieces"
             => checks::report(id, part, query);
-        Get "/flow-versions/{id}" listVersions "List versions" => versions::list(id, paging);
+        Get "/flow-versions/{id}" listVersions "List versions" => versions::list(id, paging) as identity;
         Get "/flow-versions/{id}/{sha}" getVersion "Read a version" => versions::read(id, part);
         Get "/flow-versions/{id}/{sha}/diff" diffVersion "What a version, or `draft`, changed"
             => versions::diff(id, part, query);
@@ -224,15 +226,15 @@ fn live_traffic(api: &mut Api) {
     api.add(Put, "/feedback/{id}", "updateFeedback", "Change the rating with this id", change);
     services! { api:
         Get "/feedback/{id}" listFeedback "List the ratings of the flow with this id"
-            => feedback::list(id, query, paging);
-        Get "/chatmessage/{id}" listMessages "List a flow's messages" => history::messages(id, query, paging);
-        Delete "/chatmessage/{id}" deleteMessages "Delete a flow's messages" => history::delete_messages(id, query);
+            => feedback::list(id, query, paging) as identity;
+        Get "/chatmessage/{id}" listMessages "List a flow's messages" => history::messages(id, query, paging) as identity;
+        Delete "/chatmessage/{id}" deleteMessages "Delete a flow's messages" => erasing::delete_messages(id, query);
         Get "/flow-scoring/{id}" getLiveScoring "Read live scoring, with each version's rate"
             => live_scoring::results::read(id, query);
         Put "/flow-scoring/{id}" setLiveScoring "Choose how live answers are scored" => live_scoring::update(id, body);
         Get "/flow-scoring/{id}/failures" listLiveFailures "List the live answers that failed"
             => live_scoring::results::failures(id, query, paging);
-        Get "/executions/{id}" listExecutions "List a flow's executions" => history::executions(id, query, paging);
+        Get "/executions/{id}" listExecutions "List a flow's executions" => history::executions(id, query, paging) as identity;
         Get "/executions/{id}/{executionId}" getExecution "Read an execution" => history::execution(id, part);
     }
 }
@@ -243,15 +245,15 @@ fn test_sets(api: &mut Api) {
     api.add(Put, "/datasets/set/{id}/rows", "replaceRows", "Replace all rows with a file's", uploads::replace_rows);
     api.add(Post, "/datasets/preview", "previewDataset", "Show how a file would be read", uploads::preview);
     services! { api:
-        Get "/datasets" listDatasets "List datasets" => datasets::list(paging);
+        Get "/datasets" listDatasets "List datasets" => datasets::list(paging) as identity;
         Get "/datasets/example" getExampleDataset "Download the example format"
-            => datasets::example() as std::convert::identity;
-        Get "/datasets/set/{id}" getDataset "Read a dataset and its rows" => datasets::read(id, paging);
+            => datasets::example() as identity;
+        Get "/datasets/set/{id}" getDataset "Read a dataset and its rows" => datasets::read(id, paging) as identity;
         Put "/datasets/set/{id}" updateDataset "Change a dataset" => datasets::update(id, body);
         Delete "/datasets/set/{id}" deleteDataset "Delete a dataset" => datasets::delete(id);
-        Get "/datasets/set/{id}/hash" hashDataset "Hash the cases that a run would ask" => datasets::hash(id);
+        Get "/datasets/set/{id}/hash" hashDataset "Hash the cases that a run would ask" => datasets::hash(id, query);
         Get "/datasets/set/{id}/export" exportDataset "Export a dataset"
-            => datasets::export(id, query) as std::convert::identity;
+            => datasets::export(id, query) as identity;
         Put "/datasets/rows/{id}" updateRow "Change a row" => rows::update(id, body);
         Delete "/datasets/rows/{id}" deleteRow "Delete a row" => rows::delete(id);
         Patch "/datasets/rows" deleteRows "Delete rows" => rows::delete_many(body);
@@ -266,7 +268,7 @@ fn test_sets(api: &mut Api) {
             => from_ratings::from_ratings(body);
         Post "/datasets/rows/from-failures" addRowsFromFailures "Save the live answers that failed as rows"
             => from_failures::from_failures(body);
-        Get "/evaluators" listEvaluators "List evaluators" => evaluators::list(paging);
+        Get "/evaluators" listEvaluators "List evaluators" => evaluators::list(paging) as identity;
         Post "/evaluators" createEvaluator "Create an evaluator" => evaluators::create(body);
         Get "/evaluators/samples" listSampleEvaluators "List the ready-made model evaluators"
             => evaluators::list_samples();
@@ -286,7 +288,7 @@ fn runs(api: &mut Api) {
         super::follow_evaluation,
     );
     services! { api:
-        Get "/evaluations" listEvaluations "List evaluations" => evaluations::list(query, paging);
+        Get "/evaluations" listEvaluations "List evaluations" => evaluations::list(query, paging) as identity;
         Post "/evaluations" startEvaluation "Start an evaluation" => start::create(body);
         Post "/evaluations/estimate" estimateEvaluation "Estimate what an evaluation takes"
             => estimates::of_evaluation(body);
@@ -311,7 +313,7 @@ fn runs(api: &mut Api) {
             => evaluations::grid::read(id, query);
         Get "/evaluations/report/{id}" getEvaluationReport "Read its report in pieces" => results::report(id, query);
         Get "/evaluations/export/{id}" exportEvaluation "Export its report"
-            => results::export(id, query) as std::convert::identity;
+            => results::export(id, query) as identity;
     }
 }
 
@@ -327,6 +329,8 @@ fn judge_reviews(api: &mut Api) {
         Get "/evaluators/{id}/queue" drawReviewQueue "Draw answers to review, without their verdicts"
             => reviews::queue::draw(id, query);
         Get "/evaluators/{id}/labels" listLabels "List a judge's labels" => labels::list(id, query, paging);
+        Get "/evaluators/{id}/labels/export" exportLabels "Export a judge's labels, as a file that can be imported"
+            => labels::export(id) as identity;
         Post "/evaluators/{id}/labels" giveLabel "Label an answer of the queue" => labels::give(id, body);
         Delete "/evaluators/{id}/labels/{labelId}" deleteLabel "Delete a label" => labels::delete(id, part);
         Get "/evaluators/{id}/calibration" getCalibration "How a judge does against its labels"
@@ -335,5 +339,25 @@ fn judge_reviews(api: &mut Api) {
             => reviews::measure(id);
         Get "/evaluations/corrected/{id}" getCorrectedRates "Each judge's pass rate, corrected by its labels"
             => reviews::corrected::read(id);
+    }
+}
+
+fn deletions(api: &mut Api) {
+    services! { api:
+        Get "/workspaces/{id}/deletion" previewWorkspaceDeletion "What deleting a workspace would do"
+            => consequences::of_workspace(id);
+        Get "/members/{id}/deletion" previewMemberRemoval "What removing a member would do"
+            => consequences::of_member(id);
+        Get "/apikey/{id}/deletion" previewApiKeyDeletion "What deleting an API key would do"
+            => consequences::of_key(id);
+        Get "/credentials/{id}/deletion" previewConnectionDeletion "What deleting a connection would do"
+            => consequences::of_connection(id);
+        Get "/knowledge/{id}/deletion" previewKnowledgeBaseDeletion "What deleting a knowledge base would do"
+            => consequences::of_knowledge(id);
+        Get "/chatflows/{id}/deletion" previewFlowDeletion "What deleting a flow would do" => consequences::of_flow(id);
+        Get "/datasets/set/{id}/deletion" previewDatasetDeletion "What deleting a dataset would do"
+            => consequences::of_dataset(id);
+        Get "/evaluators/{id}/deletion" previewEvaluatorDeletion "What deleting an evaluator would do"
+            => consequences::of_evaluator(id);
     }
 }

@@ -1,4 +1,6 @@
 //! Requests that may carry files: as a multipart form, or inside JSON.
+//!
+//! Their bodies are large, so each handler turns away a caller without the permission before it reads one.
 
 use axum::Json;
 use axum::extract::multipart::MultipartError;
@@ -15,13 +17,16 @@ use utoipa::openapi::path::Operation;
 use utoipa::openapi::{AllOfBuilder, Schema};
 
 use super::describe::{Describe, Schemas, accept, schema_of};
-use super::extract::{self, Body, Id, Sender};
+use super::extract::{self, Body, Id, Params, Sender, Unread};
 use crate::access::Actor;
 use crate::app::App;
+use crate::permissions::Permission;
+use crate::services::datasets::import::{self, Replacement};
 use crate::services::datasets::preview::{self, Preview};
 use crate::services::datasets::rows::{self, RowChange, RowView};
-use crate::services::datasets::upload::{self, Attachment, FileFields, Upload};
+use crate::services::datasets::upload::{Attachment, FileFields, Upload};
 use crate::services::datasets::{self, DatasetChange, DatasetView};
+use crate::services::knowledge::{self, BaseChange, BaseView};
 use crate::services::reviews::labels::{self, ImportedLabels};
 use crate::{Error, Result, input};
 
@@ -44,33 +49,65 @@ pub(super) enum Added {
     File(DatasetView),
 }
 
-pub(super) async fn create_dataset(app: App, who: Actor, body: WithFile<DatasetChange>) -> Result<Json<DatasetView>> {
-    datasets::create(&app, &who, body.0, body.1).await.map(Json)
+pub(super) async fn create_dataset(
+    app: App,
+    who: Actor,
+    body: Unread<WithFile<DatasetChange>>,
+) -> Result<Json<DatasetView>> {
+    who.need(Permission::DatasetsCreate)?;
+    let WithFile(dataset, file) = body.read(&app).await?;
+    datasets::create(&app, &who, dataset, file).await.map(Json)
 }
 
-pub(super) async fn add_rows(app: App, who: Actor, WithFile(row, file): WithFile<RowChange>) -> Result<Json<Added>> {
+pub(super) async fn add_rows(app: App, who: Actor, body: Unread<WithFile<RowChange>>) -> Result<Json<Added>> {
+    who.need(Permission::DatasetsCreate)?;
+    let WithFile(row, file) = body.read(&app).await?;
     let id = row.dataset_id.clone().ok_or_else(|| Error::invalid("`datasetId` is required."))?;
     Ok(Json(match file {
-        Some(file) => Added::File(upload::add_rows(&app, &who, &id, file).await?),
+        Some(file) => Added::File(import::add_rows(&app, &who, &id, file).await?),
         None => Added::Row(Box::new(rows::add(&app, &who, &id, row).await?)),
     }))
 }
 
-pub(super) async fn replace_rows(app: App, who: Actor, id: Id, body: WithFile<Nothing>) -> Result<Json<DatasetView>> {
-    upload::replace_rows(&app, &who, &id.0, body.1).await.map(Json)
+pub(super) async fn replace_rows(
+    app: App,
+    who: Actor,
+    id: Id,
+    query: Params<Replacement>,
+    body: Unread<WithFile<Nothing>>,
+) -> Result<Json<DatasetView>> {
+    who.need(Permission::DatasetsCreate).and(who.need(Permission::DatasetsDelete))?;
+    import::replace_rows(&app, &who, &id.0, query.0, body.read(&app).await?.1).await.map(Json)
 }
 
-pub(super) async fn preview(who: Actor, body: WithFile<Nothing>) -> Result<Json<Preview>> {
-    preview::preview(&who, body.1).await.map(Json)
+pub(super) async fn preview(app: App, who: Actor, body: Unread<WithFile<Nothing>>) -> Result<Json<Preview>> {
+    who.need(Permission::DatasetsCreate)?;
+    preview::preview(&who, body.read(&app).await?.1).await.map(Json)
 }
 
 pub(super) async fn import_labels(
     app: App,
     who: Actor,
     id: Id,
-    body: WithFile<Nothing>,
+    body: Unread<WithFile<Nothing>>,
 ) -> Result<Json<ImportedLabels>> {
-    labels::import(&app, &who, &id.0, body.1).await.map(Json)
+    who.need(Permission::EvaluationsUpdate)?;
+    labels::import(&app, &who, &id.0, body.read(&app).await?.1).await.map(Json)
+}
+
+pub(super) async fn create_base(app: App, who: Actor, body: Unread<Large<BaseChange>>) -> Result<Json<BaseView>> {
+    who.need(Permission::KnowledgeCreate)?;
+    knowledge::create(&app, &who, body.read(&app).await?.0).await.map(Json)
+}
+
+pub(super) async fn update_base(
+    app: App,
+    who: Actor,
+    id: Id,
+    body: Unread<Large<BaseChange>>,
+) -> Result<Json<BaseView>> {
+    who.need(Permission::KnowledgeUpdate)?;
+    knowledge::update(&app, &who, &id.0, body.read(&app).await?.0).await.map(Json)
 }
 
 /// Base64 makes a file a third larger.

@@ -7,6 +7,7 @@ pub mod audit;
 pub mod catalog;
 pub mod checks;
 pub mod connections;
+pub mod consequences;
 pub mod datasets;
 pub mod estimates;
 pub mod evaluations;

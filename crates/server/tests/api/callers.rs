@@ -67,3 +67,24 @@ fn a_stream_option_of_another_type_is_ignored() {
         json!({"model": team.flow(replying("a")), "messages": messages, "stream_options": {"include_usage": 1}});
     assert_eq!(team.ok("POST /v1/chat/completions", request)["choices"][0]["message"]["content"], "a");
 }
+
+#[test]
+fn the_name_that_a_gated_flow_had_stays_with_it_unless_the_owner_takes_it() {
+    let team = Team::new();
+    let (other, shop) = (create(&team, "other", "untested"), create(&team, "shop", "tested"));
+    let namesake = create(&team, "shop", "a namesake");
+    let suite =
+        json!({"datasetId": team.dataset(&[("q", "a")]), "evaluatorIds": [team.evaluator(json!({"type": "exact"}))]});
+    team.set_gate(&shop, with(suite, json!({"enabled": true})));
+    team.ok(&format!("PUT /chatflows/{shop}"), json!({"name": "renamed"}));
+    assert_eq!([answer_of(&team, "shop"), answer_of(&team, "renamed")], ["tested", "tested"]);
+    assert_eq!(team.get(&format!("/chatflows/{namesake}"))["modelName"], namesake);
+
+    team.ok(&format!("DELETE /chatflows/{namesake}"), NOTHING);
+    let (rename, name) = (format!("PUT /chatflows/{other}"), json!({"name": "shop"}));
+    for route in ["POST /chatflows", &rename] {
+        team.refuses(route, name.clone(), 409, "still reach the gated flow renamed");
+    }
+    team.owner().ok(&rename, name);
+    assert_eq!(answer_of(&team, "shop"), "untested");
+}

@@ -2,20 +2,25 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod assistants;
+mod auditing;
 mod budgets;
 mod callers;
+mod chats;
 mod checks;
 mod client;
 mod connections;
+mod consequences;
 mod datasets;
 mod drafts;
 mod estimates;
 mod evaluations;
 mod fail_fast;
+mod figures;
 mod gate;
 mod gated;
 mod grid;
 mod guards;
+mod imports;
 mod interleavings;
 mod layers;
 mod live_scoring;
@@ -28,6 +33,7 @@ mod regrades;
 mod reviews;
 mod revisions;
 mod route_table;
+mod saving;
 mod schedules;
 mod storage;
 mod team;

@@ -27,9 +27,11 @@ GET /auth/me | key | 200
 GET /workspaces | key | 200
 POST /workspaces | owner | 403 | {"name": "x"}
 PUT /workspaces/$workspace | evaluators:update | 404 | {"defaultJudge": null}
+GET /workspaces/$workspace/deletion | owner | 403
 DELETE /workspaces/$workspace | owner | 403
 GET /members | users:manage | 200
 PUT /members/$member | users:manage | 404 | {"roleId": "member"}
+GET /members/$member/deletion | users:manage | 404
 DELETE /members/$member | users:manage | 404
 GET /invitations | users:manage | 200
 POST /invitations | users:manage | 404 | {"email": "a@b.example", "roleId": "$role"}
@@ -41,6 +43,7 @@ DELETE /roles/$role | roles:manage | 404
 GET /apikey | apikeys:view | 200
 POST /apikey | apikeys:create | 200 | {"keyName": "x"}
 PUT /apikey/$key | apikeys:update | 404 | {}
+GET /apikey/$key/deletion | apikeys:delete | 404
 DELETE /apikey/$key | apikeys:delete | 404
 GET /audit | audit:view | 200
 GET /usage | usage:view | 200
@@ -51,6 +54,7 @@ GET /credentials/$connection | credentials:view | 404
 PUT /credentials/$connection | credentials:update | 404 | {}
 PUT /credentials/$connection/shares | credentials:update | 404 | {"workspaceIds": []}
 POST /credentials/$connection/test | credentials:create credentials:update | 404 | {"model": "m"}
+GET /credentials/$connection/deletion | credentials:delete | 404
 DELETE /credentials/$connection | credentials:delete | 404
 GET /knowledge | knowledge:view | 200
 POST /knowledge | knowledge:create | 200 | {"name": "x"}
@@ -59,12 +63,14 @@ PUT /knowledge/$base | knowledge:update | 404 | {}
 GET /knowledge/$base/snapshots | knowledge:view | 404
 GET /knowledge/$base/source?name=a.md | knowledge:view | 404
 GET /knowledge/$base/search?q=rye | knowledge:view | 404
+GET /knowledge/$base/deletion | knowledge:delete | 404
 DELETE /knowledge/$base | knowledge:delete | 404
 GET /chatflows | chatflows:view agentflows:view assistants:view | 200
 POST /chatflows | chatflows:create | 404 | {"name": "x", "apikeyid": "$key"}
 POST /chatflows/parse | chatflows:view agentflows:view assistants:view | 200 | {"flowData": "steps: []"}
 GET /chatflows/$flow | chatflows:view | 404
 PUT /chatflows/$flow | chatflows:update | 404 | {}
+GET /chatflows/$flow/deletion | chatflows:delete | 404
 DELETE /chatflows/$flow | chatflows:delete | 404
 POST /pipelines/$flow/run | chatflows:update | 404
 GET /flow-stages/$flow | chatflows:view | 404
@@ -115,6 +121,7 @@ POST /datasets/set | datasets:create | 200 | {"name": "x"}
 POST /datasets/preview | datasets:create | 200 | {"csvFile": "data:text/csv;base64,YSxi"}
 GET /datasets/set/$dataset | datasets:view | 404
 PUT /datasets/set/$dataset | datasets:create datasets:update | 404 | {}
+GET /datasets/set/$dataset/deletion | datasets:delete | 404
 DELETE /datasets/set/$dataset | datasets:delete | 404
 GET /datasets/set/$dataset/hash | datasets:view | 404
 GET /datasets/set/$dataset/export | datasets:view | 404
@@ -135,6 +142,7 @@ POST /evaluators | evaluators:create | 200 | {"name": "x", "type": "exact"}
 POST /evaluators/try | evaluators:view evaluators:create evaluators:update | 200 | {"evaluator": {"type": "exact"}, "answer": "a"}
 GET /evaluators/$evaluator | evaluators:view | 404
 PUT /evaluators/$evaluator | evaluators:create evaluators:update | 404 | {}
+GET /evaluators/$evaluator/deletion | evaluators:delete | 404
 DELETE /evaluators/$evaluator | evaluators:delete | 404
 GET /evaluations | evaluations:view | 200
 POST /evaluations | evaluations:create | 404 | {"datasetId": "$dataset", "chatflowId": ["$flow"]}
@@ -158,6 +166,7 @@ GET /evaluations/export/$run | evaluations:view | 404
 GET /evaluations/corrected/$run | evaluations:view | 404
 GET /evaluators/$judge/queue | evaluations:update | 404
 GET /evaluators/$judge/labels | evaluations:view | 404
+GET /evaluators/$judge/labels/export | evaluations:view | 404
 POST /evaluators/$judge/labels | evaluations:update | 404 | {"item": "first", "label": "right"}
 POST /evaluators/$judge/labels/import | evaluations:update | 404 | {"csvFile": "data:text/csv;base64,YSxi"}
 DELETE /evaluators/$judge/labels/$label | evaluations:update | 404

@@ -32,7 +32,18 @@ pub struct Draft {
     pub updated_by: String,
 }
 
-evalgate_core::stored_as_serialized!(Content, Draft);
+/// The stretch of a session's messages that a turn was given as its history.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Remembered {
+    pub session_id: String,
+    pub chat_type: String,
+    /// The numbers of the first and of the last message.
+    pub first: i64,
+    pub last: i64,
+}
+
+evalgate_core::stored_as_serialized!(Content, Draft, Remembered);
 
 record!(
     /// What is Live is not a field: it is the flow's latest version.
@@ -45,6 +56,16 @@ record!(
         pub publish_instantly: bool,
         pub draft: Option<crate::Json<crate::Draft>>,
         pub suite: crate::Json<serde_json::Value>,
+        /// The definition as it was last saved as text, with its comments.
+        pub yaml: Option<String>,
+    }
+);
+
+record!(
+    /// A name that a gated flow has had. Its callers still reach that flow.
+    owned FormerName in former_name, "former_names" {
+        pub flow_id: String,
+        pub name: String,
     }
 );
 
@@ -109,7 +130,9 @@ record!(
         pub version_sha: String,
         /// This is how the flow starts.
         pub start: String,
+        /// Its history lacks what `remembered` leads to, so that each message is stored once.
         pub asked: crate::Json<evalgate_core::case::Case>,
+        pub remembered: Option<crate::Json<crate::Remembered>>,
         pub body: crate::Json<evalgate_core::execution::Execution>,
     }
 );
@@ -136,3 +159,10 @@ record!(owned Feedback in feedback, "feedback" {
     pub rating: String,
     pub content: Option<String>,
 });
+
+record!(
+    /// The rating with this id was given by a member of the team, and not by a customer.
+    owned StaffRating in staff_rating, "staff_ratings" {
+        pub author: String,
+    }
+);

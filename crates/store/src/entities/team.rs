@@ -51,6 +51,8 @@ record!(owned ApiKey in api_key, "api_keys" {
     pub hash: String,
     /// The first characters of the secret, by which people recognise it.
     pub prefix: String,
+    /// The email address of the person who made it, or who made the key that made it.
+    pub maker: Option<String>,
     pub permissions: crate::Json<Vec<String>>,
 });
 

@@ -6,6 +6,16 @@ record!(owned Dataset in dataset, "datasets" {
     pub description: String,
     /// Raised by every change to its rows.
     pub revision: i64,
+    /// Rows with a lower sequence number have been replaced, and wait to be purged.
+    pub first_sequence: i64,
+    /// Rows from this sequence number on belong to an import that has not finished.
+    pub staged_from: Option<i64>,
+    /// Stands for that import.
+    pub importer: Option<String>,
+    /// When it last showed that it is alive.
+    pub importer_seen: Option<crate::Timestamp>,
+    /// The rows that were created at this time came with the file that made or last replaced the dataset's rows.
+    pub imported: Option<crate::Timestamp>,
 });
 
 record!(DatasetRow in dataset_row, "dataset_rows" {

@@ -8,11 +8,12 @@ mod m0005_reviews;
 mod m0006_live_scores;
 mod m0007_nodes;
 mod m0008_format_2;
+mod m0009_short_transactions;
 
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::{big_integer, text};
 
-use crate::{Error, Result, Store};
+use crate::{Db, Error, Result, Store};
 
 /// What opening does with a store that is empty, or from an earlier version.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,25 +35,33 @@ impl MigratorTrait for Migrator {
             Box::new(m0006_live_scores::Migration),
             Box::new(m0007_nodes::Migration),
             Box::new(m0008_format_2::Migration),
+            Box::new(m0009_short_transactions::Migration),
         ]
     }
 }
 
 /// In one transaction, so that a crash leaves the old schema whole, and processes that start at once take turns.
 pub(crate) async fn apply(store: &Store, older: Older) -> Result<()> {
-    let tx = store.begin().await?;
-    let known = Migrator::migrations();
-    let applied = Migrator::get_migration_models(&tx.sql()).await?;
-    if applied.iter().any(|applied| known.iter().all(|known| known.name() != applied.version)) {
-        return Err(Error::Newer);
-    }
-    if applied.len() < known.len() {
+    let tx = store.patient().begin().await?;
+    Migrator::install(&tx.sql()).await?;
+    if !is_current(&tx).await? {
         if older == Older::Refuse {
             return Err(Error::Older);
         }
-        Migrator::up(tx.sql().0, None).await?;
+        Migrator::up(tx.sql().executor(), None).await?;
     }
     tx.commit().await
+}
+
+/// Refuses a store from a later release.
+pub(crate) async fn is_current(db: &Db) -> Result<bool> {
+    let known = Migrator::migrations();
+    let applied = db.query("SELECT version FROM seaql_migrations", []).await?;
+    for row in &applied {
+        let version: String = row.try_get("", "version")?;
+        known.iter().find(|known| known.name() == version).ok_or(Error::Newer)?;
+    }
+    Ok(applied.len() == known.len())
 }
 
 /// A table of records that have an id and a date of creation.

@@ -70,7 +70,7 @@ impl Story<'_> {
         let remote = self.remote;
         remote.put_knowledge(&pushed.name_of_parts(), pushed.sources().unwrap_or_default()).await?;
         let description = "What customers ask, and words that a right answer holds.";
-        let dataset = remote.put_dataset("Bakery questions", description, &pushed.cases()?.lines).await?;
+        let dataset = remote.put_dataset("Bakery questions", description, &pushed.cases()?.lines, false).await?;
         let mut gate = pushed.gate()?;
         gate.dataset_id = Some(Some(dataset.id));
         gate.evaluator_ids = Some(push_evaluators(remote, pushed).await?);

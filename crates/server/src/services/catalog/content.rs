@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use evalgate_core::document::Node;
 use evalgate_core::flow::{Flow, Start};
-use evalgate_core::{Problem, hash, limits};
+use evalgate_core::knowledge::Knowledge;
+use evalgate_core::{Problem, hash, limits, redact};
 use evalgate_engine::flow::Runnable;
-use evalgate_store::{Content, Db, Pinned};
+use evalgate_store::{Content, Db, Pinned, ServedFlow};
 use serde_json::{Value, json};
 
-use super::{Connections, FlowType, Timetable};
+use super::{Connections, FlowType, Timetable, Verb};
+use crate::access::Actor;
 use crate::app::App;
 use crate::{Error, Result, input};
 
@@ -66,17 +68,48 @@ pub fn flow(content: &Content) -> Result<Flow> {
     Ok(Flow::deserialize(&content.definition)?)
 }
 
+/// The definition as this caller may see it. Only the flow's editors see a credential that was typed into a header.
+pub fn shown(who: &Actor, flow: &ServedFlow, mut definition: Value) -> Result<Value> {
+    if !who.can(FlowType::of(flow)?.permission(Verb::Update)) {
+        redact::step_headers(&mut definition);
+    }
+    Ok(definition)
+}
+
 pub async fn runnable(app: &App, workspace: &str, content: &Content) -> Result<Runnable> {
-    let knowledge = match &content.knowledge {
-        Some(pinned) => Some(super::index(app, workspace, &pinned.snapshot_id).await?),
-        None => None,
-    };
+    let knowledge = knowledge(app, workspace, content.knowledge.as_ref()).await?;
     Ok(Runnable { flow: flow(content)?, knowledge, folder: None })
 }
 
 /// Spares live traffic the compiling of templates.
 pub async fn shared_runnable(app: &App, workspace: &str, content: &Content) -> Result<Arc<Runnable>> {
-    app.runnables.get(&format!("{workspace} {}", content.sha), runnable(app, workspace, content)).await
+    with_knowledge(app, workspace, compiled(app, content).await?, content.knowledge.as_ref()).await
+}
+
+/// The flow without its knowledge, so that keeping it never keeps an index in memory.
+pub async fn compiled(app: &App, content: &Content) -> Result<Arc<Runnable>> {
+    app.runnables
+        .get(&content.sha, async { Ok(Runnable { flow: flow(content)?, knowledge: None, folder: None }) })
+        .await
+}
+
+pub async fn with_knowledge(
+    app: &App,
+    workspace: &str,
+    compiled: Arc<Runnable>,
+    pinned: Option<&Pinned>,
+) -> Result<Arc<Runnable>> {
+    Ok(match knowledge(app, workspace, pinned).await? {
+        None => compiled,
+        knowledge => Arc::new(Runnable { flow: compiled.flow.clone(), knowledge, folder: None }),
+    })
+}
+
+async fn knowledge(app: &App, workspace: &str, pinned: Option<&Pinned>) -> Result<Option<Arc<Knowledge>>> {
+    match pinned {
+        Some(pinned) => Box::pin(super::index(app, workspace, &pinned.snapshot_id)).await.map(Some),
+        None => Ok(None),
+    }
 }
 
 pub fn start_name(start: Start) -> &'static str {

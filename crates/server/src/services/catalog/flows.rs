@@ -20,6 +20,18 @@ pub async fn open_flow(db: &Db, who: &Actor, id: &str, verb: Verb) -> Result<Ser
     Ok(flow)
 }
 
+/// The flow that callers of this id or name reach. An id wins over a name, a name that a gated flow has had stays with
+/// that flow, and of several flows with one name the oldest keeps its callers.
+pub async fn flow_called(db: &Db, workspace: &str, name: &str) -> Result<Option<ServedFlow>> {
+    if let Some(flow) = db.find(workspace, name).await? {
+        return Ok(Some(flow));
+    }
+    match db.former_name(workspace, name).await? {
+        Some(former) => Ok(db.find(workspace, &former.flow_id).await?),
+        None => Ok(db.oldest_flow_named(workspace, name).await?),
+    }
+}
+
 /// `version` is a sha, `live` or `draft`.
 pub async fn content_at(db: &Db, flow: &ServedFlow, version: &str) -> Result<Content> {
     match version {

@@ -54,6 +54,11 @@ impl Suite {
         Ok(stored::from_value(&flow.suite)?)
     }
 
+    /// Whether it is a gate, or is locked.
+    pub fn is_guarded(&self) -> bool {
+        self.enabled || self.locked
+    }
+
     pub fn gate(&self) -> Gate {
         Gate { threshold: self.threshold.into(), count: self.count, no_regression: self.no_regression }
     }

@@ -4,9 +4,10 @@ use evalgate_core::case::Case;
 use evalgate_core::dataset::Ids;
 use evalgate_core::stage::Stage;
 use evalgate_engine::planner::{self, Surveyor};
-use evalgate_store::{Dataset, Db};
+use evalgate_store::{Dataset, Db, Timestamp};
 use serde::{Deserialize, Serialize};
 
+use crate::app::App;
 use crate::{Error, Result};
 
 /// The planner's survey of a dataset at one revision.
@@ -20,10 +21,10 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub async fn of(db: &Db, dataset: Dataset) -> Result<Self> {
-        let mut reader = Reader::new(dataset, None);
-        while reader.next(db).await?.is_some() {}
-        Ok(reader.finish())
+    /// Reading a large dataset takes seconds, so ask for its survey before beginning a transaction that needs it.
+    pub async fn of(app: &App, db: &Db, dataset: Dataset) -> Result<Self> {
+        let key = format!("{} {} {}", dataset.id, dataset.revision, dataset.updated.0);
+        Ok(Self::clone(&*app.surveys.get(&key, Reader::new(dataset, None).survey(db)).await?))
     }
 
     /// Whether the dataset's rows are untouched since this was made.
@@ -47,6 +48,12 @@ impl Survey {
     }
 }
 
+/// Surveys only the rows that came with the dataset's file.
+pub async fn survey_of_imported(db: &Db, dataset: Dataset) -> Result<planner::Survey> {
+    let created = Some(db.time_of_import(&dataset).await?.unwrap_or(Timestamp(0)));
+    Ok(Reader { created, ..Reader::new(dataset, None) }.survey(db).await?.found)
+}
+
 fn add_all(surveyor: &mut Surveyor, ids: &mut Ids, cases: &mut [Case]) {
     for case in cases {
         // An id from an export can equal the one made for an earlier row. Without it, the case gets a free one.
@@ -60,6 +67,8 @@ fn add_all(surveyor: &mut Surveyor, ids: &mut Ids, cases: &mut [Case]) {
 pub struct Reader {
     dataset: Dataset,
     from: i64,
+    /// Only the rows that were created at this time are read.
+    created: Option<Timestamp>,
     ids: Ids,
     surveyor: Surveyor,
 }
@@ -67,7 +76,7 @@ pub struct Reader {
 impl Reader {
     /// A stage counts only the evaluators that it scores.
     pub fn new(dataset: Dataset, stage: Option<Stage>) -> Self {
-        Self { dataset, from: 0, ids: Ids::default(), surveyor: Surveyor::new(stage) }
+        Self { dataset, from: 0, created: None, ids: Ids::default(), surveyor: Surveyor::new(stage) }
     }
 
     /// The next page, without the rows that are disabled or empty.
@@ -75,10 +84,15 @@ impl Reader {
         let rows = db.rows_from(&self.dataset, self.from).await?;
         let Some(last) = rows.last() else { return Ok(None) };
         self.from = last.sequence + 1;
-        let mut cases: Vec<Case> =
-            rows.into_iter().map(|row| row.body.0).filter(|case| case.enabled && !case.is_empty()).collect();
+        let rows = rows.into_iter().filter(|row| self.created.is_none_or(|created| created == row.created));
+        let mut cases: Vec<Case> = rows.map(|row| row.body.0).filter(|case| case.enabled && !case.is_empty()).collect();
         add_all(&mut self.surveyor, &mut self.ids, &mut cases);
         Ok(Some(cases))
+    }
+
+    async fn survey(mut self, db: &Db) -> Result<Survey> {
+        while self.next(db).await?.is_some() {}
+        Ok(self.finish())
     }
 
     pub fn finish(self) -> Survey {

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use self::questions::{LONGEST_QUESTION, Question};
-use self::view::{CheckView, view};
+use self::view::{CaseOrder, CheckView, view};
 use super::runs;
 use super::runs::report::{self, ReportPage, ReportQuery};
 use crate::access::Actor;
@@ -109,7 +109,10 @@ pub async fn overview(app: &App, who: &Actor, id: &str) -> Result<CheckOverview>
         limits: CheckLimits { default_count, max_count, max_question_length: LONGEST_QUESTION },
         live_empty: live.is_none(),
         check: match db.last_in_series(&who.workspace, Purpose::Check, id).await? {
-            Some(run) => Some(view(app, who, &flow, &runs::as_it_is(app, &db, run).await?, Paging::default()).await?),
+            Some(run) => Some(
+                view(app, who, &flow, &runs::as_it_is(app, &db, run).await?, CaseOrder::default(), Paging::default())
+                    .await?,
+            ),
             None => None,
         },
     })
@@ -122,7 +125,15 @@ fn start_of_draft(flow: &ServedFlow) -> Result<Start> {
 
 pub async fn start(app: &App, who: &Actor, id: &str, request: NewCheck) -> Result<CheckView> {
     let (flow, order, cases) = requested(app, who, id, request).await?;
-    view(app, who, &flow, &runs::start(app, who, Purpose::Check, &order, &cases, None).await?, Paging::default()).await
+    view(
+        app,
+        who,
+        &flow,
+        &runs::start(app, who, Purpose::Check, &order, &cases, None).await?,
+        CaseOrder::default(),
+        Paging::default(),
+    )
+    .await
 }
 
 /// The order, with the questions to ask if it has no dataset.
@@ -207,9 +218,16 @@ async fn find(app: &App, flow: &ServedFlow, check_id: &str) -> Result<Run> {
     runs::as_it_is(app, &app.db(), run.ok_or_else(|| Error::not_found("Check"))?).await
 }
 
-pub async fn read(app: &App, who: &Actor, id: &str, check_id: &str, paging: Paging) -> Result<CheckView> {
+pub async fn read(
+    app: &App,
+    who: &Actor,
+    id: &str,
+    check_id: &str,
+    order: CaseOrder,
+    paging: Paging,
+) -> Result<CheckView> {
     let flow = catalog::open_flow(&app.db(), who, id, Verb::View).await?;
-    view(app, who, &flow, &find(app, &flow, check_id).await?, paging).await
+    view(app, who, &flow, &find(app, &flow, check_id).await?, order, paging).await
 }
 
 pub async fn report(app: &App, who: &Actor, id: &str, check_id: &str, query: ReportQuery) -> Result<ReportPage> {
@@ -221,5 +239,5 @@ pub async fn report(app: &App, who: &Actor, id: &str, check_id: &str, query: Rep
 pub async fn stop(app: &App, who: &Actor, id: &str, check_id: &str) -> Result<CheckView> {
     let flow = catalog::open_flow(&app.db(), who, id, Verb::Update).await?;
     runs::stop(app, &find(app, &flow, check_id).await?.id).await?;
-    view(app, who, &flow, &find(app, &flow, check_id).await?, Paging::default()).await
+    view(app, who, &flow, &find(app, &flow, check_id).await?, CaseOrder::default(), Paging::default()).await
 }

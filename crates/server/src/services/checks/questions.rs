@@ -1,25 +1,31 @@
 //! The questions that a flow has really been asked, as a check would ask them again.
 
 use std::collections::HashSet;
+use std::time::{Duration, Instant};
 
 use evalgate_core::case::Case;
 use evalgate_core::flow::Start;
 use evalgate_core::{hash, redact, text};
-use evalgate_store::{ChatMessage, Db, MessageFilter, Page, Period, Recording, ServedFlow, Timestamp};
+use evalgate_store::{ChatMessage, Db, MessageFilter, Period, Recording, Scroll, ServedFlow, Timestamp};
+use futures::stream::{self, BoxStream};
+use futures::{StreamExt, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use crate::access::Actor;
 use crate::app::App;
+use crate::services::catalog::chats::USER;
 use crate::services::catalog::{self, Verb, content};
-use crate::services::traffic::USER;
 use crate::{Error, Result, input};
 
 pub const LONGEST_QUESTION: usize = 2000;
 const SOURCES: [&str; 4] = ["chat", "form", "webhook", "schedule"];
-const PAGE: u64 = 100;
+
 /// How far back one request looks for distinct or matching questions.
-const PAGES_SEARCHED: usize = 50;
+const MOST_SEARCHED: usize = 5000;
+/// Past `LEAST_SEARCHED` questions, a search by text also ends after this time. Its cursor leads on.
+const SEARCH_TIME: Duration = Duration::from_millis(100);
+const LEAST_SEARCHED: usize = 200;
 
 #[derive(Serialize, ToSchema)]
 pub struct Question {
@@ -131,7 +137,7 @@ pub async fn recent(db: &Db, flow: &ServedFlow, start: Start, count: usize) -> R
         let mark = |case: &Case| hash::of(&(text::one_line(&case.input, usize::MAX).to_lowercase(), &case.vars));
         question.case.as_ref().is_some_and(|case| seen.insert(mark(case)))
     };
-    Ok(search(db, flow, content::start_name(start), Period::default(), count, is_new).await?.0)
+    Ok(search(db, flow, content::start_name(start), Period::default(), count, None, is_new).await?.0)
 }
 
 pub async fn history(app: &App, who: &Actor, id: &str, query: HistoryQuery) -> Result<QuestionHistory> {
@@ -153,8 +159,10 @@ pub async fn history(app: &App, who: &Actor, id: &str, query: HistoryQuery) -> R
     let (from, to) = input::span(query.from.as_deref(), query.to.as_deref())?;
     let period = Period { from, to, before: before.transpose()? };
     let sought = query.q.unwrap_or_default().to_lowercase();
-    let (items, rest) =
-        search(&db, &flow, source, period, limit, |it| it.text.to_lowercase().contains(&sought)).await?;
+    let (items, rest) = search(&db, &flow, source, period, limit, Some(Instant::now() + SEARCH_TIME), |it| {
+        it.text.to_lowercase().contains(&sought)
+    })
+    .await?;
     Ok(QuestionHistory { items, next_cursor: rest.map(|(time, id)| format!("{}_{id}", time.0)) })
 }
 
@@ -165,28 +173,39 @@ async fn search(
     source: &str,
     mut period: Period,
     count: usize,
+    deadline: Option<Instant>,
     mut is_wanted: impl FnMut(&Question) -> bool,
 ) -> Result<(Vec<Question>, Option<(Timestamp, String)>)> {
+    let mut pieces = if source == "chat" {
+        let filter = MessageFilter { role: Some(USER), period: period.clone(), ..MessageFilter::default() };
+        questions(db.scroll_messages_by_time(flow, &filter), Question::of_message)
+    } else {
+        questions(db.scroll_recordings(flow, Some(source), &period), Question::of_recording)
+    };
     let mut found = Vec::new();
-    for _ in 0..PAGES_SEARCHED.max(count) {
-        let page: Vec<Question> = if source == "chat" {
-            let filter = MessageFilter { role: Some(USER), period: period.clone(), ..MessageFilter::default() };
-            db.messages_by_time(flow, &filter, PAGE).await?.into_iter().map(Question::of_message).collect()
-        } else {
-            let (recordings, _) =
-                db.recordings(flow, Some(source), &period, Some(Page { offset: 0, limit: PAGE })).await?;
-            recordings.into_iter().map(Question::of_recording).collect()
-        };
-        if page.is_empty() {
-            return Ok((found, None));
+    let mut looked_at = 0;
+    while let Some(question) = pieces.try_next().await? {
+        if found.len() == count
+            || looked_at == MOST_SEARCHED.max(100 * count)
+            || deadline.is_some_and(|it| looked_at >= LEAST_SEARCHED && Instant::now() > it)
+        {
+            return Ok((found, period.before));
         }
-        for question in page {
-            if found.len() == count {
-                return Ok((found, period.before));
-            }
-            period.before.clone_from(&question.place);
-            found.extend(Some(question).filter(&mut is_wanted));
-        }
+        looked_at += 1;
+        period.before.clone_from(&question.place);
+        found.extend(Some(question).filter(&mut is_wanted));
     }
-    Ok((found, period.before))
+    Ok((found, None))
+}
+
+fn questions<R: Send + 'static>(
+    records: Scroll<R>,
+    question: fn(R) -> Question,
+) -> BoxStream<'static, Result<Question>> {
+    records
+        .pieces(None)
+        .map_ok(move |piece| stream::iter(piece).map(question).map(Ok))
+        .err_into::<Error>()
+        .try_flatten()
+        .boxed()
 }

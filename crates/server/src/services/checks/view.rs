@@ -9,7 +9,7 @@ use evalgate_core::trail::Phase;
 use evalgate_engine::totals;
 use evalgate_store::{Db, Run, ServedFlow};
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
 use crate::access::Actor;
 use crate::app::App;
@@ -18,6 +18,7 @@ use crate::permissions::Permission;
 use crate::services::gate::GateOutcome;
 use crate::services::gate::attempts::AttemptState;
 use crate::services::planning::Recipe;
+use crate::services::runs::Figures;
 use crate::{Error, Result};
 
 const SHOWN_CHARACTERS: usize = 4000;
@@ -39,6 +40,10 @@ pub struct CheckView {
     /// The first 200, unless `page` and `limit` say otherwise. Failing fast, only those that were asked.
     pub cases: Vec<CheckCase>,
     pub summary: CheckSummary,
+    /// Live has its figures first, if it was asked, and the draft last.
+    #[serde(default)]
+    #[schema(required)]
+    pub figures: Vec<Figures>,
     /// It is null until a dataset check is done.
     pub verdict: Option<CheckVerdict>,
     /// The draft against Live, case by case, once it is done.
@@ -48,6 +53,14 @@ pub struct CheckView {
     #[schema(required)]
     pub notes: Vec<String>,
     pub created_date: String,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase")]
+pub struct CaseOrder {
+    /// Once the check has ended, the cases that the draft did not pass come first, and those not asked are left out.
+    #[serde(default)]
+    failures_first: bool,
 }
 
 /// A run's status, in the words of the routes for checks.
@@ -103,6 +116,10 @@ pub struct CheckCase {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CheckSide {
+    /// No evaluator scores this case.
+    #[serde(default)]
+    #[schema(required)]
+    pub is_unscored: bool,
     pub text: String,
     pub error: Option<String>,
     pub tokens: Option<u64>,
@@ -166,7 +183,14 @@ impl SideScores {
     }
 }
 
-pub(super) async fn view(app: &App, who: &Actor, flow: &ServedFlow, run: &Run, paging: Paging) -> Result<CheckView> {
+pub(super) async fn view(
+    app: &App,
+    who: &Actor,
+    flow: &ServedFlow,
+    run: &Run,
+    order: CaseOrder,
+    paging: Paging,
+) -> Result<CheckView> {
     let db = app.db();
     let page = paging.page_or_first(200)?;
     let totals = totals::summary(&app.store, run).await?;
@@ -181,11 +205,14 @@ pub(super) async fn view(app: &App, who: &Actor, flow: &ServedFlow, run: &Run, p
         _ => CheckStatus::Failed,
     };
     let summary = summarize(&db, run, &recipe, &totals).await?;
+    let is_worst_first = order.failures_first && run.status != Status::Running;
     let positions = match run.settings.fail_fast {
+        _ if is_worst_first => db.positions_worst_first(run, totals.variants.len() - 1, page).await?,
         Some(_) if run.status != Status::Completed => db.positions_asked(run, page).await?,
         _ => (page.offset..page.offset + page.limit).collect(),
     };
-    let shown = db.results_at(run, &positions).await?;
+    let mut shown = db.results_at(run, &positions).await?;
+    shown.sort_by_key(|results| positions.iter().position(|position| *position == results.position));
     let paired = draft.baseline.as_ref().filter(|paired| outcome.is_some() && paired.pairs.total() > 0);
     Ok(CheckView {
         id: run.id.clone(),
@@ -200,6 +227,7 @@ pub(super) async fn view(app: &App, who: &Actor, flow: &ServedFlow, run: &Run, p
         dataset_id: recipe.order.dataset_id.clone(),
         cases: shown.iter().map(|results| case(who, run, &recipe, results)).collect(),
         summary,
+        figures: Figures::of_all(&totals, run.settings.first_is_baseline),
         notes: if who.can(Permission::EvaluatorsView) && who.can(Permission::DatasetsView) {
             totals.notes.clone()
         } else {
@@ -239,6 +267,7 @@ fn case(who: &Actor, run: &Run, recipe: &Recipe, results: &CaseResults) -> Check
             message: score.message.clone().filter(|_| sees_evaluators && sees_case),
         });
         Some(CheckSide {
+            is_unscored: execution.outcome() == score::Outcome::Unscored,
             text: execution.output.as_deref().map(start).unwrap_or_default(),
             error: execution.failure.as_ref().map(|failure| failure.message.clone()),
             tokens: execution.spent().total_tokens(),

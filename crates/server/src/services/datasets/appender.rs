@@ -1,4 +1,6 @@
-//! The one way by which rows enter a dataset.
+//! The one way by which a case becomes a row.
+
+use std::time::Duration;
 
 use evalgate_core::case::Case;
 use evalgate_core::{limits, redact, text};
@@ -7,12 +9,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
+use crate::access::Actor;
+use crate::app::App;
 use crate::error::ErrorCode;
 use crate::services::catalog;
 use crate::{Error, Result};
 
 /// Ids are indexed, and PostgreSQL's index entries have a limit.
 const LONGEST_ID: usize = 1000;
+const IMPORT_POLL: Duration = Duration::from_millis(100);
 
 /// Where a row came from, if not from a file or a person's hand.
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -38,54 +43,77 @@ pub enum SourceType {
     Execution,
 }
 
-pub(super) struct Appender<'a> {
-    tx: &'a Tx,
-    dataset: &'a Dataset,
+/// Begins a transaction in which rows may be added to the dataset, or moved. It waits while a file is being imported.
+pub(super) async fn begin_adding(app: &App, who: &Actor, id: &str) -> Result<(Tx, Dataset)> {
+    loop {
+        let tx = app.begin().await?;
+        let dataset = super::find(&tx, who, id).await?;
+        if dataset.staged_from.is_none() {
+            return Ok((tx, dataset));
+        }
+        drop(tx);
+        // The import may have died, and then its rows have to go first.
+        if !app.store.purge_some().await? {
+            tokio::time::sleep(IMPORT_POLL).await;
+        }
+    }
+}
+
+/// Makes the next rows of a dataset.
+pub(super) struct RowMaker {
+    dataset_id: String,
     now: Timestamp,
-    sequence: i64,
+    pub sequence: i64,
     count: usize,
-    /// How many of the rows added have had a secret taken out.
+    /// How many of the rows have had a secret taken out.
     pub redacted: u64,
 }
 
+pub(super) struct Appender<'a> {
+    tx: &'a Tx,
+    dataset: &'a Dataset,
+    maker: RowMaker,
+}
+
+impl RowMaker {
+    /// `count` rows come before the first that this makes.
+    pub fn new(dataset: &Dataset, sequence: i64, count: u64, now: Timestamp) -> Self {
+        Self { dataset_id: dataset.id.clone(), now, sequence, count: count as usize, redacted: 0 }
+    }
+
+    pub fn row(&mut self, mut case: Case, mut origin: Option<RowOrigin>) -> Result<DatasetRow> {
+        self.count += 1;
+        limits::get().cases.check("the dataset", self.count).map_err(Error::too_large)?;
+        self.redacted += u64::from(admit(&mut case)?);
+        let texts = origin.iter_mut().flat_map(|it| [&mut it.source_feedback_text, &mut it.source_rejected_answer]);
+        texts.flatten().for_each(redact::in_place);
+        self.sequence += 1;
+        Ok(DatasetRow {
+            id: new_ordered_id(),
+            created: self.now,
+            updated: self.now,
+            dataset_id: self.dataset_id.clone(),
+            sequence: self.sequence - 1,
+            case_id: Some(case.id.clone()).filter(|id| !id.is_empty()),
+            source_id: origin.as_ref().and_then(|it| it.source_message_id.clone().or(it.source_execution_id.clone())),
+            origin: origin.map(|origin| Json(json!(origin))),
+            body: Json(case),
+        })
+    }
+}
+
 impl<'a> Appender<'a> {
+    /// `tx` must come from `begin_adding`, or have made the dataset.
     pub async fn new(tx: &'a Tx, dataset: &'a mut Dataset, now: Timestamp) -> Result<Self> {
         tx.touch_dataset(dataset, now).await?;
-        Ok(Self {
-            sequence: tx.next_sequence(dataset).await?,
-            count: tx.row_count(dataset).await? as usize,
-            redacted: 0,
-            tx,
-            dataset,
-            now,
-        })
+        let maker = RowMaker::new(dataset, tx.next_sequence(dataset).await?, tx.row_count(dataset).await?, now);
+        Ok(Self { tx, dataset, maker })
     }
 
     /// The cases' own ids must differ from each other.
     pub async fn add(&mut self, cases: Vec<(Case, Option<RowOrigin>)>) -> Result<Vec<DatasetRow>> {
-        self.count += cases.len();
-        limits::get().cases.check("the dataset", self.count).map_err(Error::too_large)?;
-        let mut rows = Vec::new();
-        for (mut case, mut origin) in cases {
-            self.redacted += u64::from(admit(&mut case)?);
-            let texts = origin.iter_mut().flat_map(|it| [&mut it.source_feedback_text, &mut it.source_rejected_answer]);
-            texts.flatten().for_each(redact::in_place);
-            rows.push(DatasetRow {
-                id: new_ordered_id(),
-                created: self.now,
-                updated: self.now,
-                dataset_id: self.dataset.id.clone(),
-                sequence: self.sequence + rows.len() as i64,
-                case_id: Some(case.id.clone()).filter(|id| !id.is_empty()),
-                source_id: origin
-                    .as_ref()
-                    .and_then(|it| it.source_message_id.clone().or(it.source_execution_id.clone())),
-                origin: origin.map(|origin| Json(json!(origin))),
-                body: Json(case),
-            });
-        }
+        let rows = cases.into_iter().map(|(case, origin)| self.maker.row(case, origin)).collect::<Result<Vec<_>>>()?;
         refuse_taken(self.tx, self.dataset, rows.iter().filter_map(|row| row.case_id.as_deref()).collect()).await?;
-        self.sequence += rows.len() as i64;
         self.tx.insert_all(&rows).await?;
         Ok(rows)
     }
@@ -98,14 +126,14 @@ impl<'a> Appender<'a> {
 /// Makes a case fit to be stored. True if that changed it.
 pub(super) fn admit(case: &mut Case) -> Result<bool> {
     catalog::refuse_commands(&case.evaluators).map_err(Error::invalid)?;
+    if case.id.len() > LONGEST_ID {
+        let id = text::one_line(&case.id, 60);
+        return Err(Error::invalid(format!("The case id `{id}` is over {LONGEST_ID} bytes. Shorten it.")));
+    }
     Ok(redact::case(case))
 }
 
 pub(super) async fn refuse_taken(db: &Db, dataset: &Dataset, case_ids: Vec<&str>) -> Result<()> {
-    if let Some(id) = case_ids.iter().find(|id| id.len() > LONGEST_ID) {
-        let id = text::one_line(id, 60);
-        return Err(Error::invalid(format!("The case id `{id}` is over {LONGEST_ID} bytes. Shorten it.")));
-    }
     let Some(row) = db.row_with_case_id(dataset, case_ids).await? else { return Ok(()) };
     let message = format!("This dataset has a case with the id `{}` already.", text::one_line(&row.body.id, 60));
     Err(Error::conflict(ErrorCode::IdTaken, message))

@@ -2,14 +2,16 @@
 
 use chrono::{NaiveDateTime, Timelike};
 use evalgate_core::case::Case;
+use evalgate_core::evaluator::Evaluator;
 use evalgate_core::redact;
 use evalgate_store::{ChatMessage, Dataset, Db, Feedback, Page, Period, ServedFlow, Timestamp};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::appender::{Appender, RowOrigin, SourceType};
+use super::appender::{Appender, RowOrigin, SourceType, begin_adding};
+use super::exchange::Exchange;
 use super::find;
-use super::from_traffic::{need_to_add, question_of};
+use super::from_traffic::need_to_add;
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::catalog::{self, Verb};
@@ -36,6 +38,8 @@ pub struct FromRatings {
     /// A write names the ratings that its dry run returned.
     #[serde(default, deserialize_with = "input::given_list")]
     feedback_ids: Option<Vec<String>>,
+    /// Each new case gets these evaluators of its own.
+    evaluators: Option<Vec<Evaluator>>,
 }
 
 /// The last rating that a scan read.
@@ -93,35 +97,24 @@ impl Cursor {
 
 #[derive(Default)]
 struct RatedRows {
+    evaluators: Vec<Evaluator>,
     rows: Vec<(Case, Option<RowOrigin>)>,
     feedback_ids: Vec<String>,
     skipped: usize,
 }
 
 impl RatedRows {
-    async fn add(&mut self, db: &Db, dataset: &Dataset, feedback: &Feedback) -> Result<()> {
+    async fn add(&mut self, db: &Db, flow: &ServedFlow, dataset: &Dataset, feedback: &Feedback) -> Result<()> {
         let Some(answer) = db.find::<ChatMessage>(&feedback.workspace_id, &feedback.message_id).await? else {
             return Ok(());
         };
-        if db.row_from_source(dataset, &answer.id).await?.is_some() {
+        let Some(exchange) = Exchange::of_answer(db, flow, answer).await? else { return Ok(()) };
+        if exchange.saved_in(db, dataset).await?.is_some() {
             self.skipped += 1;
             return Ok(());
         }
-        let Some(question) = question_of(db, &answer).await? else { return Ok(()) };
-        let is_good = feedback.rating == Rating::ThumbsUp.name();
-        let (expected, rejected) = if is_good { (Some(answer.content), None) } else { (None, Some(answer.content)) };
-        let origin = RowOrigin {
-            source_type: Some(SourceType::ChatRating),
-            source_message_id: Some(answer.id),
-            source_execution_id: None,
-            source_flow_id: Some(answer.flow_id),
-            source_date: Some(feedback.created.to_string()),
-            source_feedback_id: Some(feedback.id.clone()),
-            source_rating: Some(feedback.rating.clone()),
-            source_feedback_text: feedback.content.clone(),
-            source_rejected_answer: rejected,
-        };
-        self.rows.push((Case { expected, ..question }, Some(origin)));
+        let origin = exchange.origin(SourceType::ChatRating, feedback.created);
+        self.rows.push((exchange.case(None, self.evaluators.clone())?, Some(origin)));
         self.feedback_ids.push(feedback.id.clone());
         Ok(())
     }
@@ -165,13 +158,12 @@ pub async fn from_ratings(app: &App, who: &Actor, request: FromRatings) -> Resul
             "Adding needs the `feedbackIds` of a dry run: at least one, and at most the limit of {limit}."
         ))
     })?;
-    let tx = app.begin().await?;
-    let mut rated = RatedRows::default();
-    let mut dataset = find(&tx, who, &dataset.id).await?;
+    let (tx, mut dataset) = begin_adding(app, who, &dataset.id).await?;
+    let mut rated = RatedRows { evaluators: request.evaluators.unwrap_or_default(), ..RatedRows::default() };
     for id in input::distinct(ids) {
         let is_as_previewed = |it: &Feedback| it.flow_id == flow.id && it.rating == request.rating.name();
         if let Some(feedback) = tx.find(&who.workspace, &id).await?.filter(is_as_previewed) {
-            rated.add(&tx, &dataset, &feedback).await?;
+            rated.add(&tx, &flow, &dataset, &feedback).await?;
         }
     }
     lock::protect(app, &tx, who, Part::Rows(&dataset.id)).await?;
@@ -195,7 +187,7 @@ async fn scan(
     let mut rated = RatedRows::default();
     let mut read = 0;
     while read < ratings.len().min(MOST_SCANNED) && rated.rows.len() < limit {
-        rated.add(db, dataset, &ratings[read]).await?;
+        rated.add(db, flow, dataset, &ratings[read]).await?;
         read += 1;
     }
     Ok(rated.report(true, ratings[..read].last().filter(|_| read < ratings.len()).map(Cursor::of)))

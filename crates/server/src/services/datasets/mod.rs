@@ -1,15 +1,19 @@
 //! Datasets: named, ordered lists of cases.
 
 mod appender;
+mod exchange;
 pub mod from_failures;
 pub mod from_ratings;
 pub mod from_traffic;
+pub mod import;
 pub mod preview;
 pub mod rows;
 pub mod upload;
 
+use std::future::ready;
+
 use evalgate_core::dataset::Exporter;
-use evalgate_store::{Dataset, Db, Tx, new_id};
+use evalgate_store::{Dataset, Db, Timestamp, Tx};
 use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -19,11 +23,11 @@ use self::upload::Upload;
 use super::{Deleted, Download};
 use crate::access::Actor;
 use crate::app::App;
-use crate::paging::{Listing, Paging};
+use crate::paging::{self, Paging, Streamed, StreamedListing};
 use crate::permissions::Permission;
-use crate::services::catalog::Survey;
+use crate::services::catalog::{self, Survey};
 use crate::services::gate::lock::{self, Part};
-use crate::{Error, Result, input};
+use crate::{Error, Result, input, revision};
 
 const EDITORS: &[Permission] = &[Permission::DatasetsCreate, Permission::DatasetsUpdate];
 /// Without `page`, a read has no more rows than this.
@@ -43,6 +47,10 @@ pub struct DatasetView {
     pub name: String,
     pub description: String,
     pub row_count: u64,
+    /// The revision covers the rows too.
+    #[serde(default)]
+    #[schema(required)]
+    pub revision: String,
     pub created_date: String,
     pub updated_date: String,
     /// What had to be inferred while reading an upload.
@@ -54,8 +62,8 @@ pub struct DatasetView {
 pub struct WholeDataset {
     #[serde(flatten)]
     dataset: DatasetView,
-    rows: Vec<RowView>,
     total: u64,
+    rows: Vec<RowView>,
 }
 
 /// The hash of the cases that a run would ask.
@@ -63,6 +71,14 @@ pub struct WholeDataset {
 pub struct CasesHash {
     pub hash: String,
     pub cases: u64,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase")]
+pub struct HashQuery {
+    /// The hash leaves out the rows that were added after the file that made or last replaced the dataset's rows.
+    #[serde(default)]
+    without_added: bool,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -75,66 +91,68 @@ async fn find(db: &Db, who: &Actor, id: &str) -> Result<Dataset> {
     super::find(db, who, "Dataset", id).await
 }
 
-pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<Listing<DatasetView>> {
+pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<StreamedListing<DatasetView>> {
     who.need(Permission::DatasetsView)?;
-    let db = app.db();
-    let mut views = Vec::new();
-    let (datasets, total) = db.list::<Dataset>(&who.workspace, paging.page()?).await?;
-    for dataset in datasets {
-        views.push(view(&db, dataset).await?);
-    }
-    Ok(paging.listing(views, total))
+    let datasets = app.db().scroll(&who.workspace);
+    let app = app.clone();
+    let view = move |dataset| {
+        let db = app.db();
+        async move { view(&db, dataset).await }
+    };
+    paging.stream(datasets, view).await
 }
 
-pub async fn read(app: &App, who: &Actor, id: &str, paging: Paging) -> Result<WholeDataset> {
+pub async fn read(app: &App, who: &Actor, id: &str, paging: Paging) -> Result<Streamed<WholeDataset>> {
     who.need(Permission::DatasetsView)?;
     let db = app.db();
     let page = paging.page()?.unwrap_or(evalgate_store::Page { offset: 0, limit: MOST_ROWS_UNPAGED });
     let dataset = find(&db, who, id).await?;
-    let (rows, total) = db.rows(&dataset, Some(page)).await?;
-    Ok(WholeDataset { dataset: view(&db, dataset).await?, rows: rows.into_iter().map(RowView::from).collect(), total })
+    let rows = db.scroll_rows(&dataset);
+    let head = view(&db, dataset.clone()).await?;
+    let rows = paging::views(rows, Some(page), move |row| ready(Ok(RowView::new(&dataset, row))));
+    Streamed::new(WholeDataset { total: head.row_count, dataset: head, rows: Vec::new() }, rows).await
 }
 
 pub async fn create(app: &App, who: &Actor, request: DatasetChange, upload: Option<Upload>) -> Result<DatasetView> {
     who.need(Permission::DatasetsCreate)?;
+    let dataset = blank(app, who, request)?;
+    if let Some(upload) = upload {
+        return import::create(app, who, dataset, upload).await;
+    }
     let tx = app.begin().await?;
-    let mut dataset = add(app, &tx, who, request).await?;
-    let notes = match upload {
-        Some(upload) => upload.append(app, &tx, &mut dataset).await?,
-        None => Vec::new(),
-    };
-    Ok(DatasetView { notes, ..conclude(tx, dataset).await? })
+    tx.insert(&dataset).await?;
+    conclude(app, tx, dataset).await
 }
 
-async fn add(app: &App, tx: &Tx, who: &Actor, request: DatasetChange) -> Result<Dataset> {
+fn blank(app: &App, who: &Actor, request: DatasetChange) -> Result<Dataset> {
     let name = input::name(request.name.as_deref(), "Dataset")?;
     let description = request.description.unwrap_or_default();
     input::cell("description", &description)?;
-    let now = app.now();
-    let workspace_id = who.workspace.clone();
-    let dataset = Dataset { id: new_id(), created: now, updated: now, workspace_id, name, description, revision: 0 };
-    tx.insert(&dataset).await?;
-    Ok(dataset)
+    // No row has this time, so every row counts as added until a file replaces them.
+    let imported = Some(Timestamp(0));
+    Ok(Dataset { imported, ..Dataset::new(who.workspace.clone(), name, description, app.now()) })
 }
 
 pub async fn update(app: &App, who: &Actor, id: &str, request: DatasetChange) -> Result<DatasetView> {
     who.need_any(EDITORS)?;
     let tx = app.begin().await?;
     let mut dataset = find(&tx, who, id).await?;
+    refuse_stale(&tx, who, &dataset).await?;
     dataset.name = input::name(request.name.as_deref().or(Some(&dataset.name)), "Dataset")?;
     dataset.description = request.description.unwrap_or(dataset.description);
     dataset.updated = app.now();
     input::cell("description", &dataset.description)?;
     tx.update(&dataset).await?;
-    conclude(tx, dataset).await
+    conclude(app, tx, dataset).await
 }
 
 pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
     who.need(Permission::DatasetsDelete)?;
     let tx = app.begin().await?;
-    tx.delete(&find(&tx, who, id).await?).await?;
+    tx.discard_dataset(find(&tx, who, id).await?).await?;
     lock::protect(app, &tx, who, Part::Rows(id)).await?;
     tx.commit().await?;
+    app.discarded.notify_one();
     Ok(Deleted::ONE)
 }
 
@@ -157,9 +175,15 @@ pub async fn export(app: &App, who: &Actor, id: &str, query: ExportQuery) -> Res
     Ok(Download { name, extension, pieces: start.chain(rest).boxed() })
 }
 
-pub async fn hash(app: &App, who: &Actor, id: &str) -> Result<CasesHash> {
+pub async fn hash(app: &App, who: &Actor, id: &str, query: HashQuery) -> Result<CasesHash> {
     who.need(Permission::DatasetsView)?;
-    let found = Survey::of(&app.db(), find(&app.db(), who, id).await?).await?.found;
+    let db = app.db();
+    let dataset = find(&db, who, id).await?;
+    let found = if query.without_added {
+        catalog::survey_of_imported(&db, dataset).await?
+    } else {
+        Survey::of(app, &db, dataset).await?.found
+    };
     Ok(CasesHash { hash: found.hash, cases: found.cases })
 }
 
@@ -170,16 +194,25 @@ pub async fn example(_: &App, who: &Actor) -> Result<Download> {
     Ok(Download { name: "example".to_owned(), extension: "json".to_owned(), pieces })
 }
 
-async fn conclude(tx: Tx, dataset: Dataset) -> Result<DatasetView> {
-    let view = view(&tx, dataset).await?;
+async fn conclude(app: &App, tx: Tx, dataset: Dataset) -> Result<DatasetView> {
     tx.commit().await?;
-    Ok(view)
+    view(&app.db(), dataset).await
+}
+
+async fn refuse_stale(db: &Db, who: &Actor, dataset: &Dataset) -> Result<()> {
+    // Counting the rows takes time, which a write that names no revision is spared.
+    if who.based_on.is_none() {
+        return Ok(());
+    }
+    let current = view(db, dataset.clone()).await?;
+    revision::check(who, &current.revision, &current)
 }
 
 async fn view(db: &Db, dataset: Dataset) -> Result<DatasetView> {
     let row_count = db.row_count(&dataset).await?;
+    let revision = revision::of(&(&dataset.name, &dataset.description, dataset.revision));
     let Dataset { id, name, description, created, updated, .. } = dataset;
     let created_date = created.to_string();
     let updated_date = updated.to_string();
-    Ok(DatasetView { id, name, description, row_count, created_date, updated_date, notes: Vec::new() })
+    Ok(DatasetView { id, name, description, row_count, revision, created_date, updated_date, notes: Vec::new() })
 }

@@ -4,19 +4,20 @@ use std::collections::HashMap;
 
 use evalgate_core::case::{Case, Message};
 use evalgate_core::evaluator::Evaluator;
+use evalgate_core::redact;
 use evalgate_store::{Dataset, DatasetRow, Db, Json};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use super::appender::{self, Appender, RowOrigin};
-use super::{DatasetView, EDITORS, conclude, find};
+use super::{DatasetView, EDITORS, conclude};
 use crate::access::Actor;
 use crate::app::App;
 use crate::permissions::Permission;
 use crate::services::Deleted;
 use crate::services::gate::lock::{self, Part};
-use crate::{Error, Result, input};
+use crate::{Error, Result, input, revision};
 
 /// In a change, what is absent stays as it is.
 #[derive(Deserialize, ToSchema)]
@@ -53,6 +54,9 @@ pub struct RowView {
     tags: Vec<String>,
     evaluators: Vec<Evaluator>,
     enabled: bool,
+    /// Something that looked like a secret became `[redacted]`.
+    is_redacted: bool,
+    revision: String,
     #[serde(flatten)]
     origin: RowOrigin,
     created_date: String,
@@ -81,14 +85,17 @@ pub struct RowPlace {
     sequence_no: u32,
 }
 
-impl From<DatasetRow> for RowView {
-    fn from(row: DatasetRow) -> Self {
+impl RowView {
+    pub(super) fn new(dataset: &Dataset, row: DatasetRow) -> Self {
         let case = row.body.0;
+        let reads_expected = case.evaluators.is_empty() || case.evaluators.iter().any(Evaluator::needs_expected);
         Self {
+            is_redacted: redact::has_mark(&json!([case.input, case.expected, case.vars, case.history]).to_string()),
+            revision: revision::of(&case),
             id: row.id,
             dataset_id: row.dataset_id,
-            sequence_no: row.sequence,
-            needs_expected_answer: case.expectation().is_none() && case.evaluators.is_empty(),
+            sequence_no: row.sequence - dataset.first_sequence,
+            needs_expected_answer: case.expectation().is_none() && reads_expected,
             input: case.input,
             output: case.expected.unwrap_or_default(),
             case_id: row.case_id,
@@ -105,7 +112,14 @@ impl From<DatasetRow> for RowView {
 }
 
 impl RowChange {
-    fn onto(self, case: Case) -> Result<Case> {
+    fn onto(self, mut case: Case) -> Result<Case> {
+        // An input column with a name of its own is a variable too, and the two must not come apart.
+        if let Some(input) = self.input.as_ref().filter(|_| !case.input.is_empty()) {
+            case.vars
+                .values_mut()
+                .filter(|value| **value == *case.input)
+                .for_each(|value| *value = input.as_str().into());
+        }
         let case = Case {
             id: self.case_id.map_or(case.id, |id| id.trim().to_owned()),
             input: self.input.unwrap_or(case.input),
@@ -127,21 +141,22 @@ impl RowChange {
 
 pub async fn add(app: &App, who: &Actor, dataset_id: &str, request: RowChange) -> Result<RowView> {
     who.need(Permission::DatasetsCreate)?;
-    let tx = app.begin().await?;
-    let mut dataset = find(&tx, who, dataset_id).await?;
+    let (tx, mut dataset) = appender::begin_adding(app, who, dataset_id).await?;
     if request.input.is_none() && request.vars.is_none() {
         return Err(Error::invalid("A row needs an `input`. To add rows from a file, send `csvFile`."));
     }
     lock::protect(app, &tx, who, Part::Rows(dataset_id)).await?;
     let row = Appender::new(&tx, &mut dataset, app.now()).await?.add_one(request.onto(Case::default())?, None).await?;
     tx.commit().await?;
-    Ok(row.into())
+    Ok(RowView::new(&dataset, row))
 }
 
 pub async fn update(app: &App, who: &Actor, id: &str, request: RowChange) -> Result<RowView> {
     who.need_any(EDITORS)?;
     let tx = app.begin().await?;
     let (mut dataset, row) = find_row(&tx, who, id).await?;
+    let current = RowView::new(&dataset, row.clone());
+    revision::check(who, &current.revision, &current)?;
     lock::protect(app, &tx, who, Part::Rows(&dataset.id)).await?;
     let mut case = request.onto(row.body.0)?;
     appender::admit(&mut case)?;
@@ -152,7 +167,7 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: RowChange) -> Res
     tx.update(&row).await?;
     tx.touch_dataset(&mut dataset, app.now()).await?;
     tx.commit().await?;
-    Ok(row.into())
+    Ok(RowView::new(&dataset, row))
 }
 
 pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
@@ -179,10 +194,10 @@ pub async fn delete_many(app: &App, who: &Actor, request: RowIds) -> Result<Dele
 
 pub async fn reorder(app: &App, who: &Actor, request: Reorder) -> Result<DatasetView> {
     who.need_any(EDITORS)?;
-    let tx = app.begin().await?;
-    let mut dataset = find(&tx, who, &request.dataset_id).await?;
+    let (tx, mut dataset) = appender::begin_adding(app, who, &request.dataset_id).await?;
+    let first = dataset.first_sequence;
     let mut moves: HashMap<String, i64> =
-        request.rows.into_iter().map(|row| (row.id, row.sequence_no.into())).collect();
+        request.rows.into_iter().map(|row| (row.id, first + i64::from(row.sequence_no))).collect();
     let place = |(id, old): (String, i64)| (moves.remove(&id).unwrap_or(old), old, id);
     let mut rows: Vec<(i64, i64, String)> = tx.row_order(&dataset).await?.into_iter().map(place).collect();
     if !moves.is_empty() {
@@ -191,14 +206,14 @@ pub async fn reorder(app: &App, who: &Actor, request: Reorder) -> Result<Dataset
     // A row that moves up goes before the one whose number it takes, and one that moves down goes after.
     rows.sort_by_key(|(new, old, _)| (*new, new.cmp(old), *old));
     let has_ties = rows.windows(2).any(|pair| pair[0].0 == pair[1].0);
-    for (rank, (new, old, id)) in (0..).zip(rows) {
+    for (rank, (new, old, id)) in (first..).zip(rows) {
         let sequence = if has_ties { rank } else { new };
         if sequence != old {
             tx.move_row(&dataset, &id, sequence).await?;
         }
     }
     tx.touch_dataset(&mut dataset, app.now()).await?;
-    conclude(tx, dataset).await
+    conclude(app, tx, dataset).await
 }
 
 async fn find_row(db: &Db, who: &Actor, id: &str) -> Result<(Dataset, DatasetRow)> {

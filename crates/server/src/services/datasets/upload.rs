@@ -1,4 +1,4 @@
-//! Rows from a file, in any format that the command line reads. An upload is stored whole or not at all.
+//! A file of cases as it arrives, in any format that the command line reads.
 
 use std::io::{Seek, Write};
 
@@ -7,23 +7,17 @@ use evalgate_core::case::Case;
 use evalgate_core::dataset::labels::{self, LabelFile};
 use evalgate_core::dataset::{self, Format, Ids, Options, Reading, Sink};
 use evalgate_core::evaluator::Evaluator;
-use evalgate_core::hash::Hasher;
-use evalgate_core::{Problem, limits, redact, text};
-use evalgate_store::{Dataset, Tx};
+
+use evalgate_core::{Problem, limits, text};
+
 use serde::{Deserialize, Serialize};
 use tempfile::SpooledTempFile;
 use utoipa::ToSchema;
 
-use super::appender::Appender;
-use super::{DatasetView, conclude, find};
-use crate::access::Actor;
-use crate::app::App;
-use crate::permissions::Permission;
 use crate::services::catalog;
-use crate::services::gate::lock::{self, Part};
+
 use crate::{Error, Result, input};
 
-const BATCH: usize = 256;
 const MOST_IN_MEMORY: usize = 1 << 20;
 
 /// These may also be the fields of a multipart form, beside a file.
@@ -105,22 +99,6 @@ fn decode(uri: &str) -> Result<Attachment> {
 }
 
 impl Upload {
-    /// Returns notes on what was inferred.
-    pub(super) async fn append(self, app: &App, tx: &Tx, dataset: &mut Dataset) -> Result<Vec<String>> {
-        let mut appender = Appender::new(tx, dataset, app.now()).await?;
-        let (cases, mut incoming) = tokio::sync::mpsc::channel(BATCH);
-        let reader = tokio::task::spawn_blocking(move || {
-            self.read(&mut |case| {
-                cases.blocking_send((case, None)).map_err(|_| Problem::new("the upload was given up"))
-            })
-        });
-        let mut batch = Vec::new();
-        while incoming.recv_many(&mut batch, BATCH).await > 0 {
-            appender.add(std::mem::take(&mut batch)).await?;
-        }
-        Ok(reader.await??.notes.into_iter().chain(redact::note(appender.redacted)).collect())
-    }
-
     /// It blocks.
     pub fn read_labels(self, judge: &Evaluator) -> Result<LabelFile> {
         Format::of_file(&self.name)
@@ -142,42 +120,4 @@ impl Upload {
             .and_then(|format| dataset::read_and_describe(self.file, format, &self.options, &mut check))
             .map_err(|problem| Error::from(problem).within(&text::one_line(&self.name, 100)))
     }
-}
-
-pub async fn add_rows(app: &App, who: &Actor, id: &str, upload: Upload) -> Result<DatasetView> {
-    who.need(Permission::DatasetsCreate)?;
-    import(app, who, id, upload, false).await
-}
-
-pub async fn replace_rows(app: &App, who: &Actor, id: &str, upload: Option<Upload>) -> Result<DatasetView> {
-    who.need(Permission::DatasetsCreate).and(who.need(Permission::DatasetsDelete))?;
-    import(app, who, id, upload.ok_or_else(|| Error::invalid("Send a file, or `csvFile`."))?, true).await
-}
-
-async fn import(app: &App, who: &Actor, id: &str, upload: Upload, replaces: bool) -> Result<DatasetView> {
-    let tx = app.begin().await?;
-    let mut dataset = find(&tx, who, id).await?;
-    let mut replaced = None;
-    if replaces {
-        replaced = Some(hash_of_rows(&tx, &dataset).await?);
-        tx.clear_rows(&dataset).await?;
-    }
-    let notes = upload.append(app, &tx, &mut dataset).await?;
-    if !replaces || replaced != Some(hash_of_rows(&tx, &dataset).await?) {
-        lock::protect(app, &tx, who, Part::Rows(id)).await?;
-    }
-    Ok(DatasetView { notes, ..conclude(tx, dataset).await? })
-}
-
-/// Those that are disabled count too, as they can be switched on again.
-async fn hash_of_rows(tx: &Tx, dataset: &Dataset) -> Result<String> {
-    let mut hasher = Hasher::default();
-    let mut rows = tx.rows_from(dataset, 0).await?;
-    while let Some(next) = rows.last().map(|last| last.sequence + 1) {
-        for row in rows {
-            hasher.add(&evalgate_core::hashed::case(&row.body));
-        }
-        rows = tx.rows_from(dataset, next).await?;
-    }
-    Ok(hasher.finish())
 }

@@ -15,11 +15,12 @@ use evalgate_store::{Dataset, Db, Purpose, Run, ServedFlow};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Deleted, runs};
+use super::Deleted;
+use super::runs::{self, Figures};
 use crate::access::Actor;
 use crate::app::App;
 use crate::error::ErrorCode;
-use crate::paging::{Listing, Paging};
+use crate::paging::{Paging, StreamedListing};
 use crate::permissions::{Permission, RUNNERS};
 use crate::services::catalog::{self, Connections, DRAFT, Picked, Survey, Verb};
 use crate::services::planning::{Order, Recipe};
@@ -35,11 +36,16 @@ pub struct EvaluationView {
     pub stop_reason: Option<String>,
     /// An evaluation has a verdict once it has ended.
     pub verdict: Option<Verdict>,
-    /// The pass rate covers all scores, from 0 to 100 with two decimals. It is there once the evaluation has ended.
+    /// The pass rate pools all scores that were planned, of every variant under test, from 0 to 100 with two decimals. It
+    /// is there once the evaluation has ended. `figures` has each variant on its own.
     pub pass_rate: Option<f64>,
     /// `cases` and `interval` describe the variant under test, or the last of several, once the evaluation has ended.
     pub cases: Option<Counts>,
     pub interval: Option<Interval>,
+    /// Each variant has its figures, once the evaluation has ended.
+    #[serde(default)]
+    #[schema(required)]
+    pub figures: Vec<Figures>,
     /// `total` and `completed` count executions.
     pub total: u64,
     pub completed: u64,
@@ -142,11 +148,21 @@ fn own_recipe(run: &Run) -> Result<Recipe> {
         .ok_or_else(|| Error::conflict(ErrorCode::LocalRun, "The command line made this run, and only it can do that."))
 }
 
-pub async fn list(app: &App, who: &Actor, filter: KindFilter, paging: Paging) -> Result<Listing<EvaluationView>> {
+pub async fn list(
+    app: &App,
+    who: &Actor,
+    filter: KindFilter,
+    paging: Paging,
+) -> Result<StreamedListing<EvaluationView>> {
     listing(app, who, None, filter.stage, paging).await
 }
 
-pub async fn list_suite_runs(app: &App, who: &Actor, flow_id: &str, paging: Paging) -> Result<Listing<EvaluationView>> {
+pub async fn list_suite_runs(
+    app: &App,
+    who: &Actor,
+    flow_id: &str,
+    paging: Paging,
+) -> Result<StreamedListing<EvaluationView>> {
     catalog::open_flow(&app.db(), who, flow_id, Verb::View).await?;
     listing(app, who, Some(&Order::suite_series(flow_id)), None, paging).await
 }
@@ -157,15 +173,15 @@ async fn listing(
     series: Option<&str>,
     is_stage: Option<bool>,
     paging: Paging,
-) -> Result<Listing<EvaluationView>> {
+) -> Result<StreamedListing<EvaluationView>> {
     who.need(Permission::EvaluationsView)?;
-    let db = app.db();
-    let mut views = Vec::new();
-    let (found, total) = db.evaluations_of(&who.workspace, series, is_stage, paging.page()?).await?;
-    for run in found {
-        views.push(view(app, &runs::as_it_is(app, &db, run).await?).await?);
-    }
-    Ok(paging.listing(views, total))
+    let found = app.db().scroll_evaluations(&who.workspace, series, is_stage);
+    let app = app.clone();
+    let view = move |run| {
+        let app = app.clone();
+        async move { view(&app, &runs::as_it_is(&app, &app.db(), run).await?).await }
+    };
+    paging.stream(found, view).await
 }
 
 /// Without its results.
@@ -186,7 +202,7 @@ pub async fn is_outdated(app: &App, who: &Actor, id: &str) -> Result<Outdated> {
     let dataset = db.find::<Dataset>(workspace, recipe.order.dataset_id.as_deref().unwrap_or_default()).await?;
     let has_same_cases = match dataset.zip(recipe.survey) {
         Some((dataset, then)) => {
-            then.describes(&dataset) || Survey::of(&db, dataset).await?.found.hash == then.found.hash
+            then.describes(&dataset) || Survey::of(app, &db, dataset).await?.found.hash == then.found.hash
         }
         None => false,
     };
@@ -234,9 +250,10 @@ pub async fn delete_many(app: &App, who: &Actor, request: EvaluationDeletion) ->
     let tx = app.begin().await?;
     let runs = deletable(app, &tx, who, &request).await?;
     for run in &runs {
-        tx.delete_run(run).await?;
+        tx.discard_run(run).await?;
     }
     tx.commit().await?;
+    app.discarded.notify_one();
     Ok(Deleted { affected: runs.len() as u64 })
 }
 
@@ -293,6 +310,7 @@ async fn view(app: &App, run: &Run) -> Result<EvaluationView> {
         stop_reason: run.stop_reason.clone(),
         verdict: run.summary.as_ref().filter(|_| !run.settings.ungated).map(|summary| summary.verdict),
         pass_rate: run.summary.as_ref().filter(|_| !stopped_early).and_then(pass_rate),
+        figures: run.summary.iter().flat_map(|it| Figures::of_all(it, run.settings.first_is_baseline)).collect(),
         regrade_of: run.settings.regrade_of.clone(),
         stopped_early,
         cases: tested.map(|variant| variant.cases),

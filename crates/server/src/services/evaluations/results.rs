@@ -5,7 +5,7 @@ use evalgate_core::report::{ResultRow, VariantSummary};
 use evalgate_core::text;
 use evalgate_engine::comparison::{self, Results};
 use evalgate_engine::totals;
-use evalgate_reports::Format;
+use evalgate_reports::{Format, words};
 use evalgate_store::Selection;
 use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
@@ -65,6 +65,17 @@ pub struct Pair {
     variant_b: Option<String>,
 }
 
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ComparisonView {
+    #[serde(flatten)]
+    comparison: Comparison,
+    /// How many cases have a Pass or a Fail on both sides.
+    paired_cases: u64,
+    /// This explains an interval that seems to disagree with the verdict.
+    interval_caveat: Option<&'static str>,
+}
+
 pub async fn read(app: &App, who: &Actor, id: &str, filter: ResultFilter, paging: Paging) -> Result<WholeEvaluation> {
     let run = viewable(app, who, id).await?;
     let page = paging.page_or_first(100)?;
@@ -110,10 +121,15 @@ pub async fn export(app: &App, who: &Actor, id: &str, query: ExportQuery) -> Res
     Ok(Download { name, extension: extension.to_owned(), pieces: start.chain(rest).boxed() })
 }
 
-pub async fn compare(app: &App, who: &Actor, pair: Pair) -> Result<Comparison> {
+pub async fn compare(app: &App, who: &Actor, pair: Pair) -> Result<ComparisonView> {
     let a = side(app, who, &pair.a, pair.variant_a).await?;
     let b = side(app, who, &pair.b, pair.variant_b).await?;
-    Ok(comparison::compare((&a.0, a.1), (&b.0, b.1)).await?)
+    let comparison = comparison::compare((&a.0, a.1), (&b.0, b.1)).await?;
+    Ok(ComparisonView {
+        paired_cases: comparison.pairs.total(),
+        interval_caveat: words::interval_caveat(&comparison),
+        comparison,
+    })
 }
 
 async fn side(app: &App, who: &Actor, id: &str, variant: Option<String>) -> Result<(Results, usize)> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use evalgate_core::connection::{ModelRef, Price, Task};
+use evalgate_core::evaluator::Type;
 use evalgate_core::stage::Stage;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -20,6 +21,7 @@ pub struct AtVersion {
 }
 
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct StageView {
     stage: Stage,
     /// Why this flow, or this workspace, cannot run it.
@@ -28,6 +30,8 @@ pub struct StageView {
     connections: Vec<String>,
     /// These are their models that the workspace's Live flows use for such work, or that have a price.
     models: Vec<String>,
+    /// A stage that stops before the answer is scored only by evaluators of this type.
+    only_evaluator_type: Option<Type>,
 }
 
 pub async fn list(app: &App, who: &Actor, id: &str, query: AtVersion) -> Result<Listing<StageView>> {
@@ -60,7 +64,13 @@ pub async fn list(app: &App, who: &Actor, id: &str, query: AtVersion) -> Result<
         let models = models.map(|(model, _)| model.to_string()).collect::<BTreeSet<_>>().into_iter().collect();
         let unconnected =
             connections.is_empty().then(|| "No connection of this workspace can run this stage.".to_owned());
-        StageView { stage, unavailable: stage.check(&definition).err().or(unconnected), connections, models }
+        StageView {
+            stage,
+            unavailable: stage.check(&definition).err().or(unconnected),
+            connections,
+            models,
+            only_evaluator_type: stage.only_evaluator(),
+        }
     };
     Ok(Listing::Whole(Stage::ALL.map(view).into()))
 }

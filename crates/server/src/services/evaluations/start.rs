@@ -119,7 +119,25 @@ pub async fn run_again(app: &App, who: &Actor, id: &str) -> Result<EvaluationVie
 
 pub async fn requested_again(app: &App, who: &Actor, id: &str) -> Result<Order> {
     who.need_any(RUNNERS)?;
-    Ok(own_recipe(&find(app, &app.db(), who, id).await?)?.order)
+    let db = app.db();
+    let recipe = own_recipe(&find(app, &db, who, id).await?)?;
+    let remaining = catalog::remaining_evaluators(&db, &who.workspace, &recipe.order.evaluator_ids).await?;
+    let evaluators = recipe.evaluators.iter().filter(|then| remaining.iter().all(|now| now.id != then.id));
+    let mut gone: Vec<String> = evaluators.map(|it| format!("the evaluator {}", it.evaluator.name())).collect();
+    if db.find::<Dataset>(&who.workspace, recipe.order.dataset_id.as_deref().unwrap_or_default()).await?.is_none() {
+        gone.extend(recipe.dataset_name.map(|name| format!("the dataset {name}")));
+    }
+    for tested in &recipe.variants {
+        if db.find::<ServedFlow>(&who.workspace, &tested.flow_id).await?.is_none() {
+            gone.push(format!("the flow {}", tested.flow_name));
+        }
+    }
+    if gone.is_empty() {
+        return Ok(recipe.order);
+    }
+    let gone = input::distinct(gone).join(", and ");
+    let message = format!("This cannot be run again, because someone has deleted {gone}. Start a new evaluation.");
+    Err(Error { message, ..Error::not_found("It") })
 }
 
 pub async fn regrade(app: &App, who: &Actor, id: &str, request: Regrade) -> Result<EvaluationView> {

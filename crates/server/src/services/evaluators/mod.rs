@@ -2,6 +2,8 @@
 
 pub mod trial;
 
+use std::future::ready;
+
 use evalgate_core::evaluator::{Evaluator, samples};
 use evalgate_store::{Json, SavedEvaluator, new_id};
 use serde::{Deserialize, Serialize};
@@ -13,11 +15,11 @@ use super::reviews::measuring;
 use super::{Deleted, find};
 use crate::access::Actor;
 use crate::app::App;
-use crate::paging::{Listing, Paging};
+use crate::paging::{Listing, Paging, StreamedListing};
 use crate::permissions::Permission;
 use crate::services::catalog;
 use crate::services::gate::lock::{self, Part};
-use crate::{Error, Result, input};
+use crate::{Error, Result, input, revision};
 
 #[derive(Serialize, Deserialize)]
 pub struct EvaluatorFields(pub Map<String, Value>);
@@ -47,6 +49,9 @@ pub struct EvaluatorView {
     pub id: String,
     #[serde(flatten)]
     pub fields: Evaluator,
+    #[serde(default)]
+    #[schema(required)]
+    pub revision: String,
     pub created_date: String,
     pub updated_date: String,
 }
@@ -55,14 +60,13 @@ impl From<SavedEvaluator> for EvaluatorView {
     fn from(saved: SavedEvaluator) -> Self {
         let created_date = saved.created.to_string();
         let updated_date = saved.updated.to_string();
-        Self { id: saved.id, fields: saved.body.0, created_date, updated_date }
+        Self { revision: revision::of(&*saved.body), id: saved.id, fields: saved.body.0, created_date, updated_date }
     }
 }
 
-pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<Listing<EvaluatorView>> {
+pub async fn list(app: &App, who: &Actor, paging: Paging) -> Result<StreamedListing<EvaluatorView>> {
     who.need(Permission::EvaluatorsView)?;
-    let (saved, total) = app.db().list::<SavedEvaluator>(&who.workspace, paging.page()?).await?;
-    Ok(paging.listing(saved.into_iter().map(EvaluatorView::from), total))
+    paging.stream(app.db().scroll::<SavedEvaluator>(&who.workspace), |saved| ready(Ok(saved.into()))).await
 }
 
 pub async fn list_samples(_: &App, who: &Actor) -> Result<Listing<Evaluator>> {
@@ -93,6 +97,8 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: EvaluatorFields) 
     who.need_any(&[Permission::EvaluatorsCreate, Permission::EvaluatorsUpdate])?;
     let tx = app.begin().await?;
     let saved: SavedEvaluator = find(&tx, who, "Evaluator", id).await?;
+    let current = EvaluatorView::from(saved.clone());
+    revision::check(who, &current.revision, &current)?;
     let mut fields: Map<String, Value> = serde_json::from_value(json!(*saved.body))?;
     if request.0.get("type").is_some_and(|kind| Some(kind) != fields.get("type")) {
         fields.retain(|key, _| ["name", "required"].contains(&key.as_str()));
@@ -120,7 +126,9 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
 
 fn parse(mut fields: Map<String, Value>) -> Result<Evaluator> {
     // Clients send back what they read.
-    fields.retain(|key, value| !value.is_null() && !["id", "createdDate", "updatedDate"].contains(&key.as_str()));
+    fields.retain(|key, value| {
+        !value.is_null() && !["id", "revision", "createdDate", "updatedDate"].contains(&key.as_str())
+    });
     fields.insert("name".into(), input::name(fields.get("name").and_then(Value::as_str), "Evaluator")?.into());
     if let Some(schema) = fields.get_mut("outputSchema") {
         *schema = input::list::<_, Value>(schema.take()).map_err(|error| Error::invalid(error.to_string()))?.into();

@@ -6,6 +6,7 @@ use evalgate_core::case::Case;
 use evalgate_core::connection::ModelRef;
 use evalgate_core::evaluator::Evaluator;
 use evalgate_core::execution::Execution;
+use evalgate_core::knowledge::Passage;
 use evalgate_core::score::Score;
 use evalgate_engine::Grader;
 use serde::Deserialize;
@@ -29,6 +30,9 @@ pub struct EvaluatorTrial {
     #[schema(value_type = Option<HashMap<String, Value>>)]
     vars: Option<Map<String, Value>>,
     answer: String,
+    /// The texts that the answer was to rest on.
+    #[serde(default)]
+    passages: Vec<String>,
 }
 
 pub async fn try_out(app: &App, who: &Actor, trial: EvaluatorTrial) -> Result<Score> {
@@ -50,7 +54,13 @@ pub async fn try_out(app: &App, who: &Actor, trial: EvaluatorTrial) -> Result<Sc
 
     judge.iter().try_for_each(|model| connections.check_task(model, evaluator.task()))?;
     let grader = Grader { evaluators: vec![evaluator], judge, judge_samples: 1, folders: None };
-    let mut execution = Execution { output: Some(trial.answer), redacted: Some(false), ..Execution::default() };
+    let passage = |(text, number): (String, u32)| {
+        let title = format!("Passage {number}");
+        Passage { source: title.clone(), source_title: None, url: None, title, text, score: 0.0 }
+    };
+    let passages = trial.passages.into_iter().zip(1..).map(passage).collect();
+    let mut execution =
+        Execution { output: Some(trial.answer), passages, redacted: Some(false), ..Execution::default() };
     grader.grade(&Arc::new(case), &mut execution, &connections.models, 0, app.config.timeout).await;
     let score = execution.scores.pop().ok_or_else(|| Error::internal("an evaluator gave no score"))?;
     let spent = grader.judge.filter(|_| !score.usage.is_empty()).map(|model| (model.to_string(), score.usage));

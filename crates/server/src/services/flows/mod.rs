@@ -2,6 +2,7 @@
 
 pub mod drafts;
 pub mod editor;
+mod names;
 pub mod release;
 pub mod settings;
 pub mod versions;
@@ -16,12 +17,13 @@ use self::release::ReleaseKind;
 use super::{Deleted, audit, find};
 use crate::access::Actor;
 use crate::app::App;
-use crate::error::ErrorCode;
 use crate::input::{self, FlowSource};
 use crate::paging::{Listing, Paging};
 use crate::permissions::Permission;
+use crate::services::audit::Action;
 use crate::services::catalog::{self, FlowType, Suite, Verb, content};
-use crate::{Error, Result};
+use crate::services::gate::lock;
+use crate::{Error, Result, revision};
 
 /// In a change, what is absent stays as it is.
 #[serde_with::skip_serializing_none]
@@ -47,6 +49,10 @@ pub struct FlowChange {
 pub struct FlowView {
     pub id: String,
     pub name: String,
+    /// What an OpenAI client sends as `model`: the name, or the id where that name reaches another flow.
+    #[serde(default)]
+    #[schema(required)]
+    pub model_name: String,
     #[serde(rename = "type")]
     pub kind: FlowType,
     /// What is Live.
@@ -58,6 +64,9 @@ pub struct FlowView {
     pub is_gated: bool,
     pub apikeyid: Option<String>,
     pub is_public: bool,
+    #[serde(default)]
+    #[schema(required)]
+    pub revision: String,
     pub created_date: String,
     pub updated_date: String,
 }
@@ -77,14 +86,14 @@ pub async fn list(app: &App, who: &Actor, filter: FlowFilter, paging: Paging) ->
     for flow in db.every::<ServedFlow>(&who.workspace).await? {
         let kind = FlowType::of(&flow)?;
         if who.can(kind.permission(Verb::View)) && wanted.is_none_or(|wanted| wanted == kind) {
-            views.push(view(&db, &flow).await?);
+            views.push(view(&db, who, &flow).await?);
         }
     }
     paging.slice(views)
 }
 
 pub async fn read(app: &App, who: &Actor, id: &str) -> Result<FlowView> {
-    view(&app.db(), &catalog::open_flow(&app.db(), who, id, Verb::View).await?).await
+    view(&app.db(), who, &catalog::open_flow(&app.db(), who, id, Verb::View).await?).await
 }
 
 pub async fn create(app: &App, who: &Actor, request: FlowChange) -> Result<FlowView> {
@@ -109,21 +118,21 @@ async fn add(app: &App, tx: &Tx, who: &Actor, name: Option<&str>, kind: FlowType
         publish_instantly: false,
         draft: None,
         suite: Json(json!(Suite::default())),
+        yaml: None,
     };
+    names::claim(tx, who, &flow.id, &flow.name).await?;
     tx.insert(&flow).await?;
     Ok(flow)
 }
 
 pub async fn update(app: &App, who: &Actor, id: &str, request: FlowChange) -> Result<FlowView> {
-    let tx = app.begin().await?;
+    let tx = lock::begin_on_flow(app, &who.workspace, id).await?;
     let flow = catalog::open_flow(&tx, who, id, Verb::Update).await?;
     if request.kind.as_ref().is_some_and(|kind| !kind.eq_ignore_ascii_case(&flow.kind)) {
         return Err(Error::invalid("A flow's type never changes. Create another flow."));
     }
-    // Callers may ask for a flow by its name, which another flow could then take.
-    if Suite::of(&flow)?.locked && request.name.as_ref().is_some_and(|name| name.trim() != flow.name) {
-        who.need_owner("rename a flow whose test set is locked")?;
-    }
+    let current = view(&tx, who, &flow).await?;
+    revision::check(who, &current.revision, &current)?;
     save(app, tx, who, flow, request, ReleaseKind::Update).await
 }
 
@@ -142,12 +151,12 @@ async fn save(
     }
     if access != (flow.is_public, flow.api_key_id.clone()) {
         let details = json!({"flow": flow.name, "isPublic": access.0, "apikeyid": access.1});
-        audit::record(&tx, who, app.now(), "flow.access", &flow.id, details).await?;
+        audit::record(&tx, who, app.now(), Action::FlowAccess, &flow.id, details).await?;
     }
     (flow.is_public, flow.api_key_id) = access;
     let name = input::name(request.name.as_deref().or(Some(&flow.name)), "Flow")?;
     if name != flow.name {
-        rename(app, &tx, who, &mut flow, name).await?;
+        names::rename(app, &tx, who, &mut flow, name).await?;
     }
     flow.updated = app.now();
     tx.update(&flow).await?;
@@ -158,22 +167,9 @@ async fn save(
         let content = content::build(app, &tx, &who.workspace, FlowType::of(&flow)?, &definition).await?;
         release::go_live(app, &tx, who, &mut flow, content, release_kind, None).await?;
     }
-    let view = view(&tx, &flow).await?;
+    let view = view(&tx, who, &flow).await?;
     tx.commit().await?;
     Ok(view)
-}
-
-/// Callers of a name reach the oldest flow that has it, so a flow cannot take the name of a newer one.
-async fn rename(app: &App, tx: &Tx, who: &Actor, flow: &mut ServedFlow, name: String) -> Result<()> {
-    let others = tx.every::<ServedFlow>(&who.workspace).await?;
-    let holder = others.iter().filter(|other| other.name == name).map(|other| (other.created, &other.id)).min();
-    if holder.is_some_and(|holder| holder > (flow.created, &flow.id)) {
-        let message = "Another flow has that name, and would lose the callers who use it. Choose another name.";
-        return Err(Error::conflict(ErrorCode::NameTaken, message));
-    }
-    audit::record(tx, who, app.now(), "flow.renamed", &flow.id, json!({"flow": name, "before": flow.name})).await?;
-    flow.name = name;
-    Ok(())
 }
 
 pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
@@ -182,21 +178,27 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
     if Suite::of(&flow)?.locked {
         who.need_owner("delete a flow whose test set is locked")?;
     }
-    tx.delete(&flow).await?;
-    audit::record(&tx, who, app.now(), "flow.deleted", id, json!({"flow": flow.name})).await?;
+
+    audit::record(&tx, who, app.now(), Action::FlowDeleted, id, json!({"flow": flow.name})).await?;
+    tx.discard_flow(flow).await?;
     tx.commit().await?;
+    app.discarded.notify_one();
     Ok(Deleted::ONE)
 }
 
-async fn view(db: &Db, flow: &ServedFlow) -> Result<FlowView> {
+async fn view(db: &Db, who: &Actor, flow: &ServedFlow) -> Result<FlowView> {
     let live = db.live(flow).await?;
     let knowledge_hash = live.as_ref().and_then(|live| Some(live.content.knowledge.as_ref()?.hash.clone()));
     let (live_sha, flow_data) = live.map(|live| (live.sha, live.content.0.definition)).unzip();
+    let has_its_name =
+        catalog::flow_called(db, &flow.workspace_id, &flow.name).await?.is_some_and(|it| it.id == flow.id);
     Ok(FlowView {
         id: flow.id.clone(),
+        model_name: if has_its_name { &flow.name } else { &flow.id }.clone(),
+        revision: revision::of(&(&flow.name, flow.is_public, &flow.api_key_id, &live_sha)),
         name: flow.name.clone(),
         kind: FlowType::of(flow)?,
-        flow_data,
+        flow_data: flow_data.map(|definition| content::shown(who, flow, definition)).transpose()?,
         live_sha,
         knowledge_hash,
         has_draft: flow.draft.is_some(),

@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use crate::access::Actor;
 use crate::app::App;
 use crate::error::ErrorCode;
+use crate::services::audit::Action;
 use crate::services::catalog::{Suite, content};
 use crate::services::gate::{self, Ruling, lock};
 use crate::services::{audit, schedules};
@@ -61,7 +62,7 @@ pub async fn go_live(
     };
     // The suite may have come to need a judge since it was locked.
     let mut suite = Suite::of(flow)?;
-    lock::pin_judge(tx, flow, &mut suite).await?;
+    lock::pin_judge(app, tx, flow, &mut suite).await?;
     flow.suite = Json(json!(suite));
     let version = Version {
         id: new_id(),
@@ -92,7 +93,7 @@ pub async fn go_live(
         tx,
         who,
         version.created,
-        if is_override { "flow.overridden" } else { "flow.live" },
+        if is_override { Action::FlowOverridden } else { Action::FlowLive },
         &flow.id,
         details,
     )
@@ -110,7 +111,9 @@ pub async fn stage(app: &App, tx: &Tx, who: &Actor, flow: &mut ServedFlow, conte
 }
 
 /// Brings a new snapshot to the flows that use its base: to Live where there is no gate, and else to the draft.
-pub async fn follow_knowledge(app: &App, tx: &Tx, who: &Actor, snapshot: &Pinned) -> Result<()> {
+/// Returns the ids of the earlier snapshots that are still Live.
+pub async fn follow_knowledge(app: &App, tx: &Tx, who: &Actor, snapshot: &Pinned) -> Result<Vec<String>> {
+    let mut still_live = Vec::new();
     let repinned = |content: &Content| {
         let uses_it = content.knowledge.as_ref().is_some_and(|pinned| pinned.base_id == snapshot.base_id);
         uses_it.then(|| content::of(content.definition.clone(), Some(snapshot.clone())))
@@ -118,6 +121,10 @@ pub async fn follow_knowledge(app: &App, tx: &Tx, who: &Actor, snapshot: &Pinned
     for mut flow in tx.every::<ServedFlow>(&who.workspace).await? {
         let live = tx.live(&flow).await?;
         let next_live = live.as_ref().and_then(|live| repinned(&live.content).filter(|next| next.sha != live.sha));
+        if Suite::of(&flow)?.enabled {
+            still_live
+                .extend(live.as_ref().and_then(|live| Some(live.content.knowledge.as_ref()?.snapshot_id.clone())));
+        }
         let mut next_draft = flow.draft.as_ref().and_then(|draft| repinned(&draft.content));
         match next_live {
             Some(next) if !Suite::of(&flow)?.enabled => {
@@ -134,5 +141,5 @@ pub async fn follow_knowledge(app: &App, tx: &Tx, who: &Actor, snapshot: &Pinned
             stage(app, tx, who, &mut flow, next).await?;
         }
     }
-    Ok(())
+    Ok(still_live)
 }

@@ -13,11 +13,12 @@ use super::drafts::{self, DraftStatus};
 use crate::access::Actor;
 use crate::app::App;
 use crate::permissions::Permission;
-use crate::services::catalog::{self, Connections, FlowType, Suite, Survey, Verb, content};
+use crate::services::audit::Action;
+use crate::services::catalog::{self, Connections, FlowType, RunKind, Suite, Survey, Verb, content};
 use crate::services::gate::attempts::GateResult;
-use crate::services::gate::lock;
+use crate::services::gate::{self, lock};
 use crate::services::{audit, find};
-use crate::{Error, Result, input};
+use crate::{Error, Result, input, revision};
 
 #[serde_with::skip_serializing_none]
 #[derive(Default, Serialize, Deserialize, ToSchema)]
@@ -47,13 +48,29 @@ pub struct SuiteChange {
     pub repeats: Option<u32>,
     pub case_threshold: Option<f64>,
     pub locked: Option<bool>,
-    /// The server ignores this and `result`, so that what was read can be sent back.
+    /// The server ignores this and the fields after it, so that what was read can be sent back.
     #[serde(rename = "block")]
     #[schema(value_type = Option<String>)]
     pub _block: Option<Value>,
     #[serde(rename = "result")]
     #[schema(value_type = Option<GateResult>)]
     pub _result: Option<Value>,
+    #[serde(rename = "resultKind")]
+    #[schema(value_type = Option<RunKind>)]
+    pub _result_kind: Option<Value>,
+    #[serde(rename = "revision")]
+    #[schema(value_type = Option<String>)]
+    pub _revision: Option<Value>,
+}
+
+/// What stood in the way of a stale change.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Settings<'a> {
+    #[serde(flatten)]
+    suite: &'a Suite,
+    publish_instantly: bool,
+    revision: &'a str,
 }
 
 impl SuiteChange {
@@ -79,9 +96,12 @@ impl SuiteChange {
 }
 
 pub async fn update(app: &App, who: &Actor, id: &str, request: SettingsChange) -> Result<DraftStatus> {
+    survey_dataset(app, who, id, request.publish_gate.as_ref()).await?;
     let tx = app.begin().await?;
     let mut flow = catalog::open_flow(&tx, who, id, Verb::Update).await?;
     let before = Suite::of(&flow)?;
+    let revision = &gate::settings_revision(&flow)?;
+    revision::check(who, revision, &Settings { suite: &before, publish_instantly: flow.publish_instantly, revision })?;
     let was_instant = flow.publish_instantly;
     let mut after = request.publish_gate.unwrap_or_default().onto(before.clone())?;
     flow.publish_instantly = request.publish_instantly.unwrap_or(was_instant);
@@ -92,27 +112,39 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: SettingsChange) -
         if before.locked || after.locked {
             who.need_owner("lock a test set, or change one that is locked")?;
         }
-        lock::pin_judge(&tx, &flow, &mut after).await?;
+        lock::pin_judge(app, &tx, &flow, &mut after).await?;
         check_new_parts(app, &tx, who, &before, &after).await?;
         if after.enabled && after != (Suite { locked: after.locked, ..before.clone() }) {
             check_gate(app, &tx, who, &flow, &after).await?;
         }
         let action = match (before.enabled, after.enabled) {
-            (false, true) => "gate.on",
-            (true, false) => "gate.off",
-            (true, true) if after.is_lower_than(&before) => "gate.lowered",
-            _ => "gate.changed",
+            (false, true) => Action::GateOn,
+            (true, false) => Action::GateOff,
+            (true, true) if after.is_lower_than(&before) => Action::GateLowered,
+            _ => Action::GateChanged,
         };
         audit::record(&tx, who, app.now(), action, id, json!({"flow": flow.name, "before": before, "after": after}))
             .await?;
     }
     if flow.publish_instantly != was_instant {
         let details = json!({"flow": flow.name, "publishInstantly": flow.publish_instantly});
-        audit::record(&tx, who, app.now(), "flow.publishInstantly", id, details).await?;
+        audit::record(&tx, who, app.now(), Action::FlowPublishInstantly, id, details).await?;
     }
     flow.suite = Json(json!(after));
     tx.update(&flow).await?;
     drafts::conclude(app, tx, who, &flow).await
+}
+
+/// Reads the rows that the gate is to have before the transaction begins, where the change may need them.
+async fn survey_dataset(app: &App, who: &Actor, id: &str, change: Option<&SuiteChange>) -> Result<()> {
+    let db = app.db();
+    let suite = Suite::of(&catalog::open_flow(&db, who, id, Verb::Update).await?)?;
+    let is_guarded = |it: &&SuiteChange| it.enabled.unwrap_or(suite.enabled) || it.locked.unwrap_or(suite.locked);
+    let dataset_id = change.filter(is_guarded).and_then(|it| it.dataset_id.clone().unwrap_or(suite.dataset_id.clone()));
+    if let Some(dataset) = db.find(&who.workspace, &dataset_id.unwrap_or_default()).await? {
+        Survey::of(app, &db, dataset).await?;
+    }
+    Ok(())
 }
 
 /// Only what is new is looked up, so that a gate can be turned off whatever has been deleted, and by whoever may.
@@ -152,7 +184,7 @@ async fn check_gate(app: &App, db: &Db, who: &Actor, flow: &ServedFlow, suite: &
         suite.dataset_id.as_ref().ok_or_else(|| Error::invalid("Choose a dataset for the passing test set."))?;
     let dataset = find(db, who, "Dataset", dataset_id).await?;
     let picked = catalog::pick_evaluators(db, &who.workspace, &suite.evaluator_ids).await?;
-    let survey = Survey::of(db, dataset).await?;
+    let survey = Survey::of(app, db, dataset).await?;
     survey.refuse_empty()?;
     if picked.is_empty() && survey.found.own_evaluators == 0 {
         return Err(Error::invalid("Choose at least one evaluator for the passing test set."));

@@ -13,13 +13,18 @@ use super::release::{self, ReleaseKind};
 use crate::access::Actor;
 use crate::app::App;
 use crate::error::ErrorCode;
-use crate::paging::Paging;
+use crate::paging::{self, Paging, Streamed};
 use crate::services::catalog::{self, DRAFT, FlowType, LIVE, RunKind, Verb, content};
+use crate::services::gate::lock;
 use crate::{Error, Result, input};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct VersionView {
+    /// Its place in the history, from 1. A rollback has an earlier sha under a new number.
+    #[serde(default)]
+    #[schema(required)]
+    pub number: i64,
     pub sha: String,
     pub date: String,
     pub author: String,
@@ -35,10 +40,10 @@ pub struct VersionView {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct VersionHistory {
-    /// The newest first.
-    pub versions: Vec<VersionView>,
     pub total: u64,
     pub live_sha: Option<String>,
+    /// The newest first.
+    pub versions: Vec<VersionView>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -55,6 +60,8 @@ pub struct WholeVersion {
 pub struct Against {
     /// A sha, `live` or `draft`. By default the version before or, for the draft, Live.
     against: Option<String>,
+    /// This says which time that the sha went Live is meant. The default is the latest.
+    number: Option<i64>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -74,8 +81,6 @@ pub struct Rollback {
 pub struct Restore {
     #[serde(default, deserialize_with = "input::present")]
     expected_draft_hash: Option<Option<String>>,
-    /// The version is not restored unless the flow still has this revision.
-    revision: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -92,15 +97,18 @@ pub struct Promote {
     replace_draft: bool,
 }
 
-pub async fn list(app: &App, who: &Actor, id: &str, paging: Paging) -> Result<VersionHistory> {
+pub async fn list(app: &App, who: &Actor, id: &str, paging: Paging) -> Result<Streamed<VersionHistory>> {
     let db = app.db();
-    let mut versions = Vec::new();
     let flow = catalog::open_flow(&db, who, id, Verb::View).await?;
-    let (found, total) = db.versions(&flow, paging.page()?).await?;
-    for version in found {
-        versions.push(view(&db, version).await?);
-    }
-    Ok(VersionHistory { versions, total, live_sha: db.live(&flow).await?.map(|live| live.sha) })
+    let versions = db.scroll_versions(&flow);
+    let live_sha = db.live(&flow).await?.map(|live| live.sha);
+    let history = VersionHistory { total: versions.count().await?, live_sha, versions: Vec::new() };
+    let app = app.clone();
+    let view = move |version| {
+        let db = app.db();
+        async move { view(&db, version).await }
+    };
+    Streamed::new(history, paging::views(versions, paging.page()?, view)).await
 }
 
 pub async fn read(app: &App, who: &Actor, id: &str, sha: &str) -> Result<WholeVersion> {
@@ -111,7 +119,11 @@ pub async fn read(app: &App, who: &Actor, id: &str, sha: &str) -> Result<WholeVe
     version.overridden = db.versions_with_sha(&flow, &version.sha).await?.into_iter().find_map(|it| it.overridden);
     let Content { definition, knowledge, .. } = version.content.0.clone();
     let knowledge_snapshot_id = knowledge.map(|pinned| pinned.snapshot_id);
-    Ok(WholeVersion { version: view(&db, version).await?, flow_data: definition, knowledge_snapshot_id })
+    Ok(WholeVersion {
+        version: view(&db, version).await?,
+        flow_data: content::shown(who, &flow, definition)?,
+        knowledge_snapshot_id,
+    })
 }
 
 pub async fn diff(app: &App, who: &Actor, id: &str, sha: &str, query: Against) -> Result<Diff> {
@@ -121,22 +133,26 @@ pub async fn diff(app: &App, who: &Actor, id: &str, sha: &str, query: Against) -
     let before = match query.against {
         Some(against) => Some(catalog::content_at(&db, &flow, &against).await?),
         None if sha == DRAFT => db.live(&flow).await?.map(|live| live.content.0),
-        None => db
-            .version_before(&flow, &catalog::version_entry(&db, &flow, sha).await?)
-            .await?
-            .map(|version| version.content.0),
+        None => {
+            let version = match query.number {
+                Some(number) => db.version_numbered(&flow, number).await?.filter(|it| it.sha == after.sha),
+                None => Some(catalog::version_entry(&db, &flow, sha).await?),
+            };
+            db.version_before(&flow, &version.ok_or_else(|| Error::not_found("Version"))?).await?.map(|it| it.content.0)
+        }
     };
     let with_snapshot = |content: &Content| {
-        let mut fields = content.definition.clone();
+        let mut fields = content::shown(who, &flow, content.definition.clone())?;
         fields["knowledgeSnapshot"] = json!(content.knowledge.as_ref().map(|pinned| &pinned.hash));
-        fields
+        Result::Ok(fields)
     };
-    let changes = diff::between(&before.as_ref().map(with_snapshot).unwrap_or_default(), &with_snapshot(&after));
+    let changes =
+        diff::between(&before.as_ref().map(with_snapshot).transpose()?.unwrap_or_default(), &with_snapshot(&after)?);
     Ok(Diff { sha: after.sha, against: before.map(|before| before.sha), changes })
 }
 
 pub async fn rollback(app: &App, who: &Actor, id: &str, request: Rollback) -> Result<Released> {
-    let tx = app.begin().await?;
+    let tx = lock::begin_on_flow(app, &who.workspace, id).await?;
     let mut flow = catalog::open_flow(&tx, who, id, Verb::Update).await?;
     let earlier = catalog::version_entry(&tx, &flow, &request.sha).await?;
     let mut version = catalog::version_entry(&tx, &flow, LIVE).await?;
@@ -147,10 +163,10 @@ pub async fn rollback(app: &App, who: &Actor, id: &str, request: Rollback) -> Re
 }
 
 pub async fn restore(app: &App, who: &Actor, id: &str, sha: &str, request: Restore) -> Result<DraftStatus> {
-    let tx = app.begin().await?;
+    let tx = lock::begin_on_flow(app, &who.workspace, id).await?;
     let mut flow = catalog::open_flow(&tx, who, id, Verb::Update).await?;
     request.expected_draft_hash.map_or(Ok(()), |expected| drafts::refuse_changed(&flow, input::filled(expected)))?;
-    drafts::refuse_other_revision(app, &tx, &flow, request.revision).await?;
+    drafts::refuse_stale(app, &tx, who, &flow).await?;
     let content = catalog::version_entry(&tx, &flow, sha).await?.content.0;
     flow.draft = None;
     drafts::put(app, &tx, who, &mut flow, content, ReleaseKind::Restore).await?;
@@ -159,10 +175,14 @@ pub async fn restore(app: &App, who: &Actor, id: &str, sha: &str, request: Resto
 
 /// In another workspace, connections and knowledge are matched by name. In its own, it keeps its snapshot.
 pub async fn promote(app: &App, who: &Actor, id: &str, sha: &str, request: Promote) -> Result<FlowView> {
-    let tx = app.begin().await?;
+    let workspace = request.workspace_id.as_ref().unwrap_or(&who.workspace);
+    let tx = lock::begin_on_flow(app, workspace, request.target_flow_id.as_deref().unwrap_or_default()).await?;
     let source = catalog::open_flow(&tx, who, id, Verb::View).await?;
     let version = catalog::version_entry(&tx, &source, sha).await?.content.0;
-    let there = who.moved_to(&tx, request.workspace_id.as_ref().unwrap_or(&who.workspace)).await?;
+    if content::shown(who, &source, version.definition.clone())? != version.definition {
+        return Err(Error::forbidden("This version has a credential in a header, so only its editors can copy it."));
+    }
+    let there = who.moved_to(&tx, workspace).await?;
     let mut target = match &request.target_flow_id {
         Some(target) => catalog::open_flow(&tx, &there, target, Verb::Update).await?,
         None => super::add(app, &tx, &there, Some(&source.name), FlowType::of(&source)?).await?,
@@ -181,18 +201,19 @@ pub async fn promote(app: &App, who: &Actor, id: &str, sha: &str, request: Promo
     } else if tx.live(&target).await?.is_none_or(|live| live.sha != content.sha) {
         release::go_live(app, &tx, &there, &mut target, content, ReleaseKind::Promote, None).await?;
     }
-    let view = super::view(&tx, &target).await?;
+    let view = super::view(&tx, &there, &target).await?;
     tx.commit().await?;
     Ok(view)
 }
 
 pub(super) async fn view(db: &Db, version: Version) -> Result<VersionView> {
-    let Version { sha, created, author, kind, run_id, overridden, workspace_id, flow_id, .. } = version;
+    let Version { number, sha, created, author, kind, run_id, overridden, workspace_id, flow_id, .. } = version;
     let run_kind = match &run_id {
         Some(run_id) => RunKind::of(db, &workspace_id, run_id).await?,
         None => None,
     };
     Ok(VersionView {
+        number,
         sha,
         date: created.to_string(),
         author,

@@ -1,6 +1,6 @@
 //! Attempts on a gate. Each is recorded as its run starts, and gets its result as the run is concluded.
 
-use evalgate_core::gate::{Gate, ObjectionCode, Verdict};
+use evalgate_core::gate::{Count, Gate, ObjectionCode, Verdict};
 use evalgate_core::rate::Rate;
 use evalgate_core::report::{Status, VariantSummary};
 use evalgate_core::stored;
@@ -14,7 +14,7 @@ use super::subject::Subject;
 use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
-use crate::paging::{Listing, Paging};
+use crate::paging::{Paging, StreamedListing};
 use crate::permissions::Permission;
 use crate::services::catalog::{self, RunKind, Suite, Verb};
 use crate::services::planning::{self, Recipe};
@@ -44,6 +44,9 @@ pub struct GateOutcome {
     #[serde(default, skip_serializing_if = "evalgate_core::text::is_false")]
     pub is_undecided: bool,
     pub threshold: f64,
+    /// What `passRate`, `passed`, `failed` and `errored` count. Release 0.1.0 did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub count: Option<Count>,
     pub pass_rate: f64,
     pub passed: u64,
     pub failed: u64,
@@ -88,6 +91,7 @@ struct Terms {
 pub struct AttemptView {
     run_id: String,
     run_path: Option<String>,
+    run_kind: Option<RunKind>,
     draft_hash: String,
     is_current_draft: bool,
     state: AttemptState,
@@ -109,6 +113,7 @@ impl GateOutcome {
             has_passed: variant.verdict == Verdict::Passed,
             is_undecided: variant.verdict == Verdict::Undecided,
             threshold: gate.threshold,
+            count: Some(gate.count),
             pass_rate: Rate::of_finished(counts).against(gate.threshold).rounded(1),
             passed: counts.passed,
             failed: counts.failed,
@@ -117,6 +122,7 @@ impl GateOutcome {
             objections: (variant.objections.iter())
                 .filter(|objection| objection.code != ObjectionCode::Threshold)
                 .map(|objection| objection.message.clone())
+                .chain(unscored_objection(variant))
                 .collect(),
         })
     }
@@ -132,6 +138,12 @@ impl GateOutcome {
         }
         self
     }
+}
+
+fn unscored_objection(variant: &VariantSummary) -> Option<String> {
+    let cases = evalgate_core::text::count(variant.unscored, "case");
+    (variant.unscored > 0 && variant.verdict != Verdict::Passed)
+        .then(|| format!("No evaluator scores {cases}. Give each case an evaluator, or add one to the test set."))
 }
 
 impl GateResult {
@@ -236,30 +248,32 @@ pub(super) async fn state(db: &Db, attempt: &Attempt) -> Result<State> {
 }
 
 /// The newest first, so that trying until it passes can be seen.
-pub async fn list(app: &App, who: &Actor, id: &str, paging: Paging) -> Result<Listing<AttemptView>> {
-    let db = app.db();
-    let mut views = Vec::new();
-    let flow = catalog::open_flow(&db, who, id, Verb::View).await?;
-    for attempt in db.attempts(&flow).await? {
-        let (state, result) = match state(&db, &attempt).await? {
-            State::Running => (AttemptState::Running, None),
-            State::Stopped => (AttemptState::Stopped, None),
-            State::Unsaved => (AttemptState::Unsaved, None),
-            State::Decided(result) => (result.outcome.state(), Some(result.shown_to(who))),
-        };
-        let draft_hash = Subject::stored(&attempt)?.sha;
-        views.push(AttemptView {
-            run_path: RunKind::of(&db, &who.workspace, &attempt.run_id)
-                .await?
-                .map(|kind| kind.path(id, &attempt.run_id)),
-            run_id: attempt.run_id,
-            is_current_draft: flow.draft.as_ref().is_some_and(|draft| draft.content.sha == draft_hash),
-            draft_hash,
-            state,
-            result,
-            author: attempt.author,
-            created_date: attempt.created.to_string(),
-        });
-    }
-    paging.slice(views)
+pub async fn list(app: &App, who: &Actor, id: &str, paging: Paging) -> Result<StreamedListing<AttemptView>> {
+    let flow = catalog::open_flow(&app.db(), who, id, Verb::View).await?;
+    let attempts = app.db().scroll_attempts(&flow);
+    let draft_hash = flow.draft.map(|draft| draft.0.content.sha);
+    let (app, who) = (app.clone(), who.clone());
+    paging.stream(attempts, move |attempt| view(app.db(), who.clone(), draft_hash.clone(), attempt)).await
+}
+
+async fn view(db: Db, who: Actor, current_draft: Option<String>, attempt: Attempt) -> Result<AttemptView> {
+    let (state, result) = match state(&db, &attempt).await? {
+        State::Running => (AttemptState::Running, None),
+        State::Stopped => (AttemptState::Stopped, None),
+        State::Unsaved => (AttemptState::Unsaved, None),
+        State::Decided(result) => (result.outcome.state(), Some(result.shown_to(&who))),
+    };
+    let draft_hash = Subject::stored(&attempt)?.sha;
+    let run_kind = RunKind::of(&db, &who.workspace, &attempt.run_id).await?;
+    Ok(AttemptView {
+        run_path: run_kind.map(|kind| kind.path(&attempt.flow_id, &attempt.run_id)),
+        run_kind,
+        run_id: attempt.run_id,
+        is_current_draft: current_draft.as_ref() == Some(&draft_hash),
+        draft_hash,
+        state,
+        result,
+        author: attempt.author,
+        created_date: attempt.created.to_string(),
+    })
 }

@@ -7,7 +7,9 @@ use super::needs::Needs;
 use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
+use crate::error::ErrorCode;
 use crate::services::audit;
+use crate::services::audit::Action;
 use crate::services::catalog::{self, Suite};
 
 #[derive(Clone, Copy)]
@@ -23,14 +25,42 @@ pub enum Part<'a> {
     Prices,
 }
 
+/// Surveys the test sets of the workspace's gates, so that the transaction that follows need not read their rows.
+pub async fn survey_gates(app: &App, workspace: &str) -> Result<()> {
+    for flow in app.db().every::<ServedFlow>(workspace).await? {
+        survey_gate(app, &flow).await?;
+    }
+    Ok(())
+}
+
+/// Begins a transaction in which the gate of this flow may have to rule.
+pub async fn begin_on_flow(app: &App, workspace: &str, flow_id: &str) -> Result<Tx> {
+    if let Some(flow) = app.db().find(workspace, flow_id).await? {
+        survey_gate(app, &flow).await?;
+    }
+    app.begin().await
+}
+
+async fn survey_gate(app: &App, flow: &ServedFlow) -> Result<()> {
+    let suite = Suite::of(flow)?;
+    if !suite.is_guarded() {
+        return Ok(());
+    }
+    match Needs::next(app, &app.db(), flow, &suite).await {
+        // The transaction sees the new rows, and surveys them itself.
+        Err(error) if error.code == ErrorCode::DatasetChanged => Ok(()),
+        surveyed => surveyed.map(drop),
+    }
+}
+
 /// Audits such a change for each gate that it touches, and leaves it to the owner where the gate is locked.
 pub async fn protect(app: &App, tx: &Tx, who: &Actor, part: Part<'_>) -> Result<()> {
     for flow in tx.every::<ServedFlow>(&who.workspace).await? {
         let suite = Suite::of(&flow)?;
-        if !suite.locked && !suite.enabled {
+        if !suite.is_guarded() {
             continue;
         }
-        let needs = || Needs::next(tx, &flow, &suite);
+        let needs = || Needs::next(app, tx, &flow, &suite);
         let (is_touched, what) = match part {
             Part::Rows(id) => (suite.dataset_id.as_deref() == Some(id), "rows"),
             Part::Evaluator(id) => (suite.evaluator_ids.iter().any(|own| own == id), "evaluators"),
@@ -46,7 +76,7 @@ pub async fn protect(app: &App, tx: &Tx, who: &Actor, part: Part<'_>) -> Result<
                 tx,
                 who,
                 app.now(),
-                "gate.testSetChanged",
+                Action::GateTestSetChanged,
                 &flow.id,
                 json!({"flow": flow.name, "part": what}),
             )
@@ -57,9 +87,9 @@ pub async fn protect(app: &App, tx: &Tx, who: &Actor, part: Part<'_>) -> Result<
 }
 
 /// Writes a judge that is only Live's model into a locked suite, or whoever may change Live could swap it.
-pub async fn pin_judge(db: &Db, flow: &ServedFlow, suite: &mut Suite) -> Result<()> {
+pub async fn pin_judge(app: &App, db: &Db, flow: &ServedFlow, suite: &mut Suite) -> Result<()> {
     if suite.locked && suite.judge_model.is_none() && catalog::default_judge(db, &flow.workspace_id).await?.is_none() {
-        suite.judge_model = Needs::next(db, flow, suite).await?.spec.judge;
+        suite.judge_model = Needs::next(app, db, flow, suite).await?.spec.judge;
     }
     Ok(())
 }

@@ -13,10 +13,10 @@ use utoipa::ToSchema;
 pub use self::attempts::GateOutcome;
 use self::attempts::{GateResult, State};
 use self::subject::Subject;
-use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
-use crate::services::catalog::{Suite, content};
+use crate::services::catalog::{RunKind, Suite, content};
+use crate::{Result, revision};
 
 pub const NOT_SAVED: &str = "The test set result could not be saved.";
 const NO_RESULT: &str = "There is no result for this draft yet.";
@@ -28,6 +28,7 @@ pub enum Ruling {
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct GateView {
     #[serde(flatten)]
     pub suite: Suite,
@@ -35,6 +36,16 @@ pub struct GateView {
     pub block: Option<String>,
     /// This is the result of the latest attempt, once it has one.
     pub result: Option<GateResult>,
+    /// This says where the run of `result` is read. It is null if that run has been deleted.
+    pub result_kind: Option<RunKind>,
+    /// The revision covers these settings and Publish instantly.
+    #[serde(default)]
+    #[schema(required)]
+    pub revision: String,
+}
+
+pub fn settings_revision(flow: &ServedFlow) -> Result<String> {
+    Ok(revision::of(&(Suite::of(flow)?, flow.publish_instantly)))
 }
 
 /// The latest attempt decides, and only for exactly what it tested.
@@ -63,7 +74,8 @@ pub async fn rule(app: &App, db: &Db, who: &Actor, flow: &ServedFlow, content: &
     let last = if result.outcome.stopped_early {
         "The last check failed, and was stopped early.".to_owned()
     } else {
-        format!("The last result was {}% and {}.", result.outcome.pass_rate, result.outcome.state().into_str())
+        let verdict = if result.outcome.is_undecided { "undecided" } else { result.outcome.state().into_str() };
+        format!("The last result was {}% and {verdict}.", result.outcome.pass_rate)
     };
     match change {
         _ if !is_for_another && !result.outcome.has_passed => {
@@ -86,8 +98,14 @@ pub async fn view(app: &App, db: &Db, who: &Actor, flow: &ServedFlow, live: Opti
         Some(content) => rule(app, db, who, flow, content).await?,
         None => Ruling::Off,
     };
+    let result_kind = match &result {
+        Some(result) => RunKind::of(db, &flow.workspace_id, &result.check_id).await?,
+        None => None,
+    };
     Ok(GateView {
         suite: Suite::of(flow)?,
+        revision: settings_revision(flow)?,
+        result_kind,
         block: if let Ruling::Blocked(why) = ruling { Some(why) } else { None },
         result,
     })

@@ -5,6 +5,7 @@ use evalgate_store::{Content, Dataset, Db, ServedFlow};
 
 use super::subject::Subject;
 use crate::Result;
+use crate::app::App;
 use crate::services::catalog::{self, Picked, Suite, Survey};
 use crate::services::planning;
 
@@ -18,6 +19,7 @@ pub(super) struct Needs {
 impl Needs {
     /// `known` spares reading the rows again, if they are as they were.
     pub async fn of(
+        app: &App,
         db: &Db,
         flow: &ServedFlow,
         suite: &Suite,
@@ -27,7 +29,7 @@ impl Needs {
         let dataset = db.find::<Dataset>(&flow.workspace_id, suite.dataset_id.as_deref().unwrap_or_default()).await?;
         let survey = match (dataset, known) {
             (Some(dataset), Some(known)) if known.describes(&dataset) => Some(known.clone()),
-            (Some(dataset), _) => Some(Survey::of(db, dataset).await?),
+            (Some(dataset), _) => Some(Survey::of(app, db, dataset).await?),
             (None, _) => None,
         };
         let picked = catalog::remaining_evaluators(db, &flow.workspace_id, &suite.evaluator_ids).await?;
@@ -36,10 +38,10 @@ impl Needs {
     }
 
     /// For whatever would be checked next.
-    pub async fn next(db: &Db, flow: &ServedFlow, suite: &Suite) -> Result<Self> {
+    pub async fn next(app: &App, db: &Db, flow: &ServedFlow, suite: &Suite) -> Result<Self> {
         let tested = catalog::next_content(db, flow).await?;
         let known = last_survey(db, flow).await?;
-        Self::of(db, flow, suite, tested.as_ref(), known.as_ref()).await
+        Self::of(app, db, flow, suite, tested.as_ref(), known.as_ref()).await
     }
 
     pub fn measure_cost(&self) -> bool {

@@ -33,7 +33,7 @@ impl Subject {
     /// What a run of `content` under the flow's suite would test at this moment.
     pub async fn now(app: &App, db: &Db, flow: &ServedFlow, content: &Content, known: Option<&Survey>) -> Result<Self> {
         let suite = Suite::of(flow)?;
-        let Needs { survey, picked, spec } = Needs::of(db, flow, &suite, Some(content), known).await?;
+        let Needs { survey, picked, spec } = Needs::of(app, db, flow, &suite, Some(content), known).await?;
         let live = db.live(flow).await?.filter(|_| suite.no_regression.is_some());
         let release = Release {
             sha: &content.sha,

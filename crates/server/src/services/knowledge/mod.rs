@@ -3,7 +3,8 @@
 pub mod pipelines;
 pub mod sources;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::future::ready;
 
 use evalgate_core::knowledge::{Passage, Source, Splitting, snapshot_hash};
 use evalgate_core::text;
@@ -14,16 +15,19 @@ use utoipa::{IntoParams, ToSchema};
 
 use self::sources::NewSource;
 use super::flows::release;
+use super::gate::lock;
 use super::{Deleted, audit, find};
 use crate::access::Actor;
 use crate::app::App;
 use crate::error::ErrorCode;
-use crate::paging::{Listing, Paging};
+use crate::paging::{Listing, Paging, StreamedListing};
 use crate::permissions::Permission;
+use crate::services::audit::Action;
 use crate::services::catalog;
-use crate::{Error, Result, input};
+use crate::{Error, Result, input, revision};
 
 const BASE: &str = "Knowledge base";
+const AUDITED_NAMES: usize = 100;
 
 #[serde_with::skip_serializing_none]
 #[derive(Default, Serialize, Deserialize, ToSchema)]
@@ -38,6 +42,8 @@ pub struct BaseChange {
     pub add: Vec<NewSource>,
     #[serde(default)]
     pub remove: Vec<String>,
+    /// The change starts from the snapshot with this id, in place of the current one.
+    pub restore: Option<String>,
 }
 
 struct Edit {
@@ -46,13 +52,20 @@ struct Edit {
     add: Vec<Source>,
     remove: Vec<String>,
     splitting: Option<Splitting>,
+    restore: Option<String>,
 }
 
 impl BaseChange {
     async fn edit(self) -> Result<Edit> {
         let replaces = self.sources.is_some();
         let sent = self.sources.into_iter().flatten().chain(self.add).collect();
-        Ok(Edit { replaces, add: sources::read_all(sent).await?, remove: self.remove, splitting: None })
+        Ok(Edit {
+            replaces,
+            add: sources::read_all(sent).await?,
+            remove: self.remove,
+            splitting: None,
+            restore: self.restore,
+        })
     }
 }
 
@@ -71,6 +84,13 @@ pub struct BaseView {
     pub id: String,
     pub name: String,
     pub snapshot: SnapshotView,
+    /// Each source's name has the revision of its text.
+    #[serde(default)]
+    #[schema(required)]
+    pub source_revisions: BTreeMap<String, String>,
+    #[serde(default)]
+    #[schema(required)]
+    pub revision: String,
     pub created_date: String,
     pub updated_date: String,
 }
@@ -91,8 +111,11 @@ impl From<Snapshot> for SnapshotView {
 }
 
 #[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase")]
 pub struct SourceName {
     name: String,
+    /// The default is the current snapshot.
+    snapshot_id: Option<String>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -126,12 +149,25 @@ pub async fn read(app: &App, who: &Actor, id: &str) -> Result<BaseView> {
     view(&app.db(), viewable(app, who, id).await?).await
 }
 
-pub async fn snapshots(app: &App, who: &Actor, id: &str, paging: Paging) -> Result<Listing<SnapshotView>> {
-    paging.slice(app.db().snapshots(&viewable(app, who, id).await?).await?.into_iter().map(Into::into).collect())
+pub async fn snapshots(app: &App, who: &Actor, id: &str, paging: Paging) -> Result<StreamedListing<SnapshotView>> {
+    paging
+        .stream(app.db().scroll_snapshots(&viewable(app, who, id).await?), |snapshot| ready(Ok(snapshot.into())))
+        .await
 }
 
-pub async fn source(app: &App, who: &Actor, id: &str, SourceName { name }: SourceName) -> Result<SourceView> {
-    let snapshot = catalog::current_snapshot(&app.db(), &viewable(app, who, id).await?).await?;
+async fn snapshot_of(db: &Db, base: &KnowledgeBase, id: &str) -> Result<Snapshot> {
+    let found = db.find::<Snapshot>(&base.workspace_id, id).await?;
+    found.filter(|snapshot| snapshot.base_id == base.id).ok_or_else(|| Error::not_found("Snapshot"))
+}
+
+pub async fn source(
+    app: &App,
+    who: &Actor,
+    id: &str,
+    SourceName { name, snapshot_id }: SourceName,
+) -> Result<SourceView> {
+    let base = viewable(app, who, id).await?;
+    let snapshot = snapshot_of(&app.db(), &base, snapshot_id.as_ref().unwrap_or(&base.snapshot_id)).await?;
     let text_id = snapshot.sources.get(&name).ok_or_else(|| Error::not_found("Source"))?;
     let source = Source { text: find::<SourceText>(&app.db(), who, "Source", text_id).await?.text, name };
     let content = source.content();
@@ -170,8 +206,11 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: BaseChange) -> Re
     who.need(Permission::KnowledgeUpdate)?;
     let name = request.name.clone();
     let edit = request.edit().await?;
+    lock::survey_gates(app, &who.workspace).await?;
     let tx = app.begin().await?;
     let base: KnowledgeBase = find(&tx, who, BASE, id).await?;
+    let current = view(&tx, base.clone()).await?;
+    revision::check(who, &current.revision, &current)?;
     if name.is_some_and(|name| name != base.name) {
         return Err(Error::invalid("A knowledge base cannot be renamed, as flows name it. Add another."));
     }
@@ -188,7 +227,11 @@ async fn conclude(app: &App, tx: Tx, who: &Actor, mut base: KnowledgeBase, edit:
 async fn save(app: &App, tx: &Tx, who: &Actor, base: &mut KnowledgeBase, edit: Edit) -> Result<()> {
     let before = tx.find::<Snapshot>(&who.workspace, &base.snapshot_id).await?;
     let now = app.now();
-    let mut sources = before.as_ref().filter(|_| !edit.replaces).map(|kept| kept.sources.0.clone()).unwrap_or_default();
+    let start = match &edit.restore {
+        Some(id) => Some(snapshot_of(tx, base, id).await?),
+        None => before.clone(),
+    };
+    let mut sources = start.as_ref().filter(|_| !edit.replaces).map(|kept| kept.sources.0.clone()).unwrap_or_default();
     for name in &edit.remove {
         sources.remove(name).ok_or_else(|| Error::not_found(&format!("Source `{}`", text::one_line(name, 60))))?;
     }
@@ -199,9 +242,9 @@ async fn save(app: &App, tx: &Tx, who: &Actor, base: &mut KnowledgeBase, edit: E
         }
     }
     sources.extend(added);
-    let splitting = edit.splitting.or(before.as_ref().map(|before| *before.splitting)).unwrap_or_default();
+    let splitting = edit.splitting.or(start.map(|start| *start.splitting)).unwrap_or_default();
     let hash = snapshot_hash(sources.iter().map(|(name, id)| (name, SourceText::hash_in(id).to_owned())), splitting);
-    if before.is_some_and(|before| before.hash == hash) {
+    if before.as_ref().is_some_and(|before| before.hash == hash) {
         return Ok(());
     }
     let workspace_id = who.workspace.clone();
@@ -213,9 +256,35 @@ async fn save(app: &App, tx: &Tx, who: &Actor, base: &mut KnowledgeBase, edit: E
     base.updated = now;
     tx.insert(&snapshot).await?;
     tx.update(base).await?;
-    audit::record(tx, who, now, "knowledge.changed", &base.id, json!({"name": base.name, "snapshotId": snapshot.id}))
-        .await?;
-    release::follow_knowledge(app, tx, who, &catalog::pinned(snapshot)).await
+    let details =
+        json!({"name": base.name, "snapshotId": snapshot.id, "sources": changed_names(before.as_ref(), &snapshot)});
+    audit::record(tx, who, now, Action::KnowledgeChanged, &base.id, details).await?;
+    let still_live = release::follow_knowledge(app, tx, who, &catalog::pinned(snapshot)).await?;
+    if let Some(before) = before.filter(|before| !still_live.contains(&before.id)) {
+        app.indexes.forget(&before.id);
+    }
+    Ok(())
+}
+
+/// The first of the sources that were added, edited or removed.
+fn changed_names(before: Option<&Snapshot>, after: &Snapshot) -> Vec<String> {
+    let earlier = |name: &String| before.and_then(|before| before.sources.get(name));
+    let names: BTreeSet<&String> = before.into_iter().chain([after]).flat_map(|it| it.sources.keys()).collect();
+    names.into_iter().filter(|name| earlier(name) != after.sources.get(*name)).take(AUDITED_NAMES).cloned().collect()
+}
+
+/// The names of the flows whose Live version or draft searches this base.
+pub async fn users(db: &Db, base: &KnowledgeBase) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for flow in db.every::<ServedFlow>(&base.workspace_id).await? {
+        let live = db.live(&flow).await?.map(|live| live.content.0);
+        let draft = flow.draft.map(|draft| draft.0.content);
+        if live.into_iter().chain(draft).filter_map(|content| content.knowledge).any(|pinned| pinned.base_id == base.id)
+        {
+            names.push(flow.name);
+        }
+    }
+    Ok(names)
 }
 
 /// Its snapshots stay, as earlier versions and runs name them.
@@ -223,15 +292,11 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
     who.need(Permission::KnowledgeDelete)?;
     let tx = app.begin().await?;
     let base: KnowledgeBase = find(&tx, who, BASE, id).await?;
-    for flow in tx.every::<ServedFlow>(&who.workspace).await? {
-        let live = tx.live(&flow).await?.map(|live| live.content.0);
-        let draft = flow.draft.map(|draft| draft.0.content);
-        if live.into_iter().chain(draft).filter_map(|content| content.knowledge).any(|pinned| pinned.base_id == id) {
-            return Err(Error::conflict(ErrorCode::InUse, format!("The flow {} uses this knowledge base.", flow.name)));
-        }
+    if let Some(flow) = users(&tx, &base).await?.first() {
+        return Err(Error::conflict(ErrorCode::InUse, format!("The flow {flow} uses this knowledge base.")));
     }
     tx.delete(&base).await?;
-    audit::record(&tx, who, app.now(), "knowledge.deleted", id, json!({"name": base.name})).await?;
+    audit::record(&tx, who, app.now(), Action::KnowledgeDeleted, id, json!({"name": base.name})).await?;
     tx.commit().await?;
     Ok(Deleted::ONE)
 }
@@ -239,8 +304,15 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
 async fn view(db: &Db, base: KnowledgeBase) -> Result<BaseView> {
     let created_date = base.created.to_string();
     let updated_date = base.updated.to_string();
+    let snapshot = catalog::current_snapshot(db, &base).await?;
     Ok(BaseView {
-        snapshot: catalog::current_snapshot(db, &base).await?.into(),
+        source_revisions: snapshot
+            .sources
+            .iter()
+            .map(|(name, text_id)| (name.clone(), revision::of(text_id)))
+            .collect(),
+        revision: revision::of(&snapshot.hash),
+        snapshot: snapshot.into(),
         id: base.id,
         name: base.name,
         created_date,

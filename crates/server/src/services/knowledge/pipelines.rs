@@ -53,7 +53,13 @@ pub async fn run(app: &App, who: &Actor, id: &str) -> Result<PipelineRun> {
         );
         return Err(Error::conflict(ErrorCode::BaseInUse, message));
     }
-    let edit = Edit { replaces: true, add: filled.sources, remove: Vec::new(), splitting: Some(filled.splitting) };
+    let edit = Edit {
+        replaces: true,
+        add: filled.sources,
+        remove: Vec::new(),
+        splitting: Some(filled.splitting),
+        restore: None,
+    };
     save(app, &tx, who, &mut base, edit).await?;
     if let Some((key, vectors)) = &filled.vectors {
         catalog::store_embeddings(app, &tx, &who.workspace, &base.snapshot_id, key, vectors).await?;

@@ -7,7 +7,7 @@ use evalgate_core::connection::ModelRef;
 use evalgate_core::evaluator::{Evaluator, Type};
 use evalgate_core::hash;
 use evalgate_store::{Db, Json, LiveScoring, ServedFlow};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
@@ -16,9 +16,10 @@ use super::audit;
 use crate::access::Actor;
 use crate::app::App;
 use crate::permissions::{Permission, RUNNERS};
+use crate::services::audit::Action;
 use crate::services::catalog::{self, Connections, FlowType, Picked, Suite, Verb};
 use crate::services::planning;
-use crate::{Error, Result, input};
+use crate::{Error, Result, input, revision};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -27,6 +28,14 @@ pub struct ScoringSettings {
     percent: u32,
     #[serde(deserialize_with = "input::list")]
     evaluator_ids: Vec<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StoredScoring {
+    percent: i32,
+    evaluator_ids: Vec<String>,
+    revision: String,
 }
 
 /// A flow's settings, with those of its evaluators that are still there.
@@ -56,6 +65,11 @@ impl Setup {
         Ok(Self { percent, picked, judge })
     }
 
+    fn settings(&self) -> StoredScoring {
+        let evaluator_ids: Vec<String> = self.picked.iter().map(|it| it.id.clone()).collect();
+        StoredScoring { revision: revision::of(&(self.percent, &evaluator_ids)), percent: self.percent, evaluator_ids }
+    }
+
     /// Rates are comparable only while this stays the same.
     pub fn mark(&self) -> String {
         let mut checks: Vec<String> = self.picked.iter().map(|it| hash::of(&it.evaluator.substance())).collect();
@@ -70,6 +84,8 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: ScoringSettings) 
     who.need(Permission::EvaluationsView).and(who.need(Permission::EvaluatorsView))?;
     who.need_any(RUNNERS)?;
     FlowType::of(&flow)?.refuse_questions()?;
+    let current = Setup::of(&tx, &flow).await?.settings();
+    revision::check(who, &current.revision, &current)?;
     let ids = input::distinct(request.evaluator_ids);
     let setup = match request.percent {
         101.. => return Err(Error::invalid("`percent` must be from 0 to 100.")),
@@ -96,7 +112,7 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: ScoringSettings) 
     let workspace_id = who.workspace.clone();
     tx.insert(&LiveScoring { id: flow.id, created: app.now(), workspace_id, percent, evaluator_ids: Json(ids) })
         .await?;
-    audit::record(&tx, who, app.now(), "scoring.set", id, details).await?;
+    audit::record(&tx, who, app.now(), Action::ScoringSet, id, details).await?;
     tx.commit().await?;
     results::read(app, who, id, Window::default()).await
 }

@@ -8,7 +8,7 @@ use evalgate_store::{Db, Recording, ServedFlow, Timestamp};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::Setup;
+use super::{Setup, StoredScoring};
 use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
@@ -38,8 +38,8 @@ pub struct FailureQuery {
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ScoringView {
-    percent: i32,
-    evaluator_ids: Vec<String>,
+    #[serde(flatten)]
+    settings: StoredScoring,
     /// An evaluator needs a model, and the budget is used up.
     is_paused: bool,
     /// The one that answered last comes last. Only scores by the evaluators as they are now are counted.
@@ -57,6 +57,8 @@ pub struct VersionRate {
     sha: String,
     /// An answer passes if every evaluator does.
     answers: Counts,
+    /// The share of them that passed, from 0 to 1.
+    rate: f64,
     interval: Interval,
     last_date: String,
 }
@@ -109,12 +111,17 @@ pub async fn read(app: &App, who: &Actor, id: &str, window: Window) -> Result<Sc
     versions.sort_by_key(|(_, (latest, _))| *latest);
     let rate = |(sha, (latest, answers)): (String, (i64, Counts))| {
         let interval = stats::wilson(answers.passed, answers.total);
-        VersionRate { sha, answers, interval, last_date: Timestamp(latest).to_string() }
+        VersionRate {
+            sha,
+            answers,
+            rate: answers.passed as f64 / answers.total as f64,
+            interval,
+            last_date: Timestamp(latest).to_string(),
+        }
     };
     let spends = setup.percent > 0 && setup.picked.iter().any(|it| it.evaluator.calls_a_model());
     Ok(ScoringView {
-        percent: setup.percent,
-        evaluator_ids: setup.picked.into_iter().map(|it| it.id).collect(),
+        settings: setup.settings(),
         is_paused: spends && usage::is_used_up(app, &who.workspace).await?,
         versions: versions.into_iter().map(rate).collect(),
         waiting,

@@ -81,7 +81,7 @@ async fn score(app: &App, waiting: &LiveScore) -> Result<Option<LiveScore>> {
     let evaluators = setup.picked.iter().map(|it| it.evaluator.clone()).collect();
     let grader = Grader { evaluators, judge: setup.judge, judge_samples: 1, folders: None };
     let models = Connections::of(app, &db, workspace).await?.models;
-    let case = recording.asked.0;
+    let case = catalog::chats::asked(&db, &flow, &recording).await?;
     let mut execution = recording.body.0;
     if grader.evaluators.iter().any(Evaluator::reads_execution) {
         let version = catalog::content_at(&db, &flow, &waiting.version_sha).await?;

@@ -27,6 +27,8 @@ pub struct CorrectedJudge {
     name: String,
     /// This is the agreement of the rubric and the model that the evaluation used.
     agreement: Agreement,
+    /// How many labels the correction rests on.
+    labels: u64,
     /// Each has `variant`, `cases`, `raw`, and `corrected` or else a `reason`. Empty while that judge has no labels.
     variants: Vec<Correction>,
 }
@@ -45,7 +47,13 @@ pub async fn read(app: &App, who: &Actor, id: &str) -> Result<Corrected> {
             _ => calibration::corrections(&app.store, &run, source.place, &agreement).await?,
         };
         let name = picked.evaluator.name().to_owned();
-        judges.push(CorrectedJudge { evaluator_id: picked.id, name, agreement, variants });
+        judges.push(CorrectedJudge {
+            evaluator_id: picked.id,
+            name,
+            labels: agreement.total() - agreement.errored,
+            agreement,
+            variants,
+        });
     }
     Ok(Corrected { judges })
 }

@@ -5,7 +5,9 @@ use evalgate_core::dataset::labels::MOST_LABELS;
 use evalgate_core::score::Score;
 use evalgate_core::{redact, text};
 use evalgate_store::{Json, Label, SavedEvaluator, Tx, new_id};
+use futures::StreamExt;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use utoipa::{IntoParams, ToSchema};
 
 use super::judge::Judge;
@@ -15,7 +17,7 @@ use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
 use crate::services::datasets::upload::Upload;
-use crate::services::{Deleted, find};
+use crate::services::{Deleted, Download, find};
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -148,6 +150,26 @@ pub async fn list(app: &App, who: &Actor, id: &str, filter: LabelFilter, paging:
         views.push(view(label, verdict));
     }
     Ok(paging.listing(views, total))
+}
+
+/// JSON Lines, the newest first.
+pub async fn export(app: &App, who: &Actor, id: &str) -> Result<Download> {
+    let evaluator = viewable(&app.db(), who, id).await?;
+    let line = |label: Label| {
+        let LabelView { label, shown, .. } = view(label, None);
+        let mut fields = json!(shown);
+        fields["label"] = json!(label);
+        // A file has the passages as one text, which is how a judge is shown them.
+        fields["passages"] = json!(shown.passages.join("\n\n"));
+        format!("{fields}\n")
+    };
+    let pieces =
+        app.db().scroll_labels(&evaluator).pieces(None).map(move |piece| Ok(piece?.into_iter().map(line).collect()));
+    Ok(Download {
+        name: format!("{} labels", evaluator.body.name()),
+        extension: "jsonl".into(),
+        pieces: pieces.boxed(),
+    })
 }
 
 pub async fn delete(app: &App, who: &Actor, id: &str, label_id: &str) -> Result<Deleted> {

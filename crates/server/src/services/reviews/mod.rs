@@ -30,6 +30,10 @@ pub struct Calibration {
     labels: u64,
     /// Labels that this judge has not been asked about.
     unmeasured: u64,
+    measured: u64,
+    /// The answers labelled right, and those labelled wrong, that it gave a Pass or a Fail.
+    right_answers: u64,
+    wrong_answers: u64,
     is_measuring: bool,
     /// The counts say how the judge scored the answers that were labelled right and wrong.
     agreement: Agreement,
@@ -68,6 +72,9 @@ pub async fn calibration(app: &App, who: &Actor, id: &str) -> Result<Calibration
         model: judge.model.map(String::from),
         labels,
         unmeasured: labels.saturating_sub(agreement.total()),
+        measured: agreement.total(),
+        right_answers: agreement.right_passed + agreement.right_failed,
+        wrong_answers: agreement.wrong_passed + agreement.wrong_failed,
         is_measuring,
         agreement,
         sensitivity: agreement.sensitivity(),

@@ -54,7 +54,7 @@ pub struct JudgedAnswer {
     vars: Map<String, Value>,
     expected: Option<String>,
     answer: String,
-    passages: Vec<String>,
+    pub passages: Vec<String>,
 }
 
 impl From<Judged> for JudgedAnswer {

@@ -28,6 +28,15 @@ pub struct Prepared {
     pool: WorkerPool,
 }
 
+impl Prepared {
+    /// About how much memory it holds on to.
+    pub fn bytes(&self) -> usize {
+        let mut indexes: Vec<_> = self.plan.variants.iter().filter_map(|variant| variant.knowledge.as_ref()).collect();
+        indexes.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        indexes.into_iter().map(|knowledge| knowledge.bytes()).sum()
+    }
+}
+
 /// False if the slice is left for later, as it is by a process that is stopping.
 pub(super) async fn carry_out(app: App, slice_id: String) -> bool {
     let patiently = async {

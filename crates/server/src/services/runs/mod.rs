@@ -3,6 +3,7 @@
 mod account;
 mod ending;
 mod execute;
+mod figures;
 pub mod interim;
 pub mod report;
 mod slices;
@@ -13,6 +14,7 @@ use evalgate_store::{Db, Purpose, Run};
 
 pub use self::ending::stop;
 pub use self::execute::Prepared;
+pub use self::figures::Figures;
 pub use self::slices::begin_working;
 pub use self::start::{resume, start};
 use super::gate::NOT_SAVED;

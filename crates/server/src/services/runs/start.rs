@@ -87,9 +87,10 @@ impl Start<'_> {
             let tx = self.app.begin().await?;
             // A commit whose answer was lost has started the run after all, and an attempt may name it.
             if tx.run(workspace_id, &hidden.id).await?.is_none() {
-                tx.delete_run(&hidden).await?;
+                tx.discard_run(&hidden).await?;
             }
             tx.commit().await?;
+            self.app.discarded.notify_one();
         }
         started
     }
@@ -112,7 +113,7 @@ impl Start<'_> {
     }
 
     async fn store(&self, run: &Run, position: u64, cases: &[Case]) -> Result<()> {
-        let tx = self.app.begin().await?;
+        let tx = self.app.store.begin_beside().await?;
         for (batch, first) in cases.chunks(256).zip((position..).step_by(256)) {
             tx.add_run_cases(run, first, batch).await?;
         }

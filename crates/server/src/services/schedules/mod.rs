@@ -17,8 +17,9 @@ use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
 use crate::permissions::RUNNERS;
+use crate::services::audit::Action;
 use crate::services::catalog::{self, DRAFT, FlowType, LIVE, Timetable, Verb};
-use crate::{Error, Result, input};
+use crate::{Error, Result, input, revision};
 
 /// What a schedule runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
@@ -67,6 +68,7 @@ pub struct ScheduleView {
     /// The last that ran to its end.
     last_run_id: Option<String>,
     last_error: Option<String>,
+    revision: String,
     created_date: String,
 }
 
@@ -121,6 +123,8 @@ pub async fn create(app: &App, who: &Actor, flow_id: &str, request: ScheduleChan
 pub async fn update(app: &App, who: &Actor, flow_id: &str, id: &str, request: ScheduleChange) -> Result<ScheduleView> {
     let tx = app.begin().await?;
     let schedule = changeable(&tx, who, flow_id, id).await?;
+    let current = view(app, schedule.clone())?;
+    revision::check(who, &current.revision, &current)?;
     save(app, tx, who, schedule, request).await
 }
 
@@ -144,7 +148,7 @@ async fn save(app: &App, tx: Tx, who: &Actor, mut schedule: Schedule, request: S
     }
     tx.update(&schedule).await?;
     let view = view(app, schedule)?;
-    audit::record(&tx, who, app.now(), "schedule.saved", &view.id, json!(view)).await?;
+    audit::record(&tx, who, app.now(), Action::ScheduleSaved, &view.id, json!(view)).await?;
     tx.commit().await?;
     Ok(ScheduleView { webhook_secret: webhook.map(|webhook| webhook.secret), ..view })
 }
@@ -152,7 +156,7 @@ async fn save(app: &App, tx: Tx, who: &Actor, mut schedule: Schedule, request: S
 pub async fn delete(app: &App, who: &Actor, flow_id: &str, id: &str) -> Result<Deleted> {
     let tx = app.begin().await?;
     tx.delete(&changeable(&tx, who, flow_id, id).await?).await?;
-    audit::record(&tx, who, app.now(), "schedule.deleted", id, json!({"flowId": flow_id})).await?;
+    audit::record(&tx, who, app.now(), Action::ScheduleDeleted, id, json!({"flowId": flow_id})).await?;
     tx.commit().await?;
     Ok(Deleted::ONE)
 }
@@ -176,8 +180,9 @@ async fn changeable(db: &Db, who: &Actor, flow_id: &str, id: &str) -> Result<Sch
 
 fn view(app: &App, schedule: Schedule) -> Result<ScheduleView> {
     let webhook_host = Webhook::of(app, &schedule)?.and_then(|webhook| webhook.host());
-    let Schedule { id, created, target, cron, timezone, due, last_run_id, last_error, .. } = schedule;
+    let Schedule { id, created, target, cron, timezone, due, sealed, last_run_id, last_error, .. } = schedule;
     Ok(ScheduleView {
+        revision: revision::of(&(&target, &cron, &timezone, due.is_some(), sealed)),
         enabled: due.is_some(),
         next_date: due.map(|due| due.to_string()),
         created_date: created.to_string(),

@@ -2,6 +2,7 @@
 
 use evalgate_store::{DEFAULT_WORKSPACE, Timestamp, Token, Tx, User, new_id};
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use utoipa::ToSchema;
 
 use super::links;
@@ -9,6 +10,7 @@ use crate::access::{Actor, Identity};
 use crate::app::App;
 use crate::error::ErrorCode;
 use crate::permissions::Permission;
+use crate::services::audit::{self, Action};
 use crate::{Error, Result, input, vault};
 
 const SESSION: &str = "session";
@@ -157,6 +159,19 @@ pub async fn change_password(app: &App, who: &Actor, address: &str, request: New
     let user = verify(app, address, &person(who)?.0.email, request.current_password).await?;
     let hash = new_hash(&request.new_password).await?;
     let tx = app.begin().await?;
+    for workspace in input::distinct(
+        tx.memberships(&user).await?.into_iter().map(|it| it.workspace_id).chain([who.workspace.clone()]).collect(),
+    ) {
+        audit::record(
+            &tx,
+            &who.seen_in(&workspace),
+            app.now(),
+            Action::PasswordChanged,
+            &user.id,
+            json!({"email": user.email}),
+        )
+        .await?;
+    }
     let signed_in = begin_session(app, &tx, set_password(&tx, user, hash).await?, &who.workspace).await?;
     tx.commit().await?;
     Ok(signed_in)

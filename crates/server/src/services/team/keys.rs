@@ -5,12 +5,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use crate::access::Actor;
+use crate::access::{Actor, Identity};
 use crate::app::App;
 use crate::paging::{Listing, Paging};
 use crate::permissions::{self, Permission, Permissions};
+use crate::services::audit::Action;
 use crate::services::{Deleted, audit, find};
-use crate::{Result, input, vault};
+use crate::{Result, input, revision, vault};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -29,6 +30,11 @@ pub struct KeyView {
     pub key_name: String,
     pub prefix: String,
     pub permissions: Vec<Permission>,
+    /// Who made it. A key that another key made has that key's maker.
+    pub made_by: Option<String>,
+    #[serde(default)]
+    #[schema(required)]
+    pub revision: String,
     pub created_date: String,
     pub updated_date: String,
     /// The key is shown only once.
@@ -39,6 +45,8 @@ pub struct KeyView {
 impl From<ApiKey> for KeyView {
     fn from(key: ApiKey) -> Self {
         Self {
+            revision: revision::of(&(&key.name, &*key.permissions)),
+            made_by: key.maker,
             id: key.id,
             key_name: key.name,
             prefix: key.prefix,
@@ -74,7 +82,12 @@ pub async fn mint(
 ) -> Result<(ApiKey, String)> {
     who.need_all(&granted)?;
     let secret = format!("eg_{}", vault::new_secret());
+    let inherited = match &who.identity {
+        Identity::Key { id, .. } => tx.find::<ApiKey>(&who.workspace, id).await?.and_then(|key| key.maker),
+        Identity::User { .. } | Identity::System(_) => None,
+    };
     let key = ApiKey {
+        maker: Some(inherited.unwrap_or_else(|| who.label())),
         id: new_id(),
         created: now,
         updated: now,
@@ -85,7 +98,7 @@ pub async fn mint(
         permissions: Json(permissions::keys(&granted)),
     };
     tx.insert(&key).await?;
-    record(tx, who, now, "key.created", &key).await?;
+    record(tx, who, now, Action::KeyCreated, &key).await?;
     Ok((key, secret))
 }
 
@@ -93,13 +106,15 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: KeyChange) -> Res
     who.need(Permission::ApikeysUpdate)?;
     let tx = app.begin().await?;
     let mut key = manageable(&tx, who, id).await?;
+    let current = KeyView::from(key.clone());
+    revision::check(who, &current.revision, &current)?;
     let granted = permissions::parse(request.permissions.as_ref().unwrap_or(&key.permissions))?;
     who.need_all(&granted)?;
     key.name = input::name(request.key_name.as_deref().or(Some(&key.name)), "Key")?;
     key.permissions = Json(permissions::keys(&granted));
     key.updated = app.now();
     tx.update(&key).await?;
-    record(&tx, who, app.now(), "key.changed", &key).await?;
+    record(&tx, who, app.now(), Action::KeyChanged, &key).await?;
     tx.commit().await?;
     Ok(key.into())
 }
@@ -107,11 +122,21 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: KeyChange) -> Res
 pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
     who.need(Permission::ApikeysDelete)?;
     let tx = app.begin().await?;
-    let key = manageable(&tx, who, id).await?;
-    tx.delete(&key).await?;
-    record(&tx, who, app.now(), "key.deleted", &key).await?;
+    revoke(app, &tx, who, id).await?;
     tx.commit().await?;
     Ok(Deleted::ONE)
+}
+
+pub(super) async fn revoke(app: &App, tx: &Tx, who: &Actor, id: &str) -> Result<ApiKey> {
+    let key = manageable(tx, who, id).await?;
+    tx.delete(&key).await?;
+    record(tx, who, app.now(), Action::KeyDeleted, &key).await.map(|()| key)
+}
+
+pub async fn made_by(db: &Db, workspace: &str, email: &str) -> Result<Vec<ApiKey>> {
+    let mut keys = db.every::<ApiKey>(workspace).await?;
+    keys.retain(|key| key.maker.as_deref() == Some(email));
+    Ok(keys)
 }
 
 async fn manageable(db: &Db, who: &Actor, id: &str) -> Result<ApiKey> {
@@ -120,6 +145,6 @@ async fn manageable(db: &Db, who: &Actor, id: &str) -> Result<ApiKey> {
     Ok(key)
 }
 
-async fn record(tx: &Tx, who: &Actor, now: Timestamp, action: &str, key: &ApiKey) -> Result<()> {
+async fn record(tx: &Tx, who: &Actor, now: Timestamp, action: Action, key: &ApiKey) -> Result<()> {
     audit::record(tx, who, now, action, &key.id, json!({"name": key.name, "permissions": *key.permissions})).await
 }

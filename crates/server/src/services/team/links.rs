@@ -11,6 +11,7 @@ use crate::access::Actor;
 use crate::app::App;
 use crate::paging::{Listing, Paging};
 use crate::permissions::Permission;
+use crate::services::audit::Action;
 use crate::services::{Deleted, audit};
 use crate::{Error, Result, vault};
 
@@ -97,13 +98,23 @@ pub async fn invite(app: &App, who: &Actor, request: NewInvitation) -> Result<In
     let tx = app.begin().await?;
     let role = roles::find(&tx, &who.workspace, &request.role_id).await?;
     who.need_all(&role.permissions)?;
+    if let Some(user) = tx.user_by_email(&email).await? {
+        members::refuse_member(&tx, &who.workspace, &user).await?;
+    }
     let (secret, token) = new_token(app, INVITATION, LINK_SECONDS);
     let workspace_id = Some(who.workspace.clone());
     let issuer = Some(who.label());
     let token = Token { email: Some(email), workspace_id, role_id: Some(role.id), issuer, ..token };
     tx.insert(&token).await?;
-    audit::record(&tx, who, app.now(), "member.invited", &token.id, json!({"email": token.email, "role": role.name}))
-        .await?;
+    audit::record(
+        &tx,
+        who,
+        app.now(),
+        Action::MemberInvited,
+        &token.id,
+        json!({"email": token.email, "role": role.name}),
+    )
+    .await?;
     tx.commit().await?;
     Ok(InvitationView { link: Some(link(app, &secret)), ..view(token) })
 }
@@ -119,7 +130,7 @@ pub async fn revoke(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
     let token = tx.tokens(&who.workspace, INVITATION, app.now()).await?.into_iter().find(|token| token.id == id);
     let token = token.ok_or_else(|| Error::not_found("Invitation"))?;
     tx.delete(&token).await?;
-    audit::record(&tx, who, app.now(), "invitation.revoked", id, json!({"email": token.email})).await?;
+    audit::record(&tx, who, app.now(), Action::InvitationRevoked, id, json!({"email": token.email})).await?;
     tx.commit().await?;
     Ok(Deleted::ONE)
 }
@@ -173,7 +184,7 @@ pub async fn accept(app: &App, address: &str, request: Acceptance) -> Result<Sig
         members::join(&tx, workspace, &user, role, now).await?;
     }
     let details = json!({"email": email, "role": token.role_id.as_deref().unwrap_or("owner")});
-    audit::record(&tx, &Actor::system("link", workspace), now, "member.added", &user.id, details).await?;
+    audit::record(&tx, &Actor::system("link", workspace), now, Action::MemberAdded, &user.id, details).await?;
     let signed_in = accounts::begin_session(app, &tx, user, workspace).await?;
     tx.commit().await?;
     Ok(signed_in)

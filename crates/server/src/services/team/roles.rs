@@ -12,8 +12,9 @@ use crate::app::App;
 use crate::error::ErrorCode;
 use crate::paging::{Listing, Paging};
 use crate::permissions::{self, Permission, Permissions};
+use crate::services::audit::Action;
 use crate::services::{self, Deleted, audit};
-use crate::{Error, Result, input};
+use crate::{Error, Result, input, revision};
 
 #[derive(Deserialize, ToSchema)]
 pub struct RoleChange {
@@ -31,11 +32,18 @@ pub struct RoleView {
     #[schema(value_type = Vec<Permission>)]
     pub permissions: Permissions,
     built_in: bool,
+    revision: String,
 }
 
 impl From<Role> for RoleView {
     fn from(role: Role) -> Self {
-        Self { id: role.id, name: role.name, permissions: permissions::of_stored(&role.permissions), built_in: false }
+        Self {
+            revision: revision::of(&(&role.name, &*role.permissions)),
+            id: role.id,
+            name: role.name,
+            permissions: permissions::of_stored(&role.permissions),
+            built_in: false,
+        }
     }
 }
 
@@ -45,6 +53,7 @@ async fn all(db: &Db, workspace: &str) -> Result<Vec<RoleView>> {
         name: name.into(),
         permissions,
         built_in: true,
+        revision: id.into(),
     });
     Ok(built_in.into_iter().chain(db.every::<Role>(workspace).await?.into_iter().map(RoleView::from)).collect())
 }
@@ -74,16 +83,18 @@ pub async fn create(app: &App, who: &Actor, request: RoleChange) -> Result<RoleV
     let blank =
         Role { id: new_id(), created: app.now(), workspace_id, name: String::new(), permissions: Json::default() };
     tx.insert(&blank).await?;
-    save(app, tx, who, blank, request, "role.created").await
+    save(app, tx, who, blank, request, Action::RoleCreated).await
 }
 
 pub async fn update(app: &App, who: &Actor, id: &str, request: RoleChange) -> Result<RoleView> {
     let tx = app.begin().await?;
     let role = manageable(&tx, who, id).await?;
-    save(app, tx, who, role, request, "role.changed").await
+    let current = RoleView::from(role.clone());
+    revision::check(who, &current.revision, &current)?;
+    save(app, tx, who, role, request, Action::RoleChanged).await
 }
 
-async fn save(app: &App, tx: Tx, who: &Actor, mut role: Role, request: RoleChange, action: &str) -> Result<RoleView> {
+async fn save(app: &App, tx: Tx, who: &Actor, mut role: Role, request: RoleChange, action: Action) -> Result<RoleView> {
     role.name = input::name(request.name.as_deref().or(Some(&role.name)), "Role")?;
     let is_namesake = |other: &RoleView| other.id != role.id && other.name.eq_ignore_ascii_case(&role.name);
     if all(&tx, &who.workspace).await?.iter().any(is_namesake) {
@@ -112,7 +123,7 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
         ));
     }
     tx.delete(&role).await?;
-    audit::record(&tx, who, app.now(), "role.deleted", id, json!({"name": role.name})).await?;
+    audit::record(&tx, who, app.now(), Action::RoleDeleted, id, json!({"name": role.name})).await?;
     tx.commit().await?;
     Ok(Deleted::ONE)
 }

@@ -11,10 +11,11 @@ use crate::app::App;
 use crate::error::ErrorCode;
 use crate::paging::{Listing, Paging};
 use crate::permissions::Permission;
+use crate::services::audit::Action;
 use crate::services::catalog::Connections;
 use crate::services::gate::lock::{self, Part};
 use crate::services::{Deleted, audit};
-use crate::{Error, Result, input};
+use crate::{Error, Result, input, revision};
 
 #[derive(Deserialize, ToSchema)]
 pub struct NewWorkspace {
@@ -36,12 +37,22 @@ pub struct WorkspaceView {
     id: String,
     name: String,
     default_judge: Option<String>,
+    /// The first workspace cannot be deleted.
+    is_first: bool,
+    revision: String,
     created_date: String,
 }
 
 impl From<Workspace> for WorkspaceView {
     fn from(Workspace { id, created, name, default_judge }: Workspace) -> Self {
-        Self { id, name, default_judge, created_date: created.to_string() }
+        Self {
+            is_first: id == DEFAULT_WORKSPACE,
+            revision: revision::of(&(&name, &default_judge)),
+            id,
+            name,
+            default_judge,
+            created_date: created.to_string(),
+        }
     }
 }
 
@@ -63,7 +74,8 @@ pub async fn create(app: &App, who: &Actor, request: NewWorkspace) -> Result<Wor
     who.need_owner("create a workspace")?;
     let tx = app.begin().await?;
     let workspace = add(&tx, request.name.as_deref(), app.now()).await?;
-    audit::record(&tx, who, app.now(), "workspace.created", &workspace.id, json!({"name": workspace.name})).await?;
+    audit::record(&tx, who, app.now(), Action::WorkspaceCreated, &workspace.id, json!({"name": workspace.name}))
+        .await?;
     tx.commit().await?;
     Ok(workspace.into())
 }
@@ -87,6 +99,8 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: WorkspaceChange) 
     let who = &who.moved_to(&tx, id).await?;
     who.need(Permission::EvaluatorsUpdate)?;
     let mut workspace = tx.workspace(id).await?.ok_or_else(|| Error::not_found("Workspace"))?;
+    let current = WorkspaceView::from(workspace.clone());
+    revision::check(who, &current.revision, &current)?;
     if let Some(name) = request.name.filter(|name| *name != workspace.name) {
         who.need_owner("rename a workspace")?;
         workspace.name = free_name(&tx, Some(&name), id).await?;
@@ -100,24 +114,30 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: WorkspaceChange) 
     }
     tx.update(&workspace).await?;
     let details = json!({"name": workspace.name, "defaultJudge": workspace.default_judge});
-    audit::record(&tx, who, app.now(), "workspace.changed", id, details).await?;
+    audit::record(&tx, who, app.now(), Action::WorkspaceChanged, id, details).await?;
     tx.commit().await?;
     Ok(workspace.into())
+}
+
+pub async fn refuse_deletion(db: &Db, who: &Actor, id: &str) -> Result<()> {
+    if id == DEFAULT_WORKSPACE || id == who.workspace {
+        return Err(Error::invalid("The first workspace, and the one that you are in, cannot be deleted."));
+    }
+    let has_connections = db.usable_credentials(id).await?.iter().any(|credential| credential.workspace_id == id);
+    if has_connections || !db.every::<ServedFlow>(id).await?.is_empty() {
+        return Err(Error::conflict(ErrorCode::InUse, "This workspace has flows or connections. Delete them first."));
+    }
+    Ok(())
 }
 
 pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
     who.need_owner("delete a workspace")?;
     let tx = app.begin().await?;
     let workspace = tx.workspace(id).await?.ok_or_else(|| Error::not_found("Workspace"))?;
-    if id == DEFAULT_WORKSPACE || id == who.workspace {
-        return Err(Error::invalid("The first workspace, and the one that you are in, cannot be deleted."));
-    }
-    let has_connections = tx.usable_credentials(id).await?.iter().any(|credential| credential.workspace_id == id);
-    if has_connections || !tx.every::<ServedFlow>(id).await?.is_empty() {
-        return Err(Error::conflict(ErrorCode::InUse, "This workspace has flows or connections. Delete them first."));
-    }
-    tx.delete(&workspace).await?;
-    audit::record(&tx, who, app.now(), "workspace.deleted", id, json!({"name": workspace.name})).await?;
+    refuse_deletion(&tx, who, id).await?;
+    tx.discard_workspace(&workspace).await?;
+    audit::record(&tx, who, app.now(), Action::WorkspaceDeleted, id, json!({"name": workspace.name})).await?;
     tx.commit().await?;
+    app.discarded.notify_one();
     Ok(Deleted::ONE)
 }

@@ -1,16 +1,19 @@
 //! Ratings of answers. Whoever may ask a flow may rate what it said.
 
-use evalgate_store::{ChatMessage, Feedback, Period, new_id};
+use std::collections::HashMap;
+
+use evalgate_store::{ChatMessage, Db, Feedback, Period, StaffRating, new_id};
+use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{ANSWER, admit};
-use crate::access::{Actor, Caller};
+use crate::access::{Actor, Caller, Identity};
 use crate::app::App;
 use crate::error::ErrorCode;
-use crate::paging::{Listing, Paging};
+use crate::paging::{Paging, Streamed, StreamedListing};
 use crate::services::catalog::{self, Verb};
-use crate::{Error, Result, input};
+use crate::{Error, Result, input, revision};
 
 const LONGEST_COMMENT: usize = 10_000;
 
@@ -55,6 +58,11 @@ pub struct FeedbackView {
     #[schema(value_type = Rating)]
     pub rating: String,
     pub content: Option<String>,
+    /// The member of the team who gave the rating. It is null for a customer's.
+    pub rated_by: Option<String>,
+    #[serde(default)]
+    #[schema(required)]
+    pub revision: String,
     pub created_date: String,
 }
 
@@ -73,10 +81,39 @@ impl Rating {
     }
 }
 
-impl From<Feedback> for FeedbackView {
-    fn from(Feedback { id, created, flow_id, message_id, chat_id, rating, content, .. }: Feedback) -> Self {
-        Self { id, chatflowid: flow_id, chat_id, message_id, rating, content, created_date: created.to_string() }
+impl FeedbackView {
+    fn new(
+        Feedback { id, created, flow_id, message_id, chat_id, rating, content, .. }: Feedback,
+        rated_by: Option<String>,
+    ) -> Self {
+        let revision = revision::of(&(&rating, &content));
+        Self {
+            id,
+            chatflowid: flow_id,
+            chat_id,
+            message_id,
+            rating,
+            content,
+            rated_by,
+            revision,
+            created_date: created.to_string(),
+        }
     }
+}
+
+pub(super) async fn views(db: &Db, ratings: Vec<Feedback>) -> Result<Vec<FeedbackView>> {
+    let mut authors: HashMap<_, _> =
+        db.staff_ratings(&ratings).await?.into_iter().map(|it| (it.id, it.author)).collect();
+    let view = |rating: Feedback| {
+        let author = authors.remove(&rating.id);
+        FeedbackView::new(rating, author)
+    };
+    Ok(ratings.into_iter().map(view).collect())
+}
+
+/// Someone who is signed in rates for the team. A key passes on what a customer thinks.
+fn staff(caller: &Caller) -> Option<Actor> {
+    caller.actor.as_ref().ok().filter(|who| matches!(who.identity, Identity::User { .. })).cloned()
 }
 
 pub async fn list(
@@ -85,16 +122,24 @@ pub async fn list(
     flow_id: &str,
     filter: FeedbackFilter,
     paging: Paging,
-) -> Result<Listing<FeedbackView>> {
+) -> Result<StreamedListing<FeedbackView>> {
     let flow = catalog::open_flow(&app.db(), who, flow_id, Verb::View).await?;
     let (from, to) = input::span(filter.start_date.as_deref(), filter.end_date.as_deref())?;
     let ratings = Rating::names(filter.feedback_type.as_deref())?;
     let period = Period { from, to, before: None };
-    let (found, total) = app.db().feedback(&flow, &ratings, &period, paging.page()?).await?;
-    Ok(paging.listing(found.into_iter().map(FeedbackView::from), total))
+    let found = app.db().scroll_feedback(&flow, &ratings, &period);
+    let page = paging.page()?;
+    let envelope = paging.envelope(&found).await?;
+    let app = app.clone();
+    let views = move |piece| {
+        let db = app.db();
+        async move { views(&db, piece).await }
+    };
+    Streamed::new(envelope, found.pieces(page).err_into().and_then(views)).await
 }
 
 pub async fn create(app: &App, caller: Caller, request: NewFeedback) -> Result<FeedbackView> {
+    let staff = staff(&caller);
     let workspace = workspace_of(app, caller, "Message", &request.message_id).await?;
     let tx = app.begin().await?;
     let answer: ChatMessage =
@@ -119,19 +164,40 @@ pub async fn create(app: &App, caller: Caller, request: NewFeedback) -> Result<F
         content: comment(request.content)?,
     };
     tx.insert(&feedback).await?;
+    let author = staff.filter(|who| who.workspace == feedback.workspace_id).map(|who| who.label());
+    if let Some(author) = author.clone() {
+        let workspace_id = feedback.workspace_id.clone();
+        tx.insert(&StaffRating { id: feedback.id.clone(), created: feedback.created, workspace_id, author }).await?;
+    }
     tx.commit().await?;
-    Ok(feedback.into())
+    Ok(FeedbackView::new(feedback, author))
 }
 
 pub async fn update(app: &App, caller: Caller, id: &str, request: FeedbackChange) -> Result<FeedbackView> {
+    let staff = staff(&caller);
+    let who = caller.actor.as_ref().ok().cloned();
     let workspace = workspace_of(app, caller, "Feedback", id).await?;
     let tx = app.begin().await?;
     let mut feedback: Feedback = tx.find(&workspace, id).await?.ok_or_else(|| Error::not_found("Feedback"))?;
+    let staff = staff.filter(|who| who.workspace == workspace);
+    let mut rater = tx.find::<StaffRating>(&workspace, id).await?;
+    if staff.is_some() && rater.is_none() {
+        return Err(Error::conflict(
+            ErrorCode::AlreadyRated,
+            "A customer gave this rating, so the team cannot change it.",
+        ));
+    }
+    let current = FeedbackView::new(feedback.clone(), rater.as_ref().map(|it| it.author.clone()));
+    who.iter().try_for_each(|who| revision::check(who, &current.revision, &current))?;
+    if let Some((rater, who)) = rater.as_mut().zip(staff) {
+        rater.author = who.label();
+        tx.update(rater).await?;
+    }
     feedback.rating = request.rating.map_or(feedback.rating, |rating| rating.name().to_owned());
     feedback.content = comment(request.content.or(feedback.content))?;
     tx.update(&feedback).await?;
     tx.commit().await?;
-    Ok(feedback.into())
+    Ok(FeedbackView::new(feedback, rater.map(|it| it.author)))
 }
 
 fn comment(content: Option<String>) -> Result<Option<String>> {

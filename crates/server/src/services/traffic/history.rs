@@ -1,19 +1,22 @@
 //! Reading what a flow was asked and what it did: its messages, and its executions with their steps.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use evalgate_core::case::Case;
-use evalgate_core::execution::Execution;
-use evalgate_store::{MessageFilter, Period, Recording};
+use evalgate_core::execution::{Execution, Failure};
+use evalgate_store::{ChatMessage, Db, MessageFilter, Period, Recording, ServedFlow};
+use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::feedback::{FeedbackView, Rating};
+use super::feedback::{self, FeedbackView, Rating};
+use super::{ANSWER, EXTERNAL, PUBLIC};
 use crate::access::Actor;
 use crate::app::App;
-use crate::paging::{Listing, Paging};
-use crate::services::catalog::{self, Verb};
-use crate::services::{Deleted, audit, find};
+use crate::paging::{self, Paging, Streamed, StreamedListing};
+use crate::services::catalog::{self, Verb, chats};
+use crate::services::find;
 use crate::{Error, Result, input};
 
 #[derive(Deserialize, IntoParams)]
@@ -43,6 +46,10 @@ pub struct MessageView {
     memory_type: Option<String>,
     execution_id: Option<String>,
     feedback: Option<FeedbackView>,
+    /// A question that got no answer has the reason.
+    failure: Option<Failure>,
+    /// It came to a public flow, from a caller with no key.
+    is_public: bool,
     created_date: String,
 }
 
@@ -70,27 +77,15 @@ pub struct ExecutionView {
     created_date: String,
 }
 
-impl From<Recording> for ExecutionView {
-    fn from(Recording { id, created, flow_id, version_sha, start, asked, body, .. }: Recording) -> Self {
-        Self {
-            id,
-            chatflowid: flow_id,
-            sha: version_sha,
-            start,
-            asked: asked.0,
-            execution: body.0,
-            created_date: created.to_string(),
-        }
-    }
-}
-
 impl MessageQuery {
-    fn filter(self) -> Result<MessageFilter> {
+    pub(super) fn filter(self) -> Result<MessageFilter> {
         let (from, to) = input::span(self.start_date.as_deref(), self.end_date.as_deref())?;
         Ok(MessageFilter {
             chat_id: self.chat_id,
             session_id: self.session_id,
             role: None,
+            chat_type: None,
+            numbers: None,
             period: Period { from, to, before: None },
             ratings: Rating::names(self.feedback_type.as_deref())?,
             newest_first: match self.order.map(|order| order.to_uppercase()).as_deref() {
@@ -108,37 +103,43 @@ pub async fn messages(
     flow_id: &str,
     query: MessageQuery,
     paging: Paging,
-) -> Result<Listing<MessageView>> {
-    let db = app.db();
-    let (found, total) = db
-        .messages(&catalog::open_flow(&db, who, flow_id, Verb::View).await?, &query.filter()?, paging.page()?)
-        .await?;
-    let mut ratings: HashMap<_, _> =
-        db.feedback_on(&found).await?.into_iter().map(|it| (it.message_id.clone(), it)).collect();
-    let views = found.into_iter().map(|message| MessageView {
-        feedback: ratings.remove(&message.id).map(FeedbackView::from),
-        id: message.id,
-        role: message.role,
-        chatflowid: message.flow_id,
-        content: message.content,
-        chat_type: message.chat_type,
-        chat_id: message.chat_id,
-        session_id: message.session_id,
-        memory_type: message.memory_type,
-        execution_id: message.recording_id,
-        created_date: message.created.to_string(),
-    });
-    Ok(paging.listing(views, total))
+) -> Result<StreamedListing<MessageView>> {
+    let flow = catalog::open_flow(&app.db(), who, flow_id, Verb::View).await?;
+    let found = app.db().scroll_messages(&flow, &query.filter()?);
+    let page = paging.page()?;
+    let envelope = paging.envelope(&found).await?;
+    let app = app.clone();
+    Streamed::new(envelope, found.pieces(page).err_into().and_then(move |piece| message_views(app.db(), piece))).await
 }
 
-/// Their ratings and executions go with them. Rows that were saved from them stay.
-pub async fn delete_messages(app: &App, who: &Actor, flow_id: &str, query: MessageQuery) -> Result<Deleted> {
-    let tx = app.begin().await?;
-    let affected =
-        tx.delete_messages(&catalog::open_flow(&tx, who, flow_id, Verb::Delete).await?, &query.filter()?).await?;
-    audit::record(&tx, who, app.now(), "messages.deleted", flow_id, serde_json::json!({"count": affected})).await?;
-    tx.commit().await?;
-    Ok(Deleted { affected })
+async fn message_views(db: Db, messages: Vec<ChatMessage>) -> Result<Vec<MessageView>> {
+    let ratings = feedback::views(&db, db.feedback_on(&messages).await?).await?;
+    let mut ratings: HashMap<_, _> = ratings.into_iter().map(|it| (it.message_id.clone(), it)).collect();
+    let answered: HashSet<String> =
+        messages.iter().filter(|it| it.role == ANSWER).filter_map(|it| it.recording_id.clone()).collect();
+    let mut views = Vec::new();
+    for message in messages {
+        let unanswered = match message.recording_id.as_ref().filter(|id| !answered.contains(*id)) {
+            Some(id) => db.find::<Recording>(&message.workspace_id, id).await?,
+            None => None,
+        };
+        views.push(MessageView {
+            feedback: ratings.remove(&message.id),
+            failure: unanswered.and_then(|recording| recording.body.0.failure),
+            is_public: message.chat_type == PUBLIC,
+            chat_type: EXTERNAL.to_owned(),
+            id: message.id,
+            role: message.role,
+            chatflowid: message.flow_id,
+            content: message.content,
+            chat_id: message.chat_id,
+            session_id: message.session_id,
+            memory_type: message.memory_type,
+            execution_id: message.recording_id,
+            created_date: message.created.to_string(),
+        });
+    }
+    Ok(views)
 }
 
 /// The newest first.
@@ -148,17 +149,31 @@ pub async fn executions(
     flow_id: &str,
     query: ExecutionQuery,
     paging: Paging,
-) -> Result<Listing<ExecutionView>> {
-    let flow = catalog::open_flow(&app.db(), who, flow_id, Verb::View).await?;
+) -> Result<StreamedListing<ExecutionView>> {
+    let flow = Arc::new(catalog::open_flow(&app.db(), who, flow_id, Verb::View).await?);
     let (from, to) = input::span(query.start_date.as_deref(), query.end_date.as_deref())?;
-    let period = Period { from, to, before: None };
     let page = paging.page_or_first(100)?;
-    let (found, total) = app.db().recordings(&flow, query.start.as_deref(), &period, Some(page)).await?;
-    Ok(paging.listing(found.into_iter().map(ExecutionView::from), total))
+    let found = app.db().scroll_recordings(&flow, query.start.as_deref(), &Period { from, to, before: None });
+    let envelope = paging.envelope(&found).await?;
+    let app = app.clone();
+    let view = move |recording| execution_view(app.db(), flow.clone(), recording);
+    Streamed::new(envelope, paging::views(found, Some(page), view)).await
 }
 
 pub async fn execution(app: &App, who: &Actor, flow_id: &str, id: &str) -> Result<ExecutionView> {
-    catalog::open_flow(&app.db(), who, flow_id, Verb::View).await?;
-    let recording: Recording = find(&app.db(), who, "Execution", id).await?;
-    if recording.flow_id == flow_id { Ok(recording.into()) } else { Err(Error::not_found("Execution")) }
+    let flow = catalog::open_flow(&app.db(), who, flow_id, Verb::View).await?;
+    let recording = Some(find::<Recording>(&app.db(), who, "Execution", id).await?).filter(|it| it.flow_id == flow_id);
+    execution_view(app.db(), Arc::new(flow), recording.ok_or_else(|| Error::not_found("Execution"))?).await
+}
+
+async fn execution_view(db: Db, flow: Arc<ServedFlow>, recording: Recording) -> Result<ExecutionView> {
+    Ok(ExecutionView {
+        asked: chats::asked(&db, &flow, &recording).await?,
+        id: recording.id,
+        chatflowid: recording.flow_id,
+        sha: recording.version_sha,
+        start: recording.start,
+        execution: recording.body.0,
+        created_date: recording.created.to_string(),
+    })
 }

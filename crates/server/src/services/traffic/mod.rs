@@ -1,5 +1,6 @@
 //! Real use of a flow: asking it, and the messages, executions and ratings that this leaves.
 
+pub mod erasing;
 pub mod feedback;
 pub mod history;
 pub mod prediction;
@@ -7,28 +8,20 @@ mod recorder;
 mod turn;
 
 use evalgate_store::ServedFlow;
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 pub use self::recorder::Recorder;
 pub use self::turn::{Answer, Chat, Turn};
+use super::catalog::chats::{ANSWER, ChatRole, USER};
 use super::catalog::{FlowType, Verb};
 use super::find;
 use crate::access::{Caller, Identity};
 use crate::app::App;
 use crate::{Error, Result};
 
-/// Who wrote a stored chat message.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
-#[serde(rename_all = "camelCase")]
-#[strum(serialize_all = "camelCase", const_into_str)]
-pub enum ChatRole {
-    UserMessage,
-    ApiMessage,
-}
-
-pub const USER: &str = ChatRole::UserMessage.into_str();
-pub const ANSWER: &str = ChatRole::ApiMessage.into_str();
+/// The `chat_type` of a message that came with a key or a sign-in, and of one that came with neither. A session of one
+/// type never remembers the other's messages.
+const EXTERNAL: &str = "EXTERNAL";
+const PUBLIC: &str = "PUBLIC";
 
 /// A flow that the caller may use, and whether they are a stranger to its workspace.
 pub struct Admitted {

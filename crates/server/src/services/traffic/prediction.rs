@@ -1,6 +1,5 @@
 //! Turns each way of asking a flow into the case that it runs.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use evalgate_core::case::{Case, Message, Role};
@@ -8,20 +7,20 @@ use evalgate_core::execution::Execution;
 use evalgate_core::flow::Start;
 use evalgate_core::{redact, text};
 use evalgate_engine::flow::Mode;
-use evalgate_store::{MessageFilter, ServedFlow, new_id};
+use evalgate_store::{ChatMessage, MessageFilter, ServedFlow, new_id};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use super::{ANSWER, Chat, Turn, USER, admit};
+use super::{Admitted, Chat, Turn, admit};
 use crate::access::{Actor, Caller};
 use crate::app::App;
+use crate::error::ErrorCode;
+use crate::services::catalog::chats::REMEMBERED;
 use crate::services::catalog::{self, Connections, DRAFT, FlowType, LIVE, Verb, content};
 use crate::services::usage::{self, Purpose};
 use crate::{Error, Result, input};
 
-/// How many of a session's latest messages a flow is given.
-const REMEMBERED: u64 = 40;
 /// Parts of the names of headers that differ from call to call, or describe only the way here.
 const VOLATILE: &[&str] = &[
     "accept-",
@@ -136,29 +135,31 @@ fn checked(case: Case) -> Result<Case> {
     Ok(case)
 }
 
-pub async fn ask(app: &App, caller: Caller, flow_id: &str, request: Prediction) -> Result<Turn> {
-    let mut turn = Turn::new(app, admit(app, caller, flow_id).await?).await?;
+pub async fn ask(app: &App, admitted: Admitted, request: Prediction) -> Result<Turn> {
+    let mut turn = Turn::new(app, admitted).await?;
     turn.need_start(&[Start::Chat, Start::Form])?;
     let session_id = request.override_config.as_ref().and_then(|config| config.session_id.clone());
-    let (chat, remembered) =
-        recall(app, &turn.flow, input::filled(request.chat_id.clone()), input::filled(session_id)).await?;
+    let (chat, earlier) = recall(app, &turn, input::filled(request.chat_id.clone()), input::filled(session_id)).await?;
     turn.case = request.case(turn.start())?;
     turn.chat = Some(chat);
-    turn.case.history.extend(remembered);
+    turn.remember(&earlier);
     Ok(turn)
 }
 
+/// The chat, and the latest messages of its session with the oldest first.
 async fn recall(
     app: &App,
-    flow: &ServedFlow,
+    turn: &Turn,
     chat_id: Option<String>,
     mut session_id: Option<String>,
-) -> Result<(Chat, Vec<Message>)> {
+) -> Result<(Chat, Vec<ChatMessage>)> {
     if chat_id.iter().chain(&session_id).any(|id| id.len() > 200 || id.contains(char::is_control)) {
         return Err(Error::invalid("`chatId` and `sessionId` can be at most 200 characters, on one line."));
     }
     let db = app.db();
-    let newest = MessageFilter { newest_first: true, ..MessageFilter::default() };
+    let flow = &turn.flow;
+    let newest =
+        MessageFilter { newest_first: true, chat_type: Some(turn.chat_type().to_owned()), ..MessageFilter::default() };
     if session_id.is_none() && chat_id.is_some() {
         let last =
             db.first_messages(flow, &MessageFilter { chat_id: chat_id.clone(), ..newest.clone() }, 1).await?.pop();
@@ -169,11 +170,9 @@ async fn recall(
         earlier =
             db.first_messages(flow, &MessageFilter { session_id: session_id.clone(), ..newest }, REMEMBERED).await?;
     }
-    // A question that got no answer is not remembered.
-    let turns = earlier.windows(2).rev().filter(|pair| pair[1].role == USER && pair[0].role == ANSWER);
-    let turns = turns.flat_map(|pair| [Message::user(&pair[1].content), Message::assistant(&pair[0].content)]);
+    earlier.reverse();
     let id = chat_id.unwrap_or_else(new_id);
-    Ok((Chat { session_id: session_id.unwrap_or_else(|| id.clone()), id }, turns.collect()))
+    Ok((Chat { session_id: session_id.unwrap_or_else(|| id.clone()), id }, earlier))
 }
 
 /// For clients that send the whole conversation each time. `model` is a flow's id, or its name.
@@ -194,17 +193,15 @@ pub async fn complete(app: &App, caller: Caller, model: &str, mut messages: Vec<
     Ok(turn)
 }
 
-/// An id wins over a name, and of several flows with one name the oldest keeps its callers.
 async fn flow_called(app: &App, workspace: &str, model: &str) -> Result<Option<String>> {
     let read = async {
-        let mut flows = app.db().every::<ServedFlow>(workspace).await?;
-        flows.sort_by(|a, b| (b.created, &b.id).cmp(&(a.created, &a.id)));
-        // Of two entries with one key, the later is kept.
-        let names = flows.iter().map(|flow| (flow.name.clone(), flow.id.clone()));
-        Ok(Arc::new(names.chain(flows.iter().map(|flow| (flow.id.clone(), flow.id.clone()))).collect()))
+        let flow = catalog::flow_called(&app.db(), workspace, model).await?;
+        flow.map(|flow| flow.id).ok_or_else(|| Error::not_found("Flow"))
     };
-    let ids: Arc<HashMap<String, String>> = app.memo.get(workspace.to_owned(), read).await?;
-    Ok(ids.get(model).cloned())
+    match app.memo.get(format!("called {workspace} {model}"), read).await {
+        Err(error) if error.code == ErrorCode::NotFound => Ok(None),
+        found => found.map(Some),
+    }
 }
 
 /// The flows that `complete` can name.
@@ -220,12 +217,11 @@ pub async fn models(app: &App, who: &Actor) -> Result<Vec<ServedFlow>> {
 /// Credentials and volatile headers reach neither the flow nor its record, so a replay is the same request.
 pub async fn call_webhook(
     app: &App,
-    caller: Caller,
-    flow_id: &str,
+    admitted: Admitted,
     [mut headers, mut query]: [Map<String, Value>; 2],
     body: String,
 ) -> Result<Turn> {
-    let mut turn = Turn::new(app, admit(app, caller, flow_id).await?).await?;
+    let mut turn = Turn::new(app, admitted).await?;
     turn.need_start(&[Start::Webhook])?;
     headers.retain(|name, _| !redact::is_secret_name(name) && !VOLATILE.iter().any(|part| name.contains(part)));
     query.retain(|name, _| !redact::is_secret_name(name) && !["key", "sig", "signature"].contains(&name.as_str()));

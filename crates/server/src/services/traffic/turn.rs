@@ -7,16 +7,17 @@ use axum::http::StatusCode;
 use evalgate_core::case::Case;
 use evalgate_core::execution::Execution;
 use evalgate_core::flow::Start;
+use evalgate_core::usage::Usage;
 use evalgate_engine::Models;
 use evalgate_engine::flow::{Mode, Runnable};
 use evalgate_models::TokenSink;
-use evalgate_store::{ChatMessage, Json, Pinned, Recording, ServedFlow, Timestamp, new_ordered_id};
+use evalgate_store::{ChatMessage, Json, Pinned, Recording, Remembered, ServedFlow, Timestamp, new_ordered_id};
 
 use super::recorder::Record;
-use super::{ANSWER, Admitted, USER};
+use super::{ANSWER, Admitted, EXTERNAL, PUBLIC, USER};
 use crate::app::App;
 use crate::error::ErrorCode;
-use crate::services::catalog::{self, Connections, FlowType, LIVE, content};
+use crate::services::catalog::{self, Connections, FlowType, LIVE, chats, content};
 use crate::services::usage::{self, Purpose};
 use crate::telemetry::Subject;
 use crate::{Error, Result};
@@ -25,7 +26,10 @@ pub struct Turn {
     pub(super) flow: ServedFlow,
     is_stranger: bool,
     live: Arc<Live>,
+    runnable: Arc<Runnable>,
     pub case: Case,
+    /// The messages that the end of the case's history came from, and where in the history they begin.
+    remembered: Option<(Remembered, usize)>,
     /// What the answer will be stored under.
     pub message_id: String,
     /// Without one, only the execution is recorded.
@@ -38,7 +42,7 @@ pub struct Turn {
 struct Live {
     sha: String,
     knowledge: Option<Pinned>,
-    runnable: Arc<Runnable>,
+    compiled: Arc<Runnable>,
     models: Models,
 }
 
@@ -60,7 +64,7 @@ impl Live {
         let content = catalog::content_at(&app.db(), flow, LIVE).await?;
         FlowType::of(flow)?.refuse_questions()?;
         Ok(Arc::new(Self {
-            runnable: content::shared_runnable(app, &flow.workspace_id, &content).await?,
+            compiled: content::compiled(app, &content).await?,
             models: Connections::of(app, &app.db(), &flow.workspace_id).await?.models,
             knowledge: content.knowledge,
             sha: content.sha,
@@ -71,8 +75,11 @@ impl Live {
 impl Turn {
     pub async fn new(app: &App, Admitted { flow, is_stranger }: Admitted) -> Result<Self> {
         let live = app.memo.get(flow.id.clone(), Box::pin(Live::of(app, &flow))).await?;
-        usage::admit(app, &flow.workspace_id, &live.runnable.flow).await?;
+        usage::admit(app, &flow.workspace_id, &live.compiled.flow).await?;
         Ok(Self {
+            runnable: content::with_knowledge(app, &flow.workspace_id, live.compiled.clone(), live.knowledge.as_ref())
+                .await?,
+            remembered: None,
             live,
             case: Case::default(),
             message_id: new_ordered_id(),
@@ -86,12 +93,26 @@ impl Turn {
     /// For the server's own clock.
     pub async fn scheduled(app: &App, flow: ServedFlow) -> Result<Self> {
         let mut turn = Self::new(app, Admitted { flow, is_stranger: false }).await?;
-        turn.case.input = turn.live.runnable.flow.schedule.as_ref().map(|it| it.input.clone()).unwrap_or_default();
+        turn.case.input = turn.runnable.flow.schedule.as_ref().map(|it| it.input.clone()).unwrap_or_default();
         turn.need_start(&[Start::Schedule]).map(|()| turn)
     }
 
     pub(super) fn start(&self) -> Start {
-        self.live.runnable.flow.start
+        self.runnable.flow.start
+    }
+
+    pub(super) fn chat_type(&self) -> &'static str {
+        if self.is_stranger { PUBLIC } else { EXTERNAL }
+    }
+
+    /// Adds a session's messages, the oldest first, to the case's history.
+    pub(super) fn remember(&mut self, earlier: &[ChatMessage]) {
+        let Some((first, last)) = earlier.first().zip(earlier.last()) else { return };
+        let session_id = first.session_id.clone().unwrap_or_default();
+        let stretch =
+            Remembered { session_id, chat_type: first.chat_type.clone(), first: first.number, last: last.number };
+        self.remembered = Some((stretch, self.case.history.len()));
+        self.case.history.extend(chats::history_of(earlier));
     }
 
     pub(super) fn need_start(&self, starts: &[Start]) -> Result<()> {
@@ -111,13 +132,17 @@ impl Turn {
         let began = SystemTime::now();
         let case = Arc::new(self.case.clone());
         let (execution, fault) =
-            self.live.runnable.execute(case, &self.live.models, Mode::Live { sink }, app.config.timeout).await;
+            self.runnable.execute(case, &self.live.models, Mode::Live { sink }, app.config.timeout).await;
         let subject = Subject { workspace: &self.flow.workspace_id, flow_id: &self.flow.id, test: None };
         app.telemetry.executed(subject, &execution, began);
         usage::charge(app, (&self.flow).into(), Purpose::Live, execution.spent_by_model()).await;
+        if app.network.is_closed() {
+            usage::charge(app, (&self.flow).into(), Purpose::Live, cut_call(&execution).into_iter().collect()).await;
+        }
         if !execution.indexing.is_empty() {
-            let Live { knowledge: pinned, runnable, models, .. } = &*self.live;
-            Box::pin(catalog::keep_embeddings(app, &self.flow.workspace_id, pinned.as_ref(), runnable, models)).await;
+            let Live { knowledge: pinned, models, .. } = &*self.live;
+            Box::pin(catalog::keep_embeddings(app, &self.flow.workspace_id, pinned.as_ref(), &self.runnable, models))
+                .await;
         }
         let text = execution.output.clone().unwrap_or_default();
         let answer = Answer { text, message_id: self.message_id.clone(), execution_id: new_ordered_id(), execution };
@@ -148,6 +173,8 @@ impl Turn {
 
     async fn record(&self, app: &App, asked_at: Timestamp, answer: &Answer) -> Result<()> {
         let flow = &self.flow;
+        let mut asked = self.case.clone();
+        asked.history.truncate(self.remembered.as_ref().map_or(usize::MAX, |(_, start)| *start));
         let recording = Recording {
             id: answer.execution_id.clone(),
             created: asked_at,
@@ -155,7 +182,8 @@ impl Turn {
             flow_id: flow.id.clone(),
             version_sha: self.live.sha.clone(),
             start: content::start_name(self.start()).to_owned(),
-            asked: Json(self.case.clone()),
+            asked: Json(asked),
+            remembered: self.remembered.clone().map(|(stretch, _)| Json(stretch)),
             body: Json(answer.execution.clone()),
         };
         let mut messages = Vec::new();
@@ -167,7 +195,7 @@ impl Turn {
                 flow_id: flow.id.clone(),
                 number: 0,
                 role: USER.to_owned(),
-                chat_type: "EXTERNAL".to_owned(),
+                chat_type: self.chat_type().to_owned(),
                 chat_id: chat.id.clone(),
                 session_id: Some(chat.session_id.clone()),
                 memory_type: None,
@@ -185,4 +213,12 @@ impl Turn {
         }
         app.recorder.store(app, Record { recording, messages }).await
     }
+}
+
+/// The call that a stopping server cut short. The provider charges for it, and has not said how much.
+fn cut_call(execution: &Execution) -> Option<(String, Usage)> {
+    let step =
+        execution.steps.last().filter(|step| step.error.is_some() && step.attempts > 0 && step.usage.is_empty())?;
+    let usage = Usage { input_tokens: None, output_tokens: None, cost_usd: None, calls: 1, cached_calls: 0 };
+    Some((step.model.clone()?, usage))
 }

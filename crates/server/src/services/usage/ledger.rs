@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use chrono::{Datelike, NaiveTime};
 use evalgate_core::hash;
 use evalgate_core::usage::Usage;
-use evalgate_store::{Budget, DailyUsage, Db, Timestamp};
+use evalgate_store::{Budget, DailyUsage, Db, Timestamp, Tx, new_id};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::Mutex;
@@ -15,6 +15,7 @@ use crate::Result;
 use crate::access::Actor;
 use crate::app::App;
 use crate::services::audit;
+use crate::services::audit::Action;
 
 /// What a call to a model was made for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
@@ -38,9 +39,31 @@ pub struct Payer<'a> {
     pub flow_name: &'a str,
 }
 
-/// What is not yet in the store, by the id that it will have there.
+/// What is not yet in the store.
+pub struct Ledger {
+    /// The store keeps the number of this ledger's last batch under it.
+    key: String,
+    entries: Mutex<Entries>,
+}
+
+/// Each entry is under the id that it will have in the store.
 #[derive(Default)]
-pub struct Ledger(Mutex<BTreeMap<String, DailyUsage>>);
+struct Entries {
+    pending: BTreeMap<String, DailyUsage>,
+    /// These may be in the store already, if the answer to their commit was lost. So they are sent again unchanged,
+    /// under the same number.
+    batch: BTreeMap<String, DailyUsage>,
+    batch_number: i64,
+}
+
+/// A batch that is sent again later than this may be counted twice.
+const REMEMBERED_SECONDS: i64 = 30 * 86_400;
+
+impl Default for Ledger {
+    fn default() -> Self {
+        Self { key: format!("ledger {}", new_id()), entries: Mutex::default() }
+    }
+}
 
 impl<'a> From<&'a evalgate_store::ServedFlow> for Payer<'a> {
     fn from(flow: &'a evalgate_store::ServedFlow) -> Self {
@@ -76,7 +99,7 @@ pub async fn charge(app: &App, payer: Payer<'_>, purpose: Purpose, spent: BTreeM
             cost_usd: usage.cost_usd.unwrap_or(0.0),
             unpriced_calls: count(usage.cost_usd.is_none().then_some(usage.calls)),
         };
-        let mut pending = app.ledger.0.lock().await;
+        let pending = &mut app.ledger.entries.lock().await.pending;
         let sum = plus(entry.clone(), pending.get(&entry.id));
         pending.insert(entry.id, sum);
     }
@@ -95,15 +118,36 @@ fn plus(entry: DailyUsage, earlier: Option<&DailyUsage>) -> DailyUsage {
 }
 
 pub async fn flush(app: &App) -> Result<()> {
-    if app.ledger.0.lock().await.is_empty() {
-        return Ok(());
+    while write_batch(app).await? {}
+    Ok(())
+}
+
+/// True if the batch was one that had to be sent again, so that later entries still wait.
+async fn write_batch(app: &App) -> Result<bool> {
+    let is_empty = |entries: &Entries| entries.pending.is_empty() && entries.batch.is_empty();
+    if is_empty(&*app.ledger.entries.lock().await) {
+        return Ok(false);
     }
     // The writer is taken first, so that nobody waits for the ledger while it waits for the writer.
     let tx = app.begin().await?;
-    let mut pending = app.ledger.0.lock().await;
-    for entry in pending.values() {
+    let entries = &mut *app.ledger.entries.lock().await;
+    let is_repeat = !entries.batch.is_empty();
+    if !is_repeat {
+        entries.batch = std::mem::take(&mut entries.pending);
+        entries.batch_number += 1;
+    }
+    if tx.claim_batch(&app.ledger.key, entries.batch_number, app.now().plus_seconds(REMEMBERED_SECONDS)).await? {
+        add_up(app, &tx, &entries.batch).await?;
+    }
+    tx.commit().await?;
+    entries.batch.clear();
+    Ok(is_repeat)
+}
+
+async fn add_up(app: &App, tx: &Tx, batch: &BTreeMap<String, DailyUsage>) -> Result<()> {
+    for entry in batch.values() {
         let workspace = &entry.workspace_id;
-        let before = stored_this_month(app, &tx, workspace).await?;
+        let before = stored_this_month(app, tx, workspace).await?;
         match tx.find::<DailyUsage>(workspace, &entry.id).await? {
             Some(earlier) => tx.update(&plus(entry.clone(), Some(&earlier))).await?,
             None if tx.workspace(workspace).await?.is_some() => tx.insert(entry).await?,
@@ -111,16 +155,21 @@ pub async fn flush(app: &App) -> Result<()> {
         }
         if let Some(Budget { monthly_usd, blocks, .. }) = tx.find(workspace, workspace).await?
             && !reaches(before, monthly_usd)
-            && reaches(stored_this_month(app, &tx, workspace).await?, monthly_usd)
+            && reaches(stored_this_month(app, tx, workspace).await?, monthly_usd)
         {
             tracing::warn!(workspace, monthly_usd, blocks, "a workspace has used its budget up");
             let details = json!({"monthlyUsd": monthly_usd, "blocks": blocks});
-            audit::record(&tx, &Actor::system("budget", workspace), app.now(), "budget.reached", workspace, details)
-                .await?;
+            audit::record(
+                tx,
+                &Actor::system("budget", workspace),
+                app.now(),
+                Action::BudgetReached,
+                workspace,
+                details,
+            )
+            .await?;
         }
     }
-    tx.commit().await?;
-    pending.clear();
     Ok(())
 }
 
@@ -130,12 +179,13 @@ async fn stored_this_month(app: &App, db: &Db, workspace: &str) -> Result<f64> {
 
 /// What counts toward the budget, written down or not.
 pub(super) async fn spent_this_month(app: &App, workspace: &str) -> Result<f64> {
-    let pending = app.ledger.0.lock().await;
+    let entries = app.ledger.entries.lock().await;
     let month = start_of_month(app.now());
     let counts = |it: &&DailyUsage| {
         it.workspace_id == workspace && it.created >= month && it.purpose != Purpose::Judge.into_str()
     };
-    let unwritten: f64 = pending.values().filter(counts).map(|entry| entry.cost_usd).sum();
+    let unwritten: f64 =
+        entries.pending.values().chain(entries.batch.values()).filter(counts).map(|entry| entry.cost_usd).sum();
     let name = format!("spent by {workspace} since {}", month.0);
     Ok(app.memo.get(name, stored_this_month(app, &app.db(), workspace)).await? + unwritten)
 }

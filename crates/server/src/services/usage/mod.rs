@@ -1,6 +1,7 @@
 //! What a workspace spends on models, and its budget.
 
 mod ledger;
+mod totals;
 
 use axum::http::StatusCode;
 use evalgate_core::flow::Flow;
@@ -10,12 +11,14 @@ use serde_json::json;
 use utoipa::{IntoParams, ToSchema};
 
 pub use self::ledger::{Ledger, Payer, Purpose, charge, flush};
+use self::totals::{Grouping, UsageTotals};
 use super::audit;
 use crate::access::Actor;
 use crate::app::App;
 use crate::error::ErrorCode;
 use crate::permissions::Permission;
-use crate::{Error, Result, input};
+use crate::services::audit::Action;
+use crate::{Error, Result, input, revision};
 
 /// The share of a budget from which it is said to be near its end.
 const NEAR: f64 = 0.8;
@@ -25,6 +28,9 @@ pub struct Span {
     /// The last 30 days by default. Days are in UTC.
     from: Option<String>,
     to: Option<String>,
+    /// What `totals.groups` are by. The default is `model`.
+    #[param(inline)]
+    by: Option<Grouping>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -47,6 +53,7 @@ pub struct BudgetChange {
 #[derive(Serialize, ToSchema)]
 pub struct UsageView {
     rows: Vec<UsageRow>,
+    totals: UsageTotals,
     budget: BudgetView,
 }
 
@@ -69,9 +76,25 @@ pub struct UsageRow {
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct BudgetView {
+pub struct StoredBudget {
     monthly_usd: Option<f64>,
     action: BudgetAction,
+    revision: String,
+}
+
+impl StoredBudget {
+    fn of(budget: Option<&Budget>) -> Self {
+        let monthly_usd = budget.map(|budget| budget.monthly_usd);
+        let action = if budget.is_some_and(|budget| budget.blocks) { BudgetAction::Block } else { BudgetAction::Warn };
+        Self { monthly_usd, action, revision: revision::of(&(monthly_usd, action)) }
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct BudgetView {
+    #[serde(flatten)]
+    stored: StoredBudget,
     /// The sum covers this calendar month, and leaves out judges.
     spent_usd: f64,
     /// The budget cannot count these calls, because their model has no price.
@@ -92,7 +115,7 @@ impl From<DailyUsage> for UsageRow {
         let DailyUsage {
             flow_id, flow_name, model, purpose, calls, input_tokens, output_tokens, unpriced_calls, ..
         } = usage;
-        let day = usage.created.utc().date_naive().to_string();
+        let day = totals::day_name(usage.created);
         let cost_usd = (unpriced_calls < calls).then_some(usage.cost_usd);
         Self { day, flow_id, flow_name, model, purpose, calls, input_tokens, output_tokens, cost_usd, unpriced_calls }
     }
@@ -104,8 +127,10 @@ pub async fn read(app: &App, who: &Actor, span: Span) -> Result<UsageView> {
     let to = to.unwrap_or(app.now());
     let from = ledger::start_of_day(from.unwrap_or(to.plus_seconds(-29 * 86_400)));
     let budget = budget(app, who).await?;
+    let rows = app.db().usage(&who.workspace, from, to).await?;
     Ok(UsageView {
-        rows: app.db().usage(&who.workspace, from, to).await?.into_iter().map(UsageRow::from).collect(),
+        totals: UsageTotals::of(&rows, span.by.unwrap_or_default()),
+        rows: rows.into_iter().map(UsageRow::from).collect(),
         budget,
     })
 }
@@ -118,6 +143,8 @@ pub async fn set_budget(app: &App, who: &Actor, request: BudgetChange) -> Result
     let tx = app.begin().await?;
     let id = &who.workspace;
     let earlier = tx.find::<Budget>(id, id).await?;
+    let current = StoredBudget::of(earlier.as_ref());
+    revision::check(who, &current.revision, &current)?;
     let blocks =
         request.action.map_or(earlier.as_ref().is_some_and(|it| it.blocks), |action| action == BudgetAction::Block);
     if let Some(earlier) = earlier {
@@ -127,8 +154,15 @@ pub async fn set_budget(app: &App, who: &Actor, request: BudgetChange) -> Result
         tx.insert(&Budget { id: id.clone(), created: app.now(), workspace_id: id.clone(), monthly_usd, blocks })
             .await?;
     }
-    audit::record(&tx, who, app.now(), "budget.set", id, json!({"monthlyUsd": request.monthly_usd, "blocks": blocks}))
-        .await?;
+    audit::record(
+        &tx,
+        who,
+        app.now(),
+        Action::BudgetSet,
+        id,
+        json!({"monthlyUsd": request.monthly_usd, "blocks": blocks}),
+    )
+    .await?;
     tx.commit().await?;
     budget(app, who).await
 }
@@ -142,8 +176,7 @@ async fn budget(app: &App, who: &Actor) -> Result<BudgetView> {
     let month = app.db().usage(id, ledger::start_of_month(now), now).await?;
     let monthly_usd = budget.as_ref().map(|budget| budget.monthly_usd);
     Ok(BudgetView {
-        monthly_usd,
-        action: if budget.is_some_and(|budget| budget.blocks) { BudgetAction::Block } else { BudgetAction::Warn },
+        stored: StoredBudget::of(budget.as_ref()),
         spent_usd,
         unpriced_calls: month
             .iter()

@@ -12,7 +12,7 @@ use self::scan::{Filter, Scan};
 use super::{EvaluationView, view, viewable};
 use crate::access::Actor;
 use crate::app::App;
-use crate::services::runs::interim;
+use crate::services::runs::{Figures, interim};
 use crate::{Error, Result};
 
 const DEFAULT_LIMIT: u32 = 50;
@@ -39,6 +39,8 @@ pub struct Grid {
     /// The variants are as in the JSON report, but a comparison's lists of cases are empty. While a large run goes on
     /// they lag a little.
     variants: Vec<VariantSummary>,
+    /// Each variant has its figures, also while the run goes on.
+    figures: Vec<Figures>,
     /// The notes are those of the JSON report.
     notes: Vec<String>,
     cases: Vec<Row>,
@@ -57,10 +59,12 @@ pub async fn read(app: &App, who: &Actor, id: &str, query: GridQuery) -> Result<
         return Err(Error::invalid(format!("`q` can be at most {LONGEST_SEARCH} characters.")));
     }
     let evaluation = view(app, &run).await?;
-    let Summary { mut variants, notes, .. } = interim::summary(app, &run).await?;
+    let summary = interim::summary(app, &run).await?;
+    let figures = Figures::of_all(&summary, run.settings.first_is_baseline);
+    let Summary { mut variants, notes, .. } = summary;
     variants.iter_mut().for_each(drop_case_lists);
     let next = scan.fill(&app.db(), &run, query.from.unwrap_or(0).into(), limit as usize).await?;
-    Ok(Grid { evaluation, variants, notes, cases: scan.rows, next })
+    Ok(Grid { evaluation, variants, figures, notes, cases: scan.rows, next })
 }
 
 /// They grow with the run, and `pairs` has their counts.

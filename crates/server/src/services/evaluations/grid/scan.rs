@@ -29,7 +29,12 @@ pub enum Filter {
     #[default]
     All,
     Failures,
+    /// Any execution has an Error or no score, whatever the case's result is.
     Errors,
+    /// A case's result is Error.
+    Errored,
+    Unscored,
+    NotPassed,
     /// The variants' results differ or, where nothing scores them, their answers.
     Different,
     Flaky,
@@ -113,7 +118,7 @@ impl Filter {
                 run.settings.reducer.repeats > 1
                     || run.summary.as_ref().is_none_or(|summary| summary.variants.iter().any(|it| it.flaky > 0))
             }
-            Self::All | Self::Failures | Self::Errors => true,
+            Self::All | Self::Failures | Self::Errors | Self::Errored | Self::Unscored | Self::NotPassed => true,
         }
     }
 
@@ -121,7 +126,8 @@ impl Filter {
         match self {
             Self::All => None,
             Self::Failures => Some(Sieve::AnyFail),
-            Self::Errors => Some(Sieve::AnyErrorOrUnscored),
+            Self::Errors | Self::Errored | Self::Unscored => Some(Sieve::AnyErrorOrUnscored),
+            Self::NotPassed => Some(Sieve::AnyNotPassed),
             Self::Different => Some(Sieve::MixedOutcomesOrUnscored),
             Self::Flaky => Some(Sieve::MixedOutcomesOrFlakyRetry),
         }
@@ -133,6 +139,9 @@ impl Filter {
         match self {
             Self::All => true,
             Self::Failures => cells.any(|cell| cell.result == Outcome::Fail),
+            Self::Errored => cells.any(|cell| cell.result == Outcome::Error),
+            Self::Unscored => cells.any(|cell| cell.result == Outcome::Unscored),
+            Self::NotPassed => cells.any(|cell| cell.result != Outcome::Pass),
             // An Error beside a Fail, or in a repeat that did not decide the case, is still one to look at.
             Self::Errors => executions.any(|it| it.has_error() || it.outcome() == Outcome::Unscored),
             Self::Different if cells.clone().all(|cell| cell.result == Outcome::Unscored) => {
