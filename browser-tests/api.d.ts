@@ -57,6 +57,7 @@ export interface components {
         AttemptView: {
             runId: string;
             runPath?: string | null;
+            runKind?: components["schemas"]["RunKind"] | null;
             draftHash: string;
             isCurrentDraft: boolean;
             state: components["schemas"]["AttemptState"];
@@ -76,6 +77,10 @@ export interface components {
             createdDate: string;
             actor: string;
             action: string;
+            /** @description The action in words. */
+            label: string;
+            /** @description The action weakens a gate, or gets around it. */
+            weakensAGate: boolean;
             targetId: string;
             /** @description What the action changed. Its fields depend on the action. */
             details: {
@@ -97,11 +102,18 @@ export interface components {
             /** @description Each replaces the source of its name, if there is one. */
             add?: components["schemas"]["NewSource"][];
             remove?: string[];
+            /** @description The change starts from the snapshot with this id, in place of the current one. */
+            restore?: string | null;
         };
         BaseView: {
             id: string;
             name: string;
             snapshot: components["schemas"]["SnapshotView"];
+            /** @description Each source's name has the revision of its text. */
+            sourceRevisions: {
+                [key: string]: string;
+            };
+            revision: string;
             createdDate: string;
             updatedDate: string;
         };
@@ -141,10 +153,7 @@ export interface components {
         };
         /** @enum {string} */
         BudgetState: "ok" | "near" | "over";
-        BudgetView: {
-            /** Format: double */
-            monthlyUsd?: number | null;
-            action: components["schemas"]["BudgetAction"];
+        BudgetView: components["schemas"]["StoredBudget"] & {
             /**
              * Format: double
              * @description The sum covers this calendar month, and leaves out judges.
@@ -168,6 +177,15 @@ export interface components {
              * @description Labels that this judge has not been asked about.
              */
             unmeasured: number;
+            /** Format: int64 */
+            measured: number;
+            /**
+             * Format: int64
+             * @description The answers labelled right, and those labelled wrong, that it gave a Pass or a Fail.
+             */
+            rightAnswers: number;
+            /** Format: int64 */
+            wrongAnswers: number;
             isMeasuring: boolean;
             /** @description The counts say how the judge scored the answers that were labelled right and wrong. */
             agreement: components["schemas"]["Agreement"];
@@ -383,6 +401,8 @@ export interface components {
             check?: components["schemas"]["CheckView"] | null;
         };
         CheckSide: {
+            /** @description No evaluator scores this case. */
+            isUnscored: boolean;
             text: string;
             error?: string | null;
             /** Format: int64 */
@@ -440,6 +460,8 @@ export interface components {
             /** @description The first 200, unless `page` and `limit` say otherwise. Failing fast, only those that were asked. */
             cases: components["schemas"]["CheckCase"][];
             summary: components["schemas"]["CheckSummary"];
+            /** @description Live has its figures first, if it was asked, and the draft last. */
+            figures: components["schemas"]["Figures"][];
             verdict?: components["schemas"]["CheckVerdict"] | null;
             comparison?: components["schemas"]["CheckComparison"] | null;
             /** @description Settings that may not do what their author expects. They quote evaluators and cases, so not everyone gets them. */
@@ -508,6 +530,15 @@ export interface components {
             /** @description The first cases of each group, with both answers. */
             flips: components["schemas"]["Flip"][];
         };
+        ComparisonView: components["schemas"]["Comparison"] & {
+            /**
+             * Format: int64
+             * @description How many cases have a Pass or a Fail on both sides.
+             */
+            pairedCases: number;
+            /** @description This explains an interval that seems to disagree with the verdict. */
+            intervalCaveat?: string | null;
+        };
         /** @enum {string} */
         ConfidenceOrigin: "tokens" | "stated";
         /** @description One cell of a confusion matrix. */
@@ -524,6 +555,8 @@ export interface components {
             name?: string | null;
             provider?: components["schemas"]["Provider"] | null;
             baseUrl?: string | null;
+            /** @description The new `baseUrl` keeps the query of the old one, which is never shown. Both must have the same host. */
+            keepQuery?: boolean | null;
             /** @description Empty text means no key. */
             apiKey?: string | null;
             /** @description The server always refuses this, because it does not read its environment for a user. */
@@ -538,6 +571,8 @@ export interface components {
             thinking?: components["schemas"]["Thinking"] | null;
             /** Format: int32 */
             retries?: number | null;
+            /** @description The number of retries goes back to the default. */
+            resetRetries?: boolean | null;
             /** Format: double */
             requestsPerMinute?: number | null;
             /** @description Each model's name has its prices, in US dollars for a million tokens. */
@@ -551,6 +586,8 @@ export interface components {
             provider: components["schemas"]["Provider"];
             /** @description The URL is shown without its query, which may hold a key. */
             baseUrl?: string | null;
+            /** @description The names in that query. */
+            queryNames: string[];
             hasKey: boolean;
             apiKeyHeader?: string | null;
             headerNames: string[];
@@ -567,6 +604,7 @@ export interface components {
             /** @description It belongs to another workspace. */
             shared: boolean;
             sharedWith: string[];
+            revision: string;
             createdDate: string;
             updatedDate: string;
         };
@@ -576,6 +614,16 @@ export interface components {
             /** Format: int64 */
             total: number;
             data: components["schemas"]["ConnectionView"][];
+        };
+        Consequences: {
+            /** @description What is deleted with it, such as `12 rows`. */
+            lost: string[];
+            /** @description Each sentence names something that stops working. */
+            broken: string[];
+            /** @description Why it cannot be deleted now. */
+            refusal?: string | null;
+            /** @description The API keys that a member made. They go on working unless they are revoked. */
+            keys: components["schemas"]["KeyView"][];
         };
         ContentPart: {
             text?: string | null;
@@ -589,6 +637,11 @@ export interface components {
             name: string;
             /** @description This is the agreement of the rubric and the model that the evaluation used. */
             agreement: components["schemas"]["Agreement"];
+            /**
+             * Format: int64
+             * @description How many labels the correction rests on.
+             */
+            labels: number;
             /** @description Each has `variant`, `cases`, `raw`, and `corrected` or else a `reason`. Empty while that judge has no labels. */
             variants: components["schemas"]["Correction"][];
         };
@@ -632,6 +685,8 @@ export interface components {
             description: string;
             /** Format: int64 */
             rowCount: number;
+            /** @description The revision covers the rows too. */
+            revision: string;
             createdDate: string;
             updatedDate: string;
             /** @description What had to be inferred while reading an upload. */
@@ -643,6 +698,11 @@ export interface components {
             /** Format: int64 */
             total: number;
             data: components["schemas"]["DatasetView"][];
+        };
+        DayTokens: {
+            day: string;
+            /** Format: int64 */
+            tokens: number;
         };
         /** @description This step makes a cheap guess at the next route. */
         DecideStep: {
@@ -673,19 +733,21 @@ export interface components {
             flowData: components["schemas"]["FlowSource"];
             /** @description The draft that the caller last saw, or null if they saw none. */
             expectedDraftHash?: string | null;
-            /** @description The save is refused unless the flow still has this revision. */
-            revision?: string | null;
         };
         DraftStatus: {
             /** @description Whether the server has drafts. */
             enabled: boolean;
             mode: components["schemas"]["SaveMode"];
-            /** @description The revision changes whenever what an editor starts from does, or the mode. Send it back with a change. */
+            /** @description The revision changes whenever what an editor starts from does, or the mode. Send it back as `If-Match`. */
             revision: string;
             publishInstantly: boolean;
             publishGate: components["schemas"]["GateView"];
             draft?: components["schemas"]["DraftView"] | null;
             lastPublished?: components["schemas"]["LastPublished"] | null;
+            /** @description The draft, or else Live, as it was last saved as text. Only editors get it, and only while it is still that flow. */
+            yaml?: string | null;
+            /** @description What an editor should mend in the draft, or else in Live. */
+            warnings: string[];
         };
         DraftView: {
             flowData: components["schemas"]["Flow"];
@@ -732,12 +794,16 @@ export interface components {
             stack: components["schemas"]["NoStack"];
             code: components["schemas"]["ErrorCode"];
             error?: components["schemas"]["OpenAiError"] | null;
+            /** @description With `CHANGED` and `ALREADY_SAVED`, this is the record as it is now. */
+            current?: {
+                [key: string]: unknown;
+            } | null;
         };
         /**
          * @description Programs read this code, as an error's message may change.
          * @enum {string}
          */
-        ErrorCode: "ACCOUNT_EXISTS" | "ALREADY_MEMBER" | "ALREADY_RATED" | "AMBIGUOUS" | "BASE_IN_USE" | "BUDGET_USED_UP" | "CHECK_RUNNING" | "DATASET_CHANGED" | "DRAFT_CHANGED" | "DRAFT_EXISTS" | "EVIDENCE" | "FLOW_FAILED" | "FORBIDDEN" | "GATE_BLOCKED" | "ID_TAKEN" | "INTERNAL" | "INVALID" | "IN_USE" | "LIVE_CHANGED" | "LOCAL_RUN" | "NAME_TAKEN" | "NOTHING_LIVE" | "NOT_A_JUDGE" | "NOT_DUE" | "NOT_FOUND" | "NO_DRAFT" | "NO_SUITE" | "OWNER_EXISTS" | "RUNNING" | "STOPPED_EARLY" | "TOO_LARGE" | "TOO_MANY_REQUESTS" | "UNAUTHENTICATED" | "UNAVAILABLE" | "UNHEALTHY" | "WRONG_METHOD" | "UNKNOWN";
+        ErrorCode: "ACCOUNT_EXISTS" | "ALREADY_MEMBER" | "ALREADY_RATED" | "ALREADY_SAVED" | "AMBIGUOUS" | "BASE_IN_USE" | "BUDGET_USED_UP" | "CHANGED" | "CHECK_RUNNING" | "DATASET_CHANGED" | "DRAFT_CHANGED" | "DRAFT_EXISTS" | "EVIDENCE" | "FLOW_FAILED" | "FORBIDDEN" | "GATE_BLOCKED" | "ID_TAKEN" | "INTERNAL" | "INVALID" | "IN_USE" | "LIVE_CHANGED" | "LOCAL_RUN" | "NAME_TAKEN" | "NOTHING_LIVE" | "NOT_A_JUDGE" | "NOT_DUE" | "NOT_FOUND" | "NO_DRAFT" | "NO_SUITE" | "OWNER_EXISTS" | "RUNNING" | "STOPPED_EARLY" | "TOO_LARGE" | "TOO_MANY_REQUESTS" | "UNAUTHENTICATED" | "UNAVAILABLE" | "UNHEALTHY" | "WRONG_METHOD" | "UNKNOWN";
         Estimate: {
             /** Format: int64 */
             executions: number;
@@ -796,11 +862,14 @@ export interface components {
             verdict?: components["schemas"]["Verdict"] | null;
             /**
              * Format: double
-             * @description The pass rate covers all scores, from 0 to 100 with two decimals. It is there once the evaluation has ended.
+             * @description The pass rate pools all scores that were planned, of every variant under test, from 0 to 100 with two decimals. It
+             *     is there once the evaluation has ended. `figures` has each variant on its own.
              */
             passRate?: number | null;
             cases?: components["schemas"]["Counts"] | null;
             interval?: components["schemas"]["Interval"] | null;
+            /** @description Each variant has its figures, once the evaluation has ended. */
+            figures: components["schemas"]["Figures"][];
             /**
              * Format: int64
              * @description `total` and `completed` count executions.
@@ -944,6 +1013,8 @@ export interface components {
                 [key: string]: unknown;
             } | null;
             answer: string;
+            /** @description The texts that the answer was to rest on. */
+            passages?: string[];
         };
         /** @enum {string} */
         EvaluatorType: "exact" | "contains" | "regex" | "number" | "jsonPath" | "jsonSchema" | "text" | "json" | "numeric" | "llm" | "judge" | "similar" | "route" | "source" | "effect" | "command";
@@ -951,6 +1022,7 @@ export interface components {
         EvaluatorValue: string | number | boolean | unknown[] | Record<string, never>;
         EvaluatorView: components["schemas"]["Evaluator"] & {
             id: string;
+            revision: string;
             createdDate: string;
             updatedDate: string;
         };
@@ -1074,6 +1146,9 @@ export interface components {
             messageId: string;
             rating: components["schemas"]["Rating"];
             content?: string | null;
+            /** @description The member of the team who gave the rating. It is null for a customer's. */
+            ratedBy?: string | null;
+            revision: string;
             createdDate: string;
         };
         /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
@@ -1082,6 +1157,33 @@ export interface components {
             /** Format: int64 */
             total: number;
             data: components["schemas"]["FeedbackView"][];
+        };
+        Figures: {
+            variant: string;
+            /** @description The variant ran only to be compared with. */
+            isBaseline: boolean;
+            verdict?: components["schemas"]["Verdict"] | null;
+            counted?: components["schemas"]["PassedShare"] | null;
+            cases?: components["schemas"]["PassedShare"] | null;
+            scores?: components["schemas"]["PassedShare"] | null;
+            interval?: components["schemas"]["Interval"] | null;
+            /**
+             * Format: int64
+             * @description The remaining fields count cases, and no case is in two of them.
+             */
+            failed: number;
+            /** Format: int64 */
+            errors: number;
+            /**
+             * Format: int64
+             * @description No evaluator scores these. They count against a mark, and are left out of a stage's shares.
+             */
+            unscored: number;
+            /**
+             * Format: int64
+             * @description These have not been asked, and are left out of every share.
+             */
+            unasked: number;
         };
         /** @description These may also be the fields of a multipart form, beside a file. */
         FileFields: {
@@ -1221,6 +1323,8 @@ export interface components {
         FlowView: {
             id: string;
             name: string;
+            /** @description What an OpenAI client sends as `model`: the name, or the id where that name reaches another flow. */
+            modelName: string;
             type: components["schemas"]["FlowType"];
             flowData?: components["schemas"]["Flow"] | null;
             liveSha?: string | null;
@@ -1229,6 +1333,7 @@ export interface components {
             isGated: boolean;
             apikeyid?: string | null;
             isPublic: boolean;
+            revision: string;
             createdDate: string;
             updatedDate: string;
         };
@@ -1239,11 +1344,13 @@ export interface components {
             total: number;
             data: components["schemas"]["FlowView"][];
         };
+        /** @description The fields are as for a message. */
         FromExecution: {
             datasetId: string;
             executionId: string;
-            /** @description The expected answer: by default the real one. */
             output?: string | null;
+            evaluators?: components["schemas"]["Evaluator"][] | null;
+            onlyNew?: boolean | null;
         };
         FromFailures: {
             datasetId: string;
@@ -1253,12 +1360,18 @@ export interface components {
              * @description How far to look back: 30 by default.
              */
             days?: number | null;
+            /** @description Each new case gets these evaluators of its own. */
+            evaluators?: components["schemas"]["Evaluator"][] | null;
         };
         FromMessage: {
             datasetId: string;
             messageId: string;
-            /** @description The expected answer: by default the real one. */
+            /** @description The expected answer. By default it is the real one, unless that was rated down. */
             output?: string | null;
+            /** @description The case's own evaluators. */
+            evaluators?: components["schemas"]["Evaluator"][] | null;
+            /** @description An answer that is a row already is refused with `ALREADY_SAVED`. By default that row is returned as it is. */
+            onlyNew?: boolean | null;
         };
         FromQuestions: {
             flowId: string;
@@ -1281,6 +1394,8 @@ export interface components {
             cursor?: components["schemas"]["Cursor"] | null;
             /** @description A write names the ratings that its dry run returned. */
             feedbackIds?: string[] | null;
+            /** @description Each new case gets these evaluators of its own. */
+            evaluators?: components["schemas"]["Evaluator"][] | null;
         };
         Gate: {
             /**
@@ -1298,6 +1413,7 @@ export interface components {
             isUndecided?: boolean;
             /** Format: double */
             threshold: number;
+            count?: components["schemas"]["Count"] | null;
             /** Format: double */
             passRate: number;
             /** Format: int64 */
@@ -1322,6 +1438,9 @@ export interface components {
             /** @description Why Publish would be refused. */
             block?: string | null;
             result?: components["schemas"]["GateResult"] | null;
+            result_kind?: components["schemas"]["RunKind"] | null;
+            /** @description The revision covers these settings and Publish instantly. */
+            revision: string;
         };
         /** @description This step asks a model. */
         GenerateStep: {
@@ -1353,6 +1472,8 @@ export interface components {
              *     they lag a little.
              */
             variants: components["schemas"]["VariantSummary"][];
+            /** @description Each variant has its figures, also while the run goes on. */
+            figures: components["schemas"]["Figures"][];
             /** @description The notes are those of the JSON report. */
             notes: string[];
             cases: components["schemas"]["GridRow"][];
@@ -1503,6 +1624,9 @@ export interface components {
             keyName: string;
             prefix: string;
             permissions: components["schemas"]["Permission"][];
+            /** @description Who made it. A key that another key made has that key's maker. */
+            madeBy?: string | null;
+            revision: string;
             createdDate: string;
             updatedDate: string;
             /** @description The key is shown only once. */
@@ -1595,6 +1719,7 @@ export interface components {
             email: string;
             name: string;
             roleId: string;
+            revision: string;
             createdDate: string;
         };
         /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
@@ -1633,6 +1758,9 @@ export interface components {
             memoryType?: string | null;
             executionId?: string | null;
             feedback?: components["schemas"]["FeedbackView"] | null;
+            failure?: components["schemas"]["Failure"] | null;
+            /** @description It came to a public flow, from a caller with no key. */
+            isPublic: boolean;
             createdDate: string;
         };
         /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
@@ -1864,6 +1992,19 @@ export interface components {
             /** Format: float */
             score: number;
         };
+        /** @description How many passed, of those that have finished. */
+        PassedShare: {
+            unit: components["schemas"]["Count"];
+            /** Format: int64 */
+            passed: number;
+            /** Format: int64 */
+            total: number;
+            /**
+             * Format: double
+             * @description It has one decimal, and is never rounded up to the mark.
+             */
+            percent: number;
+        };
         /**
          * @description What a role or an API key allows.
          * @enum {string}
@@ -2054,8 +2195,6 @@ export interface components {
         };
         Restore: {
             expectedDraftHash?: string | null;
-            /** @description The version is not restored unless the flow still has this revision. */
-            revision?: string | null;
         };
         /** @description One entry of a report's `results`. */
         ResultRow: {
@@ -2111,6 +2250,7 @@ export interface components {
             name: string;
             permissions: components["schemas"]["Permission"][];
             builtIn: boolean;
+            revision: string;
         };
         /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
         RoleViewListing: components["schemas"]["RoleView"][] | components["schemas"]["RoleViewPage"];
@@ -2214,6 +2354,9 @@ export interface components {
             tags: string[];
             evaluators: components["schemas"]["Evaluator"][];
             enabled: boolean;
+            /** @description Something that looked like a secret became `[redacted]`. */
+            isRedacted: boolean;
+            revision: string;
             createdDate: string;
             updatedDate: string;
         };
@@ -2268,6 +2411,7 @@ export interface components {
             /** @description The last that ran to its end. */
             lastRunId?: string | null;
             lastError?: string | null;
+            revision: string;
             createdDate: string;
         };
         /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
@@ -2353,10 +2497,7 @@ export interface components {
             percent: number;
             evaluatorIds: string[];
         };
-        ScoringView: {
-            /** Format: int32 */
-            percent: number;
-            evaluatorIds: string[];
+        ScoringView: components["schemas"]["StoredScoring"] & {
             /** @description An evaluator needs a model, and the budget is used up. */
             isPaused: boolean;
             /** @description The one that answered last comes last. Only scores by the evaluators as they are now are counted. */
@@ -2545,6 +2686,7 @@ export interface components {
             connections: string[];
             /** @description These are their models that the workspace's Live flows use for such work, or that have a price. */
             models: string[];
+            onlyEvaluatorType?: components["schemas"]["EvaluatorType"] | null;
         };
         /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
         StageViewListing: components["schemas"]["StageView"][] | components["schemas"]["StageViewPage"];
@@ -2650,7 +2792,20 @@ export interface components {
              */
             thinking?: string | null;
         };
+        StoredBudget: {
+            /** Format: double */
+            monthlyUsd?: number | null;
+            action: components["schemas"]["BudgetAction"];
+            revision: string;
+        };
+        StoredScoring: {
+            /** Format: int32 */
+            percent: number;
+            evaluatorIds: string[];
+            revision: string;
+        };
         StreamOptions: {
+            /** @description Any value but true counts as false. */
             include_usage?: boolean | null;
         };
         Streaming: {
@@ -2693,12 +2848,16 @@ export interface components {
             /** @default null */
             locked?: boolean | null;
             /**
-             * @description The server ignores this and `result`, so that what was read can be sent back.
+             * @description The server ignores this and the fields after it, so that what was read can be sent back.
              * @default null
              */
             block?: string | null;
             /** @default null */
             result?: components["schemas"]["GateResult"] | null;
+            /** @default null */
+            resultKind?: components["schemas"]["RunKind"] | null;
+            /** @default null */
+            revision?: string | null;
         };
         SuiteRun: {
             /** @description The version is `live` (the default), `draft` or a sha. */
@@ -2780,6 +2939,10 @@ export interface components {
              */
             cachedCalls: number;
         };
+        UsageGroup: components["schemas"]["UsageSum"] & {
+            name: string;
+            purpose: components["schemas"]["UsagePurpose"];
+        };
         /**
          * @description What a call to a model was made for.
          * @enum {string}
@@ -2805,8 +2968,36 @@ export interface components {
             /** Format: int64 */
             unpricedCalls: number;
         };
+        UsageSum: {
+            /** Format: int64 */
+            calls: number;
+            /** Format: int64 */
+            inputTokens: number;
+            /** Format: int64 */
+            outputTokens: number;
+            /** Format: int64 */
+            tokens: number;
+            /**
+             * Format: double
+             * @description The cost covers the calls that had a price. It is null if there were calls, and none had.
+             */
+            costUsd?: number | null;
+            /** Format: int64 */
+            unpricedCalls: number;
+        };
+        UsageTotals: {
+            all: components["schemas"]["UsageSum"];
+            judges: components["schemas"]["UsageSum"];
+            /** @description All but the judges. */
+            flowsAndTests: components["schemas"]["UsageSum"];
+            /** @description There is a group for each purpose of each model, flow or day. */
+            groups: components["schemas"]["UsageGroup"][];
+            /** @description Every day up to the last that has calls, and at least a week of them. */
+            days: components["schemas"]["DayTokens"][];
+        };
         UsageView: {
             rows: components["schemas"]["UsageRow"][];
+            totals: components["schemas"]["UsageTotals"];
             budget: components["schemas"]["BudgetView"];
         };
         VariantSummary: {
@@ -2858,20 +3049,30 @@ export interface components {
          */
         Verdict: "passed" | "undecided" | "failed";
         VersionHistory: {
-            /** @description The newest first. */
-            versions: components["schemas"]["VersionView"][];
             /** Format: int64 */
             total: number;
             liveSha?: string | null;
+            /** @description The newest first. */
+            versions: components["schemas"]["VersionView"][];
         };
         VersionRate: {
             sha: string;
             /** @description An answer passes if every evaluator does. */
             answers: components["schemas"]["Counts"];
+            /**
+             * Format: double
+             * @description The share of them that passed, from 0 to 1.
+             */
+            rate: number;
             interval: components["schemas"]["Interval"];
             lastDate: string;
         };
         VersionView: {
+            /**
+             * Format: int64
+             * @description Its place in the history, from 1. A rollback has an earlier sha under a new number.
+             */
+            number: number;
             sha: string;
             date: string;
             author: string;
@@ -2883,9 +3084,9 @@ export interface components {
             override?: components["schemas"]["Overridden"] | null;
         };
         WholeDataset: components["schemas"]["DatasetView"] & {
-            rows: components["schemas"]["RowView"][];
             /** Format: int64 */
             total: number;
+            rows: components["schemas"]["RowView"][];
         };
         WholeEvaluation: components["schemas"]["EvaluationView"] & {
             /** @description `variants` and `results` are as in the JSON report. Each result has its steps. */
@@ -2913,6 +3114,9 @@ export interface components {
             id: string;
             name: string;
             defaultJudge?: string | null;
+            /** @description The first workspace cannot be deleted. */
+            isFirst: boolean;
+            revision: string;
             createdDate: string;
         };
         /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */

@@ -61,7 +61,8 @@ type AuditEntry = Omit<Api["AuditView"], "details"> & { details: Values };
 type Connection = Api["ConnectionView"];
 type Snapshot = Api["SnapshotView"];
 type KnowledgeBase = Api["BaseView"];
-type UsageRow = Api["UsageRow"];
+type UsageSum = Api["UsageSum"];
+type Consequences = Api["Consequences"];
 type Budget = Api["BudgetView"];
 
 type Flow = Api["FlowView"];
@@ -78,7 +79,6 @@ type Execution = Api["ExecutionView"];
 type Question = Api["Question"];
 type CheckOverview = Api["CheckOverview"];
 type CheckSide = Api["CheckSide"];
-type SideScores = Api["SideScores"];
 type Check = Api["CheckView"];
 
 type Dataset = Api["DatasetView"];
@@ -88,7 +88,8 @@ type WholeDataset = Api["WholeDataset"];
 type Evaluator = Api["EvaluatorView"] & Named;
 type EvaluatorType = Api["EvaluatorType"];
 
-type Counts = Api["Counts"];
+type Figures = Api["Figures"];
+type Share = Api["PassedShare"];
 type Interval = Api["Interval"];
 type Usage = Api["Usage"];
 type Score = Api["Score"];
@@ -103,6 +104,7 @@ type GridCase = Api["GridRow"];
 type Grid = Api["Grid"];
 type Flip = Api["Flip"];
 type Comparison = Api["Comparison"];
+type ComparisonView = Api["ComparisonView"];
 type Estimate = Api["Estimate"];
 
 type Rate = Api["EstimatedRate"];

@@ -54,9 +54,9 @@ test("a flow is made, edited as YAML and in forms, tried, and given a suite", as
     ["generate", "reply"],
   );
 
-  await link(page, "Evals").click();
+  await link(page, "Test set").click();
   await press(page, "Add case");
-  await submit(page, "Add", { Input: FACTS[0][0], "Anticipated Output": "Thank you", Grader: "Contains" });
+  await submit(page, "Add", { Input: FACTS[0][0], "Expected output": "Thank you", "Evaluator type": "Contains" });
   await link(page, "Runner").click();
   await button(page, "Test the draft").waitFor();
   await fillIn(page, { Input: FACTS[1][0] });
@@ -71,8 +71,8 @@ test("a flow is made, edited as YAML and in forms, tried, and given a suite", as
   await press(page, "Save as a case");
   await submit(page, "Save");
 
-  await link(page, "Evals").click();
-  await press(page, "Suite settings");
+  await link(page, "Test set").click();
+  await press(page, "Test set settings");
   await submit(page, "Save", { "Judge samples": "3", "Pass at": "60" });
   const { judgeSamples, threshold } = (await owner.api("GET", `/flow-drafts/${id}`)).publishGate;
   assert.deepEqual([judgeSamples, threshold], [3, 60]);
@@ -83,7 +83,7 @@ test("a flow is made, edited as YAML and in forms, tried, and given a suite", as
   await press(page, "Run");
   await see(page, /^completed$/);
   await page.goBack();
-  await see(page.getByRole("row", { name: /Run 1/ }), "3/3 passed (95% CI 44–100%)");
+  await see(page.getByRole("row", { name: /Run 1/ }), "3/3 cases passed (95% CI 44–100%)");
   assert.equal(await page.locator(".chart circle").count(), 1);
   await link(page, "From a run").click();
   await see(page, FACTS[2][1]);
@@ -105,12 +105,12 @@ test("the forms keep what they do not change, and ask before they replace a coll
   await make.draft(flow, { steps: [{ reply: { text: "Theirs." } }] });
   await fillIn(page, { Text: "Mine." });
   await press(page, "Save draft");
-  await see(dialog(page), "The draft has changed");
+  await see(dialog(page), "The flow has changed");
   assert.equal(await labelled(page, "Text").inputValue(), "Mine.");
   assert.equal((await draftOf(flow.id)).steps[0].reply.text, "Theirs.");
   await submit(page, "Replace it with mine");
   assert.equal((await draftOf(flow.id)).steps[0].route.routes[1].steps[0].reply.text, "Mine.");
-  owner.assertQuiet(409);
+  owner.assertQuiet(412);
 });
 
 test("an old page undoes neither a colleague's release nor their change of access", async () => {
@@ -132,7 +132,7 @@ test("an old page undoes neither a colleague's release nor their change of acces
   await labelled(page, "Name").press("Enter");
   await see(page.getByRole("heading", { level: 1 }), "Renamed");
   assert.equal((await owner.api("GET", `/chatflows/${flow.id}`)).isPublic, false);
-  owner.assertQuiet(409);
+  owner.assertQuiet(412);
 });
 
 test("rows are reordered by keyboard and by drag, added from a file, and deleted", async () => {
@@ -151,7 +151,7 @@ test("rows are reordered by keyboard and by drag, added from a file, and deleted
   await button(page, "Move row 2").dragTo(page.locator("tbody tr").first());
   await button(page.locator("tbody tr").first(), "c").waitFor();
   assert.equal(await order(), "cba");
-  await press(page, "Upload CSV");
+  await press(page, "Upload a file");
   await labelled(dialog(page), "File").setInputFiles(file("more.csv", "d,x\n"));
   await submit(page, "Upload");
   await press(page, "Delete row 1");
@@ -162,21 +162,21 @@ test("rows are reordered by keyboard and by drag, added from a file, and deleted
 
 test("every type of evaluator can be added, and saved again unchanged", async () => {
   const needs = {
-    "Evaluate Metrics (Numeric)": { Value: "5" },
+    "Tokens, time, length or cost": { Value: "5" },
     "JSON path": { Path: "$.loaf", Operator: "Exists" },
     "JSON schema": { Schema: '{"type": "object"}' },
     "LLM judge": { Rubric: "It is polite." },
     "Similar meaning": { "Embedding model": "local/embedder" },
   };
   await open(page, "/evaluators");
-  await press(page, "New Evaluator");
-  const types = await labelled(dialog(page), "Evaluator Type").locator("option").allTextContents();
+  await press(page, "New evaluator");
+  const types = await labelled(dialog(page), "Evaluator type").locator("option").allTextContents();
   assert.equal(types.length, 15);
   for (const [index, type] of types.entries()) {
-    if (index > 0) await press(page, "New Evaluator");
-    await fillIn(dialog(page), { Name: type, "Evaluator Type": type, ...needs[type] });
-    if (type === "LLM based Grading (JSON)") {
-      await press(dialog(page), "Load from Pre defined Samples");
+    if (index > 0) await press(page, "New evaluator");
+    await fillIn(dialog(page), { Name: type, "Evaluator type": type, ...needs[type] });
+    if (type === "LLM grader with its own prompt") {
+      await press(dialog(page), "Start from a sample");
       await press(dialog(page), "Correctness");
       await press(dialog(page), "Add property");
       await labelled(dialog(page), "Property").last().fill("tone");

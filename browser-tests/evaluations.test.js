@@ -23,55 +23,55 @@ const region = (name) => page.getByRole("region", { name, exact: true });
 
 test("upload a CSV, add evaluators, run and read", async () => {
   await open(page, "/datasets");
-  await press(page, "Add New");
+  await press(page, "New dataset");
   const csv = ["Asked,Wanted", ...FACTS.map(([input, , expected]) => `${input},${expected}`)].join("\n");
   await labelled(dialog(page), "File").setInputFiles(file("cases.csv", csv));
   await see(dialog(page), "13 rows found");
-  await fillIn(dialog(page), { "Treat First Row as headers in the upload file?": true });
+  await fillIn(dialog(page), { "The first row names the columns": true });
   await see(dialog(page), "12 rows found");
   await submit(page, "Add", { Name: "Uploaded" });
   await see(page, "12 rows");
 
   await link(page, "Evaluators").click();
-  await press(page, "New Evaluator");
+  await press(page, "New evaluator");
   await fillIn(dialog(page), {
     Name: "Mentions it",
-    "Available Evaluators": "Contains Any",
+    Rule: "Contains any of",
     "Expected output": "rye",
     Answer: "Only wheat.",
   });
   await press(dialog(page), "Try");
   await see(dialog(page).getByRole("status"), /^Fail$/);
   await submit(page, "Add");
-  await press(page, "New Evaluator");
+  await press(page, "New evaluator");
   await fillIn(dialog(page), {
     Name: "Short answer",
-    "Evaluator Type": "Evaluate Metrics (Numeric)",
-    "Available Evaluators": "Output Chars Length",
-    Operator: "Less Than",
+    "Evaluator type": "Tokens, time, length or cost",
+    Measure: "Length in characters",
+    Operator: "Is under",
     Value: "many",
   });
   await press(dialog(page), "Add");
   await dialog(page).getByRole("alert").locator(".notice").waitFor();
   assert.equal(await labelled(dialog(page), "Name").inputValue(), "Short answer");
   await submit(page, "Add", { Value: "400" });
-  await see(page, "Output Chars Length Less Than “400”");
+  await see(page, "Length in characters is under “400”");
 
   const release = world.model.holdLastQuestion();
-  await link(page, "Evaluations").click();
-  await press(page, "New Evaluation");
+  await link(page, "Test runs").click();
+  await press(page, "New run");
   await fillIn(dialog(page), { Name: "First run", Dataset: "Uploaded", Large: true, Small: true });
   await press(dialog(page), "Next");
   await fillIn(dialog(page), { "Mentions it": true, "Short answer": true });
   await press(dialog(page), "Next");
-  await submit(page, "Start New Evaluation");
+  await submit(page, "Start run");
   await see(page, "pending · 22/24");
   await see(gridRows().last(), "Waiting…");
-  assert.equal(await page.getByText(/Pass Rate|^Passed$/).count(), 0);
+  assert.equal(await page.getByText(/% of \w+ passed|^Passed$/).count(), 0);
   release();
-  await see(page, "Pass Rate: 89.58%");
-  await see(page, "12/12 passed (95% CI 76–100%)");
-  await see(page, "8/12 passed");
+  await see(page, "24/24 scores passed");
+  await see(page, "12/12 cases passed (95% CI 76–100%)");
+  await see(page, "8/12 cases passed");
 
   for (const [filter, count] of Object.entries({ Failures: 3, Errors: 1, Different: 4, Flaky: 0, All: 12 })) {
     await press(page, filter);
@@ -104,12 +104,12 @@ test("cancel, resume and re-run", async () => {
   await see(page, "Undecided");
   release();
   await press(page, "Resume");
-  await see(page, "Pass Rate: 100.00%");
-  await press(page, "Re-run Evaluation");
-  await submit(page, "Run Again");
+  await see(page, "100% of scores passed");
+  await press(page, "Run again");
+  await submit(page, "Run again");
   await page.locator("option:checked", { hasText: "Version 2" }).waitFor({ state: "attached" });
-  await link(page, "Evaluations").first().click();
-  await seeCount(page.getByRole("row", { name: /Interrupted.*Pass Rate: 100.00%/ }), 2);
+  await link(page, "Test runs").first().click();
+  await seeCount(page.getByRole("row", { name: /Interrupted.*100% of scores passed/ }), 2);
   owner.assertQuiet();
 });
 
@@ -160,7 +160,7 @@ test("compare", async () => {
 test("a stage run has six charts, and is never shown as passed", async () => {
   await make.flow("Assistant", ASSISTANT, "ASSISTANT");
   await open(page, "/eval/datasets");
-  const [download] = await Promise.all([page.waitForEvent("download"), link(page, "Download example format").click()]);
+  const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Download example format").click()]);
   assert.match(readFileSync(await download.path(), "utf8"), /reference_outputs/);
   const examples = FACTS.map(([question, , fact], id) => ({
     id: `q${id}`,
@@ -190,7 +190,7 @@ test("a stage run has six charts, and is never shown as passed", async () => {
   ]) {
     assert.equal((await figures(chart)).filter((figure) => shape.test(figure)).length, 2, chart);
   }
-  assert.equal(await page.getByText(/^Passed$|Pass Rate/).count(), 0);
+  assert.equal(await page.getByText(/% of \w+ passed|^Passed$/).count(), 0);
   await gridRows().nth(4).getByRole("button").first().click();
   await see(dialog(page).getByRole("region", { name: "local/large" }), "We deliver within 5 km");
   await see(dialog(page).getByRole("region", { name: "local/small" }), "Error in");
@@ -240,7 +240,7 @@ test("a long run is read a page at a time", async () => {
   const echo = await make.flow("Echo", { steps: [{ reply: { text: "{{ input }}" } }] });
   await open(page, `/evaluations/${(await make.evaluate("Many", many, [echo], [])).id}`);
   await seeCount(gridRows().getByText("Unscored"), 50);
-  assert.equal(await page.getByText(/^Passed$|Pass Rate/).count(), 0);
+  assert.equal(await page.getByText(/% of \w+ passed|^Passed$/).count(), 0);
   await press(page, "Next");
   await seeCount(gridRows(), 20);
   assert(await button(page, "Next").isDisabled());

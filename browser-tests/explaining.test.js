@@ -80,7 +80,7 @@ test("the review queue works by keyboard, and shows a verdict only after the lab
   await open(page, `/evaluations/${run.id}`);
   await see(region("Pass rate by Helpful").getByRole("row", { name: /Terse/ }), /^33% /);
   await see(region("Pass rate by Helpful").getByRole("row", { name: /Terse/ }), /^42% /);
-  await see(page, "Pass Rate: 41.67%");
+  await see(page, "41.7% of scores passed");
 
   const member = await world.colleague(owner, "member");
   await open(member.page, `/evaluators/${judge.id}`);
@@ -138,9 +138,9 @@ test("live answers are scored, and their failures added to a test set", async ()
   await submit(page, "Save", { "Percentage of answers": "100", Helpful: true });
   for (const [question] of FACTS.slice(6)) await make.ask(flow, question);
   await page.reload();
-  await see(region("Pass rate by version").getByRole("table"), "4/6 passed");
-  await press(page, "Add failures to test set");
-  await submit(page, "Add failures", { Dataset: "Facts" });
+  await see(region("Pass rate by version").getByRole("table"), "4/6 answers passed");
+  await press(page, "Save failures as cases");
+  await submit(page, "Save them", { Dataset: "Facts" });
   await see(page, "Added 2 rows.");
   assert.equal((await owner.api("GET", `/datasets/set/${dataset.id}`)).total, 14);
   owner.assertQuiet();

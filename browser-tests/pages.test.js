@@ -14,10 +14,10 @@ const PAGES = {
   "/connections": "Connections",
   "/datasets": "Datasets",
   "/evaluators": "Evaluators",
-  "/evaluations": "Evaluations",
-  "/compare": "Compare",
-  "/eval": "Eval",
-  "/eval/datasets": "Eval",
+  "/evaluations": "Test runs",
+  "/compare": "Compare runs",
+  "/eval": "Compare models",
+  "/eval/datasets": "Compare models",
   "/members": "Members and roles",
   "/keys": "API keys",
   "/usage": "Usage and budget",
@@ -159,13 +159,13 @@ test("full pages", async () => {
   await visit(`/knowledge/${base.id}?q=open`, base.name, "full base");
   await visit(`/evaluations/${three.id}`, three.name, "full result");
   await visit(`/eval/${stage.id}`, stage.name, "full stage");
-  await visit(`/compare?a=${runs[1].id}&b=${runs[2].id}`, "Compare", "full comparison");
+  await visit(`/compare?a=${runs[1].id}&b=${runs[2].id}`, "Compare runs", "full comparison");
   owner.assertQuiet();
 });
 
 test("flips, reviews and live scores", async () => {
   const { cheap, judge, judged, flipped } = records;
-  await visit(`/compare?a=${flipped.id}&b=${flipped.id}`, "Compare", "grouped flips");
+  await visit(`/compare?a=${flipped.id}&b=${flipped.id}`, "Compare runs", "grouped flips");
   await visit(`/evaluators/${judge.id}`, judge.name, "full calibration");
   await open(page, `/evaluators/${judge.id}/review`);
   await page.keyboard.press("r");
@@ -175,7 +175,7 @@ test("flips, reviews and live scores", async () => {
   await see(page, "Pass rate by Helpful");
   await inspect(page, "corrected rate");
   await open(page, `/flows/${cheap.id}/scoring`);
-  await see(page.getByRole("table").first(), "5/7 passed");
+  await see(page.getByRole("table").first(), "5/7 answers passed");
   await inspect(page, "full scoring");
   owner.assertQuiet();
 });
@@ -214,25 +214,25 @@ test("dialogs", async () => {
       () => choose({ "Questions from": "Recent questions" })().then(pressing("Choose questions", "Save as dataset")),
       "questions",
     ],
-    [`/flows/${flow.id}/evals`, "Suite settings"],
+    [`/flows/${flow.id}/evals`, "Test set settings"],
     [`/flows/${flow.id}/evals`, "Add schedule"],
     [`/flows/${flow.id}/versions`, "Promote"],
-    [`/flows/${flow.id}/messages?feedbackType=THUMBS_DOWN`, "Add to test set"],
+    [`/flows/${flow.id}/messages?feedbackType=THUMBS_DOWN`, "Save as a case"],
     [
       `/flows/${flow.id}/messages?feedbackType=THUMBS_DOWN`,
-      "Add rated answers to test set",
+      "Save rated answers as cases",
       pressing("See how many", "would be added"),
     ],
-    ["/datasets", "Add New", upload],
-    [`/datasets/${dataset.id}`, "New Item", pressing("Add a grader for this case", "Grader 1")],
-    ["/evaluators", "New Evaluator", choose({ "Evaluator Type": "LLM based Grading (JSON)" })],
-    ["/evaluations", "New Evaluation"],
+    ["/datasets", "New dataset", upload],
+    [`/datasets/${dataset.id}`, "New case", pressing("Add an evaluator for this case", "Evaluator 1")],
+    ["/evaluators", "New evaluator", choose({ "Evaluator type": "LLM grader with its own prompt" })],
+    ["/evaluations", "New run"],
     [`/evaluations/${three.id}`, /^Do you deliver/, () => dialog(page).locator("summary").first().click(), "case"],
     [`/evaluations/${three.id}`, "Regrade", () => see(dialog(page), "Estimate for")],
-    [`/evaluations/${three.id}`, "Re-run Evaluation", () => see(dialog(page), "Estimate for")],
+    [`/evaluations/${three.id}`, "Run again", () => see(dialog(page), "Estimate for")],
     [`/evaluators/${judge.id}`, "Import labels"],
     [`/flows/${cheap.id}/scoring`, "Scoring settings"],
-    [`/flows/${cheap.id}/scoring`, "Add failures to test set"],
+    [`/flows/${cheap.id}/scoring`, "Save failures as cases"],
     ["/connections", "Edit local", () => dialog(page).getByText("Prices", { exact: true }).click()],
     ["/members", "New role"],
   ];

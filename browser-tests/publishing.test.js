@@ -54,22 +54,22 @@ test("a thumbs-down becomes a test, which refuses Publish until the draft is fix
   await open(page, `/flows/${flow.id}/messages`);
   await press(page, "Thumbs down");
   await submit(page, "Rate down", { "What was wrong?": "We do give refunds." });
-  assert.equal(await button(page, "Add rated answers to test set").count(), 0);
+  assert.equal(await button(page, "Save rated answers as cases").count(), 0);
   await fillIn(page, { Negative: true });
-  await press(page, "Add rated answers to test set");
+  await press(page, "Save rated answers as cases");
   await see(dialog(page), "can contain personal data");
   await press(dialog(page), "New dataset");
   await fillIn(dialog(page), { "Dataset name": "Complaints" });
   await press(dialog(page), "Create");
   await labelled(dialog(page), "Dataset name").waitFor({ state: "detached" });
-  assert(await button(dialog(page), "Add Rated Answers").isDisabled());
+  assert(await button(dialog(page), "Save them").isDisabled());
   await press(dialog(page), "See how many");
   await see(dialog(page), "1 row would be added. 0 already in the dataset.");
-  await submit(page, "Add Rated Answers");
+  await submit(page, "Save them");
 
   await link(page, "Datasets").click();
   await link(page, "Complaints").click();
-  await press(page, "needs expected answer");
+  await press(page, "Needs an expected output");
   await labelled(page, "Expected output of row 1").fill("receipt");
   await page.keyboard.press("Enter");
   await button(page, "receipt").waitFor();
@@ -100,7 +100,7 @@ test("a thumbs-down becomes a test, which refuses Publish until the draft is fix
   await press(page, "Publish");
   await see(dialog(page).locator(".reason"), "The draft has changed since that check.");
   await press(dialog(page), "Run the test set");
-  await see(dialog(page), "The draft passed: 100% against a mark of 100%.");
+  await see(dialog(page), "The draft passed: 100% of cases passed, against a mark of 100%.");
   assert.deepEqual(
     await dialog(page)
       .getByText(/^Has the fact: /)
@@ -202,7 +202,7 @@ test("questions are chosen, checked and saved as a dataset", async () => {
   await dialog(page).getByText("Add your own question").click();
   await fillIn(dialog(page), { "Your questions": FACTS[5][0] });
   await press(dialog(page), "Run check");
-  await see(dialog(page), "1 same · 1 changed · 0 errors");
+  await see(dialog(page), "1 same · 1 changed · 0 missing on a side");
   assert(await publishButton().isEnabled());
   owner.assertQuiet();
 });
@@ -217,14 +217,14 @@ test("older ratings are scanned, and one answer is added by hand", async () => {
   }
   const target = await owner.api("POST", "/datasets/set", { name: "Praise" });
   await open(page, `/flows/${flow.id}/messages?feedbackType=THUMBS_UP`);
-  await press(page, "Add rated answers to test set");
+  await press(page, "Save rated answers as cases");
   await fillIn(dialog(page), { Limit: "2", Dataset: "Praise" });
   await press(dialog(page), "See how many");
   await press(dialog(page), "Scan older ratings");
   await see(dialog(page), "1 row would be added.");
-  await submit(page, "Add Rated Answers");
-  await button(page, "Add to test set").first().click();
-  await submit(page, "Save", { Dataset: "Praise", "Expected answer": "receipt" });
+  await submit(page, "Save them");
+  await button(page, "Save as a case").first().click();
+  await submit(page, "Save", { Dataset: "Praise", "Expected output": "receipt" });
   const { rows } = await owner.api("GET", `/datasets/set/${target.id}`);
   assert.deepEqual(
     rows.map(({ input, output }) => [input, output]),
@@ -251,15 +251,15 @@ test("by keyboard alone: edit, test and publish; then run an evaluation and read
   await tabTo(page, publishButton(), "Enter");
   await see(page, "The same as Live");
 
-  await tabTo(page, link(page, "Evaluations"), "Enter");
-  await tabTo(page, button(page, "New Evaluation"), "Enter");
+  await tabTo(page, link(page, "Test runs"), "Enter");
+  await tabTo(page, button(page, "New run"), "Enter");
   await tabTo(page, labelled(dialog(page), "Dataset"), "F");
   await tabTo(page, labelled(dialog(page), "Keyed"), "Space");
   await keyboard.press("Enter");
   await tabTo(page, labelled(dialog(page), "Has the fact"), "Space");
   await keyboard.press("Enter");
-  await tabTo(page, button(dialog(page), "Start New Evaluation"), "Enter");
-  await see(page, "Pass Rate: 100.00%");
+  await tabTo(page, button(dialog(page), "Start run"), "Enter");
+  await see(page, "100% of scores passed");
   const firstCase = page.getByRole("button", { name: /^Do you have rye/ });
   await tabTo(page, firstCase, "Enter");
   await see(dialog(page), "1. generate");

@@ -44,9 +44,9 @@ test("a read-only role is invited, reads everything, and is offered no change", 
     "Knowledge",
     "Datasets",
     "Evaluators",
-    "Evaluations",
-    "Compare",
-    "Eval",
+    "Test runs",
+    "Compare runs",
+    "Compare models",
     "Usage and budget",
     "Settings",
   ]);
@@ -66,7 +66,7 @@ test("a read-only role is invited, reads everything, and is offered no change", 
     [`/flows/${flow.id}/versions`]: ["Changes"],
     [`/flows/${flow.id}/configuration`]: [],
     [`/datasets/${dataset.id}`]: ["Export"],
-    [`/evaluations/${run.id}`]: ["Export", "All", "Failures", "Errors", "Different", "Flaky"],
+    [`/evaluations/${run.id}`]: ["Export", "All", "Not passed", "Failures", "Errors", "Unscored", "Different", "Flaky"],
   };
   for (const [path, buttons] of Object.entries(offers)) {
     await open(reader.page, path);
@@ -139,12 +139,13 @@ test("a version is promoted, and workspaces are switched", async () => {
   await submit(page, "Promote");
   await see(page, "Promoted to Bakery bot.");
   await link(page, "Settings").click();
-  const first = await labelled(page, "Workspace").locator("option:checked").textContent();
+  const [{ name: first }] = await owner.api("GET", "/workspaces");
   await press(page, "New workspace");
   await fillIn(dialog(page), { Name: "Staging" });
   await press(dialog(page), "Create");
   await see(page, "No flows yet");
-  await fillIn(page, { Workspace: first });
+  await press(page, "Switch workspace");
+  await press(dialog(page), first);
   await see(page, "Not published");
   assert.equal(await link(page, "Bakery bot").count(), 2);
   owner.assertQuiet();

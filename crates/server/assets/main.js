@@ -1,6 +1,7 @@
 import { entrancePage, welcomePage } from "./account/entrance.js";
+import { keepSignedIn } from "./account/session.js";
 import { applyTheme } from "./account/settings.js";
-import { can, me, signedIn } from "./lib/access.js";
+import { can, signedIn } from "./lib/access.js";
 import { Refusal, get, list } from "./lib/api.js";
 import { refresh, startRouter } from "./lib/router.js";
 import { findRoute, home } from "./routes.js";
@@ -21,7 +22,8 @@ async function drawPage(isNewPage, side) {
   main.ariaBusy = "true";
   const content = await load(signal);
   if (signal.aborted) return;
-  redraw(main, content);
+  if (isNewPage) fill(main, content);
+  else redraw(main, content);
   main.ariaBusy = null;
   side.markCurrent();
   nameWindow();
@@ -44,7 +46,6 @@ async function load(signal) {
     return await route.draw({ id: route.parts[0], part: route.parts[1], signal });
   } catch (error) {
     const status = error instanceof Refusal ? error.status : 0;
-    if (status === 401) location.reload();
     return status === 404
       ? page(
           { title: "Not found" },
@@ -57,13 +58,6 @@ async function load(signal) {
   }
 }
 
-/** The sign-in and its workspace are shared by the browser's tabs, and another may have changed them. */
-async function followOtherTabs() {
-  const { me: now } = await get("/auth/session").catch(() => ({}));
-  if (now?.email === me.email && now.workspaceId === me.workspaceId) signedIn(now);
-  else if (now) location.assign("/");
-}
-
 function nameWindow() {
   document.title = `${document.querySelector("h1")?.textContent} · Evalgate`;
 }
@@ -74,7 +68,7 @@ async function start() {
   const { me: who, needsOwner } = await get("/auth/session");
   if (!who) return fill(document.body, entrancePage(needsOwner));
   signedIn(who);
-  addEventListener("focus", followOtherTabs);
+  keepSignedIn();
   const side = sidebar(await list("/workspaces"));
   const skip = h("a", { class: "skip", href: "#main" }, "Skip to the page");
   skip.addEventListener("click", (event) => {
@@ -98,3 +92,4 @@ await start().catch((error) => {
   );
 });
 nameWindow();
+addEventListener("beforeunload", (event) => main.querySelector("[data-unsaved]") && event.preventDefault());

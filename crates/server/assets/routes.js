@@ -39,10 +39,10 @@ const ROUTES = [
   { path: "/evaluators", draw: evaluatorsPage, needs: ["evaluators:view"], menu: ["Test", "Evaluators", "evaluator"] },
   { path: "/evaluators/*", draw: calibrationPage, needs: RUNS },
   { path: "/evaluators/*/review", draw: reviewPage, needs: ["evaluations:update"] },
-  { path: "/evaluations", draw: evaluationsPage, needs: RUNS, menu: ["Test", "Evaluations", "evaluation"] },
+  { path: "/evaluations", draw: evaluationsPage, needs: RUNS, menu: ["Test", "Test runs", "evaluation"] },
   { path: "/evaluations/*", draw: resultPage, needs: RUNS },
-  { path: "/compare", draw: comparePage, needs: RUNS, menu: ["Test", "Compare", "compare"] },
-  { path: "/eval", draw: stageRunsPage, needs: RUNS, menu: ["Test", "Eval", "chart"] },
+  { path: "/compare", draw: comparePage, needs: RUNS, menu: ["Test", "Compare runs", "compare"] },
+  { path: "/eval", draw: stageRunsPage, needs: RUNS, menu: ["Test", "Compare models", "chart"] },
   { path: "/eval/datasets", draw: stageDatasetsPage, needs: ["datasets:view"] },
   { path: "/eval/*", draw: resultPage, needs: RUNS },
   {

@@ -1,18 +1,16 @@
 import { brand } from "./account/entrance.js";
+import { signOut } from "./account/session.js";
 import { switchWorkspace } from "./account/settings.js";
 import { me } from "./lib/access.js";
-import { post } from "./lib/api.js";
 import { menu } from "./routes.js";
-import { attempt, button } from "./ui/buttons.js";
+import { button } from "./ui/buttons.js";
+import { openDialog } from "./ui/dialogs.js";
 import { h } from "./ui/dom.js";
-import { byName, select } from "./ui/forms.js";
 import { icon } from "./ui/icons.js";
-import { spread } from "./ui/layout.js";
+import { chip, spread } from "./ui/layout.js";
 
 /** @param {Workspace[]} workspaces */
 export function sidebar(workspaces) {
-  const switcher = select(byName(workspaces), me.workspaceId, { "aria-label": "Workspace" });
-  switcher.addEventListener("change", () => attempt(switcher, () => switchWorkspace(switcher.value)));
   const nav = h(
     "nav",
     { "aria-label": "Main" },
@@ -24,14 +22,19 @@ export function sidebar(workspaces) {
         ],
     ),
   );
-  const signOut = button("Sign out", () => post("/auth/logout").then(() => location.assign("/")), { kind: "quiet" });
   const opener = button("Menu", () => setOpen(opener.ariaExpanded !== "true"), { icon: "menu" });
   opener.classList.add("menu-toggle");
   const element = h(
     "header",
     "sidebar",
     spread(brand(), opener),
-    h("div", "sidebar-body", switcher, nav, spread(h("span", "small", me.name), signOut)),
+    h(
+      "div",
+      "sidebar-body",
+      switcher(workspaces),
+      nav,
+      spread(h("span", "small text", me.name), button("Sign out", signOut, { kind: "quiet" })),
+    ),
   );
 
   /** @param {boolean} isOpen */
@@ -47,4 +50,22 @@ export function sidebar(workspaces) {
   }
 
   return { element, markCurrent };
+}
+
+/** It is no `select`, in which a single arrow key would leave the page. @param {Workspace[]} workspaces */
+function switcher(workspaces) {
+  const line = (/** @type {Workspace} */ { id, name }) =>
+    h(
+      "li",
+      {},
+      id === me.workspaceId ? spread(name, chip("Current", "info")) : button(name, () => switchWorkspace(id)),
+    );
+  const choose = () =>
+    openDialog({ title: "Switch workspace", body: h("ul", "stack tight names", workspaces.map(line)) });
+  return h(
+    "div",
+    "workspace names",
+    h("strong", {}, workspaces.find(({ id }) => id === me.workspaceId)?.name),
+    workspaces.length > 1 && button("Switch workspace", choose, { kind: "quiet" }),
+  );
 }

@@ -1,11 +1,13 @@
 import { can, me, signedIn } from "../lib/access.js";
-import { list, post, put, remove } from "../lib/api.js";
+import { list, post, put } from "../lib/api.js";
 import { refresh } from "../lib/router.js";
 import { button, iconButton, segments, toast } from "../ui/buttons.js";
-import { confirmDelete, formDialog } from "../ui/dialogs.js";
+import { deleteDialog } from "../ui/deleting.js";
+import { formDialog } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
-import { field, form } from "../ui/forms.js";
+import { field, pageForm } from "../ui/forms.js";
 import { card, chip, page, row } from "../ui/layout.js";
+import { saveEdit } from "../ui/saving.js";
 import { table } from "../ui/tables.js";
 import { modelField } from "../workspace/models.js";
 
@@ -15,10 +17,10 @@ export function applyTheme() {
   document.documentElement.dataset.theme = theme();
 }
 
-/** @param {string} workspaceId */
-export async function switchWorkspace(workspaceId) {
+/** @param {string} workspaceId @param {string} address */
+export async function switchWorkspace(workspaceId, address = "/") {
   await put("/auth/workspace", { workspaceId });
-  location.assign("/");
+  location.assign(address);
 }
 
 export async function accountPage() {
@@ -45,15 +47,18 @@ export async function accountPage() {
 /** @param {Workspace} workspace */
 function workspaceCard(workspace) {
   const values = { name: workspace.name, defaultJudge: workspace.defaultJudge };
+  let read = { ...values, revision: workspace.revision };
   const save = async () => {
-    await put(`/workspaces/${workspace.id}`, { ...values, defaultJudge: values.defaultJudge ?? null });
-    if (values.name === workspace.name) toast("Saved.");
-    else location.reload();
+    const sent = { ...values };
+    const { revision } = await saveEdit(`/workspaces/${workspace.id}`, read, sent);
+    read = { ...sent, revision };
+    if (sent.name !== workspace.name) return () => switchWorkspace(workspace.id, location.pathname);
+    return toast("Saved.");
   };
   return card(
     "This workspace",
     null,
-    form(
+    pageForm(
       "Save",
       save,
       me.isOwner && field(values, "name", "Name", { required: true }),
@@ -72,9 +77,7 @@ function workspacesCard(workspaces) {
     formDialog({ title: "New workspace", submit: "Create", action }, field(values, "name", "Name", { required: true }));
   };
   const discard = (/** @type {Workspace} */ { id, name }) =>
-    confirmDelete(name, "Its datasets, runs and members go with it.", () =>
-      remove(`/workspaces/${id}`).then(() => location.reload()),
-    );
+    deleteDialog(name, `/workspaces/${id}`, { done: () => switchWorkspace(me.workspaceId, location.pathname) });
   return card(
     "Workspaces",
     button("New workspace", create, { icon: "plus" }),
@@ -82,7 +85,7 @@ function workspacesCard(workspaces) {
       ["Name", (it) => row(it.name, it.id === me.workspaceId && chip("Current", "info"))],
       [
         "Actions",
-        (it) => it.id !== me.workspaceId && iconButton("trash", `Delete ${it.name}`, () => discard(it)),
+        (it) => !it.isFirst && it.id !== me.workspaceId && iconButton("trash", `Delete ${it.name}`, () => discard(it)),
         "actions",
       ],
     ]),

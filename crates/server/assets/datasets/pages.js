@@ -1,17 +1,19 @@
 import { can, canAll } from "../lib/access.js";
-import { get, post, put, remove } from "../lib/api.js";
+import { get, post, put } from "../lib/api.js";
 import { count, plural, when } from "../lib/format.js";
 import { go } from "../lib/router.js";
 import { button, iconButton } from "../ui/buttons.js";
-import { confirmDelete, exportButton, formDialog } from "../ui/dialogs.js";
+import { deleteDialog } from "../ui/deleting.js";
+import { exportButton, formDialog } from "../ui/dialogs.js";
 import { field, toggle } from "../ui/forms.js";
 import { chip, empty, link, muted, note, page, tight } from "../ui/layout.js";
+import { confirmReplacing, saveEdit, writeOver } from "../ui/saving.js";
 import { PAGE_SIZE, pager, paging, table } from "../ui/tables.js";
 import { canEditRows, caseTable, rowDialog } from "./rows.js";
 import { reportUpload, uploadFields } from "./upload.js";
 
 export async function datasetsPage() {
-  const actions = can("datasets:create") && button("Add New", addDataset, { kind: "primary", icon: "plus" });
+  const actions = can("datasets:create") && button("New dataset", addDataset, { kind: "primary", icon: "plus" });
   return page(
     { title: "Datasets", about: "Questions, each with the answer that you expect.", actions },
     await datasetList(),
@@ -55,8 +57,8 @@ export async function datasetPage({ id }) {
     dataset.total > 0 &&
       exportButton(`/datasets/set/${id}/export`, { csv: "CSV", tsv: "TSV", json: "JSON", jsonl: "JSON Lines" }),
     can("datasets:create") && [
-      button("Upload CSV", () => uploadRows(dataset), { icon: "upload" }),
-      button("New Item", () => rowDialog(id, null), { kind: "primary", icon: "plus" }),
+      button("Upload a file", () => uploadRows(dataset), { icon: "upload" }),
+      button("New case", () => rowDialog(id, null), { kind: "primary", icon: "plus" }),
     ],
   ];
   return page(
@@ -84,41 +86,47 @@ function addDataset() {
   const [values, upload] = [{}, uploadFields(false)];
   const action = async () => {
     const dataset = await post("/datasets/set", upload.body(values));
+    if (dataset.notes?.length) reportUpload(dataset);
     return () => go(`/datasets/${dataset.id}`);
   };
-  formDialog({ title: "Add Dataset", submit: "Add", action }, naming(values), upload.element);
+  formDialog({ title: "New dataset", submit: "Add", action }, naming(values), upload.element);
 }
 
 /** @param {Dataset} dataset */
-function editDataset({ id, name, description }) {
-  const values = { name, description };
-  const action = () => put(`/datasets/set/${id}`, { ...values, description: values.description ?? "" });
-  formDialog({ title: "Edit Dataset", submit: "Save", action }, naming(values));
+function editDataset(dataset) {
+  const values = { name: dataset.name, description: dataset.description };
+  const action = () =>
+    saveEdit(`/datasets/set/${dataset.id}`, dataset, { ...values, description: values.description ?? "" });
+  formDialog({ title: "Edit dataset", submit: "Save", action }, naming(values));
 }
 
 /** @param {Dataset} dataset */
-function deleteDataset({ id, name, rowCount }) {
-  confirmDelete(
-    name,
-    `Its ${plural(rowCount, "row")} go with it. A gate that uses it stays shut until it gets another.`,
-    async () => {
-      await remove(`/datasets/set/${id}`);
-      return location.pathname.endsWith(id) ? () => go("/datasets") : null;
-    },
-  );
+function deleteDataset({ id, name }) {
+  const leaveFor = location.pathname.endsWith(id) ? "/datasets" : undefined;
+  return deleteDialog(name, `/datasets/set/${id}`, { stays: "The results of past runs stay.", leaveFor });
 }
 
 /** @param {Dataset} dataset */
-function uploadRows({ id, rowCount }) {
+function uploadRows(dataset) {
+  const { id, rowCount } = dataset;
   const [values, upload] = [{ replaces: false }, uploadFields(true)];
-  const action = async () =>
-    reportUpload(
-      await (values.replaces
-        ? put(`/datasets/set/${id}/rows`, upload.body())
-        : post("/datasets/rows", upload.body({ datasetId: id }))),
+  const replace = () =>
+    writeOver(
+      dataset,
+      ({ revision }) => put(`/datasets/set/${id}/rows`, upload.body(), { revision }),
+      (now) =>
+        confirmReplacing([
+          {
+            title: "Rows",
+            theirs: `${plural(now.rowCount, "row")}, changed ${when(now.updatedDate)}`,
+            mine: "The file",
+          },
+        ]),
     );
+  const action = async () =>
+    reportUpload(await (values.replaces ? replace() : post("/datasets/rows", upload.body({ datasetId: id }))));
   formDialog(
-    { title: "Upload CSV", submit: "Upload", action },
+    { title: "Upload a file", submit: "Upload", action },
     upload.element,
     rowCount > 0 &&
       canAll(["datasets:create", "datasets:delete"]) &&

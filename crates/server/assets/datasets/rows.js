@@ -1,13 +1,15 @@
 import { evaluatorFields, typeName, withoutBlanks } from "../evaluators/fields.js";
 import { FLOW_VIEWS, can } from "../lib/access.js";
-import { get, post, put, remove, search } from "../lib/api.js";
+import { get, post, remove, search } from "../lib/api.js";
+import { show } from "../lib/format.js";
 import { pageNumber, refresh, setQuery } from "../lib/router.js";
 import { attempt, button, iconButton, toast } from "../ui/buttons.js";
 import { confirmDelete, formDialog } from "../ui/dialogs.js";
-import { fill, h } from "../ui/dom.js";
+import { fill, h, keptAs } from "../ui/dom.js";
 import { field, form, toggle } from "../ui/forms.js";
 import { captioned, chip, disclosure, muted, note, row, text, tight } from "../ui/layout.js";
 import { listEditor } from "../ui/lists.js";
+import { saveEdit } from "../ui/saving.js";
 import { table } from "../ui/tables.js";
 
 export const canEditRows = () => can("datasets:create", "datasets:update");
@@ -33,7 +35,7 @@ export function caseTable(dataset, pageSize) {
   /** @param {Row} moved @param {number} by */
   async function nudge(moved, by) {
     const number = numberOf(moved) + by;
-    if (number < 1 || number > dataset.total) return;
+    if (number < 1 || number > dataset.total) return toast(`It is the ${by < 0 ? "first" : "last"} row already.`);
     await moveTo(moved, (await get(`/datasets/set/${dataset.id}`, { page: number, limit: 1 })).rows[0]);
     await setQuery({ page: number > pageSize ? Math.ceil(number / pageSize) : null });
     toast(`Moved to row ${number}.`);
@@ -49,13 +51,15 @@ export function caseTable(dataset, pageSize) {
             editable(it, "input", `Input of row ${numberOf(it)}`),
             row(
               !it.enabled && chip("Disabled"),
+              it.isRedacted && chip("A secret was redacted", "warn", "lock"),
+              it.history.length > 0 && chip("With earlier turns"),
               it.tags.map((tag) => chip(tag)),
               origin(it),
             ),
           ),
       ],
       [
-        "Expected Output",
+        "Expected output",
         (it) =>
           tight(
             editable(it, "output", `Expected output of row ${numberOf(it)}`),
@@ -71,7 +75,7 @@ export function caseTable(dataset, pageSize) {
             iconButton("trash", `Delete row ${numberOf(it)}`, () =>
               confirmDelete(`row ${numberOf(it)}`, "This cannot be undone.", () => remove(`/datasets/rows/${it.id}`)),
             ),
-          canEditRows() && handle(it, numberOf(it), (by) => nudge(it, by)),
+          canEditRows() && handle(it, numberOf(it), dataset.total, (by) => nudge(it, by)),
         ],
         "actions",
       ],
@@ -96,14 +100,20 @@ export function caseTable(dataset, pageSize) {
   return element;
 }
 
-/** @param {Row} it @param {number} number @param {(by: number) => Promise<void>} nudge */
-function handle(it, number, nudge) {
+/** @param {Row} it @param {number} number @param {number} total @param {(by: number) => Promise<void>} nudge */
+function handle(it, number, total, nudge) {
   // A touch screen can neither drag nor press an arrow key.
   const choose = () => {
     const values = { to: number };
     formDialog(
       { title: `Move row ${number}`, submit: "Move", action: () => nudge(values.to - number) },
-      field(values, "to", "To row", { kind: "number", min: 1, required: true }),
+      field(values, "to", "To row", {
+        kind: "number",
+        min: 1,
+        max: total,
+        required: true,
+        hint: `From 1 to ${total}.`,
+      }),
     );
   };
   const element = iconButton("grip", `Move row ${number}`, choose);
@@ -126,29 +136,37 @@ function handle(it, number, nudge) {
 function editable(it, key, label) {
   const shown = () =>
     key === "output" && it.needsExpectedAnswer
-      ? chip("needs expected answer", "warn", "edit")
+      ? chip("Needs an expected output", "warn", "edit")
       : it[key]
         ? h("span", "text long", it[key])
-        : muted("Empty");
+        : key === "input" && Object.keys(it.vars).length > 0
+          ? h("span", "text long mono", show(it.vars))
+          : muted("Empty");
   if (!canEditRows()) return h("div", {}, shown());
-  const slot = h("div");
+  const name = `${key} ${it.id}`;
+  const slot = keptAs(name, h("div"));
 
   function rest() {
     const cell = h(
       "button",
-      { type: "button", class: "cell editable", title: `Edit: ${label}`, onclick: edit },
+      { type: "button", class: "cell editable", title: `Edit: ${label}`, "data-key": name, onclick: edit },
       shown(),
     );
+    slot.removeAttribute("data-unsaved");
     fill(slot, cell);
     return cell;
   }
 
   function edit() {
-    const box = h("textarea", { "aria-label": label });
+    const box = h("textarea", { name: key, "aria-label": label });
     box.value = it[key];
     const save = async () => {
-      Object.assign(it, await put(`/datasets/rows/${it.id}`, { [key]: box.value }));
+      const sent = box.value;
+      it = await saveRow(it, { [key]: sent });
+      // What was typed while the request was under way is still to be saved.
+      if (box.value !== sent) return;
       rest().focus();
+      await refresh();
     };
     const editor = form("Save", save, box);
     editor.classList.add("tight");
@@ -159,12 +177,25 @@ function editable(it, key, label) {
       event.preventDefault();
       editor.requestSubmit();
     });
+    slot.setAttribute("data-unsaved", "");
     fill(slot, editor);
     box.focus();
   }
 
   rest();
   return slot;
+}
+
+/** @param {Row} read @param {Values} values @returns {Promise<Row>} */
+async function saveRow(read, values) {
+  const saved = await saveEdit(`/datasets/rows/${read.id}`, read, values);
+  if (!read.isRedacted) reportRedaction(saved);
+  return saved;
+}
+
+/** @param {Row} saved */
+export function reportRedaction({ isRedacted }) {
+  if (isRedacted) toast("The case is saved. Something in it looked like a secret, and became [redacted].", "warn");
 }
 
 /** @param {Row} it */
@@ -178,40 +209,31 @@ function origin({ sourceType, sourceFlowId, sourceMessageId: message, sourceExec
  * @param {string | (() => Promise<string>)} dataset Its id, or what makes it.
  * @param {Row | null} existing @param {{title?: string, withGrader?: boolean}} options
  */
-export function rowDialog(dataset, existing, { title = existing ? "Edit Item" : "New Item", withGrader = false } = {}) {
+export function rowDialog(dataset, existing, { title = existing ? "Edit case" : "New case", withGrader = false } = {}) {
   /** @type {Values} */
   const values = structuredClone(existing ?? { enabled: true, evaluators: withGrader ? [{ type: "contains" }] : [] });
   /** @type {Values[]} */
   const graders = values.evaluators;
   const list = listEditor(
     graders,
-    { noun: "Grader", add: "Add a grader for this case", blank: () => ({ type: "contains" }) },
-    (grader) => evaluatorFields(grader, "Grader"),
+    { noun: "Evaluator", add: "Add an evaluator for this case", blank: () => ({ type: "contains" }) },
+    (grader) => evaluatorFields(grader, "Evaluator type"),
   );
 
   const action = async () => {
     const { input = "", output = "", caseId, tags = [], vars = {}, history = [], enabled } = values;
     if (!existing && !output && !graders.length)
-      throw new Error("Write the Anticipated Output, or add a grader for this case.");
-    const body = {
-      input,
-      output,
-      caseId: caseId ?? "",
-      tags,
-      vars,
-      history,
-      enabled,
-      evaluators: graders.map(withoutBlanks),
-    };
+      throw new Error("Write the expected output, or add an evaluator for this case.");
+    const body = { input, output, tags, vars, history, enabled, evaluators: graders.map(withoutBlanks) };
+    // Empty text takes a case's id away.
+    if (existing) return saveRow(existing, { ...body, caseId: caseId ?? (existing.caseId && "") });
     if (typeof dataset === "function") dataset = await dataset();
-    await (existing
-      ? put(`/datasets/rows/${existing.id}`, body)
-      : post("/datasets/rows", { ...body, datasetId: dataset }));
+    return reportRedaction(await post("/datasets/rows", { ...body, caseId, datasetId: dataset }));
   };
   formDialog(
     { title, submit: existing ? "Save" : "Add", action },
     field(values, "input", "Input", { kind: "long", required: !existing }),
-    field(values, "output", "Anticipated Output", { kind: "long" }),
+    field(values, "output", "Expected output", { kind: "long" }),
     existing?.sourceRejectedAnswer && captioned("The answer that was rated down", text(existing.sourceRejectedAnswer)),
     list,
     toggle(values, "enabled", "Enabled"),

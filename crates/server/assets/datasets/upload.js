@@ -1,12 +1,39 @@
 import { post } from "../lib/api.js";
-import { plural } from "../lib/format.js";
+import { plural, show } from "../lib/format.js";
 import { messageOf, toast } from "../ui/buttons.js";
 import { fill, h } from "../ui/dom.js";
-import { field, labelled, toggle } from "../ui/forms.js";
+import { choice, field, labelled, toggle } from "../ui/forms.js";
+import { withLabels } from "../ui/labels.js";
 import { columns, disclosure, muted, note, notice, stack } from "../ui/layout.js";
 import { table } from "../ui/tables.js";
 
 const PREVIEWED = 5;
+const TYPING_MS = 400;
+
+const ENCODINGS = {
+  "": "UTF-8",
+  "windows-1252": "Western European (Windows-1252)",
+  "windows-1250": "Central European (Windows-1250)",
+  "windows-1251": "Cyrillic (Windows-1251)",
+  "windows-1253": "Greek (Windows-1253)",
+  "windows-1254": "Turkish (Windows-1254)",
+  "windows-1255": "Hebrew (Windows-1255)",
+  "windows-1256": "Arabic (Windows-1256)",
+  "windows-1257": "Baltic (Windows-1257)",
+  "windows-1258": "Vietnamese (Windows-1258)",
+  "windows-874": "Thai (Windows-874)",
+  shift_jis: "Japanese (Shift JIS)",
+  gbk: "Simplified Chinese (GBK)",
+  big5: "Traditional Chinese (Big5)",
+  "euc-kr": "Korean (EUC-KR)",
+  macintosh: "Mac Roman",
+  "utf-16le": "UTF-16, little-endian",
+  "utf-16be": "UTF-16, big-endian",
+};
+
+/** @param {Values} options */
+export const encodingField = (options) =>
+  choice(options, "encoding", "Encoding", ENCODINGS, { hint: "Excel's plain CSV has the encoding of its language." });
 
 /** A file picker that shows how the server reads the file before anything is stored. @param {boolean} required */
 export function uploadFields(required) {
@@ -14,7 +41,7 @@ export function uploadFields(required) {
   const options = {};
   const picker = h("input", { type: "file", accept: ".csv,.tsv,.xlsx,.json,.jsonl", required });
   const preview = h("div", { class: "stack tight", role: "status" });
-  let latest = 0;
+  let [latest, timer] = [0, 0];
 
   /** @param {Values} others */
   function body(others = {}) {
@@ -25,32 +52,32 @@ export function uploadFields(required) {
     return data;
   }
 
-  async function changed() {
+  async function readAgain() {
     const turn = ++latest;
-    fill(preview, picker.value && note("Reading the file…"));
+    if (!picker.value || !preview.hasChildNodes()) fill(preview, picker.value && note("Reading the file…"));
     if (!picker.value) return;
-    const shown = await post("/datasets/preview", body()).then(previewOf, (error) => notice("bad", messageOf(error)));
+    const refused = (/** @type {unknown} */ error) => notice("bad", withLabels(element, messageOf(error)));
+    const shown = await post("/datasets/preview", body()).then(previewOf, refused);
     if (turn === latest) fill(preview, shown);
   }
 
-  picker.addEventListener("change", changed);
   const element = stack(
     labelled("File", picker, "CSV, TSV, Excel, JSON or JSON Lines."),
-    toggle(options, "firstRowHeaders", "Treat First Row as headers in the upload file?", { changed }),
+    encodingField(options),
+    toggle(options, "firstRowHeaders", "The first row names the columns"),
     disclosure(
       "Columns and format",
-      columns(
-        field(options, "inputColumn", "Input column", { changed }),
-        field(options, "expectedColumn", "Expected column", { changed }),
-      ),
-      columns(field(options, "idColumn", "Id column", { changed }), field(options, "sheet", "Sheet", { changed })),
-      columns(
-        field(options, "delimiter", "Delimiter", { changed }),
-        field(options, "encoding", "Encoding", { changed }),
-      ),
+      columns(field(options, "inputColumn", "Input column"), field(options, "expectedColumn", "Expected column")),
+      columns(field(options, "idColumn", "Id column"), field(options, "sheet", "Sheet")),
+      field(options, "delimiter", "Delimiter"),
     ),
     preview,
   );
+  // A preview that changed as a field lost the focus would move the button from under the click that took it.
+  element.addEventListener("input", ({ target }) => {
+    clearTimeout(timer);
+    timer = setTimeout(readAgain, target instanceof HTMLInputElement && target.type === "text" ? TYPING_MS : 0);
+  });
   return { element, body };
 }
 
@@ -63,9 +90,9 @@ function previewOf({ columns: found, rows, total, notes }) {
     table(
       rows.slice(0, PREVIEWED),
       [
-        [from("Input", found.input), (it) => h("span", "clamp", it.input)],
+        [from("Input", found.input), (it) => h("span", "clamp", it.input || show(it.vars))],
         [
-          from("Expected Output", found.expected),
+          from("Expected output", found.expected),
           (it) => (it.expected ? h("span", "clamp", it.expected) : muted("None")),
         ],
       ],
@@ -77,4 +104,5 @@ function previewOf({ columns: found, rows, total, notes }) {
 }
 
 /** @param {Dataset} dataset */
-export const reportUpload = ({ name, rowCount }) => toast(`${name} has ${plural(rowCount, "row")}.`);
+export const reportUpload = ({ name, rowCount, notes = [] }) =>
+  toast([`${name} has ${plural(rowCount, "row")}.`, ...notes].join(" "), notes.length ? "warn" : "good");

@@ -30,8 +30,7 @@ export function verdictSentence({ verdict, pValue, pairs: { regressed, fixed, bo
   const flips = `${plural(regressed, "case")} regressed and ${count(fixed)} ${fixed === 1 ? "was" : "were"} fixed`;
   if (pValue === null) return `So far ${flips}. A run that stopped early is no random sample, so there is no test.`;
   if (verdict !== "undecided") return `${b} is ${verdict} than ${a}: ${flips}, which is more than chance explains.`;
-  if (regressed + fixed > 0)
-    return `It is not clear whether ${b} is better or worse than ${a}: ${flips}, which could be chance.`;
+  if (regressed + fixed > 0) return `There is no clear change from ${a} to ${b}: ${flips}, which could be chance.`;
   return bothPass + bothFail > 0
     ? `No case flipped between Pass and Fail from ${a} to ${b}.`
     : `${a} and ${b} share no scored case, so they cannot be compared.`;
@@ -44,13 +43,13 @@ export async function comparePage() {
   /** @type {[Paged<Evaluation>, WholeEvaluation | null, WholeEvaluation | null]} */
   const [{ data: recent }, runA, runB] = await Promise.all([get("/evaluations", { limit: 200 }), read(a), read(b)]);
   const head = {
-    title: "Compare",
+    title: "Compare runs",
     about: "Did B get better or worse than A? Cases are paired, and those that flipped come first.",
   };
   if (!recent.length)
     return page(
       head,
-      empty("compare", "Nothing to compare yet", "Run an evaluation, change the flow, and run it again."),
+      empty("compare", "Nothing to compare yet", "Start a test run, change the flow, and run it again."),
     );
 
   /** @param {WholeEvaluation | null} run @param {string | undefined} name @param {number} fallback */
@@ -64,7 +63,7 @@ export async function comparePage() {
   if (!sideA || !sideB)
     return page(head, pickers, empty("compare", "Pick two runs", "A is the earlier one, or the one that you trust."));
 
-  /** @type {Comparison} */
+  /** @type {ComparisonView} */
   const comparison = await get("/evaluations/compare", {
     a,
     b,
@@ -120,6 +119,7 @@ function picker(letter, side, recent) {
     "Choose a run",
   );
   const pageKeys = GROUPS.flatMap(([group]) => [group, ...Object.keys(PHASES).map((phase) => `${group}-${phase}`)]);
+  const figures = side?.run.figures.find((it) => it.variant === side.variant.name);
   const firstPages = Object.fromEntries(pageKeys.map((pageKey) => [pageKey, null]));
   return h(
     "div",
@@ -137,15 +137,17 @@ function picker(letter, side, recent) {
         { changed: () => setQuery({ ...firstPages, ...values }) },
       ),
     side &&
-      row(muted(passedOf(side.variant.cases, side.variant.interval)), link(addressOf(side.run), `Open ${letter}`)),
+      row(
+        figures?.cases && muted(passedOf(figures.cases, figures.interval)),
+        link(addressOf(side.run), `Open ${letter}`),
+      ),
   );
 }
 
-/** @param {Comparison} comparison @param {Side[]} sides */
+/** @param {ComparisonView} comparison @param {Side[]} sides */
 function verdictBox(comparison, sides) {
-  const { verdict, difference, pValue, pairs, errored, erroredAfterPass } = comparison;
+  const { verdict, difference, pValue, pairedCases: paired, intervalCaveat, errored, erroredAfterPass } = comparison;
   const signed = (/** @type {number} */ share) => `${share > 0 ? "+" : ""}${(share * 100).toFixed(1)}`;
-  const paired = pairs.bothPass + pairs.bothFail + pairs.regressed + pairs.fixed;
   return notice(
     verdict === "better" ? "good" : verdict === "worse" ? "bad" : "info",
     h("p", "verdict", verdictSentence(comparison, "A", "B")),
@@ -158,6 +160,7 @@ function verdictBox(comparison, sides) {
         `Over ${plural(paired, "paired case")}, the pass rate moved by ${signed(difference.value)} points `,
         `(95% CI ${signed(difference.low)} to ${signed(difference.high)}, ${pValue < 0.001 ? "p < 0.001" : `p = ${pValue.toFixed(3)}`}).`,
       ),
+    intervalCaveat && h("p", {}, intervalCaveat),
     errored.length > 0 &&
       h(
         "strong",

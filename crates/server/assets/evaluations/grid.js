@@ -4,10 +4,19 @@ import { attempt } from "../ui/buttons.js";
 import { openDialog } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
 import { captioned, card, chip, columns, muted, note, notice, row, text, tight } from "../ui/layout.js";
-import { outcome, passedOf, scoreLine, sourceList, spending, stepList, verdictChip } from "../ui/results.js";
+import {
+  outcome,
+  passedOf,
+  scoreLine,
+  shortfalls,
+  sourceList,
+  spending,
+  stepList,
+  verdictChip,
+} from "../ui/results.js";
 
 /** @param {Grid} grid */
-export function gridTable({ evaluation: run, variants, cases }) {
+export function gridTable({ evaluation: run, variants, figures, cases }) {
   /** @param {GridCase} it @param {string} key @param {Child[]} content */
   const opener = (it, key, ...content) => {
     const element = h(
@@ -54,7 +63,7 @@ export function gridTable({ evaluation: run, variants, cases }) {
           "tr",
           {},
           h("th", { scope: "col" }, tight(h("strong", {}, "Case"), plural(variants[0]?.cases.total ?? 0, "case"))),
-          variants.map((variant) => h("th", { scope: "col" }, variantHead(run, variant))),
+          variants.map((variant, index) => h("th", { scope: "col" }, variantHead(run, variant, figures[index]))),
         ),
       ),
       h("tbody", {}, rows),
@@ -76,35 +85,27 @@ function answer({ result, flaky, disagreed, error, output }) {
   );
 }
 
-/** @param {Evaluation} run @param {Variant} variant */
-function variantHead(run, variant) {
-  const { name, verdict, objections, cases, scores, unscored, retried = 0, interval, latencyMs, usage } = variant;
-  const isOver = run.status !== "pending";
-  const isScored = unscored < cases.passed + cases.failed + cases.errored;
+/** @param {Evaluation} run @param {Variant} variant @param {Figures} figures */
+function variantHead(run, { name, objections, retried = 0, latencyMs, usage, metrics }, figures) {
+  const { verdict, cases, scores, interval } = figures;
+  // A stage's models share the steps before it, so only its own figures charge each model alike.
+  const spent = run.stage
+    ? [
+        metrics?.latencyMs != null && `${duration(metrics.latencyMs)} a case`,
+        metrics?.costUsd != null && `${cost(metrics.costUsd)} a case`,
+      ]
+    : [latencyMs != null && `${duration(latencyMs)} on average`, usage.costUsd && `${cost(usage.costUsd)} in all`];
   const facts = [
-    isScored && `${count(cases.failed)} failed`,
-    plural(cases.errored - unscored, "error"),
-    unscored > 0 && `${count(unscored)} unscored`,
+    ...shortfalls(figures, run.status === "pending"),
     retried > 0 && `${count(retried)} retried`,
-    isScored && `${count(scores.passed)}/${count(scores.total)} scores`,
-    duration(latencyMs),
-    usage.costUsd && cost(usage.costUsd),
+    !run.stage && scores && passedOf(scores),
+    ...spent,
   ];
   return tight(
-    row(h("strong", {}, name), isOver && isScored && !run.stage && verdictChip(verdict)),
-    isScored &&
-      h(
-        "span",
-        {},
-        passedOf(
-          run.stage ? { ...cases, total: cases.total - unscored } : cases,
-          isOver && !(run.stage && unscored) ? interval : null,
-        ),
-      ),
+    row(h("strong", {}, name), verdict && verdictChip(verdict)),
+    cases && h("span", {}, passedOf(cases, interval)),
     h("span", {}, facts.filter(Boolean).join(" · ")),
-    isOver &&
-      !run.stage &&
-      objections?.filter(({ code }) => code !== "threshold").map(({ message }) => h("span", {}, message)),
+    verdict && objections?.filter(({ code }) => code !== "threshold").map(({ message }) => h("span", {}, message)),
   );
 }
 

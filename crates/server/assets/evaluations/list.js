@@ -3,9 +3,9 @@ import { get } from "../lib/api.js";
 import { when } from "../lib/format.js";
 import { button, iconButton } from "../ui/buttons.js";
 import { h } from "../ui/dom.js";
-import { empty, link, muted, page } from "../ui/layout.js";
+import { empty, link, muted, page, tight } from "../ui/layout.js";
 import { pager, paging, table } from "../ui/tables.js";
-import { addressOf, compareAction, deleteRun, passRateChip, runState, watchRuns } from "./parts.js";
+import { addressOf, compareAction, deleteRun, rateChips, runState, watchRuns } from "./parts.js";
 import { newEvaluation } from "./start.js";
 
 /** @param {Visit} visit */
@@ -16,16 +16,12 @@ export async function evaluationsPage({ signal }) {
   const compare = compareAction();
   const actions = [
     total > 1 && compare.button,
-    can("evaluations:create") && button("New Evaluation", newEvaluation, { kind: "primary", icon: "plus" }),
+    can("evaluations:create") && button("New run", newEvaluation, { kind: "primary", icon: "plus" }),
   ];
   return page(
-    { title: "Evaluations", about: "A dataset against one or more flows, with every answer kept.", actions },
+    { title: "Test runs", about: "A dataset against one or more flows, with every answer kept.", actions },
     !total
-      ? empty(
-          "evaluation",
-          "No evaluations yet",
-          "Run a dataset against a flow, or against Live and its draft side by side.",
-        )
+      ? empty("evaluation", "No runs yet", "Run a dataset against a flow, or against Live and its draft side by side.")
       : table(data, [
           [
             "Name",
@@ -38,7 +34,7 @@ export async function evaluationsPage({ signal }) {
               ),
           ],
           ["Status", runState],
-          ["Result", passRateChip, "nowrap"],
+          ["Result", (it) => tight(rateChips(it))],
           ["Flows", (it) => [...new Set(it.chatflowName)].join(", ") || muted("Command line")],
           ["Dataset", (it) => it.datasetName],
           ["When", (it) => muted(when(it.runDate)), "nowrap"],

@@ -1,13 +1,14 @@
 // What the lists of runs have in common.
 
 import { get, patch, poll } from "../lib/api.js";
-import { count } from "../lib/format.js";
+import { count, plural } from "../lib/format.js";
 import { go, refresh } from "../lib/router.js";
 import { button, messageOf, toast } from "../ui/buttons.js";
 import { confirmDelete } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
 import { checkbox, toggle } from "../ui/forms.js";
-import { chip } from "../ui/layout.js";
+import { chip, muted } from "../ui/layout.js";
+import { rateOf } from "../ui/results.js";
 
 /** @type {Record<string, [name: string, compares: string]>} */
 export const STAGES = {
@@ -29,12 +30,23 @@ export function runState({ status, completed, total, stage, stoppedEarly, verdic
   return status === "error" ? chip(stage ? "failed" : "error", "warn", "alert") : chip(status);
 }
 
-/** A stage run has no gate, and so no pass to show. @param {Evaluation} run */
-export function passRateChip({ passRate, verdict, stage, status }) {
-  if (passRate == null || stage) return null;
-  const label = `Pass Rate: ${passRate.toFixed(2)}%`;
-  if (verdict === "passed" && status === "completed") return chip(label, "good", "check");
-  return verdict === "failed" ? chip(label, "bad", "cross") : chip(label, "warn", "alert");
+/** Where a run that did not pass shows what held it back. @param {Evaluation} run */
+export const failuresFirst = (run) =>
+  addressOf(run) + (run.status === "completed" && run.verdict && run.verdict !== "passed" ? "?filter=notPassed" : "");
+
+/** Each variant under test has its own rate. A stage run has no gate, and so no pass to show. @param {Evaluation} run */
+export function rateChips({ figures, stage, status }) {
+  const tested = stage ? [] : figures.filter((it) => !it.isBaseline);
+  return tested.map(({ variant, counted, verdict, unasked }) => {
+    if (!counted) return muted(tested.length > 1 && `${variant}: `, "Not scored");
+    const label = [
+      tested.length > 1 && `${variant}: `,
+      rateOf(counted),
+      unasked > 0 && `, with ${plural(unasked, "case")} not asked`,
+    ];
+    if (verdict === "passed" && status === "completed") return chip(label, "good", "check");
+    return verdict === "failed" ? chip(label, "bad", "cross") : chip(label, "warn", "alert");
+  });
 }
 
 /** Draws the page again when a pending run has got further. @param {Evaluation[]} runs @param {AbortSignal} signal */
@@ -42,7 +54,7 @@ export function watchRuns(runs, signal) {
   const pending = runs.filter((run) => run.status === "pending");
   const step = async () => {
     // Drawing would take away what someone is in the middle of.
-    if (document.querySelector("dialog, main textarea, main form:focus-within, main select:focus, main input:checked"))
+    if (document.querySelector("dialog, main form:focus-within, main select:focus, main .run-name input:checked"))
       return true;
     /** @type {Evaluation[]} */
     const now = await Promise.all(pending.map((run) => get(`/evaluations/${run.id}`, { limit: 1 })));
@@ -80,7 +92,7 @@ export function deleteRun({ id, name, stage }) {
   };
   confirmDelete(
     name,
-    "Its results are lost.",
+    "Its answers and scores are lost, and it can no longer be compared.",
     action,
     toggle(values, "isDeleteAllVersion", "Delete every version of this name"),
   );

@@ -14,10 +14,18 @@ import { runNotes } from "../ui/results.js";
 import { stageCharts } from "./charts.js";
 import { estimateLine } from "./estimate.js";
 import { gridTable } from "./grid.js";
-import { STAGES, addressOf, deleteRun, passRateChip, runState } from "./parts.js";
+import { STAGES, addressOf, deleteRun, rateChips, runState } from "./parts.js";
 import { regradeDialog } from "./regrade.js";
 
-const FILTERS = { all: "All", failures: "Failures", errors: "Errors", different: "Different", flaky: "Flaky" };
+const FILTERS = {
+  all: "All",
+  notPassed: "Not passed",
+  failures: "Failures",
+  errored: "Errors",
+  unscored: "Unscored",
+  different: "Different",
+  flaky: "Flaky",
+};
 const FORMATS = { csv: "CSV", json: "JSON", html: "HTML", markdown: "Markdown", junit: "JUnit" };
 const CASES_SHOWN = 50;
 
@@ -39,7 +47,7 @@ export async function resultPage({ id, signal }) {
     const { evaluation, variants, cases, next } = grid;
     const turn = (/** @type {unknown[]} */ pages) =>
       narrow({ pages: pages.join(",") }).then(() => filters.scrollIntoView({ block: "nearest" }));
-    redraw(state, runState(evaluation), passRateChip(evaluation));
+    redraw(state, runState(evaluation), variants.length === 1 && rateChips(evaluation));
     redraw(
       top,
       isPending && progress(evaluation.completed, evaluation.total, "Executions done"),
@@ -120,7 +128,7 @@ export async function resultPage({ id, signal }) {
       title: run.name,
       about,
       badges: state,
-      back: run.stage ? ["/eval", "Eval"] : ["/evaluations", "Evaluations"],
+      back: run.stage ? ["/eval", "Compare models"] : ["/evaluations", "Test runs"],
       actions: actions(first, versions),
     },
     run.stopReason && notice("warn", run.stopReason),
@@ -172,7 +180,7 @@ async function readGrid(id, wanted, signal) {
 }
 
 /** @param {Grid} grid @param {{id: string, version: number}[]} versions */
-function actions({ evaluation: run, variants }, versions) {
+function actions({ evaluation: run, variants, figures }, versions) {
   const { id } = run;
   const mayRun = canRun() && run.author !== null;
   if (run.status === "pending")
@@ -193,12 +201,12 @@ function actions({ evaluation: run, variants }, versions) {
   const parts = run.regradeOf ? "dataset and evaluators" : "dataset, evaluators and flows";
   const runAgain = () =>
     formDialog(
-      { title: "Run Again", submit: "Run Again", action },
+      { title: "Run again", submit: "Run again", action },
       h("p", {}, `This stores another version of ${run.name}, with the ${parts} as they are now.`),
       estimateLine(`/evaluations/run-again/${id}/estimate`, () => ({})).element,
     );
   const isWhole = run.status === "completed";
-  const hasErrors = variants.some((it) => it.cases.errored > it.unscored);
+  const hasErrors = figures.some((it) => it.errors > 0);
   return [
     versions.length > 1 && picker,
     can("evaluations:delete") && iconButton("trash", "Delete", () => deleteRun(run)),
@@ -211,6 +219,6 @@ function actions({ evaluation: run, variants }, versions) {
     mayRun &&
       (!isWhole || hasErrors) &&
       button(isWhole ? "Retry errors" : "Resume", () => post(`/evaluations/resume/${id}`).then(refresh)),
-    mayRun && button("Re-run Evaluation", runAgain, { kind: "primary", icon: "play" }),
+    mayRun && button("Run again", runAgain, { kind: "primary", icon: "play" }),
   ];
 }

@@ -1,28 +1,29 @@
-// Eval: the same questions through several models, in one stage of a flow.
+// The same questions through several models, in one stage of a flow.
 
 import { datasetList } from "../datasets/pages.js";
 import { reportUpload, uploadFields } from "../datasets/upload.js";
+import { typeName } from "../evaluators/fields.js";
 import { can, visibleDatasets, visibleEvaluators, visibleFlows } from "../lib/access.js";
-import { get, post } from "../lib/api.js";
+import { download, get, post } from "../lib/api.js";
 import { when } from "../lib/format.js";
-import { go, refresh } from "../lib/router.js";
-import { button, iconButton, linkButton, messageOf } from "../ui/buttons.js";
+import { go } from "../lib/router.js";
+import { button, iconButton, messageOf } from "../ui/buttons.js";
 import { fill, h } from "../ui/dom.js";
-import { byName, choice, field, form, ticks } from "../ui/forms.js";
+import { byName, choice, field, pageForm, ticks, withButton } from "../ui/forms.js";
 import { card, columns, disclosure, empty, link, muted, note, notice, page, stack, tabs } from "../ui/layout.js";
 import { pager, paging, table } from "../ui/tables.js";
 import { estimateLine } from "./estimate.js";
 import { STAGES, addressOf, deleteRun, runState, watchRuns } from "./parts.js";
 
-/** @typedef {{stage: string, unavailable: string | null, connections: string[], models: string[]}} Offer */
+/** @typedef {Api["StageView"]} Offer */
 
 /** @param {Child[]} content */
 function frame(...content) {
   return page(
-    { title: "Eval", about: "Run the same questions through several models, in one stage of an assistant." },
+    { title: "Compare models", about: "Run the same questions through several models, in one stage of an assistant." },
     can("datasets:view") &&
       can("evaluations:view") &&
-      tabs("Eval", [
+      tabs("Compare models", [
         ["/eval", "Runs"],
         ["/eval/datasets", "Datasets"],
       ]),
@@ -76,34 +77,44 @@ async function startCard() {
   const values = {};
   /** @type {Offer[]} */
   let offers = [];
-  const models = stack();
+  const [models, scoring] = [stack(), stack()];
+  /** @type {Values} */
+  const other = {};
+
+  function drawEvaluators() {
+    const only = offers.find((it) => it.stage === values.stage)?.onlyEvaluatorType;
+    const usable = evaluators.filter((it) => !only || it.type === only);
+    values.selectedSimpleEvaluators = values.selectedSimpleEvaluators?.filter((/** @type {string} */ id) =>
+      usable.some((it) => it.id === id),
+    );
+    fill(
+      scoring,
+      only &&
+        note(`This stage stops before the answer, so only evaluators of the type “${typeName(only)}” can score it.`),
+      usable.length > 0 && ticks(values, "selectedSimpleEvaluators", "Evaluators", usable),
+    );
+  }
+
+  function addModel() {
+    const [model, offer] = [other.model?.trim() ?? "", offers.find((it) => it.stage === values.stage)];
+    if (!offer?.connections.some((name) => model.startsWith(`${name}/`) && model !== `${name}/`)) {
+      const connections = offer?.connections.join(", ") || "none";
+      throw new Error(`Write the model as connection/model. These connections can run this stage: ${connections}.`);
+    }
+    [offer.models, values.models] = [offer.models, values.models].map((known) => [...new Set([...known, model])]);
+    other.model = undefined;
+    drawModels();
+    /** @type {HTMLElement | null} */ (models.querySelector("[name=model]"))?.focus();
+  }
 
   function drawModels() {
+    drawEvaluators();
     const offer = offers.find((it) => it.stage === values.stage);
     values.models = (values.models ?? []).filter((/** @type {string} */ model) => offer?.models.includes(model));
     if (!offer || offer.unavailable)
       return fill(models, notice("warn", offer?.unavailable ?? "This flow has no such stage."));
-    /** @type {Values} */
-    const other = {};
-    const add = () => {
-      const model = other.model?.trim() ?? "";
-      if (!offer.connections.some((name) => model.startsWith(`${name}/`) && model !== `${name}/`)) {
-        throw new Error(
-          `Write it as connection/model. These connections can run this stage: ${offer.connections.join(", ") || "none"}.`,
-        );
-      }
-      [offer.models, values.models] = [offer.models, values.models].map((known) => [...new Set([...known, model])]);
-      drawModels();
-      /** @type {HTMLElement | null} */ (models.querySelector("[name=model]"))?.focus();
-    };
-    const [another, adder] = [
-      field(other, "model", "Another model", { placeholder: `${offer.connections[0] ?? "connection"}/model` }),
-      button("Add model", add),
-    ];
-    another.addEventListener("keydown", (event) => {
-      if (event.key !== "Enter") return;
-      event.preventDefault();
-      adder.click();
+    const another = field(other, "model", "Another model", {
+      placeholder: `${offer.connections[0] ?? "connection"}/model`,
     });
     return fill(
       models,
@@ -116,7 +127,7 @@ async function startCard() {
           offer.models.map((id) => ({ id, name: id })),
           { none: "Add the models to compare." },
         ),
-        h("div", {}, h("div", "row filters", another, adder)),
+        h("div", {}, h("div", "row filters", withButton(another, button("Add model", addModel)))),
       ),
     );
   }
@@ -142,57 +153,51 @@ async function startCard() {
   }
 
   async function start() {
+    if (other.model?.trim()) addModel();
     if (!request()) throw new Error("Select the models to compare.");
-    await go(addressOf(await post("/evaluations", request())));
+    const run = await post("/evaluations", request());
+    return () => go(addressOf(run));
   }
 
   const estimate = estimateLine("/evaluations/estimate", request);
-  const element = card(
-    "Start a run",
-    null,
-    form(
-      "Start run",
-      start,
-      columns(
-        choice(values, "flowId", "Assistant", byName(flows), { changed: loadOffers }),
-        choice(values, "datasetId", "Dataset", byName(datasets)),
-        choice(
-          values,
-          "stage",
-          "Stage",
-          Object.entries(STAGES).map(([key, [name]]) => [key, name]),
-          { changed: drawModels },
-        ),
+  const element = pageForm(
+    "Start run",
+    start,
+    columns(
+      choice(values, "flowId", "Assistant", byName(flows), { changed: loadOffers }),
+      choice(values, "datasetId", "Dataset", byName(datasets)),
+      choice(
+        values,
+        "stage",
+        "Stage",
+        Object.entries(STAGES).map(([key, [name]]) => [key, name]),
+        { changed: drawModels },
       ),
-      models,
-      evaluators.length > 0 &&
-        disclosure("Score with evaluators too", ticks(values, "selectedSimpleEvaluators", "Evaluators", evaluators)),
-      estimate.element,
     ),
+    models,
+    evaluators.length > 0 && disclosure("Score with evaluators too", scoring),
+    estimate.element,
   );
   estimate.follow(element);
   await loadOffers();
-  return element;
+  return card("Start a run", null, element);
 }
 
 export async function stageDatasetsPage() {
   const [values, upload] = [{}, uploadFields(true)];
-  const send = async () => {
-    reportUpload(await post("/datasets/set", upload.body(values)));
-    await refresh();
-  };
+  const send = async () => reportUpload(await post("/datasets/set", upload.body(values)));
   return frame(
     can("datasets:create") &&
       card(
         "Upload a dataset",
-        linkButton("Download example format", "/api/v1/datasets/example", "download"),
+        button("Download example format", () => download("/datasets/example"), { icon: "download" }),
         note(
           "Each example has an id and inputs.question. Its reference_outputs, which are checked as literal text, measure accuracy.",
         ),
         h(
           "div",
           "narrow",
-          form("Upload", send, field(values, "name", "Name", { required: true, maxlength: 200 }), upload.element),
+          pageForm("Upload", send, field(values, "name", "Name", { required: true, maxlength: 200 }), upload.element),
         ),
       ),
     await datasetList(),

@@ -1,4 +1,4 @@
-import { visibleConnections, visibleDatasets, visibleEvaluators, visibleFlows } from "../lib/access.js";
+import { visibleDatasets, visibleEvaluators, visibleFlows } from "../lib/access.js";
 import { post } from "../lib/api.js";
 import { go } from "../lib/router.js";
 import { button } from "../ui/buttons.js";
@@ -6,20 +6,15 @@ import { formDialog } from "../ui/dialogs.js";
 import { fill, h } from "../ui/dom.js";
 import { byName, choice, field, ticks, toggle } from "../ui/forms.js";
 import { chip, columns, note, stack } from "../ui/layout.js";
-import { hasModels, modelField } from "../workspace/models.js";
+import { modelField } from "../workspace/models.js";
 import { estimateLine } from "./estimate.js";
 
-const STEP_NAMES = ["Datasets", "Evaluators", "LLM Graded Metrics"];
-const GROUPS = { Chatflows: ["CHATFLOW", "HARNESS"], "Agentflows (v2)": ["AGENTFLOW"], Assistants: ["ASSISTANT"] };
+const STEP_NAMES = ["Cases and flows", "Rules", "Judges"];
+const GROUPS = { Chatflows: ["CHATFLOW", "HARNESS"], Agentflows: ["AGENTFLOW"], Assistants: ["ASSISTANT"] };
 
 export async function newEvaluation() {
-  const [datasets, evaluators, flows, connections] = await Promise.all([
-    visibleDatasets(),
-    visibleEvaluators(),
-    visibleFlows(),
-    visibleConnections(),
-  ]);
-  /** @type {[Values, {variants: string[], grading?: string}]} */
+  const [datasets, evaluators, flows] = await Promise.all([visibleDatasets(), visibleEvaluators(), visibleFlows()]);
+  /** @type {[Values, {variants: string[]}]} */
   const [values, picks] = [{ threshold: 100, repeats: 1, judgeSamples: 1 }, { variants: [] }];
   const isGraded = (/** @type {Evaluator} */ it) => it.type === "llm" || it.type === "judge";
 
@@ -32,30 +27,12 @@ export async function newEvaluation() {
       ]);
     return variants.length ? [ticks(picks, "variants", label, variants)] : [];
   });
-  const grading = stack();
-  const drawGrading = () =>
-    fill(
-      grading,
-      picks.grading && [
-        picks.grading === "default"
-          ? modelField(values, "model", "Model", {
-              hint: "Blank uses each evaluator's own model, or else the workspace's judge.",
-            })
-          : field(values, "model", "Model", { required: true, hint: "The model's name at that connection." }),
-        ticks(values, "selectedLLMEvaluators", "Model evaluators", evaluators.filter(isGraded)),
-        field(values, "judgeSamples", "Judge samples", { kind: "number", min: 1, max: 5 }),
-      ],
-    );
-  const graders = byName(
-    [{ id: "default", name: "The default judge" }, ...connections.filter(hasModels)],
-    "No Grading",
-  );
   const steps = [
     [
       field(values, "name", "Name", { maxlength: 200, hint: "Runs of one name are versions of each other." }),
       choice(values, "datasetId", "Dataset", byName(datasets, "Choose one"), { required: true }),
       flowLists.length ? flowLists : note("There is no flow to evaluate yet."),
-      toggle(values, "datasetAsOneConversation", "Treat all dataset rows as one conversation ?"),
+      toggle(values, "datasetAsOneConversation", "Ask the rows as one conversation"),
     ],
     [
       ticks(
@@ -80,7 +57,15 @@ export async function newEvaluation() {
         }),
       ),
     ],
-    [choice(picks, "grading", "Grading credential", graders, { changed: drawGrading }), grading],
+    [
+      ticks(values, "selectedLLMEvaluators", "Evaluators that ask a model", evaluators.filter(isGraded)),
+      columns(
+        modelField(values, "model", "Judge model", {
+          hint: "Blank uses each evaluator's own model, or else the workspace's judge.",
+        }),
+        field(values, "judgeSamples", "Judge samples", { kind: "number", min: 1, max: 5 }),
+      ),
+    ],
   ].map((fields) => stack(fields));
 
   const [trail, current] = [h("ol", "wizard"), stack()];
@@ -101,7 +86,7 @@ export async function newEvaluation() {
       ),
     );
     fill(current, steps[at]);
-    [back.hidden, dialog.submit.textContent] = [at === 0, at === steps.length - 1 ? "Start New Evaluation" : "Next"];
+    [back.hidden, dialog.submit.textContent] = [at === 0, at === steps.length - 1 ? "Start run" : "Next"];
     /** @type {HTMLElement | null} */ (current.querySelector("input, select"))?.focus();
   }
 
@@ -117,22 +102,17 @@ export async function newEvaluation() {
 
   function request() {
     const pairs = picks.variants.map((variant) => variant.split(" "));
-    const judge = picks.grading
-      ? { credentialId: picks.grading === "default" ? null : picks.grading }
-      : { model: null, selectedLLMEvaluators: [] };
     return {
       ...values,
-      ...judge,
       chatflowId: pairs.map(([id]) => id),
       versions: pairs.map(([, version]) => version),
     };
   }
 
-  const isReady = () =>
-    values.datasetId && picks.variants.length > 0 && (values.model || [undefined, "default"].includes(picks.grading));
+  const isReady = () => values.datasetId && picks.variants.length > 0;
   const estimate = estimateLine("/evaluations/estimate", () => (isReady() ? request() : null));
   const dialog = formDialog(
-    { title: "Start New Evaluation", submit: "Next", action, extra: back },
+    { title: "New run", submit: "Next", action, extra: back },
     trail,
     current,
     estimate.element,

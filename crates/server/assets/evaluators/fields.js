@@ -11,31 +11,31 @@ import { listEditor } from "../ui/lists.js";
 import { modelField } from "../workspace/models.js";
 
 const TEXT = {
-  ContainsAny: "Contains Any",
-  ContainsAll: "Contains All",
-  DoesNotContainAny: "Does Not Contains Any",
-  DoesNotContainAll: "Does Not Contains All",
-  StartsWith: "Starts With",
-  NotStartsWith: "Does Not Start With",
+  ContainsAny: "Contains any of",
+  ContainsAll: "Contains all of",
+  DoesNotContainAny: "Contains none of",
+  DoesNotContainAll: "Lacks at least one of",
+  StartsWith: "Starts with",
+  NotStartsWith: "Does not start with",
 };
-const VALIDITY = { IsValidJSON: "Is Valid JSON", IsNotValidJSON: "Is Not a Valid JSON" };
+const VALIDITY = { IsValidJSON: "Is valid JSON", IsNotValidJSON: "Is not valid JSON" };
 const MEASURES = {
-  totalTokens: "Total Tokens",
-  promptTokens: "Prompt Tokens",
-  completionTokens: "Completion Tokens",
-  apiLatency: "Total API Latency",
-  llm: "LLM Latency",
-  chain: "Chatflow Latency",
-  responseLength: "Output Chars Length",
-  costUsd: "Cost in US Dollars",
+  totalTokens: "Total tokens",
+  promptTokens: "Prompt tokens",
+  completionTokens: "Completion tokens",
+  apiLatency: "Total time",
+  llm: "Time in models",
+  chain: "Time in the flow",
+  responseLength: "Length in characters",
+  costUsd: "Cost in US dollars",
 };
 const OPERATORS = {
   equals: "Equals",
-  notEquals: "Not Equals",
-  greaterThan: "Greater Than",
-  lessThan: "Less Than",
-  greaterThanOrEquals: "Greater Than or Equals",
-  lessThanOrEquals: "Less Than or Equals",
+  notEquals: "Does not equal",
+  greaterThan: "Is over",
+  lessThan: "Is under",
+  greaterThanOrEquals: "Is at least",
+  lessThanOrEquals: "Is at most",
 };
 
 /** @type {Record<string, string>} */
@@ -83,21 +83,21 @@ const threshold = (it, hint) => field(it, "threshold", "Pass threshold", { kind:
 /** @type {Record<ServerType, [name: string, fields: (values: Values, again: () => void) => Child]>} */
 const TYPES = {
   text: [
-    "Evaluate Result (Text Based)",
-    (it) => [choice(it, "operator", "Available Evaluators", TEXT), value(it, "Separate several with commas, or write a JSON list.")],
+    "Text rule",
+    (it) => [choice(it, "operator", "Rule", TEXT), value(it, "Separate several with commas, or write a JSON list.")],
   ],
-  json: ["Evaluate Result (JSON)", (it) => [choice(it, "operator", "Available Evaluators", VALIDITY), schemaOfJson(it), allowFence(it)]],
+  json: ["Valid JSON", (it) => [choice(it, "operator", "Rule", VALIDITY), schemaOfJson(it), allowFence(it)]],
   numeric: [
-    "Evaluate Metrics (Numeric)",
+    "Tokens, time, length or cost",
     (it) => [
-      choice(it, "measure", "Available Evaluators", MEASURES),
+      choice(it, "measure", "Measure", MEASURES),
       columns(
         choice(it, "operator", "Operator", OPERATORS),
         field(it, "value", "Value", { required: true, hint: "A number. Times are in milliseconds." }),
       ),
     ],
   ],
-  llm: ["LLM based Grading (JSON)", gradingFields],
+  llm: ["LLM grader with its own prompt", gradingFields],
   exact: ["Exact match", (it) => [value(it), ignoreCase(it)]],
   contains: ["Contains", (it) => [value(it), match(it), ignoreCase(it)]],
   regex: ["Regular expression", (it) => [value(it), match(it), ignoreCase(it)]],
@@ -122,7 +122,10 @@ const TYPES = {
       allowFence(it),
     ],
   ],
-  jsonSchema: ["JSON schema", (it) => [field(it, "schema", "Schema", { kind: "json", required: true }), allowFence(it)]],
+  jsonSchema: [
+    "JSON schema",
+    (it) => [field(it, "schema", "Schema", { kind: "json", required: true }), allowFence(it)],
+  ],
   judge: [
     "LLM judge",
     (it) => [
@@ -168,7 +171,7 @@ export function summary(it) {
     it.not && "Not:",
     WORDS[it.measure],
     it.path,
-    WORDS[it.operator],
+    it.measure || it.path ? WORDS[it.operator]?.toLowerCase() : WORDS[it.operator],
     it.rubric ?? it.prompt ?? it.sample,
     takesValue && (it.value == null || it.value === "{{ expected }}" ? "the expected output" : `“${show(it.value)}”`),
   ];
@@ -220,7 +223,7 @@ function gradingFields(it, again) {
     fill(samples, buttons);
     buttons[0].focus();
   };
-  if (can("evaluators:view")) fill(samples, button("Load from Pre defined Samples", offer));
+  if (can("evaluators:view")) fill(samples, button("Start from a sample", offer));
   const hint = "It can use {question}, {actualOutput}, {expectedOutput} and {passages}.";
   return [
     samples,
@@ -248,5 +251,5 @@ function schemaBuilder(evaluator) {
   ]);
   const rule =
     "One boolean decides: true is Pass. A grade that is only a number is an Error, unless it has a threshold.";
-  return h("fieldset", "stack tight", h("legend", {}, "Output Schema"), list, note(rule));
+  return h("fieldset", "stack tight", h("legend", {}, "Output schema"), list, note(rule));
 }

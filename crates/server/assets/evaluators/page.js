@@ -1,12 +1,14 @@
 import { can } from "../lib/access.js";
-import { get, post, put, remove } from "../lib/api.js";
+import { download, get, post } from "../lib/api.js";
 import { isJudge } from "../reviews/calibration.js";
 import { button, iconButton } from "../ui/buttons.js";
-import { confirmDelete, formDialog } from "../ui/dialogs.js";
+import { deleteDialog } from "../ui/deleting.js";
+import { formDialog } from "../ui/dialogs.js";
 import { fill, h } from "../ui/dom.js";
 import { field } from "../ui/forms.js";
-import { card, chip, empty, link, page, row, stack } from "../ui/layout.js";
+import { card, chip, disclosure, empty, link, page, row, stack } from "../ui/layout.js";
 import { scoreLine } from "../ui/results.js";
+import { saveEdit } from "../ui/saving.js";
 import { pager, paging, table } from "../ui/tables.js";
 import { evaluatorFields, summary, typeName, withoutBlanks } from "./fields.js";
 
@@ -14,11 +16,15 @@ export async function evaluatorsPage() {
   /** @type {Paged<Evaluator>} */
   const { data, total } = await get("/evaluators", paging());
   const actions =
-    can("evaluators:create") && button("New Evaluator", () => evaluatorDialog(), { kind: "primary", icon: "plus" });
+    can("evaluators:create") && button("New evaluator", () => evaluatorDialog(), { kind: "primary", icon: "plus" });
   const discard = (/** @type {Evaluator} */ it) =>
-    confirmDelete(it.name, "Past results stay. A gate that uses it stays shut until it is unticked there.", () =>
-      remove(`/evaluators/${it.id}`),
-    );
+    deleteDialog(it.name, `/evaluators/${it.id}`, {
+      stays: "The results of past runs stay.",
+      more:
+        isJudge(it) &&
+        can("evaluations:view") &&
+        button("Export its labels", () => download(`/evaluators/${it.id}/labels/export`), { icon: "download" }),
+    });
   return page(
     { title: "Evaluators", about: "Each is one check on an answer, and gives Pass, Fail or Error.", actions },
     !total
@@ -53,19 +59,24 @@ export async function evaluatorsPage() {
 
 /** @param {Evaluator} [existing] */
 function evaluatorDialog(existing) {
-  const { id, createdDate, updatedDate, ...values } = structuredClone(/** @type {Values} */ (existing ?? {}));
-  // A change keeps the fields that it leaves out, so those that were cleared are sent as null.
-  const whole = () => Object.fromEntries(Object.entries(values).map(([key, value]) => [key, value ?? null]));
-  const action = () => (id ? put(`/evaluators/${id}`, whole()) : post("/evaluators", whole()));
+  const { id, revision, createdDate, updatedDate, ...values } = structuredClone(/** @type {Values} */ (existing ?? {}));
+  // Another type starts from no fields at all, so it needs every one of its own.
+  const body = (/** @type {Values} */ changes) =>
+    "type" in changes ? { ...withoutBlanks(values), ...changes } : changes;
+  const action = () =>
+    existing
+      ? saveEdit(`/evaluators/${id}`, existing, values, { body, decisive: ["type"] })
+      : post("/evaluators", withoutBlanks(values));
   const [fields, tried] = [
-    stack(field(values, "name", "Name", { required: true, maxlength: 200 }), evaluatorFields(values, "Evaluator Type")),
+    stack(field(values, "name", "Name", { required: true, maxlength: 200 }), evaluatorFields(values, "Evaluator type")),
     h("div", { role: "status" }),
   ];
   /** @type {Values} */
   const example = {};
   const tryIt = async () => {
     fill(tried);
-    const { input = "", expected, answer = "" } = example;
+    if (dialog.content.querySelector("[name=vars]:invalid")) throw new Error("The variables are not valid JSON.");
+    const { input = "", expected, answer = "", vars, passages } = example;
     fill(
       tried,
       scoreLine(
@@ -74,12 +85,14 @@ function evaluatorDialog(existing) {
           input,
           expected,
           answer,
+          vars,
+          passages: passages?.split(/\n\s*\n/),
         }),
       ),
     );
   };
   const dialog = formDialog(
-    { title: id ? "Edit Evaluator" : "New Evaluator", submit: id ? "Save" : "Add", action, wide: true },
+    { title: id ? "Edit evaluator" : "New evaluator", submit: id ? "Save" : "Add", action, wide: true },
     h(
       "div",
       "editor",
@@ -90,6 +103,11 @@ function evaluatorDialog(existing) {
         field(example, "input", "Question", { kind: "long" }),
         field(example, "expected", "Expected output", { kind: "long" }),
         field(example, "answer", "Answer", { kind: "long" }),
+        disclosure(
+          "Passages and variables",
+          field(example, "passages", "Passages", { kind: "long", hint: "Leave an empty line between two." }),
+          field(example, "vars", "Variables", { kind: "json", placeholder: '{"city": "Oslo"}' }),
+        ),
         button("Try", tryIt, { icon: "play" }),
         tried,
       ),

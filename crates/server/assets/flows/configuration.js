@@ -1,22 +1,24 @@
 import { can, canAll, canFlow, me } from "../lib/access.js";
-import { edited, list, put, remove } from "../lib/api.js";
-import { go, refresh } from "../lib/router.js";
+import { list } from "../lib/api.js";
+import { refresh } from "../lib/router.js";
 import { button, messageOf, toast } from "../ui/buttons.js";
-import { confirmDelete } from "../ui/dialogs.js";
+import { deleteDialog } from "../ui/deleting.js";
 import { fill, h } from "../ui/dom.js";
-import { byName, checkbox, choice, field, form, toggle } from "../ui/forms.js";
-import { captioned, card, disclosure, note, notice } from "../ui/layout.js";
+import { byName, checkbox, choice, field, pageForm, toggle } from "../ui/forms.js";
+import { withLabels } from "../ui/labels.js";
+import { captioned, card, columns, disclosure, note, notice } from "../ui/layout.js";
+import { isSame, saveEdit } from "../ui/saving.js";
 import { latest, noDataset, startOf } from "./kinds.js";
-import { saveSuite, suiteFields } from "./suite.js";
+import { editableSettings, saveSuite, settingsOf, suiteFields } from "./suite.js";
 
 /** @param {OpenFlow} open */
 export async function configurationTab(open) {
   const { flow, status } = open;
   const mayBeGated = !["HARNESS", "ETL"].includes(flow.type) && startOf(latest(open)) === "chat";
   const destroy = () =>
-    confirmDelete(flow.name, "It stops answering, and its versions and messages are lost.", async () => {
-      await remove(`/chatflows/${flow.id}`);
-      return () => go("/flows");
+    deleteDialog(flow.name, `/chatflows/${flow.id}`, {
+      stays: "Cases that were saved from it stay.",
+      leaveFor: "/flows",
     });
   return h(
     "div",
@@ -34,7 +36,7 @@ export async function configurationTab(open) {
 async function gateCard(open) {
   const { flow } = open;
   let [stored, saving] = [open.status.publishGate, Promise.resolve()];
-  const [values, start] = [structuredClone(stored), startOf(latest(open))];
+  const [values, start] = [editableSettings(stored), startOf(latest(open))];
   const [state, problem] = [h("div", { role: "status" }), h("div", { class: "stack", role: "alert" })];
   const drawState = (/** @type {string} */ news = "") =>
     fill(
@@ -46,9 +48,14 @@ async function gateCard(open) {
 
   async function save() {
     try {
-      stored = (await saveSuite(flow, stored, values)).publishGate;
+      const sent = settingsOf(values);
+      stored = (await saveSuite(flow, stored, sent)).publishGate;
       fill(problem);
       drawState("Saved.");
+      // The fields do not show a colleague's change yet, and the next save must not take it back.
+      const theirs = Object.entries(settingsOf(stored)).filter(([key, value]) => !isSame(value, sent[key]));
+      Object.assign(values, Object.fromEntries(theirs));
+      if (theirs.length) await refresh();
     } catch (error) {
       // The other fields keep what was typed, but these two must never show a gate that is not in force.
       for (const key of /** @type {const} */ (["enabled", "locked"])) {
@@ -56,7 +63,7 @@ async function gateCard(open) {
         if (box instanceof HTMLInputElement) box.checked = values[key] = stored[key];
       }
       drawState();
-      fill(problem, notice("bad", `Not saved. ${messageOf(error)}`));
+      fill(problem, notice("bad", withLabels(element, `Not saved. ${messageOf(error)}`)));
     }
   }
 
@@ -93,7 +100,8 @@ function instantCard({ flow, status }) {
     status.mode === "instant",
     async (publishInstantly) => {
       try {
-        await put(`/flow-drafts/${flow.id}/settings`, { publishInstantly });
+        const read = { revision: status.publishGate.revision, publishInstantly: status.publishInstantly };
+        await saveEdit(`/flow-drafts/${flow.id}/settings`, read, { publishInstantly });
         await refresh();
       } catch (error) {
         box.querySelectorAll("input").forEach((control) => (control.checked = !publishInstantly));
@@ -121,9 +129,11 @@ async function accessCard(flow) {
   if (flow.apikeyid && !keys.some((key) => key.id === flow.apikeyid))
     keys.push({ id: flow.apikeyid, name: "The key that is set" });
   const values = { name: flow.name, isPublic: flow.isPublic, apikeyid: flow.apikeyid };
+  let read = { ...values, revision: flow.revision };
   const save = async () => {
-    await put(`/chatflows/${flow.id}`, edited(flow, values));
-    await refresh();
+    const sent = { ...values };
+    const { revision } = await saveEdit(`/chatflows/${flow.id}`, read, sent);
+    read = { ...sent, revision };
     toast("Saved.");
   };
   const route =
@@ -135,8 +145,14 @@ async function accessCard(flow) {
     null,
     captioned("Flow id", h("code", {}, flow.id)),
     captioned("Address", h("pre", {}, `POST ${location.origin}/api/v1/${route}`)),
+    flow.type !== "ETL" &&
+      startOf(flow.flowData) === "chat" &&
+      columns(
+        captioned("Base URL for an OpenAI client", h("pre", {}, `${location.origin}/v1`)),
+        captioned("Model name", h("pre", {}, flow.modelName)),
+      ),
     canFlow(flow, "update") &&
-      form(
+      pageForm(
         "Save",
         save,
         field(values, "name", "Name", { required: true, maxlength: 200 }),

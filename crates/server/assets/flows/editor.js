@@ -1,45 +1,21 @@
 import { can, canFlow } from "../lib/access.js";
-import { Refusal, get, list, post, put, remove, search } from "../lib/api.js";
+import { list } from "../lib/api.js";
 import { when } from "../lib/format.js";
 import { refresh } from "../lib/router.js";
 import { button, messageOf, problemSlot, segments, toast } from "../ui/buttons.js";
-import { formDialog } from "../ui/dialogs.js";
 import { fill, h, redraw } from "../ui/dom.js";
 import { choice, field, submitting } from "../ui/forms.js";
-import { card, columns, note, row, spread, stack } from "../ui/layout.js";
+import { card, columns, note, notice, row, spread, stack } from "../ui/layout.js";
+import { beginEdit, discardDialog, parse, saveDraft, unsaved, writtenYaml } from "./draft.js";
 import { graph } from "./graph.js";
-import { latest } from "./kinds.js";
 import { stepForms } from "./steps.js";
 import { yamlBox } from "./yaml.js";
-
-/**
- * What has been typed and not saved, by flow, so that it outlasts a look at another tab.
- * `yaml` is null while the forms are in use, and `base` is the revision that the edit began from.
- * @type {Map<string, {definition: Definition, yaml: string | null, base: string}>}
- */
-const unsaved = new Map();
-
-addEventListener("beforeunload", (event) => unsaved.size > 0 && event.preventDefault());
-
-/** @param {string} flowId */
-export const hasUnsavedEdits = (flowId) => unsaved.has(flowId);
-
-/** @type {Set<string>} The flows that were last saved as YAML. */
-const prefersYaml = new Set();
-
-/** @param {unknown} flowData @returns {Promise<{flowData: Definition, yaml: string, problem: import("./yaml.js").Problem | null}>} */
-const parse = (flowData) => post("/chatflows/parse", { flowData });
 
 /** @param {OpenFlow} open */
 export async function editorTab({ flow, status }) {
   const [mayEdit, isPipeline] = [canFlow(flow, "update"), flow.type === "ETL"];
   const bases = can("knowledge:view") ? await list("/knowledge") : [];
-  const edit = unsaved.get(flow.id) ?? {
-    definition: structuredClone(latest({ flow, status })),
-    yaml: null,
-    base: status.revision,
-  };
-  if (!unsaved.has(flow.id) && prefersYaml.has(flow.id)) edit.yaml = (await parse(edit.definition)).yaml;
+  const edit = unsaved.get(flow.id) ?? beginEdit({ flow, status });
   const [modes, work, picture, state] = [row(), stack(), stack(), h("div", "row edit-state")];
 
   function touched() {
@@ -62,19 +38,23 @@ export async function editorTab({ flow, status }) {
       fill(
         state,
         note(draft ? `Draft saved by ${draft.updatedBy}, ${when(draft.updatedDate)}` : "The same as Live"),
-        draft && mayEdit && button("Discard draft", () => discard({ flow, status })),
+        draft && mayEdit && button("Discard draft", () => discardDialog({ flow, status })),
       );
   }
 
   /** @param {string} mode */
   async function switchTo(mode) {
     if ((mode === "yaml") === (edit.yaml !== null)) return;
-    const isBlank = edit.yaml === null && edit.definition.steps.length === 0;
-    const parsed = isBlank
-      ? { flowData: edit.definition, yaml: "steps:\n", problem: null }
-      : await parse(edit.yaml ?? edit.definition);
-    if (parsed.problem) throw new Error(`Mend this first: ${parsed.problem.message}`);
-    Object.assign(edit, { definition: parsed.flowData, yaml: mode === "yaml" ? parsed.yaml : null });
+    // Text that is not JSON yet has no place in the flow, and would be lost.
+    if ([...work.querySelectorAll("textarea")].some((box) => box.validity.customError && !box.reportValidity())) return;
+    if (edit.yaml === null) {
+      const isBlank = edit.definition.steps.length === 0;
+      edit.yaml = writtenYaml(edit) ?? (isBlank ? "steps:\n" : (await readable(edit.definition)).yaml);
+    } else {
+      const { flowData } = await readable(edit.yaml);
+      const written = { yaml: edit.yaml, definition: structuredClone(flowData) };
+      Object.assign(edit, { definition: flowData, yaml: null, written });
+    }
     draw();
   }
 
@@ -112,6 +92,8 @@ export async function editorTab({ flow, status }) {
         : h(
             "fieldset",
             { class: "stack", disabled: !mayEdit },
+            /(^|\s)#/.test(edit.written?.yaml ?? "") &&
+              notice("info", "The YAML has comments. A change that is saved from these forms drops them."),
             stepForms(definition.steps, touched, { isPipeline }),
             !isPipeline && flowSettings(flow, definition, bases),
           ),
@@ -121,40 +103,11 @@ export async function editorTab({ flow, status }) {
     drawGraph();
   }
 
-  /** @param {string} revision */
-  async function store(revision) {
-    const typed = () => edit.yaml ?? edit.definition;
-    const sent = JSON.stringify(typed());
-    /** @type {FlowStatus} */
-    const saved = await put(`/flow-drafts/${flow.id}`, { flowData: typed(), revision });
-    edit.base = saved.revision;
-    // What was typed while the request was under way is still unsaved.
-    if (JSON.stringify(typed()) === sent) unsaved.delete(flow.id);
-    if (edit.yaml === null) prefersYaml.delete(flow.id);
-    else prefersYaml.add(flow.id);
-    await refresh();
-    toast(saved.mode === "instant" ? "Saved, and Live." : "Draft saved.");
-  }
-
   async function save() {
-    try {
-      await store(edit.base);
-    } catch (error) {
-      if (!(error instanceof Refusal && error.code === "DRAFT_CHANGED")) throw error;
-      /** @type {FlowStatus} */
-      const now = await get(`/flow-drafts/${flow.id}`);
-      const isInstant = now.mode === "instant";
-      formDialog(
-        {
-          title: now.draft ? "The draft has changed" : "The flow has changed",
-          submit: isInstant ? "Put mine Live" : "Replace it with mine",
-          danger: true,
-          action: () => store(now.revision),
-        },
-        h("p", {}, "It changed after you began to edit. Versions shows it as it is now, and your edits stay here."),
-        isInstant && h("p", {}, "Publish instantly is on, so a save goes straight to Live."),
-      );
-    }
+    const { mode } = await saveDraft(flow, edit);
+    await refresh();
+    const news = mode === "instant" ? "Saved, and Live." : "Draft saved.";
+    toast(unsaved.has(flow.id) ? `${news} What you typed since is not saved yet.` : news);
   }
 
   work.addEventListener("input", (event) => {
@@ -169,6 +122,7 @@ export async function editorTab({ flow, status }) {
     "stack",
     spread(modes, row(state, mayEdit && submit)),
     problemSlot(),
+    status.warnings.map((warning) => notice("warn", warning)),
     h("div", "editor", work, card("Graph", null, picture)),
   );
   return submitting(content, submit, save);
@@ -203,11 +157,9 @@ function flowSettings(flow, definition, bases) {
   );
 }
 
-/** @param {Pick<OpenFlow, "flow" | "status">} open */
-function discard({ flow, status: { revision } }) {
-  const action = () => remove(`/flow-drafts/${flow.id}${search({ revision })}`);
-  formDialog(
-    { title: "Discard the draft?", submit: "Discard", danger: true, action },
-    h("p", {}, "Its changes are lost. Live stays as it is."),
-  );
+/** @param {string | Definition} flowData */
+async function readable(flowData) {
+  const parsed = await parse(flowData);
+  if (parsed.problem) throw new Error(`Mend this first: ${parsed.problem.message}`);
+  return parsed;
 }

@@ -1,7 +1,7 @@
 import { caseTable, rowDialog } from "../datasets/rows.js";
 import { estimateLine } from "../evaluations/estimate.js";
-import { compareAction, runState, watchRuns } from "../evaluations/parts.js";
-import { can, canAll, canFlow, canRun, me } from "../lib/access.js";
+import { compareAction, failuresFirst, runState, watchRuns } from "../evaluations/parts.js";
+import { can, canRun } from "../lib/access.js";
 import { Refusal, get, post } from "../lib/api.js";
 import { short, when } from "../lib/format.js";
 import { go, query, setQuery } from "../lib/router.js";
@@ -11,11 +11,11 @@ import { formDialog } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
 import { select } from "../ui/forms.js";
 import { card, empty, link, muted, note, row, section, spread, stack } from "../ui/layout.js";
-import { passedOf } from "../ui/results.js";
+import { passedOf, verdictChip } from "../ui/results.js";
 import { pager, paging, table } from "../ui/tables.js";
 import { versionName } from "./kinds.js";
 import { scheduleSection } from "./schedules.js";
-import { saveSuite, suiteFields } from "./suite.js";
+import { attachDataset, editableSettings, mayConfigureSuite, saveSuite, suiteFields } from "./suite.js";
 
 const [CASES_SHOWN, RUNS_SHOWN] = [10, 15];
 
@@ -31,8 +31,7 @@ export async function evalsTab(open) {
     suiteDataset(gate),
   ]);
   watchRuns(runs.data, signal);
-  const mayConfigure =
-    canFlow(flow, "update") && canAll(["datasets:view", "evaluators:view"]) && (me.isOwner || !gate.locked);
+  const mayConfigure = mayConfigureSuite(flow, gate);
   const earlier = new Set(versions.map((it) => it.sha).filter((sha) => sha !== flow.liveSha));
   const targets = [...(status.draft ? ["draft"] : []), ...(flow.liveSha ? ["live"] : []), ...earlier];
   const version = select(
@@ -65,7 +64,7 @@ export async function evalsTab(open) {
         canRun() &&
           gate.datasetId && [version, button("Run", run, { kind: "primary", icon: "play" }), estimate.element],
       ),
-      mayConfigure && button("Suite settings", () => settingsDialog(open), { icon: "sliders" }),
+      mayConfigure && button("Test set settings", () => settingsDialog(open), { icon: "sliders" }),
     ),
     runs.total > 0 && history(runs, gate, runsPage),
     can("datasets:view") &&
@@ -77,7 +76,7 @@ export async function evalsTab(open) {
           : empty(
               "dataset",
               "No test cases yet",
-              "Write one, save one from the Runner, or choose a dataset in Suite settings.",
+              "Write one, save one from the Runner, or choose a dataset in the settings.",
             ),
       ),
     await scheduleSection(open),
@@ -96,17 +95,17 @@ async function suiteDataset({ datasetId }) {
 /** Gives the flow a dataset of its own. @param {OpenFlow} open @returns {Promise<string>} */
 async function beginSuite({ flow, status: { publishGate: gate } }) {
   const { id } = await post("/datasets/set", { name: `${flow.name} cases` });
-  await saveSuite(flow, gate, { ...gate, datasetId: id });
+  await attachDataset(flow, gate, id);
   return id;
 }
 
 /** @param {OpenFlow} open */
 async function settingsDialog({ flow, status: { publishGate: gate } }) {
-  const values = structuredClone(gate);
+  const values = editableSettings(gate);
   const { main, more } = await suiteFields(values);
   formDialog(
-    { title: "Suite settings", submit: "Save", action: () => saveSuite(flow, gate, values) },
-    gate.enabled && note("The gate runs this suite, so a change makes an earlier pass out of date."),
+    { title: "Test set settings", submit: "Save", action: () => saveSuite(flow, gate, values) },
+    gate.enabled && note("The gate runs this test set, so a change makes an earlier pass out of date."),
     main,
     more,
   );
@@ -114,13 +113,12 @@ async function settingsDialog({ flow, status: { publishGate: gate } }) {
 
 /** @param {Paged<Evaluation>} runs @param {Gate} gate @param {number} page */
 function history({ data: runs, total }, gate, page) {
-  const points = runs
-    .toReversed()
-    .flatMap(({ status, version, cases, interval }) =>
-      status === "completed" && cases && interval
-        ? [{ label: `Run ${version}`, title: passedOf(cases, interval), value: cases.passed / cases.total, interval }]
-        : [],
-    );
+  const points = runs.toReversed().flatMap(({ status, version, figures }) => {
+    const { cases, interval } = figures.at(-1) ?? {};
+    if (status !== "completed" || !cases || !interval) return [];
+    return [{ label: `Run ${version}`, title: passedOf(cases, interval), value: cases.percent / 100, interval }];
+  });
+  const marksCases = gate.count === "cases";
   const compare = compareAction();
   return card(
     "Run history",
@@ -132,21 +130,23 @@ function history({ data: runs, total }, gate, page) {
         trendChart(
           "The share of cases that passed in each run. The table below has the figures.",
           points,
-          gate.threshold / 100,
+          marksCases ? gate.threshold / 100 : undefined,
         ),
         note(
-          `Cases passed, with 95% intervals. The dashed line is the mark of ${gate.threshold}%${gate.count === "scores" ? ", which counts scores" : ""}.`,
+          "The share of cases that passed, with 95% intervals. ",
+          marksCases
+            ? `The dashed line is the mark of ${gate.threshold}%.`
+            : `The mark of ${gate.threshold}% counts scores.`,
         ),
       ),
     table(runs, [
       [
         "Run",
-        (it) =>
-          h("div", "run-name", runs.length > 1 && compare.box(it), link(`/evaluations/${it.id}`, `Run ${it.version}`)),
+        (it) => h("div", "run-name", runs.length > 1 && compare.box(it), link(failuresFirst(it), `Run ${it.version}`)),
       ],
       ["Version", (it) => h("code", {}, short(it.chatflowSha.at(-1) ?? ""))],
-      ["Status", runState],
-      ["Cases", (it) => it.cases && it.status === "completed" && passedOf(it.cases, it.interval)],
+      ["Result", (it) => (it.status === "completed" ? verdictChip(it.verdict ?? null) : runState(it))],
+      ["Cases", ({ figures }) => figures.slice(-1).map((it) => it.cases && passedOf(it.cases, it.interval))],
       ["When", (it) => muted(when(it.runDate)), "nowrap"],
     ]),
     pager(total, RUNS_SHOWN, page, (to) => setQuery({ runs: to })),

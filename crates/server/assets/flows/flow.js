@@ -5,11 +5,13 @@ import { Refusal, edits, get } from "../lib/api.js";
 import { short } from "../lib/format.js";
 import { messagesTab } from "../messages/viewer.js";
 import { publishDialog } from "../publish/dialog.js";
+import { failingCases } from "../publish/evidence.js";
 import { button } from "../ui/buttons.js";
 import { fill } from "../ui/dom.js";
 import { chip, page, row, tabs } from "../ui/layout.js";
 import { configurationTab } from "./configuration.js";
-import { editorTab, hasUnsavedEdits } from "./editor.js";
+import { unsaved } from "./draft.js";
+import { editorTab } from "./editor.js";
 import { evalsTab } from "./evals.js";
 import { KINDS, gateChip } from "./kinds.js";
 import { runnerTab } from "./runner.js";
@@ -25,7 +27,7 @@ export async function flowPage({ id, part = "", signal }) {
   const all = [
     ["", "Editor", editorTab, true],
     ["runner", "Runner", runnerTab, mayEdit],
-    ["evals", "Evals", evalsTab, answers && can("evaluations:view")],
+    ["evals", "Test set", evalsTab, answers && can("evaluations:view")],
     ["messages", "Messages", messagesTab, answers],
     ["scoring", "Live scoring", scoringTab, answers && can("evaluations:view")],
     ["versions", "Versions", versionsTab, true],
@@ -47,7 +49,7 @@ export async function flowPage({ id, part = "", signal }) {
   const actions =
     mayEdit &&
     status.draft &&
-    button("Publish", () => publishDialog(open, hasUnsavedEdits(id)), { kind: "primary", icon: "upload" });
+    button("Publish", () => publishDialog(open, unsaved.has(id)), { kind: "primary", icon: "upload" });
   return page(
     { title: flow.name, back: ["/flows", "Flows"], badges, actions },
     tabs(
@@ -64,6 +66,6 @@ function chips(flow, status) {
     chip(KINDS[flow.type]),
     chip(flow.liveSha ? `Live ${short(flow.liveSha)}` : "Not published"),
     status.draft && chip("Unpublished changes", "info", "edit"),
-    status.publishGate.enabled && gateChip(status),
+    status.publishGate.enabled && [gateChip(status), failingCases(flow, status)],
   ];
 }

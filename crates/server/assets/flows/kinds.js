@@ -28,6 +28,12 @@ export function gateChip({ publishGate: gate, draft }) {
   if (!gate.enabled) return chip("No gate");
   if (!draft) return chip(`Gate at ${gate.threshold}%`, "info", "lock");
   if (!gate.block) return chip("Test set passed", "good", "check");
-  const hasFailed = gate.result?.verdict === "failed" && gate.result.draftHash === draft.hash;
-  return hasFailed ? chip("Test set failed", "bad", "cross") : chip("Needs a test run", "warn", "clock");
+  const result = refusingResult({ publishGate: gate, draft });
+  if (!result) return chip("Needs a test run", "warn", "clock");
+  return result.isUndecided ? chip("Test set undecided", "warn", "alert") : chip("Test set failed", "bad", "cross");
+}
+
+/** The result by which the gate refuses the current draft, if that is why. @param {Pick<FlowStatus, "publishGate" | "draft">} status */
+export function refusingResult({ publishGate: { block, result }, draft }) {
+  return block && result && !result.hasPassed && result.draftHash === draft?.hash ? result : null;
 }

@@ -6,7 +6,7 @@ import { button } from "../ui/buttons.js";
 import { formDialog } from "../ui/dialogs.js";
 import { fill, h } from "../ui/dom.js";
 import { choice, field } from "../ui/forms.js";
-import { chip, empty, link, muted, page, stack } from "../ui/layout.js";
+import { chip, empty, link, muted, notice, page, stack } from "../ui/layout.js";
 import { table } from "../ui/tables.js";
 import { modelField } from "../workspace/models.js";
 import { KINDS, gateChip } from "./kinds.js";
@@ -128,5 +128,9 @@ function newFlow(kinds) {
     field(values, "name", "Name", { required: true, maxlength: 200 }),
     choice(values, "type", "Type", kinds, { changed: drawDetails, hint: "It cannot be changed later." }),
     drawDetails(),
+    notice(
+      "info",
+      "A new flow is Live at once, for callers with a key. Later changes are drafts until you publish them.",
+    ),
   );
 }

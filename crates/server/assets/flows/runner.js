@@ -1,16 +1,21 @@
+import { saveAsCase } from "../cases/single.js";
 import { can, canAddToTestSet, canAll } from "../lib/access.js";
-import { get, post, put } from "../lib/api.js";
+import { get, post } from "../lib/api.js";
 import { duration, plural } from "../lib/format.js";
-import { query, setQuery } from "../lib/router.js";
-import { addToTestSet } from "../messages/add.js";
+import { query, refresh, setQuery } from "../lib/router.js";
 import { button, segments } from "../ui/buttons.js";
 import { fill, h } from "../ui/dom.js";
-import { choice, field, form } from "../ui/forms.js";
+import { field, form } from "../ui/forms.js";
 import { card, disclosure, empty, link, note, notice, row, spread, stack, text } from "../ui/layout.js";
 import { stepList } from "../ui/results.js";
+import { unsaved } from "./draft.js";
 import { latest, startOf } from "./kinds.js";
 
-/** @typedef {{input: string, vars?: Values, history: Values[], execution: Execution, messageId?: string}} Turn */
+/** @typedef {{input: string, vars?: Values, history: Values[], execution: Execution, executionId?: string}} Turn */
+/** @typedef {{turns: Turn[], history: Values[], chatId?: string}} Conversation */
+
+/** @type {Map<string, {values: Values, test?: Conversation, live?: Conversation}>} By flow, so that a redraw loses nothing. */
+const tried = new Map();
 
 /** @param {OpenFlow} open */
 export async function runnerTab(open) {
@@ -19,27 +24,37 @@ export async function runnerTab(open) {
   const mayGoLive = flow.liveSha !== null && ["chat", "form"].includes(startOf(flow.flowData));
   const isLive = mayGoLive && query().mode === "live";
   const isForm = startOf(isLive ? flow.flowData : latest(open)) === "form";
-  /** @type {Values} */
-  const values = {};
-  /** @type {Values[]} */
-  const history = [];
-  /** @type {string | undefined} */
-  let chatId;
-  const turns = h("div", { class: "stack", role: "log", "aria-label": "Runs" });
+  const [mode, kept] = [isLive ? "live" : "test", tried.get(flow.id) ?? { values: {} }];
+  tried.set(flow.id, kept);
+  const { values } = kept;
+  const conversation = (kept[isLive ? "live" : "test"] ??= { turns: [], history: [] });
+  const { history } = conversation;
+  const turns = h(
+    "div",
+    { class: "stack", role: "log", "aria-label": "Runs" },
+    conversation.turns.map((turn) => turnCard(open, turn)),
+  );
 
-  /** @param {Values} request @returns {Promise<Pick<Turn, "execution" | "messageId">>} */
+  function startOver() {
+    kept[isLive ? "live" : "test"] = undefined;
+    return refresh();
+  }
+
+  /** @param {Values} request @returns {Promise<Pick<Turn, "execution" | "executionId">>} */
   async function askLive(request) {
-    const reply = await post(`/prediction/${flow.id}`, { ...request, chatId });
-    chatId = reply.chatId;
+    const { chatId } = await post(`/prediction/${flow.id}`, { ...request, chatId: conversation.chatId });
+    conversation.chatId = chatId;
     const [answer] = (await get(`/chatmessage/${flow.id}`, { chatId, order: "DESC", limit: 1 })).data;
-    return { execution: await get(`/executions/${flow.id}/${answer.executionId}`), messageId: answer.id };
+    return { execution: await get(`/executions/${flow.id}/${answer.executionId}`), executionId: answer.executionId };
   }
 
   async function run() {
     const { question: input = "", vars } = values;
     const request = { question: input, ...(isForm ? { form: vars } : { overrideConfig: { vars } }) };
     const reply = isLive ? await askLive(request) : await post(`/flow-drafts/${flow.id}/chat`, { ...request, history });
-    turns.append(turnCard(open, { ...reply, input, vars, history: [...history] }));
+    const turn = { ...reply, input, vars, history: [...history] };
+    conversation.turns.push(turn);
+    turns.append(turnCard(open, turn));
     if (reply.execution.failure) return;
     if (!isForm) history.push({ role: "user", content: input }, { role: "assistant", content: reply.execution.output });
     const box = asking.querySelector("textarea");
@@ -66,53 +81,28 @@ export async function runnerTab(open) {
     "div",
     "stack narrow",
     spread(
-      segments("Mode", modes, isLive ? "live" : "test", (mode) => setQuery({ mode })),
-      button("New conversation", () => setQuery({})),
+      segments("Mode", modes, mode, (chosen) => setQuery({ mode: chosen })),
+      button("New conversation", startOver),
     ),
     note(about),
+    unsaved.has(flow.id) && notice("warn", "The editor has edits that are not saved. The Runner does not use them."),
     turns,
     h("div", "card", asking),
   );
 }
 
 /** @param {OpenFlow} open @param {Turn} turn */
-function turnCard({ status }, { input, vars, history, execution, messageId }) {
-  const { output = "", failure, steps = [], latencyMs } = execution;
-  function save() {
-    const { datasetId: suggested, evaluatorIds } = status.publishGate;
-    const grader = { type: evaluatorIds.length ? "" : "contains" };
-    const store = async (/** @type {string} */ datasetId, /** @type {string} */ expected) => {
-      const evaluators = grader.type ? [grader] : [];
-      if (!messageId) return post("/datasets/rows", { datasetId, input, vars, history, output: expected, evaluators });
-      const { id } = await post("/datasets/rows/from-execution", {
-        datasetId,
-        executionId: execution.id,
-        output: expected,
-      });
-      if (grader.type) await put(`/datasets/rows/${id}`, { evaluators });
-    };
-    const more = choice(grader, "type", "Grader", {
-      "": "Only the suite's evaluators",
-      exact: "Exact match",
-      contains: "Contains",
-    });
-    return addToTestSet({
-      title: "Save as a case",
-      question: input,
-      answer: output ?? "",
-      datasetId: suggested,
-      more,
-      save: store,
-    });
-  }
-
+function turnCard(open, { input, vars, history, execution, executionId }) {
+  const { output, failure, steps = [], latencyMs } = execution;
+  const save = () =>
+    saveAsCase(open, { asked: { input, vars, history }, answer: failure ? null : output, executionId });
   return h(
     "div",
     "card stack tight",
     input && h("div", "bubble question text", input),
     failure ? notice("warn", text(`Error in ${failure.stage}: ${failure.message}`)) : h("div", "bubble text", output),
     disclosure(`${plural(steps.length, "step")} in ${duration(latencyMs)}`, stepList(steps)),
-    row((messageId ? canAddToTestSet() : can("datasets:create")) && button("Save as a case", save, { icon: "plus" })),
+    row((executionId ? canAddToTestSet() : can("datasets:create")) && button("Save as a case", save, { icon: "plus" })),
   );
 }
 

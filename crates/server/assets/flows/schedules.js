@@ -1,15 +1,16 @@
 import { canFlow, canRun } from "../lib/access.js";
-import { get, post, put, remove } from "../lib/api.js";
+import { get, post, remove } from "../lib/api.js";
 import { when } from "../lib/format.js";
 import { button, iconButton } from "../ui/buttons.js";
 import { confirmDelete, formDialog, showSecret } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
 import { choice, field, toggle } from "../ui/forms.js";
 import { chip, columns, muted, note, section, tight } from "../ui/layout.js";
+import { saveEdit } from "../ui/saving.js";
 import { table } from "../ui/tables.js";
 
 /** @type {Record<string, string>} */
-const TARGETS = { live: "The suite, on Live", draft: "The suite, on the draft", start: "The flow itself" };
+const TARGETS = { live: "The test set, on Live", draft: "The test set, on the draft", start: "The flow itself" };
 
 /** @param {OpenFlow} open */
 export async function scheduleSection({ flow, status }) {
@@ -23,7 +24,7 @@ export async function scheduleSection({ flow, status }) {
     "Schedule",
     add,
     !schedules.length
-      ? note("The suite runs only when someone starts it.")
+      ? note("The test set runs only when someone starts it.")
       : table(schedules, [
           ["When", (it) => [h("code", {}, it.cron), " ", muted(it.timezone)]],
           ["Runs", (it) => TARGETS[it.target]],
@@ -63,8 +64,14 @@ function scheduleDialog(path, schedule) {
   /** @type {[Values, Values]} */
   const [values, alerts] = [{ cron, timezone, target, enabled }, {}];
   const action = async () => {
-    const body = { ...values, webhookUrl: alerts.url ?? (alerts.off ? "" : undefined) };
-    const { webhookSecret } = await (schedule ? put(`${path}/${schedule.id}`, body) : post(path, body));
+    const fields = {
+      ...values,
+      timezone: values.timezone ?? "UTC",
+      webhookUrl: alerts.webhookUrl ?? (alerts.off ? "" : undefined),
+    };
+    const { webhookSecret } = await (schedule
+      ? saveEdit(`${path}/${schedule.id}`, schedule, fields, { secret: ["webhookUrl"] })
+      : post(path, fields));
     return (
       webhookSecret &&
       (() => showSecret("Signing secret", "Alerts are signed with it. It is shown only once.", webhookSecret))
@@ -77,7 +84,7 @@ function scheduleDialog(path, schedule) {
       field(values, "timezone", "Time zone"),
     ),
     choice(values, "target", "Version", { live: "Live", draft: "Draft" }),
-    field(alerts, "url", "Alert webhook", {
+    field(alerts, "webhookUrl", "Alert webhook", {
       placeholder: schedule?.webhookHost ? "Unchanged" : undefined,
       hint: "Called when a run misses its mark, or is worse than the last.",
     }),

@@ -1,10 +1,10 @@
 // Live scoring: how each version's real answers do.
 
+import { addFailures } from "../cases/bulk.js";
 import { can, canAddToTestSet, canFlow, canRun, visibleEvaluators } from "../lib/access.js";
-import { get, poll, post, put } from "../lib/api.js";
+import { get, poll } from "../lib/api.js";
 import { count, plural, short, when } from "../lib/format.js";
 import { query, refresh, setQuery } from "../lib/router.js";
-import { chosenDataset, datasetPicker, personalData } from "../messages/add.js";
 import { button, messageOf, segments, toast } from "../ui/buttons.js";
 import { trendChart } from "../ui/charts.js";
 import { formDialog } from "../ui/dialogs.js";
@@ -12,6 +12,7 @@ import { h } from "../ui/dom.js";
 import { field, ticks } from "../ui/forms.js";
 import { card, chip, empty, muted, note, notice, row, section, spread, stack, text, tight } from "../ui/layout.js";
 import { passedOf, scoreLine } from "../ui/results.js";
+import { saveEdit } from "../ui/saving.js";
 import { pager, paging, table } from "../ui/tables.js";
 
 const [VERSIONS_SHOWN, ANSWERS_SHOWN] = [12, 10];
@@ -65,7 +66,7 @@ export async function scoringTab(open) {
           segments("Show", { failures: "Failures", errors: "Errors" }, errors ? "errors" : "failures", (show) =>
             setQuery({ show }),
           ),
-          add && button("Add failures to test set", () => addFailures(open, Number(days)), { icon: "plus" }),
+          add && button("Save failures as cases", () => addFailures(open, Number(days)), { icon: "plus" }),
         ],
         answers.total ? answerTable(answers.data) : note("There are none in this period."),
         pager(answers.total, ANSWERS_SHOWN),
@@ -75,11 +76,12 @@ export async function scoringTab(open) {
 
 /** @param {Scoring["versions"]} versions @param {Flow} flow */
 function rates(versions, flow) {
-  const points = versions.map(({ sha, answers, interval }) => ({
-    label: short(sha),
-    title: passedOf(answers, interval),
-    value: answers.passed / answers.total,
-    interval,
+  const passed = (/** @type {Api["VersionRate"]} */ it) => passedOf({ ...it.answers, unit: "answers" }, it.interval);
+  const points = versions.map((it) => ({
+    label: short(it.sha),
+    title: passed(it),
+    value: it.rate,
+    interval: it.interval,
   }));
   return card(
     "Pass rate by version",
@@ -92,7 +94,7 @@ function rates(versions, flow) {
     ),
     table(versions.toReversed(), [
       ["Version", ({ sha }) => row(h("code", {}, short(sha)), sha === flow.liveSha && chip("Live"))],
-      ["Answers", (it) => passedOf(it.answers, it.interval)],
+      ["Answers", passed],
       ["Failed", (it) => count(it.answers.failed), "number"],
       ["Errors", (it) => count(it.answers.errored), "number"],
       ["Latest", (it) => muted(when(it.lastDate)), "nowrap"],
@@ -114,10 +116,13 @@ function answerTable(answers) {
 }
 
 /** @param {string} path @param {Scoring} scoring */
-async function settingsDialog(path, { percent, evaluatorIds }) {
+async function settingsDialog(path, scoring) {
+  const { percent, evaluatorIds } = scoring;
+  /** @param {Values} changes @param {Values} base */
+  const body = (changes, base) => ({ percent: base.percent, evaluatorIds: base.evaluatorIds, ...changes });
   const values = { percent: evaluatorIds.length ? percent : 10, evaluatorIds };
   formDialog(
-    { title: "Scoring settings", submit: "Save", action: () => put(path, values) },
+    { title: "Scoring settings", submit: "Save", action: () => saveEdit(path, scoring, values, { body }) },
     field(values, "percent", "Percentage of answers", {
       kind: "number",
       min: 0,
@@ -127,22 +132,5 @@ async function settingsDialog(path, { percent, evaluatorIds }) {
     }),
     ticks(values, "evaluatorIds", "Evaluators", await visibleEvaluators()),
     note("A judge is sent real messages. What it spends counts toward the budget, and it stops when that is used up."),
-  );
-}
-
-/** @param {OpenFlow} open @param {number} days */
-async function addFailures({ flow, status }, days) {
-  const values = { datasetId: status.publishGate.datasetId };
-  const action = async () => {
-    const request = { datasetId: chosenDataset(values), flowId: flow.id, days };
-    const { count: added, remaining } = await post("/datasets/rows/from-failures", request);
-    const rest = remaining ? ` Do it again for the ${count(remaining)} older ones.` : "";
-    return () => toast(added ? `Added ${plural(added, "row")}.${rest}` : "They are all in that dataset already.");
-  };
-  formDialog(
-    { title: "Add failures to test set", submit: "Add failures", action },
-    h("p", "muted", "Each question is saved with the answer that failed beside it, and no expected answer."),
-    await datasetPicker(values),
-    personalData(),
   );
 }

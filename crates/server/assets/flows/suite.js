@@ -1,9 +1,9 @@
 // The fields of a flow's suite, which is also what its gate runs.
 
-import { visibleDatasets, visibleEvaluators, can } from "../lib/access.js";
-import { edited, put } from "../lib/api.js";
+import { can, canAll, canFlow, me, visibleDatasets, visibleEvaluators } from "../lib/access.js";
 import { byName, choice, field, ticks } from "../ui/forms.js";
 import { columns, link } from "../ui/layout.js";
+import { saveEdit } from "../ui/saving.js";
 import { modelField } from "../workspace/models.js";
 
 /** @type {(keyof Gate)[]} */
@@ -20,11 +20,28 @@ const KEYS = [
   "repeats",
 ];
 
-/** Sends only what differs, so that a colleague's other changes stay. @param {Flow} flow @param {Gate} stored @param {Values} values @returns {Promise<FlowStatus>} */
+/** @param {Flow} flow @param {Gate} stored @param {Values} values @returns {Promise<FlowStatus>} */
 export function saveSuite(flow, stored, values) {
-  const publishGate = edited(stored, Object.fromEntries(KEYS.map((key) => [key, values[key]])));
-  return put(`/flow-drafts/${flow.id}/settings`, { publishGate });
+  const body = (/** @type {Values} */ publishGate) => ({ publishGate });
+  return saveEdit(`/flow-drafts/${flow.id}/settings`, stored, settingsOf(values), { body });
 }
+
+/** @param {Values} gate */
+export const settingsOf = (gate) => structuredClone(Object.fromEntries(KEYS.map((key) => [key, gate[key]])));
+
+/**
+ * The settings for a form to edit. A new test set counts cases: by scores, a draft with every answer wrong can pass on
+ * the strength of its bans.
+ * @param {Gate} gate @returns {Values}
+ */
+export const editableSettings = (gate) => ({ ...settingsOf(gate), ...(!gate.datasetId && { count: "cases" }) });
+
+/** @param {Flow} flow @param {Gate} gate */
+export const mayConfigureSuite = (flow, gate) =>
+  canFlow(flow, "update") && canAll(["datasets:view", "evaluators:view"]) && (me.isOwner || !gate.locked);
+
+/** Gives a flow that has none its test set. @param {Flow} flow @param {Gate} gate @param {string} datasetId */
+export const attachDataset = (flow, gate, datasetId) => saveSuite(flow, gate, { ...editableSettings(gate), datasetId });
 
 /** @param {Values} values @param {() => unknown} [changed] */
 export async function suiteFields(values, changed) {
@@ -52,7 +69,13 @@ export async function suiteFields(values, changed) {
         }),
       columns(
         wholeNumber(values, "threshold", "Pass at", [0, 100], "Percent. An Error counts as not passed.", changed),
-        choice(values, "count", "Counting", { scores: "Scores", cases: "Cases" }, { changed }),
+        choice(
+          values,
+          "count",
+          "Counting",
+          { cases: "Cases", scores: "Scores" },
+          { changed, hint: "A case passes only if all its scores do." },
+        ),
       ),
     ],
     more: [

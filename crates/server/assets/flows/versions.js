@@ -1,16 +1,17 @@
-import { can, canFlow, me } from "../lib/access.js";
+import { canFlow, me } from "../lib/access.js";
 import { get, list, post } from "../lib/api.js";
 import { capital, short, when } from "../lib/format.js";
 import { go, query, setQuery } from "../lib/router.js";
-import { checkResult } from "../publish/result.js";
+import { runOpener } from "../publish/evidence.js";
 import { button, toast } from "../ui/buttons.js";
-import { formDialog, openDialog } from "../ui/dialogs.js";
+import { formDialog } from "../ui/dialogs.js";
 import { fill, h } from "../ui/dom.js";
 import { byName, choice, field, toggle } from "../ui/forms.js";
-import { chip, empty, link, muted, note, row, section, stack, tight } from "../ui/layout.js";
-import { verdictChip } from "../ui/results.js";
+import { chip, empty, muted, note, row, section, stack, tight } from "../ui/layout.js";
+import { againstMark, verdictChip } from "../ui/results.js";
 import { pager, paging, table } from "../ui/tables.js";
 import { changeTable } from "./changes.js";
+import { unlessChanged } from "./draft.js";
 
 /** @type {Record<string, string>} */
 const WAYS = {
@@ -40,7 +41,9 @@ export async function versionsTab(open) {
     [
       "Actions",
       (it) => [
-        button("Changes", () => setQuery({ version: it.sha, against: null, page: query().page }), { kind: "quiet" }),
+        button("Changes", () => setQuery({ version: it.sha, number: it.number, against: null, page: query().page }), {
+          kind: "quiet",
+        }),
         mayEdit &&
           it.sha !== flow.liveSha && [
             button(status.mode === "instant" ? "Restore" : "Open as draft", () => restore(open, it), { kind: "quiet" }),
@@ -60,18 +63,8 @@ export async function versionsTab(open) {
         attempts.total > 10 && muted(`The latest 10 of ${attempts.total}`),
         table(attempts.data, [
           ["Draft", (it) => h("code", {}, short(it.draftHash))],
-          [
-            "Result",
-            (it) =>
-              it.result
-                ? row(
-                    verdictChip(it.state),
-                    it.result.stoppedEarly
-                      ? "Stopped early"
-                      : `${it.result.passRate}% against a mark of ${it.result.threshold}%`,
-                  )
-                : chip(capital(it.state)),
-          ],
+          ["Result", attemptResult],
+          ["Run", (it) => runOpener(flow, { ...it, hasMissed: it.result?.hasPassed === false })],
           ["By", (it) => it.author],
           ["When", (it) => muted(when(it.createdDate)), "nowrap"],
         ]),
@@ -85,9 +78,9 @@ async function comparison({ flow, status }, versions) {
   /** @type {[string, string][]} */
   const choices = shas.map((sha) => [sha, `${short(sha)}${sha === flow.liveSha ? " (Live)" : ""}`]);
   if (status.draft) choices.unshift(["draft", "Draft"]);
-  const { version, against, page } = query();
+  const { version, number, against, page } = query();
   const values = { version, against, page };
-  const changed = () => setQuery(values);
+  const changed = () => setQuery({ ...values, number: values.version === version ? number : null });
   const pickers = h(
     "div",
     "row filters",
@@ -97,6 +90,7 @@ async function comparison({ flow, status }, versions) {
   if (!values.version) return null;
   const { changes } = await get(`/flow-versions/${flow.id}/${encodeURIComponent(values.version)}/diff`, {
     against: values.against,
+    number: values.version === version ? number : null,
   });
   return section("What changed", null, pickers, changeTable(changes));
 }
@@ -110,17 +104,15 @@ function evidence(flow, { override, runId, runKind }) {
       note(override.block),
     );
   if (!runId) return muted("Not gated");
-  const seeCheck = async () =>
-    openDialog({
-      title: "The check that passed",
-      wide: true,
-      body: checkResult(await get(`/flow-drafts/${flow.id}/check/${runId}`), { isEvidence: true }),
-    });
+  return row(verdictChip("passed"), runOpener(flow, { runId, runKind }));
+}
+
+/** @param {Attempt} attempt */
+function attemptResult({ state, result }) {
+  if (!result) return chip(capital(state));
   return row(
-    verdictChip("passed"),
-    runKind === "check"
-      ? button("See the run", seeCheck, { kind: "quiet" })
-      : runKind && can("evaluations:view") && link(`/evaluations/${runId}`, "See the run"),
+    verdictChip(result.isUndecided ? "undecided" : state),
+    result.stoppedEarly ? "Stopped early" : againstMark(result),
   );
 }
 
@@ -139,7 +131,7 @@ function rollBack(flow, { sha }) {
 /** @param {OpenFlow} open @param {Version} version */
 function restore({ flow, status }, { sha }) {
   const action = async () => {
-    await post(`/flow-versions/${flow.id}/${sha}/restore`, { revision: status.revision });
+    await unlessChanged(post(`/flow-versions/${flow.id}/${sha}/restore`, {}, { revision: status.revision }));
     return () => go(`/flows/${flow.id}`);
   };
   const isInstant = status.mode === "instant";

@@ -1,6 +1,6 @@
 // Who is signed in, and what they may do. The server decides; this only keeps a page from offering what it would refuse.
 
-import { credentials, list } from "./api.js";
+import { list, session } from "./api.js";
 
 /** @type {Me} */
 export let me = { name: "", email: null, isOwner: false, workspaceId: "", permissions: [], csrfToken: "" };
@@ -8,7 +8,7 @@ export let me = { name: "", email: null, isOwner: false, workspaceId: "", permis
 /** @param {Me} who */
 export function signedIn(who) {
   me = who;
-  credentials.csrfToken = who.csrfToken ?? "";
+  Object.assign(session, { csrfToken: who.csrfToken ?? "", workspaceId: who.workspaceId });
 }
 
 /** Whether they have any of these permissions. @param {Permission[]} keys */

@@ -44,3 +44,14 @@ export const capital = (words) => words.charAt(0).toUpperCase() + words.slice(1)
 /** @param {unknown} value */
 export const show = (value) =>
   typeof value === "string" ? value : value == null ? "" : JSON.stringify(value, null, 2);
+
+/**
+ * The first and last moments of two days, in the time zone in which pages show times.
+ * @param {string | undefined} from @param {string | undefined} to Each is written 2026-01-31.
+ */
+export function localDays(from, to) {
+  const moment = (/** @type {string | undefined} */ day, /** @type {string} */ time) =>
+    day && (new Date(`${day}T${time}`).toJSON() ?? day);
+  // The server counts in microseconds.
+  return [moment(from, "00:00:00.000"), moment(to, "23:59:59.999")?.replace(/\.999Z$/, ".999999Z")];
+}

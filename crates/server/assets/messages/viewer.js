@@ -1,7 +1,9 @@
+import { addRatedAnswers } from "../cases/bulk.js";
+import { saveAsCase } from "../cases/single.js";
 import { startOf } from "../flows/kinds.js";
 import { canAddToTestSet, canFlow } from "../lib/access.js";
-import { get, post, put, remove, search } from "../lib/api.js";
-import { capital, duration, plural, when } from "../lib/format.js";
+import { get, post, remove, search } from "../lib/api.js";
+import { capital, duration, localDays, plural, when } from "../lib/format.js";
 import { query, refresh, setQuery } from "../lib/router.js";
 import { button, iconButton } from "../ui/buttons.js";
 import { confirmDelete, formDialog, openDialog } from "../ui/dialogs.js";
@@ -9,8 +11,8 @@ import { h } from "../ui/dom.js";
 import { checkbox, field } from "../ui/forms.js";
 import { captioned, card, chip, empty, link, muted, note, notice, row, spread, stack, text } from "../ui/layout.js";
 import { outcome, stepList } from "../ui/results.js";
+import { saveEdit } from "../ui/saving.js";
 import { pager, paging, table } from "../ui/tables.js";
-import { addRatedAnswers, addToTestSet } from "./add.js";
 
 const RATINGS = { THUMBS_UP: "Positive", THUMBS_DOWN: "Negative" };
 
@@ -26,7 +28,7 @@ export async function messagesTab(open) {
       executionDetail(await get(`/executions/${flow.id}/${encodeURIComponent(execution)}`)),
     );
   }
-  if (["webhook", "schedule"].includes(startOf(flow.flowData))) return runList(flow);
+  if (["webhook", "schedule"].includes(startOf(flow.flowData))) return runList(open);
   const chatId = message && at ? await chatOf(flow, message, at) : query().chatId;
   if (chatId === null)
     return empty(
@@ -38,7 +40,8 @@ export async function messagesTab(open) {
 
   const { feedbackType, startDate, endDate } = query();
   const [dates, ratings] = [{ startDate, endDate }, feedbackType?.split(",") ?? []];
-  const filter = { ...dates, feedbackType, chatId };
+  const [from, to] = localDays(startDate, endDate);
+  const filter = { startDate: from, endDate: to, feedbackType, chatId };
   /** @type {Paged<Message>} */
   const { data, total } = await get(`/chatmessage/${flow.id}`, {
     ...filter,
@@ -59,7 +62,7 @@ export async function messagesTab(open) {
   const erase = () =>
     confirmDelete(
       plural(total, "message"),
-      "Those that match the filters go, with their ratings. Cases saved from them stay.",
+      `${isFiltered ? "The messages that match the filters go" : "All of this flow's messages go"}, with their ratings and steps. Cases saved from them stay.`,
       () => remove(`/chatmessage/${flow.id}${search(filter)}`),
     );
   const isFiltered = Object.values(filter).some(Boolean);
@@ -80,7 +83,7 @@ export async function messagesTab(open) {
       row(
         ratings.length === 1 &&
           canAddToTestSet() &&
-          button("Add rated answers to test set", () => addRatedAnswers(open, ratings[0]), { icon: "plus" }),
+          button("Save rated answers as cases", () => addRatedAnswers(open, ratings[0]), { icon: "plus" }),
         total > 0 && canFlow(flow, "delete") && button("Delete messages", erase, { icon: "trash" }),
       ),
     ),
@@ -136,20 +139,17 @@ function pairUp(messages) {
 }
 
 /** @param {OpenFlow} open @param {Exchange} exchange @param {boolean} isSought */
-function exchangeCard({ flow, status }, { question, answer }, isSought) {
+function exchangeCard(open, { question, answer }, isSought) {
+  const { flow } = open;
   const { chatId, createdDate, executionId } = /** @type {Message} */ (answer ?? question);
   const feedback = answer?.feedback;
   const execution = () => get(`/executions/${flow.id}/${executionId}`);
-  const add = async (/** @type {Message} */ { id: messageId, content }) =>
-    addToTestSet({
-      // The question can be on the page before.
-      title: "Add to test set",
-      question: question?.content ?? (await execution()).asked.input,
-      answer: content,
-      datasetId: status.publishGate.datasetId,
-      isRejected: feedback?.rating === "THUMBS_DOWN",
-      save: (datasetId, output) => post("/datasets/rows/from-message", { datasetId, messageId, output }),
-    });
+  const failure = answer ? null : question?.failure;
+  const isCustomers = feedback && !feedback.ratedBy;
+  const save = async () => {
+    const asked = executionId ? (await execution()).asked : { input: question?.content };
+    await saveAsCase(open, { asked, answer: answer?.content, feedback, messageId: answer?.id, executionId });
+  };
   const showSteps = async () => openDialog({ title: "Steps", wide: true, body: executionDetail(await execution()) });
   return h(
     "li",
@@ -160,16 +160,18 @@ function exchangeCard({ flow, status }, { question, answer }, isSought) {
     ),
     question && h("div", "bubble question text", question.content),
     answer && h("div", "bubble text", answer.content),
+    failure && notice("warn", text(`There was no answer. Error in ${failure.stage}: ${failure.message}`)),
     feedback &&
       row(
         feedback.rating === "THUMBS_UP" ? chip("Positive", "good", "thumbUp") : chip("Negative", "bad", "thumbDown"),
+        note(`by ${feedback.ratedBy ?? "the customer"}`),
         feedback.content && text(feedback.content),
       ),
     spread(
-      row(answer && canFlow(flow, "update") && ratingButtons(answer)),
+      row(answer && canFlow(flow, "update") && !isCustomers && ratingButtons(answer)),
       row(
         executionId && button("Steps", showSteps, { kind: "quiet" }),
-        answer && canAddToTestSet() && button("Add to test set", () => add(answer), { icon: "plus" }),
+        (answer || failure) && canAddToTestSet() && button("Save as a case", save, { icon: "plus" }),
       ),
     ),
   );
@@ -178,7 +180,7 @@ function exchangeCard({ flow, status }, { question, answer }, isSought) {
 /** @param {Message} answer */
 function ratingButtons({ id: messageId, feedback }) {
   const rate = (/** @type {Values} */ change) =>
-    feedback ? put(`/feedback/${feedback.id}`, change) : post("/feedback", { messageId, ...change });
+    feedback ? saveEdit(`/feedback/${feedback.id}`, feedback, change) : post("/feedback", { messageId, ...change });
   const rateDown = () => {
     const values = { content: feedback?.content };
     formDialog(
@@ -209,8 +211,9 @@ function executionDetail({ asked, output, failure, steps = [], latencyMs }) {
   ];
 }
 
-/** For a flow that holds no conversations. @param {Flow} flow */
-async function runList(flow) {
+/** For a flow that holds no conversations. @param {OpenFlow} open */
+async function runList(open) {
+  const { flow } = open;
   /** @type {Paged<Execution>} */
   const { data, total } = await get(`/executions/${flow.id}`, paging());
   if (!total) return empty("message", "No runs yet", "Each time that Live is started appears here.");
@@ -221,10 +224,17 @@ async function runList(flow) {
       ["Answer", (it) => (it.failure ? outcome("Error") : h("span", "clamp", it.output))],
       [
         "Actions",
-        (it) =>
+        (it) => [
           button("Steps", () => openDialog({ title: "Steps", wide: true, body: executionDetail(it) }), {
             kind: "quiet",
           }),
+          canAddToTestSet() &&
+            button(
+              "Save as a case",
+              () => saveAsCase(open, { asked: it.asked, answer: it.output, executionId: it.id }),
+              { kind: "quiet" },
+            ),
+        ],
         "actions",
       ],
     ]),

@@ -8,11 +8,10 @@ import { formDialog, openDialog } from "../ui/dialogs.js";
 import { fill, h, newId, redraw } from "../ui/dom.js";
 import { checkbox, field } from "../ui/forms.js";
 import { card, note, notice, row, section, spread, stack } from "../ui/layout.js";
-import { pager } from "../ui/tables.js";
+import { againstMark } from "../ui/results.js";
+import { failingCases } from "./evidence.js";
 import { questionFields } from "./questions.js";
-import { checkResult } from "./result.js";
-
-const CASES_SHOWN = 20;
+import { casePager, checkResult, readCheck } from "./result.js";
 
 /** @type {Record<string, string>} */
 const IN_TESTS = {
@@ -30,8 +29,8 @@ export async function publishDialog({ flow }, hasUnsavedEdits) {
     get(`/flow-versions/${flow.id}/draft/diff`),
     get(`${path}/check`),
   ]);
-  let [check, page, overwriteLiveChanges] = [overview.check, 1, false];
-  if (check) check.cases = check.cases.slice(0, CASES_SHOWN);
+  let [page, overwriteLiveChanges] = [1, false];
+  let check = overview.check && (await readCheck(flow, overview.check.id, page));
   const start = startOf(latest({ flow, status }));
   const questions = overview.unavailable ? null : await questionFields(flow, start, overview, status.publishGate);
   const [controls, results, ruling, actions] = [row(), stack(), h("div", { class: "stack", role: "status" }), row()];
@@ -83,7 +82,7 @@ export async function publishDialog({ flow }, hasUnsavedEdits) {
 
   /** The gate is read after the check, as it has its result by the time that the check is done. */
   async function reread() {
-    const read = check && (await get(`${path}/check/${check.id}`, { page, limit: CASES_SHOWN }));
+    const read = check && (await readCheck(flow, check.id, page));
     const now = await get(path);
     if (read?.id !== check?.id || (read?.status === "running" && !isRunning())) return;
     [check, status] = [read, now];
@@ -100,13 +99,10 @@ export async function publishDialog({ flow }, hasUnsavedEdits) {
   }
 
   function gateNotice() {
-    const { enabled, block: refusal, result, threshold } = status.publishGate;
+    const { enabled, block: refusal, result } = status.publishGate;
     if (!enabled) return null;
     if (!refusal)
-      return (
-        !block() &&
-        notice("good", `This draft passed the test set with ${result?.passRate}%, against a mark of ${threshold}%.`)
-      );
+      return !block() && notice("good", `This draft passed the test set${result ? `: ${againstMark(result)}` : ""}.`);
     const mayRun = start === "chat" && canAll(["datasets:view", "evaluators:view"]);
     return notice(
       "warn",
@@ -119,6 +115,7 @@ export async function publishDialog({ flow }, hasUnsavedEdits) {
             icon: "play",
           }),
       ),
+      result?.checkId !== check?.id && row(failingCases(flow, status)),
     );
   }
 
@@ -135,12 +132,7 @@ export async function publishDialog({ flow }, hasUnsavedEdits) {
       results,
       check && [
         checkResult(check, { gate: status.publishGate }),
-        pager(
-          check.verdict?.stoppedEarly ? check.completed : check.total,
-          CASES_SHOWN,
-          page,
-          (to) => ((page = to), reread()),
-        ),
+        casePager(check, page, (to) => ((page = to), reread())),
       ],
     );
     reason.textContent = block();

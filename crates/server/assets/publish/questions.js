@@ -1,15 +1,15 @@
 // Where a check's questions come from.
 
+import { personalData } from "../cases/destination.js";
 import { estimateLine } from "../evaluations/estimate.js";
 import { noDataset } from "../flows/kinds.js";
 import { can, visibleDatasets, visibleEvaluators } from "../lib/access.js";
 import { get, post } from "../lib/api.js";
-import { plural, when } from "../lib/format.js";
-import { personalData } from "../messages/add.js";
+import { localDays, plural, when } from "../lib/format.js";
 import { attempt, button } from "../ui/buttons.js";
 import { formDialog } from "../ui/dialogs.js";
 import { fill, h, redraw } from "../ui/dom.js";
-import { byName, checkbox, choice, field, ticks, toggle } from "../ui/forms.js";
+import { byName, checkbox, choice, field, ticks, toggle, withButton } from "../ui/forms.js";
 import { columns, disclosure, muted, note, notice, row, stack, tight } from "../ui/layout.js";
 
 /** @param {Flow} flow @param {string} start @param {CheckOverview} overview @param {Gate} gate */
@@ -121,8 +121,9 @@ async function chooseQuestions(flow, picked, keep, datasets) {
 
   /** @param {string} [cursor] */
   async function load(cursor) {
+    const [from, to] = localDays(filter.from, filter.to);
     /** @type {{items: Question[], nextCursor: string | null}} */
-    const found = await get(`/flow-drafts/${flow.id}/check/history`, { ...filter, cursor });
+    const found = await get(`/flow-drafts/${flow.id}/check/history`, { q: filter.q, from, to, cursor });
     const boxes = found.items.map((it) =>
       checkbox(
         [h("span", "clamp", it.text), note(it.reason ?? when(it.date))],
@@ -132,7 +133,13 @@ async function chooseQuestions(flow, picked, keep, datasets) {
       ),
     );
     if (cursor) items.append(...boxes);
-    else fill(items, boxes.length ? boxes : note("No stored question matches."));
+    else
+      fill(
+        items,
+        boxes.length
+          ? boxes
+          : note(found.nextCursor ? "None of the newest questions matches." : "No stored question matches."),
+      );
     redraw(more, found.nextCursor && button("Load older", () => load(found.nextCursor ?? undefined)));
   }
 
@@ -147,7 +154,7 @@ async function chooseQuestions(flow, picked, keep, datasets) {
       saved,
       notice(
         "good",
-        `Saved ${plural(dataset.rowCount, "question")} as ${dataset.name}. Each needs an expected answer.`,
+        `Saved ${plural(dataset.rowCount, "question")} as ${dataset.name}. Each needs an expected output.`,
       ),
     );
   }
@@ -178,8 +185,7 @@ async function chooseQuestions(flow, picked, keep, datasets) {
         h(
           "div",
           "row filters",
-          field(saving, "name", "Dataset name", { maxlength: 200 }),
-          button("Save as dataset", save),
+          withButton(field(saving, "name", "Dataset name", { maxlength: 200 }), button("Save as dataset", save)),
         ),
         saved,
       ),

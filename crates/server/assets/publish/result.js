@@ -1,18 +1,28 @@
 // A check's answers: Live beside the draft.
 
 import { beganSentence } from "../evaluations/flips.js";
+import { get } from "../lib/api.js";
 import { count, duration, plural, when } from "../lib/format.js";
 import { h } from "../ui/dom.js";
 import { chip, columns, muted, note, notice, progress, row, section, text, tight } from "../ui/layout.js";
-import { outcome, passedOf, runNotes } from "../ui/results.js";
-import { table } from "../ui/tables.js";
+import { againstMark, outcome, passedOf, rateOf, runNotes, shortfalls } from "../ui/results.js";
+import { pager, table } from "../ui/tables.js";
+
+const CASES_SHOWN = 20;
+
+/** @param {Flow} flow @param {string} id @param {number} page @returns {Promise<Check>} */
+export const readCheck = (flow, id, page) =>
+  get(`/flow-drafts/${flow.id}/check/${id}`, { failuresFirst: true, page, limit: CASES_SHOWN });
+
+/** Once a check has ended, it lists only the cases that it asked. @param {Check} check @param {number} page @param {(page: number) => unknown} turn */
+export const casePager = (check, page, turn) =>
+  pager(check.status === "running" ? check.total : check.completed, CASES_SHOWN, page, turn);
 
 /** @param {Check} check @param {{gate?: Gate, isEvidence?: boolean}} context */
 export function checkResult(check, context) {
   const { summary, cases, total, completed } = check;
   const isRunning = check.status === "running";
-  const isPartial = isRunning || Boolean(check.verdict?.stoppedEarly);
-  const hasLive = summary.scores.live !== null;
+  const hasLive = check.figures.length > 1;
   const answer = (/** @type {Maybe<CheckSide>} */ it) => (it ? side(it) : muted(isRunning ? "Waiting…" : "Not run"));
   return section(
     "Result",
@@ -21,13 +31,14 @@ export function checkResult(check, context) {
     verdict(check, context),
     runNotes(check.notes),
     columns(
-      hasLive && totals("Live", summary.scores.live, summary.liveTokens, summary.liveMedianMs, isPartial),
-      totals("Draft", summary.scores.draft, summary.draftTokens, summary.draftMedianMs, isPartial),
+      hasLive && totals("Live", check.figures[0], summary.liveTokens, summary.liveMedianMs, isRunning),
+      totals("Draft", check.figures[hasLive ? 1 : 0], summary.draftTokens, summary.draftMedianMs, isRunning),
     ),
     hasLive &&
       note(
-        `${summary.same} same · ${summary.changed} changed · ${plural(summary.errors, "error")}`,
-        check.comparison && ` · ${check.comparison.regressed} regressed · ${check.comparison.fixed} fixed`,
+        `Answers: ${count(summary.same)} same · ${count(summary.changed)} changed · ${count(summary.errors)} missing on a side.`,
+        check.comparison &&
+          ` Cases: ${count(check.comparison.regressed)} regressed · ${count(check.comparison.fixed)} fixed.`,
       ),
     check.comparison && beginnings(check.comparison),
     table(
@@ -65,18 +76,17 @@ function verdict(check, { gate, isEvidence }) {
   if (check.draftChanged && !isEvidence)
     return notice("warn", "The draft has changed since this check. These are an earlier draft's answers.");
   if (!check.verdict) return null;
-  const { result, passRate, threshold, passed, failed, errored, objections, stoppedEarly } = check.verdict;
+  const { result, isUndecided, objections, stoppedEarly } = check.verdict;
   const isIdle = gate?.enabled && (!check.matchesPublishGate || (result === "passed" && gate.block !== null));
   return notice(
-    result !== "passed" ? "bad" : isIdle ? "plain" : "good",
+    isUndecided ? "warn" : result !== "passed" ? "bad" : isIdle ? "plain" : "good",
     h(
       "strong",
       {},
       stoppedEarly
         ? "The draft failed. The check was stopped early, as it could no longer pass."
-        : `The draft ${result}: ${passRate}% against a mark of ${threshold}%.`,
+        : `The draft ${isUndecided ? "is undecided" : result}: ${againstMark(check.verdict)}.`,
     ),
-    `${passed} passed, ${failed} failed, ${errored} errored.`,
     objections.map((objection) => h("p", {}, objection)),
     isIdle &&
       h("p", {}, "This check does not unblock Publish. Only a passing run of the test set, as it is now, does."),
@@ -84,17 +94,16 @@ function verdict(check, { gate, isEvidence }) {
 }
 
 /**
- * @param {string} name @param {Maybe<SideScores>} scores @param {Maybe<number>} tokens @param {Maybe<number>} ms
- * @param {boolean} isPartial
+ * @param {string} name @param {Figures} figures @param {Maybe<number>} tokens @param {Maybe<number>} ms
+ * @param {boolean} isRunning
  */
-function totals(name, scores, tokens, ms, isPartial) {
-  const rate =
-    scores?.passRate == null ? "not scored" : `${scores.passRate.toFixed(1)}% pass rate${isPartial ? " so far" : ""}`;
+function totals(name, figures, tokens, ms, isRunning) {
+  const { counted, cases, interval, unasked } = figures;
   return h(
     "div",
     "step",
-    h("strong", {}, `${name}: ${rate}`),
-    scores?.passRate != null && !isPartial && note(`Cases: ${passedOf(scores.cases, scores.interval)}`),
+    h("strong", {}, `${name}: ${counted ? rateOf(counted) : "not scored"}${counted && unasked ? " so far" : ""}`),
+    cases && note([passedOf(cases, interval), ...shortfalls(figures, isRunning)].join(" · ")),
     note(`Median ${duration(ms)}`, tokens ? ` · ${plural(tokens, "token")}` : null),
   );
 }
@@ -104,7 +113,10 @@ function side(it) {
   const faults = it.error ? [] : it.scores.filter((score) => score.result !== "Pass" && score.message);
   return tight(
     it.error ? [row(outcome("Error")), text(it.error)] : text(it.text),
-    row(it.scores.map((score) => outcome(score.result, score.name))),
+    row(
+      it.isUnscored && outcome("Unscored"),
+      it.scores.map((score) => outcome(score.result, score.name)),
+    ),
     faults.map((score) => h("p", "text muted small", score.message)),
   );
 }

@@ -1,8 +1,9 @@
 // How a judge does against the labels that people gave.
 
+import { encodingField } from "../datasets/upload.js";
 import { summary } from "../evaluators/fields.js";
 import { can } from "../lib/access.js";
-import { get, poll, post, remove } from "../lib/api.js";
+import { download, get, poll, post, remove } from "../lib/api.js";
 import { count, percent, plural, range } from "../lib/format.js";
 import { go, query, refresh, setQuery } from "../lib/router.js";
 import { button, iconButton, messageOf, segments, toast } from "../ui/buttons.js";
@@ -38,9 +39,12 @@ export async function calibrationPage({ id, signal }) {
     return false;
   };
   if (calibration.isMeasuring) poll(signal, follow, (error) => toast(messageOf(error), "bad"));
-  const actions = can("evaluations:update") && [
-    button("Import labels", () => importDialog(path), { icon: "upload" }),
-    button("Review answers", () => go(`${path}/review`), { kind: "primary", icon: "play" }),
+  const actions = [
+    calibration.labels > 0 && button("Export labels", () => download(`${path}/labels/export`), { icon: "download" }),
+    can("evaluations:update") && [
+      button("Import labels", () => importDialog(path), { icon: "upload" }),
+      button("Review answers", () => go(`${path}/review`), { kind: "primary", icon: "play" }),
+    ],
   ];
   return page(
     {
@@ -70,12 +74,12 @@ export async function calibrationPage({ id, signal }) {
 }
 
 /** @param {string} path @param {Calibration} calibration */
-function state(path, { labels, unmeasured, isMeasuring, agreement: { errored }, model }) {
+function state(path, { labels, measured, unmeasured, isMeasuring, agreement: { errored }, model }) {
   if (isMeasuring) {
     return notice(
       "info",
-      `The judge is being measured: ${count(labels - unmeasured)} of ${plural(labels, "label")}.`,
-      progress(labels - unmeasured, labels, "Labels judged"),
+      `The judge is being measured: ${count(measured)} of ${plural(labels, "label")}.`,
+      progress(measured, labels, "Labels judged"),
     );
   }
   if (!model) return notice("warn", "Give this evaluator a model, or give the workspace a default judge.");
@@ -88,8 +92,8 @@ function state(path, { labels, unmeasured, isMeasuring, agreement: { errored }, 
 }
 
 /** @param {Calibration} calibration */
-function rates({ sensitivity, specificity, agreement: { rightPassed, rightFailed, wrongPassed, wrongFailed } }) {
-  const [right, wrong] = [rightPassed + rightFailed, wrongPassed + wrongFailed];
+function rates({ sensitivity, specificity, rightAnswers: right, wrongAnswers: wrong, agreement }) {
+  const { rightPassed, wrongFailed } = agreement;
   return tight(
     figures([
       ["Sensitivity", [withRange(sensitivity), note(`It passed ${rightPassed} of ${plural(right, "right answer")}.`)]],
@@ -139,11 +143,8 @@ function importDialog(path) {
   formDialog(
     { title: "Import labels", submit: "Import", action },
     labelled("File", picker, "CSV, TSV, Excel or JSON, with the columns input, answer and label (right or wrong)."),
-    disclosure(
-      "Format",
-      field(options, "sheet", "Sheet"),
-      field(options, "encoding", "Encoding", { placeholder: "utf-8" }),
-    ),
+    encodingField(options),
+    disclosure("Format", field(options, "sheet", "Sheet")),
     note("The judge is then asked about each answer. Pick them at random, and label them without its verdicts."),
   );
 }

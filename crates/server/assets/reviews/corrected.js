@@ -34,8 +34,7 @@ const unchecked = (judge, runId) =>
 
 /** @param {CorrectedJudge} judge @param {string} runId */
 function rates(judge, runId) {
-  const { rightPassed, rightFailed, wrongPassed, wrongFailed } = judge.agreement;
-  const labels = plural(rightPassed + rightFailed + wrongPassed + wrongFailed, "label");
+  const labels = plural(judge.labels, "label");
   return card(
     `Pass rate by ${judge.name}`,
     [can("evaluators:view") && link(`/evaluators/${judge.evaluatorId}`, labels), reviewLink(judge, runId)],

@@ -1,5 +1,6 @@
 import { fill, h } from "./dom.js";
 import { icon } from "./icons.js";
+import { withLabels } from "./labels.js";
 import { notice, spread } from "./layout.js";
 
 /** @import { IconName } from "./icons.js" */
@@ -19,12 +20,14 @@ export function button(label, action, { kind, icon: picture, disabled } = {}) {
 
 /** @param {IconName} picture @param {string} label @param {() => unknown} action */
 export function iconButton(picture, label, action) {
-  return Object.assign(button("", action, { kind: "quiet", icon: picture }), { ariaLabel: label, title: label });
+  const element = button("", action, { kind: "quiet", icon: picture });
+  element.classList.add("icon-only");
+  return Object.assign(element, { ariaLabel: label, title: label });
 }
 
 /** @param {string} label @param {string} href @param {IconName} [picture] */
 export function linkButton(label, href, picture) {
-  return h("a", { class: "button", href, download: href.startsWith("/api/") }, picture && icon(picture), label);
+  return h("a", { class: "button", href }, picture && icon(picture), label);
 }
 
 /**
@@ -47,13 +50,14 @@ export function segments(label, choices, chosen, choose) {
  */
 export async function attempt(control, action) {
   if (control.ariaDisabled === "true") return;
-  const slot = control.closest("form, dialog")?.querySelector(":scope > .problem, .dialog-foot > .problem");
+  const scope = control.closest("form, dialog");
+  const slot = scope?.querySelector(":scope > .problem, .dialog-foot > .problem");
   slot?.replaceChildren();
   control.ariaDisabled = "true";
   try {
     await action();
   } catch (error) {
-    if (slot?.isConnected) fill(slot, notice("bad", messageOf(error)));
+    if (slot?.isConnected) fill(slot, notice("bad", withLabels(scope, messageOf(error))));
     else toast(messageOf(error), "bad");
   } finally {
     control.ariaDisabled = null;
@@ -71,12 +75,10 @@ export function messageOf(error) {
 
 export const toasts = h("div", { class: "toasts", role: "status" });
 
-/** A failure stays until it is dismissed. @param {string} message @param {Tone} tone */
+/** A failure or a warning stays until it is dismissed. @param {string} message @param {Tone} tone */
 export function toast(message, tone = "good") {
-  const element = notice(
-    tone,
-    spread(message, tone === "bad" && iconButton("cross", "Dismiss", () => element.remove())),
-  );
+  const stays = tone !== "good";
+  const element = notice(tone, spread(message, stays && iconButton("cross", "Dismiss", () => element.remove())));
   fill(toasts, element);
-  if (tone !== "bad") setTimeout(() => element.remove(), 4000);
+  if (!stays) setTimeout(() => element.remove(), 4000);
 }

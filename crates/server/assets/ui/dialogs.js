@@ -1,3 +1,4 @@
+import { download } from "../lib/api.js";
 import { refresh } from "../lib/router.js";
 import { button, iconButton, problemSlot, toast } from "./buttons.js";
 import { h, newId } from "./dom.js";
@@ -5,14 +6,14 @@ import { select, labelled, submitting } from "./forms.js";
 import { row, tight } from "./layout.js";
 
 /**
- * It cannot be dismissed while one of its controls is at work. `signal` is aborted when it closes.
- * @param {{title: string, body: Child, actions?: Child, wide?: boolean,
+ * Unless it is `interruptible`, it cannot be dismissed while a control is at work. `signal` is aborted when it closes.
+ * @param {{title: string, body: Child, actions?: Child, wide?: boolean, interruptible?: boolean,
  *   wrap?: (parts: HTMLElement[]) => HTMLElement}} parts
  */
-export function openDialog({ title, body, actions, wide, wrap }) {
+export function openDialog({ title, body, actions, wide, interruptible, wrap }) {
   const [id, closing] = [newId(), new AbortController()];
   /** @returns {boolean} */
-  const isBusy = () => element.querySelector("[aria-disabled=true]:not([data-dismisses])") !== null;
+  const isBusy = () => !interruptible && element.querySelector("[aria-disabled=true]:not([data-dismisses])") !== null;
   /** @returns {unknown} */
   const dismiss = () => isBusy() || element.close();
   const closers = [iconButton("cross", "Close dialog", dismiss), button(actions ? "Cancel" : "Close", dismiss)];
@@ -44,12 +45,16 @@ export function openDialog({ title, body, actions, wide, wrap }) {
 }
 
 /**
+ * @typedef {{title: string, submit: string, action: () => unknown, wide?: boolean, danger?: boolean,
+ *   interruptible?: boolean, extra?: Child}} FormSpec
+ */
+
+/**
  * Closes, and draws the page anew, once `action` has succeeded. An action that gives `false` keeps it open, and one
  * that gives a function has that called in place of drawing the page.
- * @param {{title: string, submit: string, action: () => unknown, wide?: boolean, danger?: boolean, extra?: Child}} spec
- * @param {Child[]} body
+ * @param {FormSpec} spec @param {Child[]} body
  */
-export function formDialog({ title, submit: label, action, wide, danger, extra }, ...body) {
+export function formDialog({ title, submit: label, action, wide, danger, interruptible, extra }, ...body) {
   const submit = h("button", `button ${danger ? "danger" : "primary"}`, label);
   const run = async () => {
     const outcome = await action();
@@ -61,13 +66,28 @@ export function formDialog({ title, submit: label, action, wide, danger, extra }
     title,
     body,
     wide,
+    interruptible,
     actions: [extra, submit],
     wrap: (parts) => submitting(h("form", {}, parts), submit, run),
   });
   return { ...dialog, submit };
 }
 
-/** @param {string} name @param {string} consequence @param {() => unknown} action @param {Child} [more] */
+/**
+ * A question in the middle of another action. It gives true once it is confirmed, and leaves the page as it is.
+ * @param {Omit<FormSpec, "action"> & Partial<FormSpec>} spec @param {Child[]} body @returns {Promise<boolean>}
+ */
+export function ask({ action, ...spec }, ...body) {
+  return new Promise((resolve) => {
+    const confirm = async () => {
+      await action?.();
+      return () => resolve(true);
+    };
+    formDialog({ ...spec, action: confirm }, body).signal.addEventListener("abort", () => resolve(false));
+  });
+}
+
+/** For what has nothing that depends on it. @param {string} name @param {string} consequence @param {() => unknown} action @param {Child} [more] */
 export function confirmDelete(name, consequence, action, more) {
   formDialog({ title: `Delete ${name}?`, submit: "Delete", danger: true, action }, h("p", {}, consequence), more);
 }
@@ -90,7 +110,7 @@ export async function showSecret(title, advice, secret) {
 export function exportButton(path, formats) {
   const open = () => {
     const format = select(formats, null);
-    const action = () => () => h("a", { href: `/api/v1${path}?format=${format.value}`, download: true }).click();
+    const action = () => download(path, { format: format.value });
     formDialog({ title: "Export", submit: "Download", action }, labelled("Format", format));
   };
   return button("Export", open, { icon: "download" });

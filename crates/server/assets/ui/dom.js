@@ -39,19 +39,43 @@ function flatten(child) {
 }
 
 /**
- * Like `fill`, but the focus goes to the new control that stands for the one that had it.
+ * Like `fill`, but a part with unsaved text stays, and the focus goes to the control that stands for the one that had it.
  * @param {HTMLElement} element @param {Child[]} children
  */
 export function redraw(element, ...children) {
   const focused = document.activeElement;
-  if (!focused || !element.contains(focused) || focused === element) return void fill(element, children);
+  const restoreFocus = focused && focused !== element && element.contains(focused) && focusKeeper(element, focused);
+  const unsaved = element.querySelectorAll("[data-unsaved]");
+  fill(element, children);
+  for (const part of unsaved)
+    element.querySelector(`[data-part="${CSS.escape(part.getAttribute("data-part") ?? "")}"]`)?.replaceWith(part);
+  if (restoreFocus) restoreFocus();
+}
+
+/** @param {HTMLElement} element @param {Element} focused */
+function focusKeeper(element, focused) {
   /** @param {Element} it */
   const identity = (it) => it.getAttribute("data-key") ?? it.getAttribute("name") ?? it.ariaLabel ?? it.textContent;
   const twins = () => [...element.querySelectorAll(focused.tagName)].filter((it) => identity(it) === identity(focused));
   const rank = twins().indexOf(focused);
-  fill(element, children);
-  const heir = twins()[rank] ?? twins().at(-1) ?? element.closest("[tabindex]");
-  if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+  return () => {
+    const heir = twins()[rank] ?? twins().at(-1) ?? element.closest("[tabindex]");
+    if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
+    if (isTextBox(heir) && isTextBox(focused)) heir.setSelectionRange(focused.selectionStart, focused.selectionEnd);
+  };
+}
+
+/** @param {Element | null} it @returns {it is HTMLInputElement | HTMLTextAreaElement} */
+const isTextBox = (it) =>
+  (it instanceof HTMLInputElement || it instanceof HTMLTextAreaElement) && it.selectionStart !== null;
+
+/**
+ * While `part` has the attribute `data-unsaved`, a redraw keeps it in place of the new part of that name.
+ * @template {HTMLElement} E @param {string} name @param {E} part
+ */
+export function keptAs(name, part) {
+  part.dataset.part = name;
+  return part;
 }
 
 let lastId = 0;

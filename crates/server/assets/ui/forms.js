@@ -1,7 +1,8 @@
 // Fields write into a plain object as they are typed in, and are never rebuilt by a failure, so nothing typed is lost.
 
+import { refresh } from "../lib/router.js";
 import { attempt, problemSlot } from "./buttons.js";
-import { h, newId } from "./dom.js";
+import { h, keptAs, newId } from "./dom.js";
 import { note, row } from "./layout.js";
 
 /**
@@ -27,19 +28,26 @@ export function labelled(label, control, hint) {
   return h("div", "field", h("label", { for: control.id }, label), control, help);
 }
 
+/** @type {WeakMap<Values, Record<string, string | undefined>>} Text that is no value yet, for when its field is drawn again. */
+const unreadable = new WeakMap();
+
 /** A blank field leaves its key undefined. @param {Values} values @param {string} key @param {string} label @param {FieldOptions} options */
 export function field(values, key, label, { kind = "text", hint, changed, ...attributes } = {}) {
   const control = ["long", "code", "lines", "json"].includes(kind)
     ? h("textarea", { name: key, class: kind !== "long" && "mono", spellcheck: String(kind === "long"), ...attributes })
     : h("input", { name: key, type: kind, autocomplete: "off", ...attributes });
-  control.value = written(values[key], kind);
+  const drafts = unreadable.get(values) ?? {};
+  unreadable.set(values, drafts);
+  const validate = () => control.setCustomValidity(drafts[key] === undefined ? "" : "This is not valid JSON.");
+  control.value = drafts[key] ?? written(values[key], kind);
+  validate();
   control.addEventListener("input", () => {
-    control.setCustomValidity("");
     try {
-      values[key] = control.value === "" ? undefined : read(control.value, kind);
+      [values[key], drafts[key]] = [control.value === "" ? undefined : read(control.value, kind), undefined];
     } catch {
-      control.setCustomValidity("This is not valid JSON.");
+      drafts[key] = control.value;
     }
+    validate();
   });
   // A year that is still being typed, such as 0020, makes a valid date too.
   control.addEventListener("change", () => (kind === "date" && control.value.startsWith("0")) || changed?.());
@@ -132,13 +140,41 @@ export function ticks(values, key, label, records, { changed, none = "There are 
       { name: `${key} ${id}` },
     ),
   );
-  return h("fieldset", {}, h("legend", {}, label), boxes.length ? h("div", "choices", boxes) : note(none));
+  return h("fieldset", { name: key }, h("legend", {}, label), boxes.length ? h("div", "choices", boxes) : note(none));
 }
 
 /** @param {string} label @param {() => unknown} action @param {Child[]} children */
 export function form(label, action, ...children) {
   const submit = h("button", "button primary", label);
   return submitting(h("form", "stack", children, problemSlot(), row(submit)), submit, action);
+}
+
+/**
+ * A form on a page. What is typed in it and not yet stored outlasts a redraw of that page.
+ * @param {string} label @param {() => unknown} action It may give a function, to be called in place of drawing the page again.
+ * @param {Child[]} children
+ */
+export function pageForm(label, action, ...children) {
+  let changes = 0;
+  const run = async () => {
+    const sent = changes;
+    const next = await action();
+    element.toggleAttribute("data-unsaved", changes !== sent);
+    await (typeof next === "function" ? next() : refresh());
+  };
+  const element = keptAs(label, form(label, run, children));
+  element.addEventListener("input", () => element.toggleAttribute("data-unsaved", ++changes > 0));
+  return element;
+}
+
+/** A field with a button of its own. Enter in it presses that button, and not the form's. @param {HTMLElement} input @param {HTMLElement} own */
+export function withButton(input, own) {
+  input.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" || event.isComposing) return;
+    event.preventDefault();
+    own.click();
+  });
+  return [input, own];
 }
 
 /** @param {HTMLFormElement} element @param {HTMLElement} submit @param {() => unknown} action */

@@ -18,10 +18,27 @@ export function verdictChip(verdict) {
   return verdict === "failed" ? chip("Failed", "bad", "cross") : chip("Undecided", "warn", "alert");
 }
 
-/** @param {Counts} cases @param {Interval | null} [interval] */
-export function passedOf(cases, interval) {
+/** @param {{unit: string, passed: number, total: number}} share @param {Interval | null} [interval] */
+export function passedOf({ unit, passed, total }, interval) {
   const caption = interval ? ` (95% CI ${range(interval)}${interval.judgeNoise ? ", incl. judge noise" : ""})` : "";
-  return `${count(cases.passed)}/${count(cases.total)} passed${caption}`;
+  return `${count(passed)}/${count(total)} ${unit} passed${caption}`;
+}
+
+/** @param {Share} share */
+export const rateOf = ({ percent, unit }) => `${percent}% of ${unit} passed`;
+
+/** @param {GateOutcome} outcome */
+export const againstMark = ({ passRate, count: unit, threshold }) =>
+  `${passRate}%${unit ? ` of ${unit}` : ""} passed, against a mark of ${threshold}%`;
+
+/** The cases that did not pass, by cause. @param {Figures} figures @param {boolean} isRunning */
+export function shortfalls({ cases, failed, errors, unscored, unasked }, isRunning) {
+  return [
+    cases && `${count(failed)} failed`,
+    plural(errors, "error"),
+    unscored > 0 && `${count(unscored)} unscored`,
+    unasked > 0 && `${count(unasked)} ${isRunning ? "to go" : "not asked"}`,
+  ].filter(Boolean);
 }
 
 /** @param {Score} score */

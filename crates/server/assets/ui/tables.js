@@ -38,8 +38,10 @@ export const paging = (limit = PAGE_SIZE) => ({ page: pageNumber(), limit });
 export function pager(total, size = PAGE_SIZE, at = pageNumber(), turn = (page) => turnPage(page, size)) {
   if (total <= size && at === 1) return null;
   const [first, last] = [(at - 1) * size + 1, Math.min(at * size, total)];
+  // The last page is gone once its only row has been deleted.
+  if (first > total) queueMicrotask(() => turn(Math.max(1, Math.ceil(total / size))));
   return spread(
-    muted(first > total ? `${count(total)} in all` : `${count(first)}–${count(last)} of ${count(total)}`),
+    muted(`${count(first)}–${count(last)} of ${count(total)}`),
     row(
       button("Previous", () => turn(at - 1), { disabled: at === 1 }),
       button("Next", () => turn(at + 1), { disabled: last >= total }),

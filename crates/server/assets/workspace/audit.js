@@ -1,25 +1,8 @@
 import { get } from "../lib/api.js";
-import { capital, show, when } from "../lib/format.js";
+import { show, when } from "../lib/format.js";
 import { h } from "../ui/dom.js";
 import { chip, disclosure, empty, muted, note, page, tight } from "../ui/layout.js";
 import { pager, paging, table } from "../ui/tables.js";
-
-/** @type {Record<string, string>} */
-const ACTIONS = {
-  "flow.live": "Version went Live",
-  "flow.access": "Flow access changed",
-  "flow.publishInstantly": "Publish instantly changed",
-  "gate.on": "Gate turned on",
-  "gate.changed": "Test set changed",
-};
-
-/** These weaken a gate or get around it, and so stand out. @type {Record<string, string>} */
-const WARNINGS = {
-  "flow.overridden": "Gate overridden",
-  "gate.off": "Gate turned off",
-  "gate.lowered": "Gate lowered",
-  "gate.connectionChanged": "Gated connection changed",
-};
 
 export async function auditPage() {
   /** @type {Paged<AuditEntry>} */
@@ -33,10 +16,7 @@ export async function auditPage() {
           [
             [
               "What",
-              ({ action }) =>
-                WARNINGS[action]
-                  ? chip(WARNINGS[action], "warn", "alert")
-                  : h("strong", {}, ACTIONS[action] ?? capital(action.replace(".", " "))),
+              ({ label, weakensAGate }) => (weakensAGate ? chip(label, "warn", "alert") : h("strong", {}, label)),
             ],
             [
               "On",
@@ -44,6 +24,8 @@ export async function auditPage() {
                 tight(
                   disclosure(details.flow ?? details.name ?? details.email ?? "Details", h("pre", {}, show(details))),
                   details.override && note(details.override.reason),
+                  details.role && note(`Role: ${details.role}`),
+                  details.sources?.length > 0 && note(details.sources.join(", ")),
                 ),
             ],
             ["Who", (it) => it.actor],

@@ -1,11 +1,13 @@
 import { can, me } from "../lib/access.js";
-import { list, post, put, remove } from "../lib/api.js";
+import { list, post } from "../lib/api.js";
 import { button, iconButton } from "../ui/buttons.js";
-import { confirmDelete, formDialog } from "../ui/dialogs.js";
+import { deleteDialog } from "../ui/deleting.js";
+import { formDialog } from "../ui/dialogs.js";
 import { fill, h } from "../ui/dom.js";
 import { choice, field, ticks, toggle } from "../ui/forms.js";
 import { chip, columns, disclosure, empty, muted, note, notice, page, row, stack, text } from "../ui/layout.js";
 import { listEditor } from "../ui/lists.js";
+import { saveEdit } from "../ui/saving.js";
 import { table } from "../ui/tables.js";
 import { hasModels } from "./models.js";
 
@@ -40,8 +42,7 @@ export async function connectionsPage() {
   const others = workspaces.filter((it) => it.id !== me.workspaceId);
   const actions =
     can("credentials:create") && button("New connection", () => connectionDialog(), { kind: "primary", icon: "plus" });
-  const discard = (/** @type {Connection} */ it) =>
-    confirmDelete(it.name, "Flows that name it stop working.", () => remove(`/credentials/${it.id}`));
+  const discard = (/** @type {Connection} */ it) => deleteDialog(it.name, `/credentials/${it.id}`);
   return page(
     {
       title: "Connections",
@@ -86,12 +87,17 @@ function testDialog(connection) {
   const [values, result] = [{ model: Object.keys(connection.prices)[0] }, h("div", { role: "status" })];
   const action = async () => {
     fill(result, note("Calling…"));
-    const { ok, message } = await post(`/credentials/${connection.id}/test`, values).finally(() => fill(result));
-    fill(result, notice(ok ? "good" : "bad", text(message)));
+    try {
+      const { ok, message } = await post(`/credentials/${connection.id}/test`, values, { signal: dialog.signal });
+      fill(result, notice(ok ? "good" : "bad", text(message)));
+    } catch (error) {
+      fill(result);
+      if (!dialog.signal.aborted) throw error;
+    }
     return false;
   };
-  formDialog(
-    { title: `Test ${connection.name}`, submit: "Run test", action },
+  const dialog = formDialog(
+    { title: `Test ${connection.name}`, submit: "Run test", action, interruptible: true },
     hasModels(connection)
       ? field(values, "model", "Model", { hint: "It gets one short request." })
       : note("This calls the connection's address."),
@@ -100,11 +106,15 @@ function testDialog(connection) {
 }
 
 /** @param {Connection} connection @param {Workspace[]} others */
-function shareDialog({ id, name, sharedWith }, others) {
-  const values = { workspaceIds: sharedWith };
+function shareDialog(connection, others) {
+  const values = { sharedWith: connection.sharedWith };
+  const body = (/** @type {Values} */ changes, /** @type {Values} */ base) => ({
+    workspaceIds: changes.sharedWith ?? base.sharedWith,
+  });
+  const action = () => saveEdit(`/credentials/${connection.id}/shares`, connection, values, { body });
   formDialog(
-    { title: `Share ${name}`, submit: "Save", action: () => put(`/credentials/${id}/shares`, values) },
-    ticks(values, "workspaceIds", "Workspaces", others),
+    { title: `Share ${connection.name}`, submit: "Save", action },
+    ticks(values, "sharedWith", "Workspaces", others),
     note("They can use it, but neither see its key nor change it."),
   );
 }
@@ -112,7 +122,7 @@ function shareDialog({ id, name, sharedWith }, others) {
 /** @param {Connection} [existing] */
 function connectionDialog(existing) {
   /** @type {Values} */
-  const values = { ...existing };
+  const values = { ...existing, keepQuery: true };
   /** @type {Values[]} */
   const prices = Object.entries(existing?.prices ?? {}).map(([model, price]) => ({ model, ...price }));
   const canChat = () => !["cohere", "jina", "voyage", "http", "smtp"].includes(values.provider);
@@ -127,6 +137,8 @@ function connectionDialog(existing) {
         required: needsAddress,
         hint: isMail ? "smtp://host:587, or smtps://host" : !needsAddress && "Blank uses the provider's own.",
       }),
+      Boolean(existing?.queryNames.length) &&
+        toggle(values, "keepQuery", `Keep its hidden query: ${existing?.queryNames.join(", ")}`),
       isMail && columns(field(values, "from", "From", { required: !existing }), field(values, "username", "User name")),
       field(values, "apiKey", isMail ? "Password" : "API key", {
         kind: "password",
@@ -152,31 +164,26 @@ function connectionDialog(existing) {
     );
   };
   const action = () => {
-    const {
+    const { name, provider, baseUrl, headers, retries, requestsPerMinute, apiKeyHeader, from, username } = values;
+    const fields = {
       name,
       provider,
-      headers,
-      retries,
-      requestsPerMinute = null,
-      apiKey = values.dropsKey ? "" : undefined,
-    } = values;
-    // What is unchanged is left out: the address on show lacks its query, which may hold a key.
-    const edited = (/** @type {keyof Connection} */ key) =>
-      (values[key] ?? "") === (existing?.[key] ?? "") ? undefined : (values[key] ?? "");
-    const body = {
-      name,
-      provider,
-      apiKey,
+      baseUrl,
+      apiKey: values.apiKey ?? (values.dropsKey ? "" : undefined),
+      apiKeyHeader,
       headers,
       retries,
       requestsPerMinute,
       thinking: canChat() ? values.thinking : "tagged",
-      baseUrl: edited("baseUrl"),
-      apiKeyHeader: edited("apiKeyHeader"),
-      ...(provider === "smtp" && { from: edited("from"), username: edited("username") }),
-      prices: Object.fromEntries(prices.map(({ model, ...price }) => [model, price])),
+      ...(provider === "smtp" && { from, username }),
+      prices: Object.fromEntries(prices.map(({ model, ...price }) => [model.trim(), price])),
     };
-    return existing ? put(`/credentials/${existing.id}`, body) : post("/credentials", body);
+    if (!existing) return post("/credentials", fields);
+    return saveEdit(`/credentials/${existing.id}`, existing, fields, {
+      body: (changes, base) => changeRequest(changes, base, values.keepQuery),
+      decisive: ["provider", "baseUrl"],
+      secret: ["apiKey", "headers"],
+    });
   };
   formDialog(
     { title: existing ? `Edit ${existing.name}` : "New connection", submit: "Save", action },
@@ -185,6 +192,18 @@ function connectionDialog(existing) {
     choice(values, "provider", "Provider", PROVIDERS, { changed: draw }),
     draw(),
   );
+}
+
+/** The API reads null as no change, so it has other ways to clear a field. @param {Values} changes @param {Values} base @param {boolean} keepQuery */
+function changeRequest(changes, base, keepQuery) {
+  const cleared = ["baseUrl", "apiKeyHeader", "from", "username"].filter((key) => changes[key] === null);
+  return {
+    ...(!keepQuery && { baseUrl: base.baseUrl }),
+    ...changes,
+    ...Object.fromEntries(cleared.map((key) => [key, ""])),
+    keepQuery,
+    resetRetries: changes.retries === null,
+  };
 }
 
 /** @param {Values[]} prices */

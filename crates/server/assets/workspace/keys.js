@@ -1,19 +1,20 @@
 import { can, canAll } from "../lib/access.js";
-import { edited, list, post, put, remove } from "../lib/api.js";
+import { list, post } from "../lib/api.js";
 import { when } from "../lib/format.js";
 import { button, iconButton } from "../ui/buttons.js";
-import { confirmDelete, formDialog, showSecret } from "../ui/dialogs.js";
+import { deleteDialog } from "../ui/deleting.js";
+import { formDialog, showSecret } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
 import { field } from "../ui/forms.js";
 import { empty, muted, page } from "../ui/layout.js";
+import { saveEdit } from "../ui/saving.js";
 import { table } from "../ui/tables.js";
 import { permissionFields, permissionSummary } from "./permissions.js";
 
 export async function keysPage() {
   const keys = await list("/apikey");
   const actions = can("apikeys:create") && button("New API key", () => keyDialog(), { kind: "primary", icon: "plus" });
-  const discard = (/** @type {ApiKey} */ it) =>
-    confirmDelete(it.keyName, "Whatever uses it is refused from now on.", () => remove(`/apikey/${it.id}`));
+  const discard = (/** @type {ApiKey} */ it) => deleteDialog(it.keyName, `/apikey/${it.id}`);
   return page(
     { title: "API keys", about: "For your application and for CI.", actions },
     !keys.length
@@ -26,6 +27,7 @@ export async function keysPage() {
             (it) =>
               muted(it.permissions.length ? permissionSummary(it.permissions) : "Only ask flows, and rate answers"),
           ],
+          ["Made by", (it) => it.madeBy ?? muted("Not recorded")],
           ["Created", (it) => muted(when(it.createdDate)), "nowrap"],
           [
             "Actions",
@@ -44,7 +46,7 @@ export async function keysPage() {
 function keyDialog(key) {
   const values = { keyName: key?.keyName, permissions: key?.permissions ?? [] };
   const action = async () => {
-    const { apiKey } = await (key ? put(`/apikey/${key.id}`, edited(key, values)) : post("/apikey", values));
+    const { apiKey } = await (key ? saveEdit(`/apikey/${key.id}`, key, values) : post("/apikey", values));
     return apiKey && (() => showSecret("Your API key", "Store it now. It is shown only once.", apiKey));
   };
   formDialog(

@@ -1,16 +1,18 @@
 import { can } from "../lib/access.js";
-import { get, list, post, put, remove } from "../lib/api.js";
+import { get, list, post } from "../lib/api.js";
 import { count, plural, short, when } from "../lib/format.js";
 import { go, query, setQuery } from "../lib/router.js";
 import { button, iconButton } from "../ui/buttons.js";
-import { confirmDelete, formDialog, openDialog } from "../ui/dialogs.js";
+import { deleteDialog } from "../ui/deleting.js";
+import { confirmDelete, formDialog } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
-import { field, form, labelled } from "../ui/forms.js";
+import { field, form } from "../ui/forms.js";
 import { card, chip, empty, link, muted, note, page, row, section, stack, text } from "../ui/layout.js";
 import { PAGE_SIZE, pager, paging, table } from "../ui/tables.js";
+import { EFFECT, changeSources, filePicker, restoreDialog, showSnapshot, showSource } from "./sources.js";
+import { sourceDialog, uploadDialog } from "./sources.js";
 
-const EFFECT =
-  "Each change makes a new snapshot. It goes Live in flows with no gate, and to the draft of those that have one.";
+const SNAPSHOTS_SHOWN = 10;
 
 export async function knowledgePage() {
   const bases = await list("/knowledge");
@@ -26,30 +28,6 @@ export async function knowledgePage() {
           ["Updated", (it) => muted(when(it.updatedDate)), "nowrap"],
         ]),
   );
-}
-
-/** @param {boolean} required */
-function filePicker(required) {
-  const picker = h("input", { type: "file", multiple: true, accept: ".md,.txt,.html,.htm,.pdf", required });
-  /** @param {File} file */
-  const source = async (file) => ({
-    name: file.name,
-    ...(/\.(md|txt)$/i.test(file.name) ? { text: await file.text() } : { base64: await base64(file) }),
-  });
-  return {
-    element: labelled("Files", picker, "Markdown, text, HTML or PDF. A file replaces the source of its name."),
-    sources: () => Promise.all([...(picker.files ?? [])].map(source)),
-  };
-}
-
-/** @param {File} file @returns {Promise<string>} */
-function base64(file) {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(String(reader.result).replace(/^.*,/, ""));
-    reader.onerror = () => reject(reader.error);
-    reader.readAsDataURL(file);
-  });
 }
 
 function newBase() {
@@ -68,44 +46,22 @@ function newBase() {
 /** @param {Visit} visit */
 export async function basePage({ id }) {
   const [path, filter] = [`/knowledge/${id}`, query()];
+  const snapshotsPage = Number(filter.snapshots) || 1;
   /** @type {[KnowledgeBase, Paged<Snapshot>, {passages: Values[]} | undefined]} */
   const [base, snapshots, found] = await Promise.all([
     get(path),
-    get(`${path}/snapshots`, { limit: 10 }),
+    get(`${path}/snapshots`, { page: snapshotsPage, limit: SNAPSHOTS_SHOWN }),
     filter.q ? get(`${path}/search`, { q: filter.q, top: 5 }) : undefined,
   ]);
   const [mayEdit, { sources }, { page: at }] = [can("knowledge:update"), base.snapshot, paging()];
 
-  function upload() {
-    const files = filePicker(true);
-    formDialog(
-      { title: "Upload files", submit: "Upload", action: async () => put(path, { add: await files.sources() }) },
-      files.element,
-      note(EFFECT),
-    );
-  }
-
-  /** @param {string} [name] */
-  async function open(name) {
-    const values = name ? { name, text: (await get(`${path}/source`, { name })).text } : {};
-    if (!mayEdit) return openDialog({ title: name ?? "", wide: true, body: text(values.text) });
-    formDialog(
-      { title: name ?? "Write a source", submit: "Save", wide: true, action: () => put(path, { add: [values] }) },
-      !name && field(values, "name", "Name", { required: true, placeholder: "hours.md" }),
-      field(values, "text", "Text", { kind: "code", required: true }),
-      note(EFFECT),
-    );
-  }
-
   const destroy = () =>
-    confirmDelete(base.name, "Earlier versions of flows keep their snapshots.", () =>
-      remove(path).then(() => () => go("/knowledge")),
-    );
+    deleteDialog(base.name, path, { stays: "Earlier versions of flows keep their snapshots.", leaveFor: "/knowledge" });
   const actions = [
     can("knowledge:delete") && iconButton("trash", "Delete knowledge base", destroy),
     mayEdit && [
-      button("Write a source", () => open(), { icon: "edit" }),
-      button("Upload files", upload, { kind: "primary", icon: "upload" }),
+      button("Write a source", () => sourceDialog(base), { icon: "edit" }),
+      button("Upload files", () => uploadDialog(base), { kind: "primary", icon: "upload" }),
     ],
   ];
   return page(
@@ -121,10 +77,12 @@ export async function basePage({ id }) {
               [
                 "Actions",
                 (name) => [
-                  iconButton(mayEdit ? "edit" : "book", `Open ${name}`, () => open(name)),
+                  iconButton(mayEdit ? "edit" : "book", `Open ${name}`, () =>
+                    (mayEdit ? sourceDialog : showSource)(base, name),
+                  ),
                   mayEdit &&
                     iconButton("trash", `Delete ${name}`, () =>
-                      confirmDelete(name, EFFECT, () => put(path, { remove: [name] })),
+                      confirmDelete(name, EFFECT, () => changeSources(base, { remove: [name] }, [{ name }])),
                     ),
                 ],
                 "actions",
@@ -132,7 +90,7 @@ export async function basePage({ id }) {
             ]),
         pager(sources.length),
         section(
-          "Latest snapshots",
+          "Snapshots",
           null,
           table(snapshots.data, [
             [
@@ -141,7 +99,18 @@ export async function basePage({ id }) {
             ],
             ["Sources", (it) => count(it.sources.length), "number"],
             ["Made", (it) => muted(when(it.createdDate)), "nowrap"],
+            [
+              "Actions",
+              (it) => [
+                button("Open", () => showSnapshot(base, it), { kind: "quiet" }),
+                mayEdit &&
+                  it.hash !== base.snapshot.hash &&
+                  button("Restore", () => restoreDialog(base, it), { kind: "quiet" }),
+              ],
+              "actions",
+            ],
           ]),
+          pager(snapshots.total, SNAPSHOTS_SHOWN, snapshotsPage, (to) => setQuery({ snapshots: to })),
         ),
       ),
       card(

@@ -1,12 +1,13 @@
 import { can, canAll } from "../lib/access.js";
-import { list, post, put, remove } from "../lib/api.js";
+import { get, list, post, remove, search } from "../lib/api.js";
 import { when } from "../lib/format.js";
 import { refresh } from "../lib/router.js";
 import { button, iconButton } from "../ui/buttons.js";
 import { confirmDelete, formDialog, openDialog, showSecret } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
-import { byName, choice, field } from "../ui/forms.js";
-import { chip, empty, muted, page, row, section } from "../ui/layout.js";
+import { byName, choice, field, ticks } from "../ui/forms.js";
+import { chip, empty, muted, note, page, row, section } from "../ui/layout.js";
+import { saveEdit } from "../ui/saving.js";
 import { table } from "../ui/tables.js";
 import { permissionFields, permissionSummary } from "./permissions.js";
 
@@ -75,7 +76,9 @@ export async function membersPage() {
               ? [
                   iconButton("edit", `Edit ${it.name}`, () => roleDialog(it)),
                   iconButton("trash", `Delete ${it.name}`, () =>
-                    confirmDelete(it.name, "Nobody may have it at the time.", () => remove(`/roles/${it.id}`)),
+                    confirmDelete(it.name, "A role can be deleted only while no member or invitation has it.", () =>
+                      remove(`/roles/${it.id}`),
+                    ),
                   ),
                 ]
               : iconButton("info", `See what ${it.name} may do`, () =>
@@ -103,19 +106,29 @@ function invite(roles) {
 }
 
 /** @param {Member} member @param {Role[]} roles */
-function changeRole({ id, name, roleId }, roles) {
-  const values = { roleId };
+function changeRole(member, roles) {
+  const values = { roleId: member.roleId };
+  const action = () => saveEdit(`/members/${member.id}`, member, values);
   formDialog(
-    { title: `Change the role of ${name}`, submit: "Save", action: () => put(`/members/${id}`, values) },
+    { title: `Change the role of ${member.name}`, submit: "Save", action },
     choice(values, "roleId", "Role", byName(roles)),
   );
 }
 
 /** @param {Member} member */
-function removeMember({ id, name }) {
+async function removeMember({ id, name }) {
+  /** @type {Consequences} */
+  const { keys } = await get(`/members/${id}/deletion`);
+  const values = { revokeKeys: keys.filter((key) => canAll(key.permissions)).map((key) => key.id) };
+  const action = () => remove(`/members/${id}${search({ revokeKeys: values.revokeKeys.join(",") })}`);
+  const named = keys.map((key) => ({ id: key.id, name: `${key.keyName} (${key.prefix}…)` }));
   formDialog(
-    { title: `Remove ${name}?`, submit: "Remove", danger: true, action: () => remove(`/members/${id}`) },
+    { title: `Remove ${name}?`, submit: "Remove", danger: true, action },
     h("p", {}, "They lose this workspace at once. Their work stays."),
+    keys.length > 0 && [
+      ticks(values, "revokeKeys", "Revoke the API keys that they made", named),
+      note("A program that uses a revoked key is refused. A key that stays also goes on working for them."),
+    ],
   );
 }
 
@@ -126,7 +139,7 @@ function roleDialog(role) {
     {
       title: role ? `Edit ${role.name}` : "New role",
       submit: "Save",
-      action: () => (role ? put(`/roles/${role.id}`, values) : post("/roles", values)),
+      action: () => (role ? saveEdit(`/roles/${role.id}`, role, values) : post("/roles", values)),
     },
     field(values, "name", "Name", { required: true }),
     permissionFields(values),

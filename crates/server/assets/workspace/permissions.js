@@ -10,13 +10,13 @@ const FAMILIES = {
   assistants: "Assistants",
   datasets: "Datasets",
   evaluators: "Evaluators",
-  evaluations: "Evaluations",
+  evaluations: "Test runs",
   knowledge: "Knowledge",
   credentials: "Connections",
   apikeys: "API keys",
 };
 const OTHERS = {
-  "evaluations:run": "Re-run evaluations and run suites",
+  "evaluations:run": "Run again, and run test sets",
   "usage:view": "View usage",
   "audit:view": "View the audit log",
   "users:manage": "Manage members",
@@ -36,7 +36,7 @@ export function permissionFields(values) {
     );
   return h(
     "fieldset",
-    "stack tight",
+    { class: "stack tight", name: "permissions" },
     h("legend", {}, "Permissions"),
     h(
       "table",
