@@ -13,11 +13,13 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import documents
 import growth
 import pages
 import peers
 import running
 import serving
+import stalls
 from measuring import Bench, heading, row
 
 REPOSITORY = Path(__file__).resolve().parent.parent
@@ -28,6 +30,8 @@ PARTS: dict[str, Callable[[Bench], None]] = {
     "import": growth.importing,
     "compare": growth.comparing,
     "serve": serving.predictions,
+    "stalls": stalls.measure_all,
+    "pdf": documents.reading,
     "pages": pages.of_a_large_run,
 }
 USUAL_PARTS = [part for part in PARTS if part != "pages"]

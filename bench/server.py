@@ -15,17 +15,22 @@ from typing import IO, Any
 
 from measuring import environment
 
+API = "/api/v1"
+
 
 @dataclass
 class Server:
     url: str
     key: str
     process_id: int
+    folder: Path
 
-    def send(self, path: str, data: bytes | IO[bytes] | None, headers: dict[str, str]) -> tuple[Any, float]:
+    def send(
+        self, path: str, data: bytes | IO[bytes] | None, headers: dict[str, str], method: str | None = None
+    ) -> tuple[Any, float]:
         """The reply, and the milliseconds until its last byte."""
         headers = headers | {"Authorization": f"Bearer {self.key}"}
-        request = urllib.request.Request(f"{self.url}/api/v1{path}", data, headers)
+        request = urllib.request.Request(self.url + path, data, headers, method=method)
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         started = time.perf_counter()
         with opener.open(request) as reply:
@@ -33,8 +38,8 @@ class Server:
         taken = (time.perf_counter() - started) * 1000
         return json.loads(text), taken
 
-    def call(self, path: str, body: object = None) -> tuple[Any, float]:
-        return self.send(path, None if body is None else json.dumps(body).encode(), {})
+    def call(self, path: str, body: object = None, method: str | None = None, root: str = API) -> tuple[Any, float]:
+        return self.send(root + path, None if body is None else json.dumps(body).encode(), {}, method)
 
     def create(self, path: str, **fields: object) -> str:
         return str(self.call(path, fields)[0]["id"])
@@ -48,7 +53,7 @@ class Server:
             form.write(b"\r\n--boundary--\r\n")
             headers = {"Content-Type": "multipart/form-data; boundary=boundary", "Content-Length": str(form.tell())}
             form.seek(0)
-            return self.send("/datasets/set", form, headers)
+            return self.send(f"{API}/datasets/set", form, headers)
 
     def cpu_seconds(self) -> float:
         user, system = Path(f"/proc/{self.process_id}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
@@ -68,6 +73,6 @@ def serve(evalgate: Path, **settings: str) -> Iterator[Server]:
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=variables) as process:
             assert process.stdout is not None
             try:
-                yield Server(process.stdout.readline().split()[-1], key.strip(), process.pid)
+                yield Server(process.stdout.readline().split()[-1], key.strip(), process.pid, Path(folder))
             finally:
                 process.terminate()

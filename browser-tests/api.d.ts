@@ -1438,7 +1438,7 @@ export interface components {
             /** @description Why Publish would be refused. */
             block?: string | null;
             result?: components["schemas"]["GateResult"] | null;
-            result_kind?: components["schemas"]["RunKind"] | null;
+            resultKind?: components["schemas"]["RunKind"] | null;
             /** @description The revision covers these settings and Publish instantly. */
             revision: string;
         };

@@ -1,7 +1,20 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, before, test } from "node:test";
-import { button, dialog, file, fillIn, labelled, link, open, press, see, seeCount, submit } from "./support/actions.js";
+import {
+  button,
+  dialog,
+  file,
+  fillIn,
+  labelled,
+  link,
+  open,
+  press,
+  region,
+  see,
+  seeCount,
+  submit,
+} from "./support/actions.js";
 import { ASSISTANT, asking, bakery } from "./support/bakery.js";
 import { FACTS, MARKUP } from "./support/model.js";
 import { startWorld } from "./support/world.js";
@@ -19,7 +32,6 @@ before(async () => {
 after(() => world.stop());
 
 const gridRows = () => page.locator(".grid tbody tr");
-const region = (name) => page.getByRole("region", { name, exact: true });
 
 test("upload a CSV, add evaluators, run and read", async () => {
   await open(page, "/datasets");
@@ -149,18 +161,21 @@ test("compare", async () => {
     "Removed (1)",
     "Every case of B",
   ]);
-  const flip = region("Regressed (8)").getByRole("row", { name: /Saturday/ });
+  const flip = region(page, "Regressed (8)").getByRole("row", { name: /Saturday/ });
   assert.deepEqual(await flip.locator("del").allTextContents(), ["We open", "8 AM on Saturdays"]);
   assert.deepEqual(await flip.locator("ins").allTextContents(), ["Please ask", "the counter"]);
-  await see(region("Added (1)"), "Is there seating?");
-  await see(region("Removed (1)"), "Do you slice bread?");
+  await see(region(page, "Added (1)"), "Is there seating?");
+  await see(region(page, "Removed (1)"), "Do you slice bread?");
   owner.assertQuiet();
 });
 
 test("a stage run has six charts, and is never shown as passed", async () => {
   await make.flow("Assistant", ASSISTANT, "ASSISTANT");
   await open(page, "/eval/datasets");
-  const [download] = await Promise.all([page.waitForEvent("download"), button(page, "Download example format").click()]);
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    button(page, "Download example format").click(),
+  ]);
   assert.match(readFileSync(await download.path(), "utf8"), /reference_outputs/);
   const examples = FACTS.map(([question, , fact], id) => ({
     id: `q${id}`,
@@ -179,7 +194,7 @@ test("a stage run has six charts, and is never shown as passed", async () => {
   await press(page, "Start run");
   await page.getByRole("heading", { name: "Results by question" }).waitFor();
   await see(page, /^completed$/);
-  const figures = (chart) => region(chart).locator("strong").allTextContents();
+  const figures = (chart) => region(page, chart).locator("strong").allTextContents();
   assert.deepEqual(await figures("Accuracy"), ["100%", "67%"]);
   assert.deepEqual(await figures("Autonomy"), ["100%", "92%"]);
   assert.deepEqual(await figures("Error rate"), ["0%", "8%"]);

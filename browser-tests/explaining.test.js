@@ -3,7 +3,20 @@
 
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
-import { button, dialog, file, fillIn, labelled, link, open, press, see, seeCount, submit } from "./support/actions.js";
+import {
+  button,
+  dialog,
+  file,
+  fillIn,
+  labelled,
+  link,
+  open,
+  press,
+  region,
+  see,
+  seeCount,
+  submit,
+} from "./support/actions.js";
 import { ASSISTANT, asking, bakery } from "./support/bakery.js";
 import { FACTS } from "./support/model.js";
 import { startWorld } from "./support/world.js";
@@ -21,8 +34,6 @@ before(async () => {
 });
 after(() => world.stop());
 
-const region = (name) => page.getByRole("region", { name, exact: true });
-
 test("flips are grouped by the step at which they began", async () => {
   const flow = await make.flow("Assistant", ASSISTANT, "ASSISTANT");
   const first = await make.evaluate("Routed", dataset, [flow], [hasFact]);
@@ -33,11 +44,11 @@ test("flips are grouped by the step at which they began", async () => {
   const second = await make.evaluate("Routed", dataset, [flow], [hasFact], { versions: ["draft"] });
 
   await open(page, `/compare?a=${first.id}&b=${second.id}`);
-  assert.deepEqual(await region("Regressed (5)").locator("h3").allTextContents(), [
+  assert.deepEqual(await region(page, "Regressed (5)").locator("h3").allTextContents(), [
     "4 of 5 regressions began at route",
     "1 of 5 regressions began at answer",
   ]);
-  const [atRoute, atAnswer] = await region("Regressed (5)").getByRole("table").all();
+  const [atRoute, atAnswer] = await region(page, "Regressed (5)").getByRole("table").all();
   await seeCount(atRoute.locator("tbody tr"), 4);
   const steps = atRoute.getByRole("row", { name: /Do you deliver/ }).locator(".step");
   assert.deepEqual(await steps.locator("del, ins").allTextContents(), ["help", "other"]);
@@ -49,7 +60,7 @@ test("the review queue works by keyboard, and shows a verdict only after the lab
   const run = await make.evaluate("Judged", dataset, [await make.flow("Terse", TERSE)], [judge]);
   await open(page, `/evaluations/${run.id}`);
   await link(page, "Review its answers").click();
-  const card = region("Is this answer right?");
+  const card = region(page, "Is this answer right?");
   await see(card, "0 answers labelled");
   assert.doesNotMatch(await page.locator("main").innerText(), /Pass|Fail|It is vague|It gives the fact/);
   const question = () => card.locator(".text").first().textContent();
@@ -74,12 +85,12 @@ test("the review queue works by keyboard, and shows a verdict only after the lab
   await link(page, "See how the judge does").click();
   await see(page, "It passed 4 of 4 right answers.");
   await see(page, "It failed 7 of 8 wrong answers.");
-  await seeCount(region("Labelled answers").locator("tbody tr"), 1);
-  await see(region("Labelled answers"), "Can I get a refund?");
+  await seeCount(region(page, "Labelled answers").locator("tbody tr"), 1);
+  await see(region(page, "Labelled answers"), "Can I get a refund?");
 
   await open(page, `/evaluations/${run.id}`);
-  await see(region("Pass rate by Helpful").getByRole("row", { name: /Terse/ }), /^33% /);
-  await see(region("Pass rate by Helpful").getByRole("row", { name: /Terse/ }), /^42% /);
+  await see(region(page, "Pass rate by Helpful").getByRole("row", { name: /Terse/ }), /^33% /);
+  await see(region(page, "Pass rate by Helpful").getByRole("row", { name: /Terse/ }), /^42% /);
   await see(page, "41.7% of scores passed");
 
   const member = await world.colleague(owner, "member");
@@ -138,7 +149,7 @@ test("live answers are scored, and their failures added to a test set", async ()
   await submit(page, "Save", { "Percentage of answers": "100", Helpful: true });
   for (const [question] of FACTS.slice(6)) await make.ask(flow, question);
   await page.reload();
-  await see(region("Pass rate by version").getByRole("table"), "4/6 answers passed");
+  await see(region(page, "Pass rate by version").getByRole("table"), "4/6 answers passed");
   await press(page, "Save failures as cases");
   await submit(page, "Save them", { Dataset: "Facts" });
   await see(page, "Added 2 rows.");

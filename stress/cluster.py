@@ -86,14 +86,15 @@ class Node:
         return self.create("/datasets/set", name="cases", csvFile=file)
 
 
-def asking(system: str = "") -> dict[str, Any]:
-    return {"steps": [{"generate": {"model": "fake/m", "system": system or "Repeat it."}}]}
+def asking(system: str = "", model: str = "m") -> dict[str, Any]:
+    return {"steps": [{"generate": {"model": f"fake/{model}", "system": system or "Repeat it."}}]}
 
 
 class Cluster:
     def __init__(self, binary: Path, folder: Path, settings: dict[str, str]) -> None:
         self.binary, self.folder, self.key, self.postgres_port = binary, folder, "", free_port()
         self.nodes: list[Node] = []
+        self.postgres_url = ""
         common = {"DATA_DIR": str(folder / "store"), "ALLOW_HOSTS": "127.0.0.1", "LOG": "error"}
         self.settings = {f"EVALGATE_{name}": value for name, value in (common | settings).items()}
 
@@ -110,7 +111,7 @@ class Cluster:
 
     def sql(self, statement: str) -> list[list[str]]:
         """Straight on the database, so that a check does not have to take the server's word."""
-        if url := self.settings.get("EVALGATE_DATABASE_URL"):
+        if url := self.postgres_url:
             ran = subprocess.run(["psql", "-XAtq", "-d", url, "-c", statement], check=True, stdout=subprocess.PIPE)
             return [line.split("|") for line in ran.stdout.decode().splitlines()]
         with closing(sqlite3.connect(self.folder / "store/evalgate.db", timeout=60)) as database, database:
@@ -128,7 +129,7 @@ def scratch_cluster(binary: Path, on_postgres: bool, **settings: str) -> Iterato
         (cluster.folder / "postgres").mkdir()
         os.chmod(folder, 0o755)
         if on_postgres:
-            cluster.settings["EVALGATE_DATABASE_URL"] = cluster.postgres("start") + "/postgres"
+            cluster.settings["EVALGATE_DATABASE_URL"] = cluster.postgres_url = cluster.postgres("start") + "/postgres"
         try:
             make_key = [cluster.binary, "admin", "add-key", "--name", "stress"]
             cluster.key = subprocess.check_output(make_key, env=cluster.settings, text=True).strip()

@@ -13,14 +13,18 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
+import accounting
 from cluster import Cluster, Node, scratch_cluster, wait_until
 from provider import FAULTS, Provider
+from proxy import DatabaseProxy
 from workload import Workload
 
 TAKEOVER_SECONDS = 3
+RECOVERY_SECONDS = 30
 
 
 def crash(node: Node) -> None:
@@ -44,6 +48,31 @@ def fill_space(server: Node) -> None:
 def misbehave(provider: Provider, fault: str) -> None:
     provider.faults = [fault] * 6
     wait_until(lambda: not provider.faults, "the provider is called")
+
+
+def lose_commits(proxy: DatabaseProxy) -> None:
+    proxy.drop_commits(5)
+    wait_until(lambda: proxy.commits_to_drop == 0, "five transactions have committed")
+
+
+def silence(proxy: DatabaseProxy, servers: list[Node]) -> None:
+    def writes(server: Node) -> bool:
+        return server.call("POST /datasets/set", {"name": "after a silence"})[0] == 200
+
+    proxy.fall_silent()
+    started = time.monotonic()
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda server: wait_until(partial(writes, server), "a server writes again"), servers))
+    seconds = time.monotonic() - started
+    assert seconds < RECOVERY_SECONDS, f"the servers took {seconds:.0f} s to get over a silence"
+
+
+def network_faults(proxy: DatabaseProxy, servers: list[Node]) -> dict[str, Callable[[], object]]:
+    return {
+        "network: reset": proxy.reset,
+        "network: silence": partial(silence, proxy, servers),
+        "network: no answer to a COMMIT": partial(lose_commits, proxy),
+    }
 
 
 def start(
@@ -70,12 +99,19 @@ def repeat(step: Callable[[], None], until: threading.Event) -> None:
         step()
 
 
-def inject(cluster: Cluster, provider: Provider, options: argparse.Namespace) -> dict[str, object]:
+def inject(
+    cluster: Cluster, provider: Provider, proxy: DatabaseProxy | None, options: argparse.Namespace
+) -> dict[str, object]:
+    if proxy:
+        address = cluster.postgres_url.replace(f":{cluster.postgres_port}/", f":{proxy.port}/")
+        cluster.settings["EVALGATE_DATABASE_URL"] = address
     chance, is_over = random.Random(options.seed), threading.Event()
     servers, faults = start(cluster, options.database == "postgres", chance)
     # Dealt like cards, so that even a short run meets every kind. Processes get the larger share.
-    deck = [*faults, *faults, *(f"provider: {fault}" for fault in FAULTS)]
+    deck = list(faults)
     faults |= {f"provider: {fault}": partial(misbehave, provider, fault) for fault in FAULTS}
+    faults |= network_faults(proxy, servers) if proxy else {}
+    deck += faults
     dealt = [name for _ in range(options.faults) for name in chance.sample(deck, len(deck))][: options.faults]
     workload = Workload(cluster, servers, provider, options.cases, options.seed)
     with ThreadPoolExecutor() as pool:
@@ -91,8 +127,11 @@ def inject(cluster: Cluster, provider: Provider, options: argparse.Namespace) ->
             is_over.set()
         for user in users:
             user.result()
+    figures = {"faults": dict(sorted(Counter(dealt).items()))} | workload.verify()
+    figures["answers in the usage, with kills"] = accounting.never_doubled(cluster, provider)
+    figures["calls counted exactly, with none"] = accounting.exact(cluster, servers[0], provider, proxy)
     assert all(node.process.poll() is None for node in cluster.nodes), "a process ended by itself"
-    return {"faults": dict(sorted(Counter(dealt).items()))} | workload.verify()
+    return figures
 
 
 def main() -> None:
@@ -107,9 +146,10 @@ def main() -> None:
     with (
         Provider(0.2) as provider,
         scratch_cluster(options.binary, options.database == "postgres", **settings) as cluster,
+        DatabaseProxy(cluster.postgres_port) if cluster.postgres_url else nullcontext() as proxy,
     ):
         try:
-            figures = inject(cluster, provider, options)
+            figures = inject(cluster, provider, proxy, options)
         except BaseException:
             causes = Counter(line.partition('"message"')[2][:300] for line in cluster.log().splitlines())
             print("The log's commonest lines:", *causes.most_common(20), sep="\n")

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import memory
 from cluster import scratch_cluster
 from provider import Provider
 
@@ -149,10 +150,35 @@ def upload(binary: Path) -> str:
     return said
 
 
+def share_knowledge(binary: Path, scale: float) -> None:
+    variants = [{"name": f"v{number}", "flow": memory.SEARCHING} for number in range(16)]
+    suite = {"variants": variants, "dataset": [{"input": "w1"}], "evaluators": [{"type": "regex", "value": "[1-9]"}]}
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "suite.yaml").write_text(json.dumps(suite))
+        Path(folder, "docs").mkdir()
+        Path(folder, "docs/all.md").write_text(memory.prose(round(30 * MIB * scale), 1))
+        ran = subprocess.run([binary, "run", "suite.yaml"], cwd=folder, env={}, preexec_fn=cap, capture_output=True)
+    assert ran.returncode == 0, ran.stdout + ran.stderr
+
+
+def stay_up(binary: Path, scale: float) -> None:
+    for name, trial in memory.TRIALS.items():
+        started = time.monotonic()
+        with memory.capped_server(binary, scale) as server:
+            trial(server, scale)
+            peak = memory.peak_mebibytes(server)
+        print(f"held    {time.monotonic() - started:5.1f} s  {name}, in {peak} MiB", flush=True)
+    started = time.monotonic()
+    share_knowledge(binary, scale)
+    print(f"held    {time.monotonic() - started:5.1f} s  16 variants with one knowledge folder")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
-    binary, faults = parser.parse_args().binary.resolve(), 0
+    parser.add_argument("--scale", type=float, default=1, help="shrinks the knowledge and the lists, for a debug build")
+    options = parser.parse_args()
+    binary, faults = options.binary.resolve(), 0
 
     def report(name: str, words: str, said: str, started: float) -> bool:
         print(f"{'refused' if words in said else 'WRONG':8}{time.monotonic() - started:5.1f} s  {name}", flush=True)
@@ -166,6 +192,7 @@ def main() -> None:
             faults += report(trial.name, trial.words, run(trial, binary, provider), started)
     started = time.monotonic()
     faults += report("an upload that never ends", "MAX_UPLOAD_BYTES", upload(binary), started)
+    stay_up(binary, options.scale)
     raise SystemExit(faults > 0)
 
 

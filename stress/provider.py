@@ -23,6 +23,8 @@ class Provider(ThreadingHTTPServer):
         self.lock, self.closing = threading.Lock(), threading.Event()
         # By the prompt's first word, or else by the path.
         self.calls: Counter[str] = Counter()
+        # The whole answers that it has sent, by model.
+        self.answers: Counter[str] = Counter()
         # What the next calls get.
         self.faults: list[str] = []
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -42,7 +44,8 @@ class Handler(BaseHTTPRequestHandler):
     server: Provider
 
     def do_POST(self) -> None:
-        messages = json.loads(self.rfile.read(int(self.headers["content-length"]))).get("messages")
+        request = json.loads(self.rfile.read(int(self.headers["content-length"])))
+        messages = request.get("messages")
         with self.server.lock:
             self.server.calls[messages[-1]["content"].split()[0] if messages else self.path] += 1
             fault = self.server.faults.pop() if messages and self.server.faults else None
@@ -55,6 +58,8 @@ class Handler(BaseHTTPRequestHandler):
         self.close_connection = fault is not None
         match fault:
             case None:
+                with self.server.lock:
+                    self.server.answers[request["model"]] += 1
                 self.reply(200, body)
             case "429" | "500":
                 self.reply(int(fault), b'{"error": {"message": "not now"}}')

@@ -1,6 +1,7 @@
 // What a person does and sees.
 
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 
 export const dialog = (page) => page.locator("dialog[open]").last();
 export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
@@ -51,3 +52,22 @@ export async function seeCount(locator, count) {
 }
 
 export const file = (name, text) => ({ name, mimeType: "application/octet-stream", buffer: Buffer.from(text) });
+
+export const region = (scope, name) => scope.getByRole("region", { name, exact: true });
+
+/** Does something that starts a download, and gives its name and its text. */
+export async function downloaded(page, act) {
+  const [download] = await Promise.all([page.waitForEvent("download"), act()]);
+  return { name: download.suggestedFilename(), text: readFileSync(await download.path(), "utf8") };
+}
+
+/** Keeps the page's next request of that method and address waiting, until the function that this gives is called. */
+export async function holdRequest(page, method, address) {
+  let release;
+  const released = new Promise((resolve) => (release = resolve));
+  await page.route(address, async (route) => {
+    if (route.request().method() === method) await released;
+    await route.fallback();
+  });
+  return release;
+}

@@ -8,11 +8,11 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 
-export async function startServer() {
+export async function startServer(settings = {}, port = 0) {
   assert(process.env.EVALGATE_BINARY, "Set EVALGATE_BINARY, or use browser-tests/run.");
   const folder = mkdtempSync(join(tmpdir(), "evalgate-browser-"));
-  const server = spawn(process.env.EVALGATE_BINARY, ["serve", "--data-dir", folder, "--port", "0"], {
-    env: { EVALGATE_ALLOW_HOSTS: "127.0.0.1" },
+  const server = spawn(process.env.EVALGATE_BINARY, ["serve", "--data-dir", folder, "--port", String(port)], {
+    env: { EVALGATE_ALLOW_HOSTS: "127.0.0.1", ...settings },
   });
   process.on("exit", () => server.kill());
   const said = [];

@@ -18,16 +18,17 @@ function startBrowser() {
   return chromium.launch({ executablePath, args: QUIET });
 }
 
-export async function startWorld() {
-  const [server, model, browser] = await Promise.all([startServer(), startModel(), startBrowser()]);
+export async function startWorld(settings, port) {
+  const [server, model, browser] = await Promise.all([startServer(settings, port), startModel(), startBrowser()]);
   const { origin, setUpLink } = server;
 
   /** Someone with a browser of their own. `api` calls the server with their cookie. */
-  async function visitor() {
+  async function visitor(browserOptions) {
     const context = await browser.newContext({
       baseURL: origin,
       viewport: { width: 1440, height: 900 },
       locale: "en-US",
+      ...browserOptions,
     });
     context.setDefaultTimeout(Number(process.env.PATIENCE_MS ?? 30_000));
     if (process.env.ASSETS) {
@@ -70,20 +71,21 @@ export async function startWorld() {
     return { page, api, assertQuiet };
   }
 
-  async function joinBy(link, account) {
-    const person = await visitor();
+  async function joinBy(link, account, browserOptions) {
+    const person = await visitor(browserOptions);
     await person.api("POST", "/auth/accept", { token: new URL(link).searchParams.get("token"), ...account });
     return person;
   }
 
   return {
     model,
+    origin,
     setUpLink,
     visitor,
     owner: () => joinBy(setUpLink, OWNER),
-    async colleague(owner, roleId, name = roleId) {
+    async colleague(owner, roleId, name = roleId, browserOptions) {
       const { link } = await owner.api("POST", "/invitations", { email: `${name}@bakery.example`, roleId });
-      return joinBy(link, { password: OWNER.password });
+      return joinBy(link, { password: OWNER.password }, browserOptions);
     },
     async stop() {
       await browser.close();

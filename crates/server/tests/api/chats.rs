@@ -30,7 +30,7 @@ fn a_turn_is_stored_once_and_a_deleted_chat_is_in_no_other_history() {
 
     // Release 0.1.0 copied the history into each recording.
     let copied = say(&team, &flow, "other", "Oats?");
-    let old = json!({"input": "Oats?", "history": [
+    let old = json!({"id": "", "input": "Oats?", "history": [
         {"role": "user", "content": "My secret"}, {"role": "assistant", "content": "Re: My secret"},
         {"role": "user", "content": "Rye?"}, {"role": "assistant", "content": "Re: Rye?"},
     ]});

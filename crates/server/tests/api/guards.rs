@@ -45,7 +45,12 @@ fn wide_json_is_refused_and_sooner_from_a_stranger() {
     let flow = team.flow(replying("a"));
     let wide = |values: usize| json!({"question": "q", "extra": vec![0; values]});
     let ask = format!("POST /prediction/{flow}");
-    for route in ["POST /auth/login", "POST /feedback", &ask, &format!("POST /webhook/{flow}")] {
+    let hook = format!("POST /webhook/{flow}");
+    for route in [&ask, &hook] {
+        team.anonymous().refused(route, wide(20_001), 401);
+    }
+    team.ok(&format!("PUT /chatflows/{flow}"), json!({"isPublic": true}));
+    for route in ["POST /auth/login", "POST /feedback", &ask, &hook] {
         team.anonymous().refuses(route, wide(20_001), 413, "more than 20000 JSON values");
     }
     assert_eq!(team.ok(&ask, wide(20_001))["text"], "a");
@@ -56,7 +61,6 @@ fn wide_json_is_refused_and_sooner_from_a_stranger() {
     team.refuses("POST /evaluations", in_a_string, 400, "more than 500000 JSON values");
 
     // Commas and escaped quotes in a text are no values.
-    team.ok(&format!("PUT /chatflows/{flow}"), json!({"isPublic": true}));
     let question = Value::from("\\\",[{".repeat(20_001));
     assert_eq!(team.anonymous().ok(&ask, json!({"question": question}))["text"], "a");
 }

@@ -161,7 +161,8 @@ fn someone_who_is_removed_cannot_come_back_through_a_link_they_kept() {
     let team = Team::new();
     let admin = team.person("admin");
     let invite = |email| admin.ok("POST /invitations", json!({"email": email, "roleId": "admin"}))["link"].take();
-    let links = ["admin@bakery.example", "admin-at-home@bakery.example"].map(invite);
+    admin.refused("POST /invitations", json!({"email": "admin@bakery.example", "roleId": "admin"}), 409);
+    let links = ["admin-at-work@bakery.example", "admin-at-home@bakery.example"].map(invite);
     team.ok(&format!("DELETE /members/{}", id(&team.get("/members")[0])), NOTHING);
     for link in links {
         team.refused("POST /auth/accept", json!({"token": token(link.as_str().unwrap()), "password": PASSWORD}), 401);
