@@ -132,7 +132,7 @@ test("an old page undoes neither a colleague's release nor their change of acces
   await labelled(page, "Name").press("Enter");
   await see(page.getByRole("heading", { level: 1 }), "Renamed");
   assert.equal((await owner.api("GET", `/chatflows/${flow.id}`)).isPublic, false);
-  owner.assertQuiet(412);
+  owner.assertQuiet(412, 412);
 });
 
 test("rows are reordered by keyboard and by drag, added from a file, and deleted", async () => {

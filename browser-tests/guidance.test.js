@@ -56,7 +56,7 @@ test("a model that was only typed is compared, and a stage offers only evaluator
   await press(page, "Run again");
   await press(dialog(page), "Run again");
   await see(dialog(page).getByRole("alert"), /Has the fact.*deleted|deleted.*Has the fact/);
-  a.assertQuiet(409, 409);
+  a.assertQuiet(404, 404);
 });
 
 test("a run's judge is named once, and an evaluator is tried with passages and variables", async () => {
@@ -143,7 +143,7 @@ test("refusals use the form's labels, and a test that hangs can be cancelled", a
   await press(page, "Invite");
   await fillIn(dialog(page), { Email: "admin@bakery.example" });
   await press(dialog(page), "Invite");
-  await see(dialog(page).getByRole("alert"), /member/);
+  await see(dialog(page).getByRole("alert"), "belongs to this workspace already");
   a.assertQuiet(400, 409);
 });
 

@@ -112,7 +112,7 @@ test("a thumbs-down becomes a test, which refuses Publish until the draft is fix
   assert.equal(await liveAnswer(flow), FACTS[2][1]);
 
   await link(page, "Versions").click();
-  await press(page, "See the run");
+  await button(page, "See the run").first().click();
   await see(dialog(page), "The draft passed");
   await press(dialog(page), "Close");
   await press(page, "Roll back");

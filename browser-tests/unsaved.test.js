@@ -131,7 +131,7 @@ test("a deletion says what goes with it and what will break", async () => {
   await open(page, "/evaluators");
   await press(page, "Delete Helpful");
   await see(dialog(page), /1 label/);
-  assert.match((await downloaded(page, () => press(dialog(page), "Export its labels"))).text, /,right/);
+  assert.match((await downloaded(page, () => press(dialog(page), "Export its labels"))).text, /"label":"right"/);
   for (const [path, opener, words] of [
     ["/connections", "Delete local", /Dependent/],
     ["/keys", "Delete Website", /Dependent/],

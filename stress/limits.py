@@ -151,8 +151,8 @@ def upload(binary: Path) -> str:
 
 
 def share_knowledge(binary: Path, scale: float) -> None:
-    variants = [{"name": f"v{number}", "flow": memory.SEARCHING} for number in range(16)]
-    suite = {"variants": variants, "dataset": [{"input": "w1"}], "evaluators": [{"type": "regex", "value": "[1-9]"}]}
+    flows = {f"v{number}": memory.SEARCHING for number in range(16)}
+    suite = {"flows": flows, "dataset": [{"input": "w1"}], "evaluators": [{"type": "regex", "value": "[1-9]"}]}
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "suite.yaml").write_text(json.dumps(suite))
         Path(folder, "docs").mkdir()
