@@ -1,5 +1,6 @@
 //! A knowledge base: documents cut into passages, and searched by their words and their embeddings.
 
+mod chunks;
 mod html;
 mod passage;
 mod pdf;

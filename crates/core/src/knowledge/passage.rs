@@ -1,10 +1,10 @@
 //! Cuts a source into passages.
 
 use serde::{Deserialize, Serialize};
-use text_splitter::{ChunkConfig, MarkdownSplitter};
 use utoipa::ToSchema;
 
 use super::Source;
+use super::chunks::Chunker;
 use crate::folding;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -73,7 +73,7 @@ impl Passage {
 }
 
 /// A passage never spans two headings, and each keeps its own.
-pub(super) fn cut(source: &Source, Splitting { size, overlap }: Splitting) -> Vec<Passage> {
+pub(super) fn cut(source: &Source, splitting: Splitting) -> Vec<Passage> {
     let content = source.content();
     let mut sections = vec![(content.title.as_deref().unwrap_or(&source.name), String::new())];
     let mut in_code = false;
@@ -95,9 +95,9 @@ pub(super) fn cut(source: &Source, Splitting { size, overlap }: Splitting) -> Ve
         }
     }
     sections.last_mut().filter(|_| depth > 0).into_iter().for_each(keep_bare_heading);
-    let config = ChunkConfig::new(size).with_overlap(overlap).unwrap_or_else(|_| ChunkConfig::new(size));
-    let splitter = MarkdownSplitter::new(config);
-    let chunks = sections.iter().flat_map(|(title, body)| splitter.chunks(body).map(move |text| (*title, text)));
+    let chunker = Chunker::new(splitting);
+    let chunks =
+        sections.iter().flat_map(|(title, body)| chunker.chunks(body).into_iter().map(move |text| (*title, text)));
     chunks
         .map(|(title, text)| Passage {
             source: source.name.clone(),
