@@ -38,7 +38,8 @@ impl Db {
     }
 
     pub fn scroll_rows(&self, dataset: &Dataset) -> Scroll<DatasetRow> {
-        self.scroll_by(rows_of(dataset), vec![Column::Sequence], Order::Asc, Ok)
+        // Given two lower bounds that it can seek to, SQLite takes the first, and reads each piece from the start.
+        self.scroll_by(Entity::find().filter(is_row_of(dataset)), vec![Column::Sequence], Order::Asc, Ok)
     }
 
     /// The next rows from sequence number `from` on, as many as fit a page. A reader whose rows have been replaced

@@ -95,7 +95,9 @@ impl Tx {
 
     /// Writes every field, so the record must have been read in this transaction.
     pub async fn update<R: Record>(&self, record: &R) -> Result<()> {
-        let fields = record.clone().into_active_model().reset_all();
+        let mut fields = record.clone().into_active_model().reset_all();
+        // Setting a key, even to the value that it has, makes SQLite read every row that refers to it.
+        fields.not_set(R::ID);
         R::Table::update_many().set(fields).filter(R::ID.eq(record.id())).exec(&self.sql()).await?;
         Ok(())
     }
