@@ -6,11 +6,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
+use crate::attachment::Attachment;
+use crate::conversation::{SimulatedUser, ToolMock, Turn};
 use crate::evaluator::Evaluator;
 use crate::text::{is_blank, is_blank_json};
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Case {
     #[schema(required)]
     pub id: String,
@@ -29,6 +31,16 @@ pub struct Case {
     pub evaluators: Vec<Evaluator>,
     #[serde(skip_serializing_if = "Clone::clone")]
     pub enabled: bool,
+    /// The user says these one after another, after any `input`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub turns: Vec<Turn>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub simulated_user: Option<SimulatedUser>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_mocks: Vec<ToolMock>,
+    /// These go with the first message.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
 }
 
 impl Default for Case {
@@ -42,6 +54,10 @@ impl Default for Case {
             tags: Vec::new(),
             evaluators: Vec::new(),
             enabled: true,
+            turns: Vec::new(),
+            simulated_user: None,
+            tool_mocks: Vec::new(),
+            attachments: Vec::new(),
         }
     }
 }
@@ -49,16 +65,59 @@ impl Default for Case {
 impl Case {
     /// Whether there is anything to send to a flow.
     pub fn can_be_asked(&self) -> bool {
-        !is_blank(&self.input) || !self.vars.values().all(is_blank_json)
+        !is_blank(&self.input)
+            || !self.vars.values().all(is_blank_json)
+            || self.is_conversation()
+            || !self.attachments.is_empty()
     }
 
-    /// The input or, for a case that has only variables, those.
+    pub fn is_conversation(&self) -> bool {
+        !self.turns.is_empty() || self.simulated_user.is_some()
+    }
+
+    /// What the user of a conversation says before any simulated user takes over.
+    pub fn scripted_inputs(&self) -> impl Iterator<Item = &str> {
+        let opening = Some(self.input.as_str()).filter(|input| !is_blank(input));
+        opening.into_iter().chain(self.turns.iter().map(|turn| turn.input.as_str()))
+    }
+
+    /// The case's own evaluators, and then those of its turns. Each of the latter has its turn's number, from 0.
+    pub fn evaluators_by_turn(&self) -> impl Iterator<Item = (&Evaluator, Option<(u32, &Turn)>)> {
+        let numbered = (u32::from(!is_blank(&self.input))..).zip(&self.turns);
+        let of_turns = numbered.flat_map(|turn| turn.1.evaluators.iter().map(move |evaluator| (evaluator, Some(turn))));
+        self.evaluators.iter().map(|evaluator| (evaluator, None)).chain(of_turns)
+    }
+
+    pub fn all_evaluators(&self) -> impl Iterator<Item = &Evaluator> {
+        self.evaluators_by_turn().map(|(evaluator, _)| evaluator)
+    }
+
+    pub fn all_evaluators_mut(&mut self) -> impl Iterator<Item = &mut Evaluator> {
+        self.evaluators.iter_mut().chain(self.turns.iter_mut().flat_map(|turn| &mut turn.evaluators))
+    }
+
+    /// The tools that its mocks and its evaluators name.
+    pub fn tool_names(&self) -> impl Iterator<Item = String> {
+        self.tool_mocks
+            .iter()
+            .map(|mock| mock.name.clone())
+            .chain(self.all_evaluators().flat_map(Evaluator::tool_names))
+    }
+
+    /// The input. For a case with none it is the first turn, the simulated user's instructions, or the variables.
     pub fn question(&self) -> Cow<'_, str> {
-        if is_blank(&self.input) && !self.vars.is_empty() {
+        if self.is_conversation() {
+            self.opening().into()
+        } else if is_blank(&self.input) && !self.vars.is_empty() {
             Value::Object(self.vars.clone()).to_string().into()
         } else {
             self.input.as_str().into()
         }
+    }
+
+    /// The first message of a conversation, or else what its simulated user is told.
+    pub fn opening(&self) -> &str {
+        self.scripted_inputs().next().or(self.simulated_user.as_ref().map(|it| &*it.instructions)).unwrap_or_default()
     }
 
     /// The expected output, unless it is blank.

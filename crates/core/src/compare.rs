@@ -131,6 +131,9 @@ pub struct Flip {
     pub step_a: Option<String>,
     #[schema(required)]
     pub step_b: Option<String>,
+    /// In a conversation this is the turn of that step, counted from 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<u32>,
     /// That step's place among those that can be to blame.
     #[serde(skip)]
     pub place: Option<usize>,

@@ -12,7 +12,7 @@ use crate::knowledge::{Citation, Passage};
 use crate::score::{Cause, Outcome, Score};
 use crate::stage::Stage;
 use crate::text::{is_false, is_zero};
-use crate::transcript::{EndedBy, Message, SpanKind};
+use crate::transcript::{CallReport, EndedBy, Message, SpanKind, TurnRecord};
 use crate::usage::Usage;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -68,6 +68,23 @@ pub struct Execution {
     /// have written itself. Version 0.1.0 did not record it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub redacted: Option<bool>,
+    /// How long the user waited for the first piece of the answer. In a conversation it is the longest such wait.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_token_ms: Option<u64>,
+    /// What the simulated user took, by model. It is no part of the answer.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub simulation: BTreeMap<String, Usage>,
+    #[serde(skip_serializing_if = "CallReport::is_implied")]
+    pub call_report: CallReport,
+    /// A conversation that Evalgate held has one record for each turn.
+    #[serde(skip)]
+    pub turns: Vec<TurnRecord>,
+    /// The answer was made elsewhere, and came with no latency.
+    #[serde(skip_serializing_if = "is_false")]
+    pub is_untimed: bool,
+    /// The tools that its evaluators name, where nothing says which tools the application has. It is not stored.
+    #[serde(skip)]
+    pub sought_tools: Vec<String>,
     /// A step has sent, or tried to send, something with an outside effect. Doing it all again could repeat that.
     #[serde(skip)]
     pub has_acted: bool,
@@ -108,6 +125,9 @@ pub struct StepRecord {
     /// The index of the step that this one belongs to, such as the `route` that led to it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<usize>,
+    /// The turn of a conversation that it belongs to, counted from 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub turn: Option<u32>,
     /// When the step began, in milliseconds after the execution did. Waits count. Release 0.1.0 did not record it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub started_ms: Option<u64>,
@@ -254,6 +274,10 @@ impl Execution {
     pub fn sources(&self) -> Vec<Citation> {
         let mut seen = HashSet::new();
         self.cited_passages().iter().filter(|passage| seen.insert(&passage.source)).map(Passage::citation).collect()
+    }
+
+    pub fn simulator_usage(&self) -> Usage {
+        self.simulation.values().copied().filter(|_| !self.reused).sum()
     }
 
     pub fn judge_usage(&self) -> Usage {

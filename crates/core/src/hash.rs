@@ -10,6 +10,11 @@ pub fn of(value: &impl Serialize) -> String {
     hasher.finish()
 }
 
+/// The SHA-256 of a file's content, in hexadecimal.
+pub fn of_bytes(bytes: &[u8]) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
 /// A 64-bit hash of text, for telling many strings apart without keeping them.
 pub fn short(text: &str) -> u64 {
     Sha256::digest(text).iter().take(8).fold(0, |hash, byte| hash << 8 | u64::from(*byte))

@@ -6,6 +6,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use crate::case::{self, Role};
+use crate::conversation::{SimulatedUser, ToolMock, Turn};
 use crate::evaluator::Evaluator;
 use crate::knowledge;
 
@@ -25,6 +26,29 @@ pub struct Case<'a> {
     evaluators: &'a [Evaluator],
     #[serde(skip_serializing_if = "Clone::clone")]
     enabled: bool,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    turns: &'a [Turn],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    script: Option<Script<'a>>,
+}
+
+/// What a case puts to an application, beyond its input, its variables and its history.
+#[derive(Serialize, PartialEq)]
+pub struct Script<'a> {
+    inputs: Vec<&'a str>,
+    simulated_user: &'a Option<SimulatedUser>,
+    tool_mocks: &'a [ToolMock],
+    attachments: Vec<&'a str>,
+}
+
+/// It is `None` for a case that release 0.1.0 could hold.
+pub fn script(case: &case::Case) -> Option<Script<'_>> {
+    (case.is_conversation() || !case.tool_mocks.is_empty() || !case.attachments.is_empty()).then(|| Script {
+        inputs: case.turns.iter().map(|turn| turn.input.as_str()).collect(),
+        simulated_user: &case.simulated_user,
+        tool_mocks: &case.tool_mocks,
+        attachments: case.attachments.iter().map(|attachment| attachment.hash.as_str()).collect(),
+    })
 }
 
 #[derive(Serialize)]
@@ -45,9 +69,33 @@ pub(crate) struct Passage<'a> {
 }
 
 pub fn case(case: &case::Case) -> Case<'_> {
-    let case::Case { id, input, expected, vars, history, tags, evaluators, enabled } = case;
+    let case::Case {
+        id,
+        input,
+        expected,
+        vars,
+        history,
+        tags,
+        evaluators,
+        enabled,
+        turns,
+        simulated_user: _,
+        tool_mocks: _,
+        attachments: _,
+    } = case;
     let history = messages(history);
-    Case { id, input, expected: expected.as_deref(), vars, history, tags, evaluators, enabled: *enabled }
+    Case {
+        id,
+        input,
+        expected: expected.as_deref(),
+        vars,
+        history,
+        tags,
+        evaluators,
+        enabled: *enabled,
+        turns,
+        script: script(case),
+    }
 }
 
 pub fn messages(messages: &[case::Message]) -> Vec<Message<'_>> {

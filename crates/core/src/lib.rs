@@ -1,11 +1,14 @@
 //! What Evalgate knows without any I/O: flows, datasets, evaluators, statistics and the gate rule.
 
+mod arguments;
+pub mod attachment;
 pub mod calibration;
 pub mod case;
 pub mod caution;
 pub mod compare;
 mod compat;
 pub mod connection;
+pub mod conversation;
 pub mod dataset;
 mod described;
 pub mod document;
@@ -28,6 +31,7 @@ pub mod options;
 pub mod rate;
 pub mod redact;
 pub mod reducer;
+pub mod reliability;
 pub mod report;
 pub mod run;
 pub mod schema;

@@ -15,6 +15,9 @@ pub struct Limits {
     pub workbook_bytes: Limit,
     pub nesting: Limit,
     pub steps: Limit,
+    pub attachment_bytes: Limit,
+    /// It bounds all the messages of one execution together.
+    pub transcript_bytes: Limit,
 }
 
 /// A maximum, with the environment variable that changes it, so that every refusal can name the remedy.
@@ -52,6 +55,8 @@ const DEFAULTS: Limits = Limits {
     workbook_bytes: Limit { max: 500 * MIB, setting: "EVALGATE_MAX_WORKBOOK_BYTES", unit: "bytes" },
     nesting: Limit { max: 64, setting: "EVALGATE_MAX_NESTING", unit: "levels" },
     steps: Limit { max: 200, setting: "EVALGATE_MAX_STEPS", unit: "steps" },
+    transcript_bytes: Limit { max: 32 * MIB, setting: "EVALGATE_MAX_TRANSCRIPT_BYTES", unit: "bytes" },
+    attachment_bytes: Limit { max: 10 * MIB, setting: "EVALGATE_MAX_ATTACHMENT_BYTES", unit: "bytes" },
 };
 
 static CONFIGURED: OnceLock<Limits> = OnceLock::new();
@@ -63,8 +68,28 @@ pub fn get() -> &'static Limits {
 /// Replaces each default for which `setting` has a value.
 pub fn configure(setting: impl Fn(&str) -> Option<String>) -> Result<(), String> {
     let mut limits = DEFAULTS;
-    let Limits { cases, cell_bytes, answer_bytes, upload_bytes, workbook_bytes, nesting, steps } = &mut limits;
-    for limit in [cases, cell_bytes, answer_bytes, upload_bytes, workbook_bytes, nesting, steps] {
+    let Limits {
+        cases,
+        cell_bytes,
+        answer_bytes,
+        upload_bytes,
+        workbook_bytes,
+        nesting,
+        steps,
+        attachment_bytes,
+        transcript_bytes,
+    } = &mut limits;
+    for limit in [
+        cases,
+        cell_bytes,
+        answer_bytes,
+        upload_bytes,
+        workbook_bytes,
+        nesting,
+        steps,
+        attachment_bytes,
+        transcript_bytes,
+    ] {
         if let Some(text) = setting(limit.setting) {
             let max = text.trim().parse().ok().filter(|max| *max > 0);
             limit.max = max.ok_or_else(|| format!("{} must be a whole number above 0, not `{text}`", limit.setting))?;

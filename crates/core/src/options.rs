@@ -42,6 +42,10 @@ impl Options {
         self.0.is_empty()
     }
 
+    pub(crate) fn has(&self, field: &str) -> bool {
+        self.0.contains_key(field)
+    }
+
     pub fn sets(&self, setting: Setting) -> bool {
         let is_set = |path: &&[&str]| {
             let start = self.0.get(path[0]);

@@ -81,27 +81,63 @@ pub fn is_secret_name(name: &str) -> bool {
 
 /// Every text of a case, but for its evaluators. True if that changed it.
 pub fn case(case: &mut Case) -> bool {
-    let before = (case.input.clone(), case.expected.clone(), case.vars.clone(), case.history.clone());
-    let turns = case.history.iter_mut().map(|message| &mut message.content);
-    turns.chain([&mut case.input]).chain(&mut case.expected).for_each(in_place);
+    let texts = |case: &Case| {
+        serde_json::json!([
+            case.input,
+            case.expected,
+            case.vars,
+            case.history,
+            case.turns,
+            case.simulated_user,
+            case.tool_mocks
+        ])
+    };
+    let Case { input, expected, history, turns, simulated_user, tool_mocks, .. } = &*case;
+    let is_plain = history.is_empty()
+        && turns.is_empty()
+        && simulated_user.is_none()
+        && tool_mocks.is_empty()
+        && case.vars.is_empty();
+    // Most cases are two short texts, and an import has a million of them.
+    if is_plain && [input].into_iter().chain(expected).all(|text| secrets(text) == **text) {
+        return false;
+    }
+    let before = texts(case);
+    let history = case.history.iter_mut().map(|message| &mut message.content);
+    let turns = case.turns.iter_mut().flat_map(|turn| [&mut turn.input].into_iter().chain(&mut turn.expected));
+    let instructions = case.simulated_user.iter_mut().map(|user| &mut user.instructions);
+    history.chain(turns).chain(instructions).chain([&mut case.input]).chain(&mut case.expected).for_each(in_place);
     fields(&mut case.vars);
-    (&before.0, &before.1, &before.2, &before.3) != (&case.input, &case.expected, &case.vars, &case.history)
+    for mock in &mut case.tool_mocks {
+        fields(&mut mock.arguments);
+        json(&mut mock.result);
+    }
+    before != texts(case)
 }
 
-/// Hides the credentials that were typed into the headers of a definition's `http` steps, and returns those headers' names.
+/// Hides the credentials that were typed into the headers of a definition's `http` steps and tools, and returns
+/// those headers' names.
 pub fn step_headers(definition: &mut Value) -> Vec<String> {
     let mut hidden = Vec::new();
     for step in definition.get_mut("steps").and_then(Value::as_array_mut).into_iter().flatten() {
-        for (name, value) in step.pointer_mut("/http/headers").and_then(Value::as_object_mut).into_iter().flatten() {
-            let text = value.as_str().unwrap_or_default();
-            // A header that a template fills holds no credential of its own.
-            if secrets(text) != text || (is_secret_name(name) && !text.contains("{{") && !text::is_blank(text)) {
-                *value = MARK.into();
-                hidden.push(name.clone());
-            }
-        }
+        hidden.extend(hide_headers(step));
+        let tools = step.pointer_mut("/generate/tools").and_then(Value::as_array_mut).into_iter().flatten();
+        hidden.extend(tools.flat_map(hide_headers));
         let routes = step.pointer_mut("/route/routes").and_then(Value::as_array_mut).into_iter().flatten();
         hidden.extend(routes.flat_map(step_headers));
+    }
+    hidden
+}
+
+fn hide_headers(holder: &mut Value) -> Vec<String> {
+    let mut hidden = Vec::new();
+    for (name, value) in holder.pointer_mut("/http/headers").and_then(Value::as_object_mut).into_iter().flatten() {
+        let text = value.as_str().unwrap_or_default();
+        // A header that a template fills holds no credential of its own.
+        if secrets(text) != text || (is_secret_name(name) && !text.contains("{{") && !text::is_blank(text)) {
+            *value = MARK.into();
+            hidden.push(name.clone());
+        }
     }
     hidden
 }

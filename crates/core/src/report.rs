@@ -3,17 +3,19 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::attachment::Attachment;
 use crate::case::Case;
 use crate::compare::Comparison;
 use crate::execution::{Execution, StepRecord};
 use crate::gate::{Gate, Objection, Verdict};
 use crate::knowledge::Citation;
 use crate::reducer::{self, Reducer};
+use crate::reliability::Reliability;
 use crate::score::{Counts, Outcome, Score};
 use crate::stage::{Metrics, Stage};
 use crate::stats::Interval;
 use crate::text::{is_false, is_zero};
-use crate::transcript::{EndedBy, Message, Transcript};
+use crate::transcript::{Call, EndedBy, Message, Transcript};
 use crate::usage::Usage;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -106,6 +108,12 @@ pub struct VariantSummary {
     pub outages: u64,
     pub usage: Usage,
     pub judge_usage: Usage,
+    /// What the simulated users took.
+    #[serde(default, skip_serializing_if = "Usage::is_empty")]
+    pub simulator_usage: Usage,
+    /// Only a finished run with repeats has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reliability: Option<Reliability>,
     /// The mean of the answers.
     pub latency_ms: Option<f64>,
     /// Only a stage run has this.
@@ -151,12 +159,15 @@ impl CaseResults {
                 variant: &variant.name,
                 case_id: &self.case.id,
                 repeat: *repeat,
-                input: &self.case.input,
+                input: if self.case.is_conversation() { self.case.opening() } else { &self.case.input },
                 expected: self.case.expected.as_deref(),
                 vars: &self.case.vars,
                 tags: &self.case.tags,
                 output: execution.output.as_deref(),
                 messages: (!transcript.is_single_exchange()).then(|| transcript.messages()),
+                tool_calls: execution.tool_calls(),
+                history_length: self.case.history.len() as u64,
+                attachments: &self.case.attachments,
                 ended_by: transcript.ended_by(),
                 route: execution.route().map(|route| route.id.as_str()),
                 sources: execution.sources(),
@@ -193,6 +204,14 @@ pub struct ResultRow<'a> {
     /// The whole conversation, where that is more than the input and the output.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub messages: Option<Vec<Message>>,
+    /// This many of the `messages` are the case's history. Turns are counted from the next.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub history_length: u64,
+    /// It is absent if the application did not say which tools it called.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_calls: Option<Vec<Call>>,
+    #[serde(skip_serializing_if = "<[Attachment]>::is_empty")]
+    pub attachments: &'a [Attachment],
     /// It is absent if the execution broke.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended_by: Option<EndedBy>,

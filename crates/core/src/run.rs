@@ -67,6 +67,11 @@ pub enum Part {
     PostProcess,
     Knowledge,
     Connections,
+    /// What the MCP servers offer.
+    Tools,
+    Simulator,
+    /// The file of answers that is scored.
+    Answers,
     Judge,
     Prices,
     Stage,
@@ -88,6 +93,9 @@ impl Part {
             Self::PostProcess => "the post-processing",
             Self::Knowledge => "the knowledge",
             Self::Connections => "a connection",
+            Self::Tools => "the tools of an MCP server",
+            Self::Simulator => "the simulator",
+            Self::Answers => "the answers",
             Self::Judge => "the judge",
             Self::Prices => "the prices",
             Self::Stage => "the stage",

@@ -90,6 +90,24 @@ pub struct Score {
     /// Why a model or a program gave no verdict.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<Cause>,
+    /// The tool calls that did not match.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub mismatches: Vec<Mismatch>,
+}
+
+/// An expected tool call, beside the call that came closest to it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = CallMismatch)]
+pub struct Mismatch {
+    /// It is null for a call that was not expected.
+    #[schema(required)]
+    pub expected: Option<String>,
+    /// It is null if no such call was made.
+    #[schema(required)]
+    pub actual: Option<String>,
+    /// This says which argument differs, and how.
+    #[schema(required)]
+    pub difference: Option<String>,
 }
 
 /// One of a judge's verdicts on an answer.
@@ -105,6 +123,9 @@ pub struct Sample {
 }
 
 impl Score {
+    /// The name of the score that a conversation fails when it reaches `maxSteps` or `maxTurns`.
+    pub const ENDING: &str = "ending";
+
     pub fn decided(passed: bool, message: impl Into<String>) -> Self {
         Self { result: Outcome::of(passed), message: Some(message.into()), ..Self::default() }
     }

@@ -1,6 +1,6 @@
 //! A variant's totals, folded from its stored executions one case at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +8,7 @@ use crate::compare::Comparison;
 use crate::execution::Execution;
 use crate::gate::{Evidence, Gate, Regression, Required, Verdict};
 use crate::reducer::{self, Reducer};
+use crate::reliability::Reliability;
 use crate::report::VariantSummary;
 use crate::score::{Cause, Counts, Outcome, Score};
 use crate::stage::{Meter, Reading, Stage};
@@ -56,6 +57,14 @@ pub struct Digest {
     /// The remarks of its scores, each with its evaluator's name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<(String, String)>,
+    #[serde(skip_serializing_if = "Usage::is_empty")]
+    pub simulator_usage: Usage,
+    /// It has a score for its ending, which the run did not plan.
+    #[serde(skip_serializing_if = "is_false")]
+    pub has_ending_score: bool,
+    /// Each of the execution's `sought_tools`, and whether it was called.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sought_tools: BTreeMap<String, bool>,
 }
 
 #[serde_with::skip_serializing_none]
@@ -77,7 +86,12 @@ impl From<&Execution> for Digest {
         let outcome = execution.outcome();
         let scores = &execution.scores;
         let unmet = scores.iter().filter(|score| score.required && score.result != Outcome::Pass);
+        let calls = Some(execution).filter(|it| !it.sought_tools.is_empty()).and_then(Execution::tool_calls);
+        let was_called = |name: &String| Some((name.clone(), calls.as_ref()?.iter().any(|call| call.name == *name)));
         Self {
+            simulator_usage: execution.simulator_usage(),
+            has_ending_score: execution.failure.is_none() && execution.ended_by.failure().is_some(),
+            sought_tools: execution.sought_tools.iter().filter_map(was_called).collect(),
             outcome,
             scores: if scores.is_empty() {
                 [outcome].into_iter().collect()
@@ -88,7 +102,7 @@ impl From<&Execution> for Digest {
             scored: scores.iter().map(Scored::from).collect(),
             required: unmet.map(|score| (score.name.clone(), score.result)).collect(),
             pass_chance: if scores.is_empty() { 0.0 } else { scores.iter().map(|score| score.pass_chance()).product() },
-            latency_ms: execution.failure.is_none().then_some(execution.latency_ms),
+            latency_ms: (execution.failure.is_none() && !execution.is_untimed).then_some(execution.latency_ms),
             answer_mark: execution
                 .output
                 .as_ref()
@@ -126,6 +140,12 @@ pub struct Tally {
     notes: BTreeMap<String, String>,
     pub usage: Usage,
     pub judge_usage: Usage,
+    simulator_usage: Usage,
+    ending_scores: u64,
+    /// How many cases have passed exactly 0, 1, 2 … of their repeats.
+    cases_by_passes: Vec<u64>,
+    sought_tools: BTreeSet<String>,
+    called_tools: BTreeSet<String>,
     answers: u64,
     latency_ms: u64,
     meter: Option<(Stage, Meter)>,
@@ -146,6 +166,11 @@ impl Tally {
             self.scores += digest.scores;
             self.usage += digest.usage;
             self.judge_usage += digest.judge_usage;
+            self.simulator_usage += digest.simulator_usage;
+            self.ending_scores += u64::from(digest.has_ending_score);
+            for (name, was_called) in &digest.sought_tools {
+                if *was_called { &mut self.called_tools } else { &mut self.sought_tools }.insert(name.clone());
+            }
             self.truncated += u64::from(digest.truncated);
             self.retried += digest.retried;
             self.outages += u64::from(digest.outage);
@@ -157,6 +182,10 @@ impl Tally {
             digest.required.iter().for_each(|(name, result)| self.add_required(name, *result, case_id));
         }
         let outcomes: Vec<Outcome> = repeats.iter().map(|digest| digest.outcome).collect();
+        if self.reducer.repeats > 1 && outcomes.len() == self.reducer.repeats as usize {
+            self.cases_by_passes.resize(outcomes.len() + 1, 0);
+            self.cases_by_passes[outcomes.iter().filter(|outcome| **outcome == Outcome::Pass).count()] += 1;
+        }
         let outcome = self.reducer.outcome(&outcomes);
         if let Some((_, meter)) = &mut self.meter {
             meter.add(repeats, outcome);
@@ -180,7 +209,10 @@ impl Tally {
 
     /// What the scores remarked on, as a report words it.
     pub fn notes(&self) -> impl Iterator<Item = String> {
-        self.notes.iter().map(|(name, note)| caution::about(name, note))
+        let uncalled = self.sought_tools.difference(&self.called_tools).take(MOST_NOTES);
+        let uncalled =
+            uncalled.map(|name| format!("No execution called the tool `{name}`. Check how the name is spelt."));
+        self.notes.iter().map(|(name, note)| caution::about(name, note)).chain(uncalled)
     }
 
     pub fn mean_latency_ms(&self) -> Option<f64> {
@@ -197,7 +229,8 @@ impl Tally {
     ) -> VariantSummary {
         let latency_ms = self.mean_latency_ms();
         let cases = Counts { total: planned.0, ..self.cases };
-        let scores = Counts { total: planned.1, ..self.scores };
+        let scores = Counts { total: planned.1 + self.ending_scores, ..self.scores };
+        let has_every_repeat = cases.total > 0 && self.cases_by_passes.iter().sum::<u64>() == cases.total;
         let regression: Option<Regression> = baseline.as_ref().map(Comparison::regression);
         let decision =
             gate.decide(&Evidence { cases, scores, unscored: self.unscored, required: self.required, regression });
@@ -219,6 +252,8 @@ impl Tally {
             outages: self.outages,
             usage: self.usage,
             judge_usage: self.judge_usage,
+            simulator_usage: self.simulator_usage,
+            reliability: has_every_repeat.then(|| Reliability::new(&self.cases_by_passes)),
             latency_ms,
             baseline,
             against_first: None,

@@ -98,7 +98,10 @@ impl Template {
 
     /// Refuses a template that reads a variable which no case has, as it could only ever fail.
     pub fn check_names(&self, built_in: &[&str], variables: &BTreeSet<String>) -> Result<(), String> {
-        let missing = self.variables(built_in).find(|name| !variables.contains(name));
+        let missing = self.variables(built_in).find(|name| {
+            !variables.contains(name)
+                && (built_in.contains(&"expected") || !Scope::YIELDING_NAMES.contains(&name.as_str()))
+        });
         match missing.filter(|_| !has_guard(&self.source)) {
             None => Ok(()),
             Some(name) if name == "expected" && !built_in.contains(&"expected") => {
@@ -235,15 +238,24 @@ impl fmt::Debug for Template {
 pub struct Scope {
     case: Arc<Case>,
     named: Vec<(&'static str, Value)>,
+    /// Only a flow has a turn, which is counted from 0.
+    turn: Option<u32>,
 }
 
 impl Scope {
     pub const FLOW_NAMES: &[&str] = &["input", "vars", "history", "answer", "passages", "steps"];
+    pub const TOOL_NAMES: &[&str] = &["input", "vars", "history", "answer", "passages", "steps", "args"];
+    /// A flow sees these unless the case has a variable of that name.
+    const YIELDING_NAMES: &[&str] = &["turn", "toolMocks"];
     pub const CASE_NAMES: &[&str] = &["input", "expected", "vars", "history", "id", "tags"];
 
     /// What a flow sees, which is never the expected output.
     pub fn for_flow(case: Arc<Case>) -> Self {
-        Self { case, named: Vec::new() }
+        Self::for_turn(case, 0)
+    }
+
+    pub fn for_turn(case: Arc<Case>, turn: u32) -> Self {
+        Self { case, named: Vec::new(), turn: Some(turn) }
     }
 
     pub fn for_evaluator(case: Arc<Case>) -> Self {
@@ -252,7 +264,7 @@ impl Scope {
             ("id", case.id.as_str().into()),
             ("tags", Serde(&case.tags).into()),
         ];
-        Self { case, named }
+        Self { case, named, turn: None }
     }
 
     pub fn case(&self) -> &Case {
@@ -308,7 +320,10 @@ impl Object for Scope {
             "input" => Some(self.case.input.as_str().into()),
             "vars" => Some(Serde(&self.case.vars).into()),
             "history" => Some(Serde(&self.case.history).into()),
-            _ => self.case.vars.get(name).map(|value| Serde(value).into()),
+            _ if self.case.vars.contains_key(name) => Some(Serde(&self.case.vars[name]).into()),
+            "turn" => self.turn.map(Into::into),
+            "toolMocks" => self.turn.map(|_| Serde(&self.case.tool_mocks).into()),
+            _ => None,
         }
     }
 }

@@ -17,6 +17,7 @@ pub enum Phase {
     Route,
     Retrieval,
     Rerank,
+    ToolCall,
     Answer,
     PostProcess,
     /// Every step gave the same output, and it was scored differently.
@@ -30,11 +31,14 @@ pub struct Mark(Phase, u32);
 
 /// The steps that can be to blame. A pre-flight is not one: a guess that matters shows in the route that is taken.
 pub fn suspects(steps: &[StepRecord]) -> impl Iterator<Item = (Phase, &StepRecord)> {
-    steps.iter().filter_map(|step| {
+    steps.iter().enumerate().filter_map(|(index, step)| {
         let phase = phase_of(step.kind)?;
+        // What a model says while it calls a tool matters less than the call.
+        let has_called =
+            steps.get(index + 1).is_some_and(|next| next.kind == SpanKind::Tool && next.parent == Some(index));
         let has_no_effect = match phase {
             Phase::PostProcess => step.output.as_ref() == Some(&step.input) && step.output_hash.is_none(),
-            Phase::Answer => step.output.is_none() && step.would_send.is_none(),
+            Phase::Answer => has_called || (step.output.is_none() && step.would_send.is_none()),
             _ => false,
         };
         (!has_no_effect).then_some((phase, step))
@@ -48,6 +52,7 @@ fn phase_of(kind: SpanKind) -> Option<Phase> {
         SpanKind::Step(Route) => Some(Phase::Route),
         SpanKind::Step(Retrieve) => Some(Phase::Retrieval),
         SpanKind::Step(Rerank) => Some(Phase::Rerank),
+        SpanKind::Tool => Some(Phase::ToolCall),
         SpanKind::PostProcess => Some(Phase::PostProcess),
         SpanKind::Step(Generate | Reply | Http | Command | Email | Load | Split | Embed | Index) | SpanKind::Other => {
             Some(Phase::Answer)
@@ -62,9 +67,15 @@ pub fn of(steps: &[StepRecord]) -> Vec<Mark> {
     let mark = |(phase, step): (Phase, &StepRecord)| {
         let output = hash::short(step.output_hash.as_ref().or(step.output.as_ref()).map_or("", String::as_str));
         let sent = step.would_send.as_ref().map_or(0, |sent| hash::short(&sent.to_string()).rotate_left(1));
-        Mark(phase, (output ^ sent) as u32)
+        let call = if phase == Phase::ToolCall { hash::short(&hash::of(&call_of(step))).rotate_left(2) } else { 0 };
+        Mark(phase, (output ^ sent ^ call) as u32)
     };
     suspects(steps).map(mark).collect()
+}
+
+/// The order in which a model writes its arguments is no difference.
+fn call_of(span: &StepRecord) -> (&str, serde_json::Value) {
+    (span.label(), crate::transcript::parse_arguments(&span.input))
 }
 
 /// Where two trails part, and that step's place among the `suspects`. A step that only one has differs too.

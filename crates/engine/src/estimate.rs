@@ -41,6 +41,7 @@ impl Forecast<'_> {
             }
             if let Some(flow) = variant.flow {
                 work.extend(self.workload.of_flow(flow, self.graders.stage, index == 0, &seen));
+                work.extend(self.models.simulator.as_ref().and_then(|model| self.workload.of_simulator(model, &seen)));
             }
             work.extend(self.workload.of_grading(&self.graders, &seen));
         }

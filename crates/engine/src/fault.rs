@@ -39,6 +39,11 @@ impl Fault {
         self.lacks_a_value = self.kind.is_none() && templates.into_iter().any(|template| template.lacks_a_value(scope));
     }
 
+    /// Says in what the fault arose.
+    pub(crate) fn within(self, what: &str) -> Self {
+        Self { message: format!("{what}: {}", self.message), ..self }
+    }
+
     pub(crate) fn cause(&self) -> Cause {
         match self.kind {
             _ if self.is_finding => Cause::Unusable,

@@ -12,6 +12,7 @@ use evalgate_core::execution::Execution;
 use evalgate_core::score::{Outcome, Sample, Score};
 use evalgate_core::template::Scope;
 use evalgate_core::text;
+use evalgate_core::transcript::Transcript;
 use evalgate_core::usage::Usage;
 use evalgate_models::{ChatReply, ChatRequest, Clock, Stop, TextRole};
 
@@ -21,6 +22,7 @@ use crate::{Fault, Models, process};
 /// Thinking uses the cap up before a verdict is begun.
 const VERDICT_TOKENS: u32 = 4096;
 const RAW_CHARACTERS: usize = 16_000;
+const TURN_NOT_REACHED: &str = "The conversation has no reply to this turn.";
 const NOT_STARTED: &str = "The grading model could not be started.";
 
 pub struct Grader {
@@ -86,9 +88,13 @@ impl Grader {
     ) -> Graded {
         let scope = Scope::for_evaluator(case.clone());
         let mut earlier_scores = std::mem::take(&mut execution.scores);
+        let ending = execution.ended_by.failure().filter(|_| execution.failure.is_none());
+        // The ending's score is the last, and is made anew.
+        earlier_scores.truncate(earlier_scores.len().saturating_sub(ending.iter().count()));
         let mut scores = Vec::new();
         let mut graded = Graded::default();
-        for (index, evaluator) in self.evaluators.iter().chain(&case.evaluators).enumerate() {
+        let shared = self.evaluators.iter().map(|evaluator| (evaluator, None));
+        for (index, (evaluator, turn)) in shared.chain(case.evaluators_by_turn()).enumerate() {
             if execution.stage.is_some_and(|stage| !stage.counts(evaluator)) {
                 continue;
             }
@@ -99,10 +105,14 @@ impl Grader {
                 scores.push(Score { evaluator: Some(index), ..earlier });
                 continue;
             }
-            let subject = Subject { scope: &scope, answer: execution.output.as_deref().unwrap_or_default(), execution };
+            let part = turn.and_then(|(number, turn)| Transcript::new(case, execution).turn(number, turn));
+            let part = part.map(|(case, execution)| (Scope::for_evaluator(Arc::new(case)), execution));
+            let (scope, seen) = part.as_ref().map_or((&scope, &*execution), |(scope, execution)| (scope, execution));
+            let subject = Subject { scope, answer: seen.output.as_deref().unwrap_or_default(), execution: seen };
             let basis = execution.stage.and_then(|_| evaluator.basis(&subject));
             let model = evaluator.model().or(self.judge.as_ref());
             let obstacle = match &execution.output {
+                Some(_) if turn.is_some() && part.is_none() => Some(TURN_NOT_REACHED.to_owned()),
                 Some(_) => evaluator.obstacle(&subject),
                 None => Some(execution.failure.as_ref().map(|failure| failure.message.clone()).unwrap_or_default()),
             };
@@ -118,9 +128,23 @@ impl Grader {
                 *graded.spent.entry(model.to_string()).or_default() += score.usage;
             }
             score.usage += earlier.usage;
-            scores.push(evaluator.finish(Score { evaluator: Some(index), basis, ..score }));
+            scores.push(evaluator.finish(Score {
+                evaluator: Some(index),
+                turn: turn.map(|(number, _)| number),
+                basis,
+                ..score
+            }));
         }
+        scores.extend(ending.map(|why| Score {
+            name: Score::ENDING.to_owned(),
+            required: true,
+            ..Score::decided(false, why)
+        }));
         execution.scores = scores;
+        if execution.blueprint.as_ref().is_none_or(|blueprint| !blueprint.knows_tools()) {
+            let evaluators = self.evaluators.iter().chain(case.all_evaluators());
+            execution.sought_tools = evaluators.flat_map(Evaluator::tool_names).collect();
+        }
         graded
     }
 }
@@ -218,7 +242,7 @@ impl<'a> Grading<'a> {
             max_tokens: Some(sampling.max_tokens.unwrap_or(VERDICT_TOKENS)),
             options: sampling.options.clone(),
             schema: Some(question.schema.clone()),
-            wants_probabilities: false,
+            ..ChatRequest::default()
         };
         let mut raw = None;
         let accept = |reply: &ChatReply| {

@@ -10,6 +10,7 @@ mod fault;
 pub mod flow;
 mod grader;
 mod indexing;
+mod mcp;
 mod models;
 pub mod pipeline;
 pub mod planner;
@@ -19,4 +20,5 @@ pub mod totals;
 
 pub use fault::Fault;
 pub use grader::{Folders, Grader};
+pub use mcp::Listings;
 pub use models::{Cache, Models};

@@ -16,13 +16,16 @@ use evalgate_store::Store;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::Fault;
+use crate::{Fault, mcp};
 
 pub struct Models {
     pub connections: BTreeMap<String, Arc<Connection>>,
     pub prices: BTreeMap<ModelRef, Price>,
     pub cache: Option<Cache>,
+    /// It plays the simulated users.
+    pub simulator: Option<ModelRef>,
     direct: Connection,
+    pub(crate) mcp: mcp::Servers,
 }
 
 pub struct Cache {
@@ -74,7 +77,14 @@ struct Kept<R> {
 
 impl Models {
     pub fn new(network: Arc<Network>) -> Self {
-        Self { connections: BTreeMap::new(), prices: BTreeMap::new(), cache: None, direct: Connection::direct(network) }
+        Self {
+            connections: BTreeMap::new(),
+            prices: BTreeMap::new(),
+            cache: None,
+            simulator: None,
+            direct: Connection::direct(network),
+            mcp: mcp::Servers::default(),
+        }
     }
 
     pub fn tariff(&self, model: &ModelRef) -> Tariff {

@@ -1,4 +1,4 @@
-//! Runs a local program for a `command` step or evaluator.
+//! Runs a local program for a step, a tool or an evaluator.
 
 use std::io::Write;
 use std::path::Path;
@@ -10,7 +10,7 @@ use evalgate_core::{limits, text};
 use evalgate_models::Clock;
 use tempfile::TempPath;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use crate::Fault;
 
@@ -25,22 +25,16 @@ pub(crate) async fn run(
     input: &str,
     clock: &Clock,
 ) -> Result<String, Fault> {
-    let folder = folder.ok_or_else(|| "commands run only from the command line, never on a server".to_owned())?;
     let words = line.render(scope)?;
     let program = words.first().map_or("", String::as_str);
-    let mut command = Command::new(if program.contains(['/', '\\']) { folder.join(program) } else { program.into() });
-    command.args(words.iter().skip(1)).current_dir(folder).kill_on_drop(true);
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut command = command(&words, folder)?;
     let case = scope.case();
     let _files = [
         pass_on(&mut command, "EVALGATE_VARS", &serde_json::json!(case.vars))?,
         pass_on(&mut command, "EVALGATE_HISTORY", &serde_json::json!(case.history))?,
+        pass_on(&mut command, "EVALGATE_TOOL_MOCKS", &serde_json::json!(case.tool_mocks))?,
     ];
-    // In a group of its own, Ctrl-C does not reach it, so its death is not stored as the case's Error.
-    #[cfg(unix)]
-    command.process_group(0);
-    let mut child = command.spawn().map_err(|error| format!("`{program}` could not be started: {error}"))?;
-    let mut group = Group(child.id());
+    let (mut child, mut group) = start(command, program)?;
 
     let stdin = child.stdin.take();
     let stdout = child.stdout.take();
@@ -56,15 +50,39 @@ pub(crate) async fn run(
     let all = async { tokio::try_join!(feed, read_answer(stdout), read_end(stderr), finish) };
     let (_, output, errors, status) =
         tokio::time::timeout_at(clock.deadline(), all).await.map_err(|_| clock.overrun())??;
-    group.0 = None;
     if !status.success() {
         let signature = format!("`{program}` ended with {status}");
-        let last_lines: Vec<&str> = errors.trim().lines().rev().take(3).collect();
-        let cause = text::one_line(&last_lines.into_iter().rev().collect::<Vec<_>>().join(" "), 500);
+        let cause = last_words(&errors);
         let message = if cause.is_empty() { signature.clone() } else { format!("{signature}: {cause}") };
         return Err(Fault { message, ..signature.into() });
     }
+    // A program that has ended well may have meant to leave a helper running.
+    group.0 = None;
     Ok(output.strip_suffix('\n').map_or(&*output, |rest| rest.strip_suffix('\r').unwrap_or(rest)).to_owned())
+}
+
+/// Without a `folder`, commands are not allowed.
+pub(crate) fn command(words: &[String], folder: Option<&Path>) -> Result<Command, String> {
+    let folder = folder.ok_or("commands run only from the command line, never on a server")?;
+    let program = words.first().map_or("", String::as_str);
+    let mut command = Command::new(if program.contains(['/', '\\']) { folder.join(program) } else { program.into() });
+    command.args(words.iter().skip(1)).current_dir(folder).kill_on_drop(true);
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    // In a group of its own, Ctrl-C does not reach it, so its death is not stored as the case's Error.
+    #[cfg(unix)]
+    command.process_group(0);
+    Ok(command)
+}
+
+pub(crate) fn start(mut command: Command, program: &str) -> Result<(Child, Group), String> {
+    let child = command.spawn().map_err(|error| format!("`{program}` could not be started: {error}"))?;
+    let group = Group(child.id());
+    Ok((child, group))
+}
+
+pub(crate) fn last_words(errors: &str) -> String {
+    let last_lines: Vec<&str> = errors.trim().lines().rev().take(3).collect();
+    text::one_line(&last_lines.into_iter().rev().collect::<Vec<_>>().join(" "), 500)
 }
 
 /// Puts the JSON in the variable `name`. JSON that is too large for that goes into a file, which `{name}_FILE` names
@@ -94,7 +112,7 @@ async fn read_answer(pipe: Option<impl AsyncRead + Unpin>) -> Result<String, Str
 }
 
 /// A program's last words say why it failed.
-async fn read_end(mut pipe: Option<impl AsyncRead + Unpin>) -> Result<String, String> {
+pub(crate) async fn read_end(mut pipe: Option<impl AsyncRead + Unpin>) -> Result<String, String> {
     const KEPT: usize = 4096;
     let mut bytes = Vec::with_capacity(2 * KEPT);
     while let Some(pipe) = &mut pipe
@@ -106,7 +124,7 @@ async fn read_end(mut pipe: Option<impl AsyncRead + Unpin>) -> Result<String, St
 }
 
 /// Ends whatever an abandoned program started, such as the children of a shell script.
-struct Group(Option<u32>);
+pub(crate) struct Group(Option<u32>);
 
 impl Drop for Group {
     fn drop(&mut self) {

@@ -66,7 +66,10 @@ pub(crate) async fn spent_usd(store: &Store, run: &Run) -> Result<f64> {
     let mut position = 0;
     while let Some(page) = store.read().next_digests(run, &mut position).await? {
         let digests = page.iter().flat_map(|case| case.variants.iter().flatten());
-        spent += digests.flat_map(|it| [it.usage.cost_usd, it.judge_usage.cost_usd]).flatten().sum::<f64>();
+        spent += digests
+            .flat_map(|it| [it.usage.cost_usd, it.judge_usage.cost_usd, it.simulator_usage.cost_usd])
+            .flatten()
+            .sum::<f64>();
     }
     Ok(spent)
 }

@@ -2,9 +2,12 @@
 
 use std::sync::PoisonError;
 
+use evalgate_core::attachment::Attachment;
 use evalgate_core::case::Message;
-use evalgate_core::connection::{Task, Thinking};
+use evalgate_core::connection::{Provider, Task, Thinking};
+use evalgate_core::flow::Offer;
 use evalgate_core::options::Options;
+use evalgate_core::transcript::ToolCall;
 use evalgate_core::{json_text, limits, redact, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -13,7 +16,7 @@ use crate::dialect::{Dialect, Format, Lesson};
 use crate::stream::Events;
 use crate::transport::oversized;
 use crate::wire::Wire;
-use crate::{CallError, Clock, Connection, Tokens, Unclear, thinking, wire};
+use crate::{CallError, Clock, Connection, Native, Sent, Tokens, Unclear, thinking, wire};
 
 /// Its serialized form is hashed as the key of the cache. No provider is sent that form.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -31,6 +34,17 @@ pub struct ChatRequest {
     pub wants_probabilities: bool,
     #[serde(skip_serializing_if = "Options::is_empty")]
     pub options: Options,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<Offer>,
+    /// These follow `messages`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub continuation: Vec<Sent>,
+    /// This has the content of the files that the continuation names by their hashes.
+    #[serde(skip)]
+    pub files: Vec<Attachment>,
+    /// The reply is streamed only to be timed, so one that was cached whole will not do.
+    #[serde(skip_serializing_if = "text::is_false")]
+    pub is_timed: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -53,6 +67,14 @@ pub struct ChatReply {
     /// The tokens of the text alone, where OpenAI's protocol tells them.
     #[serde(skip)]
     pub visible_tokens: Option<u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
+    /// Only a reply with tool calls has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub native: Option<Native>,
+    /// How long a stream went on after the first piece of its answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub streamed_ms: Option<u64>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,6 +98,7 @@ impl Connection {
         clock: &mut Clock,
         sink: Option<TokenSink<'_>>,
     ) -> Result<ChatReply, CallError> {
+        request.check_files()?;
         let mut reply = self.negotiate(request, clock, sink).await.map_err(|error| self.scrubbed(error))?;
         if reply.text.len() > limits::get().answer_bytes.max {
             return Err(oversized());
@@ -107,7 +130,9 @@ impl Connection {
         let wire = wire::of(self.provider, Task::Chat)?;
         let mut dialect = dialects().get(&request.model).copied().unwrap_or_else(|| Dialect::usual_for(self.vendor()));
         let mut is_remembered = true;
-        if request.schema.as_ref().is_some_and(|schema| !wire.can_enforce(schema)) {
+        // Most servers hold the whole reply to a schema, which would leave the model no way to call a tool.
+        let would_block_tools = !request.tools.is_empty() && !self.is_openai() && self.provider != Provider::Anthropic;
+        if request.schema.as_ref().is_some_and(|schema| would_block_tools || !wire.can_enforce(schema)) {
             dialect.format = Format::Prompted;
             is_remembered = false;
         }
@@ -150,13 +175,20 @@ impl Connection {
         let mut call = wire.chat(chat, dialect, sink.is_some());
         chat.options.add_to(&mut call.body);
         let request = self.post(call)?;
-        let Some(sink) = sink else {
-            let mut reply = ChatReply::default();
-            wire.read(&self.fetch_json(&request, clock).await?, &mut reply)?;
-            return Ok(reply);
-        };
-        let mut events = Events::new(wire, sink, self);
-        self.send(&request, clock, &mut events).await.map(|()| events.reply)
+        let mut reply = ChatReply::blank(chat, wire.empty_form());
+        match sink {
+            None => wire.read(&self.fetch_json(&request, clock).await?, &mut reply)?,
+            Some(sink) => {
+                let mut events = Events::new(wire, sink, self, reply);
+                self.send(&request, clock, &mut events).await?;
+                reply = events.reply;
+            }
+        }
+        if let Some(form) = reply.form_mut() {
+            let calls = wire::calls_in(form);
+            reply.take_calls(calls, chat.continuation.len(), &self.secrets);
+        }
+        Ok(reply)
     }
 }
 

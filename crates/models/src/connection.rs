@@ -20,6 +20,8 @@ pub struct Connection {
     pub(crate) provider: Provider,
     /// Ends in a slash. Absent for `http` steps that name no connection.
     pub(crate) base_url: Option<Url>,
+    /// The address as it was written. An MCP server tells its endpoint from the same with a slash.
+    pub(crate) endpoint: Option<Url>,
     pub(crate) headers: HeaderMap,
     pub(crate) secrets: Secrets,
     pub(crate) retries: u32,
@@ -48,6 +50,7 @@ impl Connection {
             pacer: Pacer::new(spec.requests_per_minute),
             identity: identity(spec, &base_url),
             base_url: Some(base_url),
+            endpoint: spec.base_url.as_ref().and_then(|written| written.trim().parse().ok()),
             sender: (spec.provider == Provider::Smtp).then(|| Sender::new(spec, key.map(str::trim))).transpose()?,
             ..Self::direct(network)
         };
@@ -85,6 +88,7 @@ impl Connection {
             name: String::new(),
             provider: Provider::Http,
             base_url: None,
+            endpoint: None,
             headers: HeaderMap::new(),
             secrets: Secrets::default(),
             retries: DEFAULT_RETRIES,
@@ -113,8 +117,11 @@ impl Connection {
 
     /// As `Provider::can`, but knowing that OpenAI itself has no rerank models.
     pub fn can(&self, task: Task) -> bool {
-        let is_openai = self.host() == "api.openai.com" || self.host().ends_with(".openai.azure.com");
-        self.provider.can(task) && !(task == Task::Rerank && is_openai)
+        self.provider.can(task) && !(task == Task::Rerank && self.is_openai())
+    }
+
+    pub(crate) fn is_openai(&self) -> bool {
+        self.host() == "api.openai.com" || self.host().ends_with(".openai.azure.com")
     }
 
     /// Whether the connection sends this header itself, in which case a step's own would be replaced.

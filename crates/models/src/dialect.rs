@@ -97,6 +97,9 @@ impl Dialect {
             max_tokens: request.max_tokens.filter(|_| !is_dropped(Setting::MaxTokens)),
             wants_probabilities: request.wants_probabilities && self.takes_probabilities,
             options: request.options.clone(),
+            tools: request.tools.clone(),
+            continuation: request.continuation.clone(),
+            files: request.files.clone(),
             schema,
             ..*request
         }

@@ -2,6 +2,7 @@
 
 use evalgate_core::redact::{MARK, is_secret_name};
 use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
 
 /// Anything shorter is a placeholder such as `none`, and replacing it would damage ordinary text.
 const SHORTEST_SECRET: usize = 8;
@@ -53,10 +54,19 @@ impl Secrets {
         std::mem::replace(text, scrubbed) != *text
     }
 
+    pub fn scrub_json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => drop(self.scrub(text)),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_json(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.scrub_json(field)),
+            _ => {}
+        }
+    }
+
     pub(crate) fn add_header(&mut self, name: &str, value: &str) {
         let list = if is_secret_header(name) { &mut self.certain } else { &mut self.possible };
         let credential = ["Bearer ", "Basic "].iter().find_map(|scheme| value.strip_prefix(scheme)).unwrap_or(value);
-        let escaped = serde_json::Value::from(credential).to_string();
+        let escaped = Value::from(credential).to_string();
         let escaped = escaped.trim_matches('"');
         let forms = [credential, escaped, &escaped.replace('/', "\\/")];
         list.extend(forms.into_iter().filter(|form| form.len() >= SHORTEST_SECRET).map(SecretString::from));
@@ -65,10 +75,8 @@ impl Secrets {
     pub(crate) fn scrub_answer(&self, text: String) -> String {
         // JSON has several spellings for one text, such as PHP's `\/`.
         let may_hide_one = !self.certain.is_empty() && text.contains('\\');
-        let plain = may_hide_one
-            .then(|| serde_json::from_str::<serde_json::Value>(&text).ok())
-            .flatten()
-            .map(|json| json.to_string());
+        let plain =
+            may_hide_one.then(|| serde_json::from_str::<Value>(&text).ok()).flatten().map(|json| json.to_string());
         let plain = plain.filter(|plain| self.certain.iter().any(|secret| plain.contains(secret.expose_secret())));
         self.certain.iter().fold(plain.unwrap_or(text), redact)
     }

@@ -1,5 +1,7 @@
 //! Reads a reply that comes token by token.
 
+use std::time::Instant;
+
 use evalgate_core::{json_text, limits};
 use reqwest::header::HeaderMap;
 
@@ -17,16 +19,32 @@ pub(crate) struct Events<'a> {
     connection: &'a Connection,
     unread: Whole,
     pub reply: ChatReply,
+    /// A retry starts from this again.
+    blank: ChatReply,
+    first_piece: Option<Instant>,
     progress: Progress,
     /// Where the text that has gone to the sink ends. It is absent until some has.
     sent: Option<usize>,
+    /// The size of the events that added to neither the text nor the thinking.
+    call_bytes: usize,
 }
 
 impl<'a> Events<'a> {
-    pub fn new(wire: &'static dyn Wire, sink: TokenSink<'a>, connection: &'a Connection) -> Self {
-        let reply = ChatReply::default();
+    pub fn new(wire: &'static dyn Wire, sink: TokenSink<'a>, connection: &'a Connection, blank: ChatReply) -> Self {
+        let reply = blank.clone();
         let progress = Progress::Unsure(0);
-        Self { wire, sink, connection, unread: Whole::for_json(), reply, progress, sent: None }
+        Self {
+            wire,
+            sink,
+            connection,
+            unread: Whole::for_json(),
+            reply,
+            blank,
+            first_piece: None,
+            progress,
+            sent: None,
+            call_bytes: 0,
+        }
     }
 
     /// Some servers answer a request for a stream with one JSON document, above all if it is an error.
@@ -41,9 +59,15 @@ impl<'a> Events<'a> {
         let Some(data) = data.filter(|data| *data != b"[DONE]" && !data.is_empty()) else { return Ok(()) };
         let event = json_text::parse(&String::from_utf8_lossy(data));
         let event = event.map_err(|_| CallError::unusable("the stream holds broken JSON"))?;
-        let known = self.reply.text.len();
+        let (known, thought) = (self.reply.text.len(), self.reply.thinking.len());
         self.wire.read_event(&refuse_error(event)?, &mut self.reply)?;
-        if self.reply.text.len().max(self.reply.thinking.len()) > limits::get().answer_bytes.max {
+        if (known, thought) == (self.reply.text.len(), self.reply.thinking.len()) {
+            self.call_bytes += data.len();
+        }
+        let limits = limits::get();
+        if self.reply.text.len().max(self.reply.thinking.len()) > limits.answer_bytes.max
+            || self.call_bytes > limits.transcript_bytes.max
+        {
             return Err(oversized().into());
         }
         self.progress = match self.progress {
@@ -63,6 +87,7 @@ impl<'a> Events<'a> {
         if end > start {
             (self.sink)(&self.connection.secrets.scrub_answer(self.reply.text[start..end].to_owned()));
             self.sent = Some(end);
+            self.first_piece.get_or_insert_with(Instant::now);
         }
     }
 }
@@ -97,12 +122,14 @@ impl Reader for Events<'_> {
         {
             self.pass_on(start, self.reply.text.len());
         }
+        self.reply.streamed_ms = self.first_piece.map(|first| first.elapsed().as_millis() as u64);
         Ok(())
     }
 
     fn reset(&mut self) -> bool {
         self.unread.reset();
-        self.reply = ChatReply::default();
+        self.reply = self.blank.clone();
+        self.call_bytes = 0;
         self.progress = Progress::Unsure(0);
         self.sent.is_none()
     }

@@ -1,5 +1,6 @@
 //! One HTML file that needs nothing else, and runs no script.
 
+use evalgate_core::case::Case;
 use evalgate_core::compare::Comparison;
 use evalgate_core::execution::Execution;
 use evalgate_core::report::{CaseResults, Summary, VariantSummary};
@@ -7,6 +8,7 @@ use evalgate_core::score::{Outcome, Score};
 use evalgate_core::{reducer, text};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use crate::conversation::{self, Line};
 use crate::{Report, stage, words};
 
 pub(crate) struct Html;
@@ -60,7 +62,7 @@ impl Report for Html {
                     td {
                         @if repeats.is_empty() { span.quiet { "Not run" } }
                         @if is_flaky(variant) { span.chip.undecided { "Flaky" } }
-                        @for (_, execution) in repeats { (answer(execution)) }
+                        @for (_, execution) in repeats { (answer(&results.case, execution)) }
                     }
                 }
             }
@@ -86,6 +88,7 @@ fn card(variant: &VariantSummary) -> Markup {
                 span style=(share(variant.cases.pending())) {}
             }
             p.quiet { (words::details(variant).join(" · ")) }
+            @if let Some(chances) = words::reliability(variant) { p.quiet { (chances) } }
         }
     }
 }
@@ -128,7 +131,7 @@ fn compared(title: &str, comparison: &Comparison) -> Markup {
                         @for flip in &comparison.flips {
                             tr {
                                 td { (block(&flip.input)) }
-                                td { (words::phase(flip.began_at)) }
+                                td { (words::beginning(flip)) }
                                 @for (answer, passed) in [(&flip.a, flip.regressed), (&flip.b, !flip.regressed)] {
                                     td { div.answer { (chip(Outcome::of(passed))) (block(answer.as_deref().unwrap_or_default())) } }
                                 }
@@ -141,13 +144,15 @@ fn compared(title: &str, comparison: &Comparison) -> Markup {
     }
 }
 
-fn answer(execution: &Execution) -> Markup {
+fn answer(case: &Case, execution: &Execution) -> Markup {
     html! {
         div.answer {
             (chip(execution.outcome()))
             div {
                 (block(execution.output.as_deref().unwrap_or_default()))
                 @if execution.outcome() != Outcome::Pass { @for cause in words::causes(execution) { p.cause { (cause) } } }
+                @for one in &execution.scores { (mismatches(one)) }
+                (whole_conversation(&conversation::lines(case, execution)))
                 @if let Some(route) = execution.route() { p.quiet { "Route: " (route.id) } }
                 @for source in execution.sources() { p.quiet { "Source: " (words::citation(&source)) } }
                 details {
@@ -157,6 +162,47 @@ fn answer(execution: &Execution) -> Markup {
                         p { b { (step.label()) } " " span.quiet { (words::step(step)) } }
                         @if let Some(thinking) = &step.thinking { details { summary.quiet { "Thinking" } (block(thinking)) } }
                         (block(step.output.as_deref().unwrap_or_default()))
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn whole_conversation(lines: &[Line<'_>]) -> Markup {
+    html! {
+        @if !lines.is_empty() {
+            details.conversation {
+                summary.quiet { "Conversation" }
+                @for line in lines {
+                    @match line {
+                        Line::Said(role, text) => div.said.(conversation::speaker(*role)) { small.quiet { (conversation::speaker(*role)) } (block(text)) },
+                        Line::File(name) => p.quiet { "Attached: " (name) },
+                        Line::Call(call) => div.call {
+                            code { (text::clip(&call.signature(), SHOWN_CHARACTERS)) }
+                            @if let Some(result) = &call.result { div.quiet.cause[call.is_error] { (block(result)) } }
+                        },
+                        Line::Verdict(one) => p { (chip(one.result)) " " (words::score(one)) },
+                        Line::Ending(how) => p.quiet { (how) },
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn mismatches(score: &Score) -> Markup {
+    html! {
+        @if !score.mismatches.is_empty() {
+            table.mismatches {
+                thead { tr { th { "Expected call" } th { "Actual call" } } }
+                @for mismatch in &score.mismatches {
+                    tr {
+                        td { code { (mismatch.expected.as_deref().unwrap_or("none")) } }
+                        td {
+                            code { (mismatch.actual.as_deref().unwrap_or("none")) }
+                            @if let Some(difference) = &mismatch.difference { p { mark { (difference) } } }
+                        }
                     }
                 }
             }

@@ -21,7 +21,12 @@ impl Report for Junit {
         let totals = format!(r#"name="{}" tests="{tests}" failures="{failed}" errors="{errored}""#, xml(&summary.name));
         let retried =
             Some(words::retried(summary)).filter(|count| *count > 0).map(|count| ("retried", count.to_string()));
-        let properties: String = (retried.into_iter().chain(summary.notes.iter().map(|note| ("note", note.clone()))))
+        let reliability = summary
+            .variants
+            .iter()
+            .filter_map(|it| Some(("reliability", format!("{}: {}", it.name, words::reliability(it)?))));
+        let notes = summary.notes.iter().map(|note| ("note", note.clone()));
+        let properties: String = (retried.into_iter().chain(reliability).chain(notes))
             .map(|(name, value)| format!("      <property name=\"{name}\" value=\"{}\"/>\n", xml(&value)))
             .collect();
         let properties = if properties.is_empty() {

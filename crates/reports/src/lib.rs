@@ -1,5 +1,6 @@
 //! A run's report in each file format, written piece by piece so that no format needs all results at once.
 
+pub mod conversation;
 mod csv;
 mod html;
 mod json;

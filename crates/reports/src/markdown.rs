@@ -41,6 +41,10 @@ impl Report for Markdown {
                 variant.verdict.name().to_owned(),
             ]));
         }
+        for variant in &summary.variants {
+            let name = if summary.variants.len() > 1 { format!("{}: ", plain(&variant.name)) } else { String::new() };
+            page.extend(words::reliability(variant).map(|chances| format!("\n{name}{chances}.\n")));
+        }
         page.extend(summary.notes.iter().take(ROWS_SHOWN).map(|note| format!("\n> Note: {}\n", plain(note))));
         for table in stage::tables(summary) {
             page.extend(Some(figures(&table)).filter(|table| page.len() + table.len() < ROOM / 2));
@@ -101,7 +105,7 @@ fn flips(comparison: &Comparison) -> String {
     let rows = comparison.flips.iter().take(ROWS_SHOWN / 2).map(|flip| {
         let change = if flip.regressed { "Regressed" } else { "Fixed" };
         let [input, before, after] = [Some(&*flip.input), flip.a.as_deref(), flip.b.as_deref()].map(code);
-        row(&[change.to_owned(), words::phase(flip.began_at).to_owned(), input, before, after])
+        row(&[change.to_owned(), plain(&words::beginning(flip)), input, before, after])
     });
     let rows: String = rows.collect();
     if rows.is_empty() {

@@ -1,6 +1,6 @@
 //! The sentences that every report shares, so that a result reads the same everywhere.
 
-use evalgate_core::compare::Comparison;
+use evalgate_core::compare::{Comparison, Flip};
 use evalgate_core::execution::{Execution, StepRecord};
 use evalgate_core::flow::Origin;
 use evalgate_core::gate::Verdict;
@@ -40,8 +40,26 @@ pub fn details(variant: &VariantSummary) -> Vec<String> {
         (scores.total != cases.total).then(|| format!("{}/{} scores", scores.passed, scores.total)),
         usage(&variant.usage),
         usage(&variant.judge_usage).map(|usage| format!("judge: {usage}")),
+        usage(&variant.simulator_usage).map(|usage| format!("simulated users: {usage}")),
     ];
     parts.into_iter().flatten().collect()
+}
+
+/// `… pass^1 0.420, pass^2 0.273`. Of many repeats, it names only some.
+pub fn reliability(variant: &VariantSummary) -> Option<String> {
+    let chances = &variant.reliability.as_ref()?.pass_all;
+    let shown = (1..).zip(chances).filter(|(k, _): &(usize, _)| *k <= 4 || k.is_power_of_two() || *k == chances.len());
+    // A chance below 1 never reads as certainty.
+    let figure = |chance: f64| if chance < 1.0 { chance.min(0.999) } else { chance };
+    let figures: Vec<String> = shown.map(|(k, chance)| format!("pass^{k} {:.3}", figure(*chance))).collect();
+    Some(format!("Chance that a case passes k times in a row: {}", figures.join(", ")))
+}
+
+/// Where a flip began, with its turn if it has one.
+pub fn beginning(flip: &Flip) -> String {
+    let turn = flip.turn.map(|turn| format!(" in turn {}", turn + 1)).unwrap_or_default();
+    let tool = flip.step.as_ref().filter(|_| flip.began_at == Phase::ToolCall).map(|name| format!(" {name}"));
+    format!("{}{}{turn}", phase(flip.began_at), tool.unwrap_or_default())
 }
 
 pub fn usage(usage: &Usage) -> Option<String> {
@@ -169,6 +187,7 @@ pub fn phase(phase: Phase) -> &'static str {
         Phase::Route => "route",
         Phase::Retrieval => "retrieval",
         Phase::Rerank => "rerank",
+        Phase::ToolCall => "tool call",
         Phase::Answer => "answer",
         Phase::PostProcess => "post-processing",
         Phase::Judge => "the judge alone",
@@ -251,7 +270,8 @@ pub fn causes(execution: &Execution) -> Vec<String> {
 pub fn score(score: &Score) -> String {
     let disagreed = if score.disagreed == Some(true) { " (judge disagreed)" } else { "" };
     let note = score.note.as_ref().map(|note| format!(" (note: {note})")).unwrap_or_default();
-    format!("{}: {}{disagreed}{note}", score.name, score.message.as_deref().unwrap_or(score.result.name()))
+    let turn = score.turn.map(|turn| format!(" (turn {})", turn + 1)).unwrap_or_default();
+    format!("{}{turn}: {}{disagreed}{note}", score.name, score.message.as_deref().unwrap_or(score.result.name()))
 }
 
 pub fn citation(citation: &Citation) -> String {

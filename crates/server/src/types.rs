@@ -13,6 +13,7 @@ pub use crate::services::checks::view::{
     SideScore, SideScores,
 };
 pub use crate::services::connections::ConnectionView;
+pub use crate::services::datasets::attachments::NewAttachment;
 pub use crate::services::datasets::upload::FileFields;
 pub use crate::services::datasets::{CasesHash, DatasetChange, DatasetView};
 pub use crate::services::evaluations::start::{NewEvaluation, SuiteRun};

@@ -16,7 +16,7 @@ macro_rules! each_table {
         each_table!($job$arguments, setting workspace user token role member api_key audit_entry credential share
             dataset dataset_row evaluator knowledge_base snapshot source_text embeddings flow version attempt schedule
             delivery recording message feedback daily_usage budget run run_case execution cached_reply slice
-            label label_score measurement live_scoring live_score former_name staff_rating)
+            label label_score measurement live_scoring live_score former_name staff_rating attachment tool_listing)
     };
     ($job:ident$arguments:tt, $($table:ident)*) => {
         vec![$(($table::Entity.table_name(), Box::pin($job::<$table::Entity>$arguments).await?)),*]
@@ -81,10 +81,12 @@ async fn count<E: EntityTrait<Model: Sync>>(db: &Db) -> Result<u64> {
 
 async fn copy<E: EntityTrait<Model: IntoActiveModel<E::ActiveModel>>>(from: &Db, to: &Tx) -> Result<u64> {
     let key = || E::PrimaryKey::iter().map(PrimaryKeyToColumn::into_column);
+    let holds_files = E::default().table_name() == attachment::Entity.table_name();
+    let page_rows = if holds_files { 1 } else { PAGE_ROWS };
     let mut last = None;
     let mut copied = 0;
     loop {
-        let page = key().fold(E::find(), QueryOrder::order_by_asc).limit(PAGE_ROWS);
+        let page = key().fold(E::find(), QueryOrder::order_by_asc).limit(page_rows);
         let page =
             page.apply_if(last.take(), |page, last: Expr| page.filter(Expr::tuple(key().map(Expr::col)).gt(last)));
         let rows = from.all(page).await?;

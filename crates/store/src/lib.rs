@@ -4,6 +4,7 @@
 //! what happens in one transaction; only `counters` write without one. Whatever a workspace owns is found only through
 //! that workspace's id.
 
+mod attachments;
 mod cache;
 mod copy;
 mod counters;
@@ -20,6 +21,7 @@ mod jobs;
 mod json;
 mod knowledge;
 mod labels;
+mod listings;
 mod live_scores;
 mod liveness;
 mod migrations;

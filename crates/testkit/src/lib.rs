@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "a fake that cannot do its job should fail its test")]
 
+mod agent;
 mod fuzz;
 mod mail;
 mod pdf;
@@ -20,6 +21,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::oneshot;
 
+pub use self::agent::{SIGNATURE, mcp_reply};
 pub use self::fuzz::mutations;
 pub use self::mail::{FakeSmtp, Received};
 pub use self::pdf::{pdf, pdf_drawing};

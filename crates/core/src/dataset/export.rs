@@ -22,7 +22,21 @@ impl Exporter {
     }
 
     pub fn start(&self) -> String {
-        let header = ["id", "input", "expected", "vars", "history", "tags", "evaluators", "enabled", ESCAPED_COLUMN];
+        let header = [
+            "id",
+            "input",
+            "expected",
+            "vars",
+            "history",
+            "tags",
+            "evaluators",
+            "enabled",
+            ESCAPED_COLUMN,
+            "turns",
+            "simulatedUser",
+            "toolMocks",
+            "attachments",
+        ];
         match self.format {
             Format::Json => "[".to_owned(),
             Format::JsonLines => String::new(),
@@ -50,8 +64,14 @@ impl Exporter {
             texts.iter().filter(|(_, cell)| text::is_formula(cell)).map(|(name, _)| *name).collect();
         let structured = [json(&case.vars), json(&case.history), json(&case.tags), json(&case.evaluators)];
         let mut cells: Vec<String> = texts.iter().map(|(_, cell)| text::spreadsheet_safe(cell).into_owned()).collect();
-        cells.extend(structured.map(|cell| if matches!(cell.as_str(), "{}" | "[]") { String::new() } else { cell }));
+        let unless_empty =
+            |cell: String| if matches!(cell.as_str(), "{}" | "[]" | "null") { String::new() } else { cell };
+        cells.extend(structured.map(unless_empty));
         cells.extend([case.enabled.to_string(), escaped.join(" ")]);
+        cells.extend(
+            [json(&case.turns), json(&case.simulated_user), json(&case.tool_mocks), json(&case.attachments)]
+                .map(unless_empty),
+        );
         self.row(&cells)
     }
 

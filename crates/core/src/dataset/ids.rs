@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::BuildHasher;
 
 use crate::case::Case;
-use crate::{Problem, hash, text};
+use crate::{Problem, hash, hashed, text};
 
 /// A million ids leave about sixty in each, so that looking through one stays cheap.
 const SHELVES: usize = 16_384;
@@ -20,7 +20,9 @@ pub struct Ids {
 impl Ids {
     pub fn claim(&mut self, case: &mut Case) -> Result<(), Problem> {
         if case.id.is_empty() {
-            let stem = &hash::of(&(&case.input, &case.vars, crate::hashed::messages(&case.history)))[..16];
+            let asked = (&case.input, &case.vars, hashed::messages(&case.history));
+            let whole = hashed::script(case).map_or_else(|| hash::of(&asked), |script| hash::of(&(&asked, script)));
+            let stem = &whole[..16];
             case.id = loop {
                 match self.take(stem) {
                     1 => break stem.to_owned(),

@@ -3,6 +3,7 @@
 //! `delimited` and `workbook` produce rows, in which `table` finds the header. `json` produces objects.
 //! `record` turns either into a case.
 
+mod agent;
 mod chat;
 mod delimited;
 mod example;
@@ -125,7 +126,17 @@ pub fn read_inline(cases: &[Node], sink: Sink<'_>) -> Result<Vec<String>, Proble
 /// Reads one case whose every key must be a known one.
 pub fn read_case(node: &Node) -> Result<Case, Problem> {
     record::refuse_unknown_keys(node)?;
-    record::from_object(node, &Options::default(), &mut Vec::new())
+    let case = record::from_object(node, &Options::default(), &mut Vec::new())?;
+    // Here no such key was ever a variable, so a wrong shape is a mistake.
+    let mut fields = node.entries().iter().filter_map(|entry| Some((agent::Field::named(&entry.key)?, &entry.value)));
+    match fields.find(|(field, value)| field.shaped(value).is_none()) {
+        Some((field, value)) => {
+            let content = record::structured(field.name(), value)?;
+            field.fill(&mut Case::default(), &content).map_err(|problem| problem.or_at(value.line))?;
+            Err(Problem::at(value.line, format!("`{}` is empty; fill it in, or leave it out", field.name())))
+        }
+        None => Ok(case),
+    }
 }
 
 fn decode(file: impl Read, options: &Options) -> Result<BufReader<impl Read>, Problem> {

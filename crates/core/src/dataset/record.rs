@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::agent::Field;
 use super::{Options, Reading, chat, example, missing_column};
 use crate::case::Case;
 use crate::document::{Kind, Node};
@@ -19,7 +20,20 @@ const EXPECTED_NAMES: &[&str] = &[
     "expectedresult",
     "expectedresponse",
 ];
-const CASE_KEYS: &[&str] = &["id", "input", "expected", "vars", "history", "tags", "evaluators", "enabled"];
+const CASE_KEYS: &[&str] = &[
+    "id",
+    "input",
+    "expected",
+    "vars",
+    "history",
+    "tags",
+    "evaluators",
+    "enabled",
+    "turns",
+    "simulatedUser",
+    "toolMocks",
+    "attachments",
+];
 
 /// The column in which an export lists the cells that it put behind an apostrophe.
 pub(super) const ESCAPED_COLUMN: &str = "evalgateEscaped";
@@ -137,7 +151,10 @@ fn use_first_two(columns: &mut [Column], options: &Options) {
     if let Some((name, column)) = free.next() {
         *column = Column::InputAndVariable(name);
     }
-    if let Some((_, column)) = free.next().filter(|(name, _)| !has_expected && !options.variables.contains(name)) {
+    if let Some((_, column)) = free
+        .next()
+        .filter(|(name, _)| !has_expected && !options.variables.contains(name) && Field::named(name).is_none())
+    {
         *column = Column::Expected;
     }
 }
@@ -177,7 +194,8 @@ pub(super) fn note_names(names: &[&str], columns: &[Column], reading: &mut Readi
 }
 
 pub(super) fn is_input_guessed(names: &[&str], columns: &[Column], options: &Options) -> bool {
-    let is_unnamed = options.input.is_none() && !names.iter().any(|name| is_input_name(name));
+    let asks = |name: &&str| is_input_name(name) || Field::named(name).is_some_and(Field::asks);
+    let is_unnamed = options.input.is_none() && !names.iter().any(asks);
     is_unnamed && columns.iter().any(|column| matches!(column, Column::InputAndVariable(_)))
 }
 
@@ -185,7 +203,7 @@ pub(super) fn refuse_unknown_keys(node: &Node) -> Result<(), Problem> {
     for entry in node.entries() {
         let name = normal(&entry.key);
         let known = [CASE_KEYS, INPUT_NAMES, EXPECTED_NAMES, &["inputs", "referenceoutputs"]];
-        if !known.iter().any(|names| names.contains(&name.as_str())) {
+        if !known.iter().any(|names| names.contains(&name.as_str())) && Field::named(&name).is_none() {
             let message = text::unknown("key", &entry.key, CASE_KEYS);
             return Err(Problem::at(entry.line, format!("{message}. Variables go under `vars`")));
         }
@@ -206,7 +224,7 @@ pub(super) fn from_object(node: &Node, options: &Options, notes: &mut Vec<String
             node.line
         ));
     }
-    from_cells(columns.iter().zip(entries.iter().map(|entry| &entry.value)), Cells::Typed, options)
+    from_cells(columns.iter().zip(entries.iter().map(|entry| &entry.value)), Cells::Typed, options, notes)
 }
 
 /// Whether a file can tell a list from a text that holds one.
@@ -220,11 +238,22 @@ pub(super) fn from_cells<'a>(
     cells: impl Iterator<Item = (&'a Column, &'a Node)>,
     kind: Cells,
     options: &Options,
+    notes: &mut Vec<String>,
 ) -> Result<Case, Problem> {
     let mut case = Case::default();
+    let cells = take_fields(&mut case, cells.collect(), options, notes)?;
     let mut escaped = String::new();
     let mut input = None;
     for (column, cell) in cells {
+        if let Column::InputAndVariable(name) = column
+            && case.is_conversation()
+            && !is_input_name(name)
+            && options.input.is_none()
+        {
+            // This column was only guessed to be the input, and the case has turns instead.
+            case.vars.insert(name.clone(), as_variable(cell)?);
+            continue;
+        }
         match column {
             Column::Escaped => escaped = as_text(cell)?,
             _ => fill(&mut case, column, cell).map_err(|problem| problem.or_at(cell.line))?,
@@ -249,6 +278,36 @@ pub(super) fn from_cells<'a>(
         }
     }
     Ok(case)
+}
+
+/// Fills in the case's turns, simulated user, mocks and attachments, and returns the other cells.
+fn take_fields<'a>(
+    case: &mut Case,
+    cells: Vec<(&'a Column, &'a Node)>,
+    options: &Options,
+    notes: &mut Vec<String>,
+) -> Result<Vec<(&'a Column, &'a Node)>, Problem> {
+    let is_export = cells.iter().any(|(column, _)| **column == Column::Escaped);
+    let mut others = Vec::with_capacity(cells.len());
+    for (column, cell) in cells {
+        let name =
+            if let Column::Variable(name) | Column::InputAndVariable(name) = column { name.as_str() } else { "" };
+        let Some(field) = Some(name).filter(|name| name.len() >= "turns".len()).and_then(Field::named) else {
+            others.push((column, cell));
+            continue;
+        };
+        let is_read = options.variables.contains(name) && field != Field::ToolMocks;
+        let is_blank = text::is_blank(&as_text(cell)?);
+        match field.shaped(cell).filter(|_| !is_read) {
+            Some(node) => field.fill(case, &node).map_err(|problem| problem.or_at(cell.line))?,
+            None if is_blank && is_export => {}
+            None => {
+                crate::caution::add_new(notes, (!is_blank).then(|| field.note(is_read)));
+                others.push((column, cell));
+            }
+        }
+    }
+    Ok(others)
 }
 
 pub(super) fn fill(case: &mut Case, column: &Column, cell: &Node) -> Result<(), Problem> {
@@ -314,7 +373,7 @@ fn as_variable(cell: &Node) -> Result<Value, Problem> {
 }
 
 /// In a table, structured fields are JSON in a cell.
-fn structured(name: &str, cell: &Node) -> Result<Node, Problem> {
+pub(super) fn structured(name: &str, cell: &Node) -> Result<Node, Problem> {
     let written = as_text(cell)?;
     match cell.kind {
         Kind::Text(_) if text::is_blank(&written) => Ok(Node { line: cell.line, kind: Kind::Null }),

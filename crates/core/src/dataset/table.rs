@@ -62,7 +62,8 @@ pub(super) fn read(
         let cells = layout.fit(line, cells)?;
         let sound = layout.columns.iter().zip(&cells).enumerate().filter(|(index, _)| !errors.contains(index));
         let cells = sound.filter_map(|(_, (column, cell))| Some((column.as_ref()?, cell)));
-        intake.accept(record::from_cells(cells, Cells::AllText, options)?, line)?;
+        let case = record::from_cells(cells, Cells::AllText, options, &mut intake.reading.notes)?;
+        intake.accept(case, line)?;
     }
     intake.reading.notes.extend(first_error.map(|line| {
         format!("Cells that show an error such as #N/A were left out of their cases' variables, first on line {line}.")

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{Calls, Sum};
 use crate::connection::ModelRef;
 use crate::evaluator::{Check, Evaluator};
-use crate::flow::{Flow, Step, StepKind};
+use crate::flow::{Flow, Step, StepKind, Tool};
 use crate::stage::Stage;
 
 const CHARACTERS_PER_TOKEN: f64 = 4.0;
@@ -15,6 +15,8 @@ const PASSAGE_TOKENS: f64 = 200.0;
 const INSTRUCTION_TOKENS: f64 = 100.0;
 const CHOICE_TOKENS: f64 = 15.0;
 const VERDICT_TOKENS: f64 = 40.0;
+/// A model with tools is taken to call them twice before it answers.
+const CALLS_WITH_TOOLS: f64 = 3.0;
 
 /// A kind of step, and the model that it calls.
 pub(super) type Role<'a> = (StepKind, &'a ModelRef);
@@ -37,6 +39,11 @@ pub(super) fn grader(evaluator: &Evaluator, case_characters: f64) -> Calls {
     }
 }
 
+pub(super) fn simulator(calls: f64, case_characters: f64) -> Calls {
+    let input = INSTRUCTION_TOKENS + 2.0 * ANSWER_TOKENS + case_characters / CHARACTERS_PER_TOKEN;
+    Calls { count: calls, input, output: VERDICT_TOKENS }
+}
+
 fn tokens<'a>(texts: impl IntoIterator<Item = &'a str>) -> f64 {
     texts.into_iter().map(str::len).sum::<usize>() as f64 / CHARACTERS_PER_TOKEN
 }
@@ -57,7 +64,14 @@ impl<'a> Walk<'a> {
             let (more_input, output) = match step {
                 Step::Generate(generate) => {
                     let prompts = tokens(step.templates().into_iter().map(|template| template.source()));
-                    (prompts + passages, generate.max_tokens.map_or(ANSWER_TOKENS, f64::from).min(ANSWER_TOKENS))
+                    let tools =
+                        tokens([serde_json::json!(Vec::from_iter(generate.tools.iter().filter_map(Tool::offer)))
+                            .to_string()
+                            .as_str()]);
+                    (
+                        prompts + passages + if generate.tools.is_empty() { 0.0 } else { tools },
+                        generate.max_tokens.map_or(ANSWER_TOKENS, f64::from).min(ANSWER_TOKENS),
+                    )
                 }
                 Step::Route(_) | Step::Decide(_) => {
                     (INSTRUCTION_TOKENS + tokens(self.flow.routes().filter_map(|it| it.when.as_deref())), CHOICE_TOKENS)
@@ -76,7 +90,9 @@ impl<'a> Walk<'a> {
             };
             if let Some(model) = self.model_paid_by(step) {
                 let sum = self.sums.entry((step.step_kind(), model)).or_default();
-                sum.add(share, share * (self.question + more_input), share * output);
+                let has_tools = matches!(step, Step::Generate(step) if !step.tools.is_empty());
+                let calls = if has_tools { share * CALLS_WITH_TOOLS } else { share };
+                sum.add(calls, calls * (self.question + more_input), calls * output);
             }
             for route in step.routes() {
                 self.steps(&route.steps, share / step.routes().len() as f64, passages);

@@ -17,6 +17,7 @@ pub struct Measured {
     steps: BTreeMap<(SpanKind, String), Sum>,
     /// By the evaluator's name.
     graders: BTreeMap<String, Sum>,
+    simulator: Option<Sum>,
 }
 
 impl Measured {
@@ -35,6 +36,9 @@ impl Measured {
                 self.steps.entry((step.kind, model.clone())).or_default().add(calls, input, output);
             }
         }
+        if let Some([calls, input, output]) = reported(execution.simulator_usage()) {
+            self.simulator.get_or_insert_default().add(calls, input, output);
+        }
         for score in execution.scores.iter().filter(|score| score.usage.cached_calls == 0) {
             if let Some([calls, input, output]) = reported(score.usage) {
                 self.graders.entry(score.name.clone()).or_default().add(calls, input, output);
@@ -48,6 +52,10 @@ impl Measured {
         let replaced = || self.steps.iter().find(|((its_kind, then), _)| its_kind.is(kind) && !is_planned(then));
         let sum = self.steps.get(&(SpanKind::Step(kind), model.to_string())).or_else(|| Some(replaced()?.1))?;
         Some(sum.per(self.executions as f64))
+    }
+
+    pub(super) fn simulator(&self) -> Option<Calls> {
+        Some(self.simulator?.per(self.executions as f64))
     }
 
     pub(super) fn grader(&self, name: &str) -> Option<Calls> {

@@ -70,6 +70,10 @@ pub struct Workload {
     asked: f64,
     question_characters: f64,
     expected_characters: f64,
+    /// How many turns those cases have. A simulated user is taken to use half of its own.
+    turns: f64,
+    simulated_turns: f64,
+    simulated_cases: f64,
     /// The cases' own evaluators that call a model: the first of each name and model, and how many there are.
     graders: BTreeMap<(String, Option<ModelRef>), (Evaluator, f64)>,
 }
@@ -91,9 +95,13 @@ impl Workload {
         let history: usize = case.history.iter().map(|turn| turn.content.len()).sum();
         let vars: usize = case.vars.values().map(|value| value.to_string().len()).sum();
         self.asked += 1.0;
-        self.question_characters += (case.input.len() + history + vars) as f64;
+        self.question_characters += (case.opening().len() + history + vars) as f64;
+        let simulated = case.simulated_user.as_ref().map_or(0.0, |user| (user.max_turns() as f64 / 2.0).ceil());
+        self.turns += (case.scripted_inputs().count() as f64 + simulated).max(1.0);
+        self.simulated_turns += simulated;
+        self.simulated_cases += f64::from(case.simulated_user.is_some());
         self.expected_characters += case.expected.as_ref().map_or(0, String::len) as f64;
-        for evaluator in case.evaluators.iter().filter(|it| it.calls_a_model()) {
+        for evaluator in case.all_evaluators().filter(|it| it.calls_a_model()) {
             let key = (evaluator.name().to_owned(), evaluator.model().cloned());
             self.graders.entry(key).or_insert_with(|| (evaluator.clone(), 0.0)).1 += 1.0;
         }
@@ -110,11 +118,23 @@ impl Workload {
         let mut work = Vec::new();
         while let Some(((kind, model), guess)) = guesses.pop_first() {
             let measured = seen.step(kind, model, &planned);
-            let calls = measured.unwrap_or(guess);
+            let calls = measured.unwrap_or(Calls { count: guess.count * self.mean(self.turns), ..guess });
             let calls = Calls { count: calls.count * self.asked, ..calls };
             work.push(Work { model, is_judge: false, calls, is_guess: measured.is_none() });
         }
         work
+    }
+
+    /// Likewise, for its simulated users. Each is asked once more than it speaks, to end the conversation.
+    pub fn of_simulator<'a>(&self, model: &'a ModelRef, seen: &Measured) -> Option<Work<'a>> {
+        let measured = seen.simulator().map(|each| Calls { count: each.count * self.asked, ..each });
+        let guess = guess::simulator(self.simulated_turns + self.simulated_cases, self.mean(self.question_characters));
+        (self.simulated_cases > 0.0).then(|| Work {
+            model,
+            is_judge: false,
+            calls: measured.unwrap_or(guess),
+            is_guess: measured.is_none(),
+        })
     }
 
     /// Likewise, for grading it.
@@ -148,6 +168,7 @@ impl Workload {
 
 pub fn has_outside_steps(flow: &Flow) -> bool {
     flow.all_steps().any(|step| matches!(step, Step::Http(_) | Step::Command(_)) && !step.has_stub())
+        || flow.tools().any(|tool| tool.has_body() && tool.stub.is_none())
 }
 
 impl Estimate {

@@ -7,6 +7,7 @@ use super::{Spec, Subject};
 use crate::document::Node;
 use crate::flow::CommandLine;
 use crate::score::{Outcome, Score};
+use crate::transcript::Transcript;
 use crate::{json_text, text};
 
 #[derive(Debug)]
@@ -27,10 +28,12 @@ impl CommandCheck {
     }
 
     pub fn input(subject: &Subject<'_>) -> String {
-        let case = subject.scope.case();
+        let (case, execution) = (subject.scope.case(), subject.execution);
         json!({
             "id": case.id, "input": case.input, "expected": case.expected, "vars": case.vars, "history": case.history,
-            "tags": case.tags, "answer": subject.answer, "passages": subject.execution.passages,
+            "tags": case.tags, "answer": subject.answer, "passages": execution.passages,
+            "messages": Transcript::new(case, execution).messages(), "toolCalls": execution.tool_calls(),
+            "usage": execution.measured_usage(), "steps": execution.steps,
         })
         .to_string()
     }

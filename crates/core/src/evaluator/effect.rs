@@ -30,7 +30,7 @@ impl EffectRule {
         if let Some(field) = field.filter(|field| !["", "*"].contains(field) && !FIELDS.contains(field)) {
             return Err(format!("`path` names the {}", text::unknown("field", field, FIELDS)));
         }
-        let wanted = spec.matching.unwrap_or(Match::usual_for(aim));
+        let wanted = spec.list_match()?.unwrap_or(Match::usual_for(aim));
         Ok(Self { value: spec.value_or_expected()?, step: spec.step.clone(), path: spec.path.clone(), aim, wanted })
     }
 

@@ -1,6 +1,6 @@
 //! What a rule finds when it looks at an answer.
 
-use crate::score::Score;
+use crate::score::{Mismatch, Score};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Presence {
@@ -22,16 +22,17 @@ pub(super) struct Finding {
     pub presence: Presence,
     message: String,
     note: Option<String>,
+    mismatches: Vec<Mismatch>,
 }
 
 impl Finding {
     pub fn new(is_there: bool, message: impl Into<String>) -> Self {
         let presence = if is_there { Presence::There } else { Presence::NotThere };
-        Self { presence, message: message.into(), note: None }
+        Self { presence, message: message.into(), note: None, mismatches: Vec::new() }
     }
 
     pub fn could_not_look(cause: impl Into<String>) -> Self {
-        Self { presence: Presence::CouldNotLook, message: cause.into(), note: None }
+        Self { presence: Presence::CouldNotLook, ..Self::new(false, cause) }
     }
 
     /// The answer lacks the form that the rule reads, such as JSON or a number. That misses a requirement for certain.
@@ -48,12 +49,21 @@ impl Finding {
         Self { note: self.note.or(note), ..self }
     }
 
+    pub fn showing(self, mismatches: Vec<Mismatch>) -> Self {
+        Self { mismatches, ..self }
+    }
+
+    /// Says which of several answers it is about.
+    pub fn within(self, place: &str) -> Self {
+        Self { message: format!("{place}: {}", self.message), ..self }
+    }
+
     /// The score before `not` is applied. It is a Pass if the finding is `passing`.
     pub fn score(self, passing: Presence) -> Score {
         let score = match self.presence {
             Presence::CouldNotLook => Score::error(self.message),
             presence => Score::decided(presence == passing, self.message),
         };
-        Score { note: self.note, ..score }
+        Score { note: self.note, mismatches: self.mismatches, ..score }
     }
 }

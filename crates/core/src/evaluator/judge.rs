@@ -22,6 +22,7 @@ pub struct Judge {
     /// The variables that the rubric reads.
     variables: Vec<String>,
     sees_conversation: bool,
+    sees: Option<Vec<Material>>,
     pub(super) needs_passages: bool,
 }
 
@@ -39,6 +40,7 @@ impl Judge {
             needs_expected: rubric.needs("expected"),
             variables: rubric.variables(RUBRIC_NAMES).collect(),
             sees_conversation: spec.shows(Material::Conversation, true, rubric.uses("history"))?,
+            sees: spec.sees.clone(),
             needs_passages: spec.shows(Material::Passages, mentions_passages, rubric.uses("passages"))?,
             rubric,
         })
@@ -58,6 +60,7 @@ impl Judge {
         let data = [
             history.clone(),
             Some(sections.question(subject)),
+            Some(sections.conduct(subject, self.sees.as_deref())?.join("\n\n")).filter(|it| !it.is_empty()),
             self.needs_passages.then(|| sections.passages(subject)).transpose()?,
             case.expectation().map(|expected| sections.wrap("expected", expected)),
             Some(sections.wrap("answer", subject.answer)),

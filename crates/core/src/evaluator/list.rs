@@ -6,8 +6,21 @@ use utoipa::ToSchema;
 use super::finding::{Aim, Finding};
 use crate::text;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+/// `any` and `all` are for a list of values. The others are for `toolCalls`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::VariantArray, ToSchema)]
 #[serde(rename_all = "camelCase")]
+#[schema(as = Match)]
+pub(super) enum Mode {
+    Any,
+    All,
+    Includes,
+    IncludesInOrder,
+    AnyOrder,
+    Exact,
+    Within,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Match {
     Any,
     All,

@@ -49,6 +49,7 @@ pub struct Llm {
     threshold: Option<f64>,
     pub(super) needs_expected: bool,
     sees_conversation: bool,
+    sees: Option<Vec<Material>>,
     pub(super) needs_passages: bool,
 }
 
@@ -76,6 +77,7 @@ impl Llm {
         let reads_passages = prompt.contains("{passages}");
         Ok(Self {
             sees_conversation: spec.shows(Material::Conversation, false, false)?,
+            sees: spec.sees.clone(),
             needs_passages: spec.shows(Material::Passages, reads_passages, reads_passages)?,
             threshold: spec.threshold,
             prompt,
@@ -118,6 +120,9 @@ impl Llm {
         }
         if let Some(history) = sections.history(subject).filter(|_| self.sees_conversation) {
             prompt.extend(["\n\n", history.as_str()]);
+        }
+        for section in sections.conduct(subject, self.sees.as_deref())? {
+            prompt.extend(["\n\n", section.as_str()]);
         }
         if self.needs_passages && !self.prompt.contains("{passages}") {
             prompt.extend(["\n\n", sections.passages(subject)?.as_str()]);

@@ -20,6 +20,10 @@ pub(super) enum Measure {
     Chain,
     ResponseLength,
     CostUsd,
+    ToolCalls,
+    ToolErrors,
+    Turns,
+    FirstTokenMs,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -60,8 +64,13 @@ impl Look for MeasureRule {
     fn look(&self, subject: &Subject<'_>) -> Result<Finding, String> {
         let bound = number(&self.value.render_one(subject.scope)?)?;
         let (what, figure) = self.measure.read(subject);
-        let or_unpriced = if matches!(self.measure, Measure::CostUsd) { ", or it has no price" } else { "" };
-        let figure = figure.ok_or_else(|| format!("{what} is not known: no model reported it{or_unpriced}."))?;
+        let cause = match self.measure {
+            Measure::CostUsd => "no model reported it, or it has no price",
+            Measure::ToolCalls | Measure::ToolErrors => "the application does not report its tool calls",
+            Measure::ApiLatency | Measure::Chain | Measure::FirstTokenMs => "it was not measured for this answer",
+            _ => "no model reported it",
+        };
+        let figure = figure.ok_or_else(|| format!("{what} is not known: {cause}."))?;
         let message = format!("{what} is {figure}; expected {} {bound}", self.comparison.words);
         Ok(Finding::new((self.comparison.holds)(&figure, &bound), message))
     }
@@ -77,9 +86,20 @@ impl Measure {
             Self::TotalTokens => ("The total of tokens", usage.total_tokens()),
             Self::PromptTokens => ("The number of prompt tokens", usage.input_tokens),
             Self::CompletionTokens => ("The number of completion tokens", usage.output_tokens),
-            Self::ApiLatency => ("The latency in ms", Some(execution.latency_ms)),
-            Self::Chain => ("The flow's time in ms", Some(execution.steps.iter().map(|step| step.ms).sum())),
+            Self::ApiLatency => ("The latency in ms", Some(execution.latency_ms).filter(|_| !execution.is_untimed)),
+            Self::Chain => (
+                "The flow's time in ms",
+                Some(execution.steps.iter().map(|step| step.ms).sum()).filter(|_| !execution.is_untimed),
+            ),
             Self::Llm => ("The models' time in ms", model_times.reduce(|a, b| a + b)),
+            Self::ToolCalls => ("The number of tool calls", execution.tool_calls().map(|calls| calls.len() as u64)),
+            Self::ToolErrors => {
+                let errors =
+                    execution.tool_calls().map(|calls| calls.iter().filter(|call| call.is_error).count() as u64);
+                ("The number of tool errors", errors)
+            }
+            Self::Turns => ("The number of turns", Some(execution.turn_count().into())),
+            Self::FirstTokenMs => ("The time to the first token in ms", execution.first_token_ms),
             Self::ResponseLength => {
                 ("The length", Some(folding::canonical(subject.answer).trim().chars().count() as u64))
             }

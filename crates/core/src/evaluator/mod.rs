@@ -11,15 +11,19 @@ mod json;
 mod judge;
 mod list;
 mod llm;
+mod matching;
 mod measure;
 mod number;
 mod operand;
 mod pattern;
+mod reach;
 mod rule;
 pub mod samples;
 mod sections;
 mod similar;
 mod spec;
+mod tool_calls;
+mod tool_order;
 mod trace;
 pub(crate) mod verdict;
 mod words;
@@ -138,11 +142,15 @@ impl Evaluator {
     /// Says why this answer cannot be scored, where that is known before any model or program is asked.
     pub fn obstacle(&self, subject: &Subject<'_>) -> Option<String> {
         let has_no_answer_step = subject.execution.stage.is_some_and(|stage| stage.only_evaluator().is_some());
+        let has_called = || subject.execution.tool_calls().is_some_and(|calls| !calls.is_empty());
         let obstacle = if let Some(flaw) = &self.flaw {
             return Some(format!("This evaluator cannot be used: {flaw}."));
         } else if self.is_blinded_by_redaction(subject.scope.case()) {
             REDACTED_CASE
-        } else if folding::is_invisible(subject.answer) && !has_no_answer_step {
+        } else if folding::is_invisible(subject.answer)
+            && !has_no_answer_step
+            && !(self.can_judge_calls() && has_called())
+        {
             BLANK_ANSWER
         } else if subject.is_redacted() && !matches!(self.check(), Check::Rule(_)) {
             REDACTED_ANSWER
@@ -150,6 +158,21 @@ impl Evaluator {
             return None;
         };
         Some(obstacle.to_owned())
+    }
+
+    /// Whether tool calls with no answer can give it something to check. A rule on text finds the blank itself.
+    fn can_judge_calls(&self) -> bool {
+        !matches!(self.check(), Check::Similar(_))
+            && self.spec.sees.as_ref().is_none_or(|sees| sees.contains(&grading::Material::ToolCalls))
+    }
+
+    /// The tools that it names, as far as that is known before any case.
+    pub fn tool_names(&self) -> Vec<String> {
+        if let Check::Rule(rule) = self.check() { rule.kind.tool_names() } else { Vec::new() }
+    }
+
+    pub fn measures_first_token(&self) -> bool {
+        matches!(self.spec.measure, Some(measure::Measure::FirstTokenMs))
     }
 
     /// Warns of a documented behaviour that the author may not expect.
@@ -244,6 +267,7 @@ impl Evaluator {
         // A rule that passed has nothing to explain.
         if score.result == Outcome::Pass && matches!(*self.check, Check::Rule(_)) {
             score.message = None;
+            score.mismatches.clear();
         }
         Score { name: self.name().to_owned(), required: self.spec.required, ..score }
     }
@@ -252,7 +276,10 @@ impl Evaluator {
 impl TryFrom<Spec> for Evaluator {
     type Error = String;
 
-    fn try_from(spec: Spec) -> Result<Self, String> {
+    fn try_from(mut spec: Spec) -> Result<Self, String> {
+        if spec.kind == Type::ToolCalls {
+            spec.value = spec.value.map(Operand::keeping_objects);
+        }
         spec.refuse_foreign_fields()?;
         Sampling::of(&spec).check()?;
         let check = match spec.kind {

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::finding::Aim;
 use crate::document::{AS_WRITTEN, Kind, Node};
+use crate::flow::Body;
 use crate::template::{AS_TEXT, Escape, Scope, Template};
 use crate::{folding, text};
 
@@ -20,6 +21,10 @@ pub(crate) struct Operand {
     needs_expected: bool,
     /// The variables that it reads, with `expected` if it reads that.
     variables: Vec<String>,
+    /// For each item, the object that was written in its place.
+    objects: Vec<Option<Value>>,
+    /// The objects stay objects, whose texts are templates. Otherwise an object stands for its JSON text.
+    keeps_objects: bool,
 }
 
 /// An operand's texts for one case.
@@ -46,7 +51,28 @@ impl Operand {
         let needs_expected = items.iter().any(|item| item.needs("expected"));
         let expected = items.iter().any(|item| item.uses("expected")).then(|| "expected".to_owned());
         let variables = items.iter().flat_map(|item| item.variables(Scope::CASE_NAMES)).chain(expected).collect();
-        Self { items, is_list, needs_expected, variables }
+        Self { objects: vec![None; items.len()], keeps_objects: false, items, is_list, needs_expected, variables }
+    }
+
+    pub(super) fn keeping_objects(self) -> Self {
+        Self { keeps_objects: true, ..self }
+    }
+
+    /// The items that need no case to be read, as JSON. An object's templates are left as they are written.
+    pub(super) fn written_structures(&self) -> Vec<Value> {
+        let written =
+            |(item, object): (&Template, &Option<Value>)| object.clone().or_else(|| Some(structure(item.constant()?)));
+        self.items.iter().zip(&self.objects).filter_map(written).collect()
+    }
+
+    /// Each item as JSON. Text from a case is never rendered again.
+    pub(super) fn render_structures(&self, scope: &Scope) -> Result<Vec<Value>, String> {
+        let texts = if self.items.is_empty() { Vec::new() } else { self.render(scope, Escape::None)? };
+        let rendered = |(text, object): (String, &Option<Value>)| match object {
+            Some(object) => Body::try_from(object.clone())?.render(scope),
+            None => Ok(structure(&text)),
+        };
+        texts.into_iter().zip(&self.objects).map(rendered).collect()
     }
 
     pub fn templates(&self) -> &[Template] {
@@ -147,6 +173,11 @@ impl Operand {
     }
 }
 
+fn structure(text: &str) -> Value {
+    let parsed = text.trim_start().starts_with(['[', '{']).then(|| Node::from_yaml(text).ok()).flatten();
+    parsed.map_or_else(|| text.into(), |node| node.to_json())
+}
+
 fn list_of_texts(written: &str) -> Option<Vec<String>> {
     serde_json::from_str::<Vec<String>>(written).ok().filter(|items| !items.is_empty())
 }
@@ -184,7 +215,10 @@ fn item_text(item: &Node) -> String {
 
 impl Serialize for Operand {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match self.items.as_slice() {
+        let written = |(item, object): (&Template, &Option<Value>)| {
+            object.clone().filter(|_| self.keeps_objects).unwrap_or_else(|| item.source().into())
+        };
+        match self.items.iter().zip(&self.objects).map(written).collect::<Vec<Value>>().as_slice() {
             [only] if !self.is_list => only.serialize(serializer),
             items => items.serialize(serializer),
         }
@@ -210,6 +244,7 @@ impl<'de> Visitor<'de> for OperandVisitor {
     fn visit_newtype_struct<D: Deserializer<'de>>(self, deserializer: D) -> Result<Operand, D::Error> {
         match Value::deserialize(deserializer)? {
             list @ Value::Array(_) => list.deserialize_seq(self).map_err(de::Error::custom),
+            object @ Value::Object(_) => object.deserialize_map(self).map_err(de::Error::custom),
             other => self.visit_str(&text::of_json(&other)),
         }
     }
@@ -219,15 +254,20 @@ impl<'de> Visitor<'de> for OperandVisitor {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Operand, A::Error> {
-        let mut items = Vec::new();
+        let (mut items, mut objects) = (Vec::new(), Vec::new());
         while let Some(item) = list.next_element::<Operand>()? {
-            items.extend(item.single().map_err(de::Error::custom)?.items);
+            let item = item.single().map_err(de::Error::custom)?;
+            items.extend(item.items);
+            objects.extend(item.objects);
         }
-        Ok(Operand::new(items, true))
+        Ok(Operand { objects, ..Operand::new(items, true) })
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Operand, A::Error> {
         let object = Value::deserialize(de::value::MapAccessDeserializer::new(map))?;
-        self.visit_str(&Template::quote(&object.to_string()))
+        Ok(Operand {
+            objects: vec![Some(object.clone())],
+            ..self.visit_str::<A::Error>(&Template::quote(&object.to_string()))?
+        })
     }
 }

@@ -36,7 +36,7 @@ struct Pattern {
 
 impl PatternRule {
     pub fn new(spec: &Spec, aim: Aim) -> Result<Self, String> {
-        let wanted = spec.matching.unwrap_or(Match::usual_for(aim));
+        let wanted = spec.list_match()?.unwrap_or(Match::usual_for(aim));
         let rule =
             Self { value: spec.value_or_expected()?, strictness: spec.strictness(), aim, wanted, compiled: None };
         let compiled = rule.value.constants().map(|patterns| rule.compile_all(&patterns)).transpose()?;

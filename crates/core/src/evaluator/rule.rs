@@ -6,6 +6,9 @@ use super::json::JsonRule;
 use super::measure::MeasureRule;
 use super::number::NumberRule;
 use super::pattern::PatternRule;
+use super::reach::Reach;
+use super::tool_calls::ToolCallsRule;
+use super::tool_order::ToolOrderRule;
 use super::trace::{RouteRule, SourceRule};
 use super::words::{ContainsRule, ExactRule, TextRule};
 use super::{BLANK_ANSWER, REDACTED_ANSWER, Spec, Subject, Type};
@@ -35,6 +38,11 @@ pub(super) trait Look: std::fmt::Debug + Send + Sync {
         None
     }
 
+    /// The tools that it names, as far as that is known before any case.
+    fn tool_names(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// What the score adds to a stage's figures.
     fn basis(&self, _: &Subject<'_>) -> Option<Basis> {
         None
@@ -55,6 +63,7 @@ pub struct Rule {
     pub(super) kind: Box<dyn Look>,
     /// It takes both `not` and the rule's own operator into account.
     pub(super) aim: Aim,
+    reach: Reach,
 }
 
 impl Rule {
@@ -71,17 +80,23 @@ impl Rule {
             Type::Number => Box::new(NumberRule::new(spec, aim)?),
             Type::Numeric => Box::new(MeasureRule::new(spec)?),
             Type::Json | Type::JsonPath | Type::JsonSchema => Box::new(JsonRule::new(spec, aim)?),
+            Type::ToolCalls => Box::new(ToolCallsRule::new(spec, aim)?),
+            Type::ToolOrder => Box::new(ToolOrderRule::new(spec)?),
             Type::Judge | Type::Llm | Type::Similar | Type::Command => {
                 return Err(format!("a `{}` evaluator is no rule", spec.kind.name()));
             }
         };
-        Ok(Self { aim: if spec.not == kind.is_negative() { Aim::Require } else { Aim::Ban }, kind })
+        let aim = if spec.not == kind.is_negative() { Aim::Require } else { Aim::Ban };
+        let reach = if spec.kind.fields().contains(&"scope") { Reach::new(spec.scope, aim)? } else { Reach::Last };
+        Ok(Self { aim, kind, reach })
     }
 
     /// The score before `not` is applied.
     pub fn score(&self, subject: &Subject<'_>) -> Score {
         let passing = if self.kind.is_negative() { Presence::NotThere } else { Presence::There };
-        self.find(subject).score(passing)
+        let answers = if self.reach == Reach::Last { Vec::new() } else { subject.execution.answers() };
+        let findings = answers.iter().map(|answer| self.find(&Subject { answer, ..*subject })).collect();
+        self.reach.decide(findings, self.aim).unwrap_or_else(|| self.find(subject)).score(passing)
     }
 
     fn find(&self, subject: &Subject<'_>) -> Finding {

@@ -4,10 +4,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::grading::Material;
-use super::list::Match;
+use super::list::{Match, Mode};
 use super::llm::Property;
 use super::measure::Measure;
 use super::operand::Operand;
+use super::reach::Reach;
+use crate::arguments;
 use crate::connection::ModelRef;
 use crate::flow::{CommandLine, JsonPath};
 use crate::folding::Strictness;
@@ -53,9 +55,10 @@ pub struct Spec {
     pub(super) threshold: Option<f64>,
     /// Each answer is judged this many times, from 1 to 5.
     pub(super) samples: Option<u32>,
-    /// This says whether any one item of a list must be there, or all of them.
+    /// This says whether any one item of a list must be there, or all of them. For `toolCalls` it says how
+    /// the calls must match.
     #[serde(rename = "match")]
-    pub(super) matching: Option<Match>,
+    pub(super) matching: Option<Mode>,
     /// The path's matches are always compared as a list.
     pub(super) all: Option<bool>,
     /// JSON that stands in a Markdown fence is read too.
@@ -65,6 +68,18 @@ pub struct Spec {
     pub(super) temperature: Option<f64>,
     pub(super) max_tokens: Option<u32>,
     pub(super) options: Option<Options>,
+    /// The answers of a conversation that are checked. The default is `last`, and `every` for a ban.
+    pub(super) scope: Option<Reach>,
+    pub(super) arguments: Option<arguments::Strictness>,
+    /// Only the calls of these tools are looked at.
+    pub(super) tools: Option<Vec<String>>,
+    /// A call whose result is an error is left out.
+    pub(super) skip_failed: Option<bool>,
+    /// This tool must have returned without an error before `then` is called.
+    pub(super) first: Option<String>,
+    pub(super) then: Option<String>,
+    /// The two calls must have equal values for these arguments.
+    pub(super) same_arguments: Option<Vec<String>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::VariantArray, ToSchema)]
@@ -87,6 +102,8 @@ pub enum Type {
     Source,
     Effect,
     Command,
+    ToolCalls,
+    ToolOrder,
 }
 
 impl Type {
@@ -101,14 +118,14 @@ impl Type {
 
     fn name_and_fields(self) -> (&'static str, &'static [&'static str]) {
         match self {
-            Self::Exact => ("exact", &["value", "ignoreCase", "match"]),
-            Self::Contains => ("contains", &["value", "ignoreCase", "match"]),
-            Self::Regex => ("regex", &["value", "ignoreCase", "match"]),
-            Self::Number => ("number", &["value", "tolerance"]),
-            Self::JsonPath => ("jsonPath", &["path", "operator", "value", "all", "allowFence"]),
-            Self::JsonSchema => ("jsonSchema", &["schema", "allowFence"]),
-            Self::Text => ("text", &["operator", "value"]),
-            Self::Json => ("json", &["operator", "schema", "allowFence"]),
+            Self::Exact => ("exact", &["value", "ignoreCase", "match", "scope"]),
+            Self::Contains => ("contains", &["value", "ignoreCase", "match", "scope"]),
+            Self::Regex => ("regex", &["value", "ignoreCase", "match", "scope"]),
+            Self::Number => ("number", &["value", "tolerance", "scope"]),
+            Self::JsonPath => ("jsonPath", &["path", "operator", "value", "all", "allowFence", "scope"]),
+            Self::JsonSchema => ("jsonSchema", &["schema", "allowFence", "scope"]),
+            Self::Text => ("text", &["operator", "value", "scope"]),
+            Self::Json => ("json", &["operator", "schema", "allowFence", "scope"]),
             Self::Numeric => ("numeric", &["measure", "operator", "value"]),
             Self::Llm => (
                 "llm",
@@ -132,6 +149,8 @@ impl Type {
             Self::Source => ("source", &["value", "match"]),
             Self::Effect => ("effect", &["value", "step", "path", "match"]),
             Self::Command => ("command", &["run"]),
+            Self::ToolCalls => ("toolCalls", &["value", "match", "arguments", "tools", "skipFailed"]),
+            Self::ToolOrder => ("toolOrder", &["first", "then", "sameArguments"]),
         }
     }
 }
@@ -160,6 +179,15 @@ impl Spec {
 
     pub(super) fn value_or_expected(&self) -> Result<Operand, String> {
         self.value.clone().map_or_else(Operand::expected, Ok)
+    }
+
+    pub(super) fn list_match(&self) -> Result<Option<Match>, String> {
+        match self.matching {
+            None => Ok(None),
+            Some(Mode::Any) => Ok(Some(Match::Any)),
+            Some(Mode::All) => Ok(Some(Match::All)),
+            Some(_) => Err(format!("the `match` of a `{}` evaluator is `any` or `all`", self.kind.name())),
+        }
     }
 
     pub(super) fn strictness(&self) -> Strictness {

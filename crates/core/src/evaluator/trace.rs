@@ -19,7 +19,7 @@ pub(super) struct RouteRule {
 
 impl RouteRule {
     pub fn new(spec: &Spec, aim: Aim) -> Result<Self, String> {
-        Ok(Self { value: spec.value_or_expected()?, aim, wanted: spec.matching.unwrap_or(Match::Any) })
+        Ok(Self { value: spec.value_or_expected()?, aim, wanted: spec.list_match()?.unwrap_or(Match::Any) })
     }
 
     /// A misspelt route is never taken, which under `not` would pass.
@@ -74,7 +74,7 @@ pub(super) struct SourceRule {
 
 impl SourceRule {
     pub fn new(spec: &Spec, aim: Aim) -> Result<Self, String> {
-        Ok(Self { value: spec.value_or_expected()?, aim, wanted: spec.matching.unwrap_or(Match::usual_for(aim)) })
+        Ok(Self { value: spec.value_or_expected()?, aim, wanted: spec.list_match()?.unwrap_or(Match::usual_for(aim)) })
     }
 
     /// A document with a URL is required by a part of that URL or by its whole name, and banned by a part of either.

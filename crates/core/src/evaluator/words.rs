@@ -20,10 +20,10 @@ pub(super) struct ExactRule {
 
 impl ExactRule {
     pub fn new(spec: &Spec, aim: Aim) -> Result<Self, String> {
-        if spec.matching == Some(Match::All) {
+        if spec.list_match()? == Some(Match::All) {
             return Err("an answer cannot equal several texts, so `exact` takes only `match: any`".to_owned());
         }
-        let reads_lists = aim == Aim::Ban || spec.matching.is_some();
+        let reads_lists = aim == Aim::Ban || spec.list_match()?.is_some();
         Ok(Self { value: spec.value_or_expected()?, strictness: spec.strictness(), aim, reads_lists })
     }
 }
@@ -63,7 +63,7 @@ pub(super) struct ContainsRule {
 
 impl ContainsRule {
     pub fn new(spec: &Spec, aim: Aim) -> Result<Self, String> {
-        Ok(Self { value: spec.value_or_expected()?, strictness: spec.strictness(), aim, matching: spec.matching })
+        Ok(Self { value: spec.value_or_expected()?, strictness: spec.strictness(), aim, matching: spec.list_match()? })
     }
 
     fn note_on(&self, values: &[String]) -> Option<String> {

@@ -1,16 +1,21 @@
 //! What a flow could cite or send, whatever one case makes it do. With it a ban can tell what did not happen from
 //! what never could.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Value, json};
 
 use super::{Body, Flow, Step};
 use crate::knowledge::{Address, Knowledge};
+use crate::text;
 
 #[derive(Debug)]
 pub struct Blueprint {
     /// It is empty for a flow that does not retrieve.
     pub(crate) documents: std::sync::Arc<[Address]>,
     pub(crate) effects: Vec<EffectShape>,
+    /// It is `None` unless the flow itself names every tool.
+    tools: Option<Vec<String>>,
 }
 
 /// The fields that a stubbed step would send.
@@ -37,6 +42,17 @@ impl Blueprint {
         Self {
             documents: knowledge.filter(|_| flow.retrieves()).map(Knowledge::addresses).unwrap_or_default(),
             effects: flow.all_steps().filter(|step| step.has_stub()).map(shape).collect(),
+            tools: flow.tool_names(&BTreeMap::new()),
         }
+    }
+
+    pub fn knows_tools(&self) -> bool {
+        self.tools.is_some()
+    }
+
+    /// Words the first of these names that is no tool of the flow.
+    pub(crate) fn unknown_tool<'a>(&self, mut names: impl Iterator<Item = &'a String>) -> Option<String> {
+        let known = self.tools.as_ref()?;
+        names.find(|name| !known.contains(name)).map(|name| text::unknown("tool", name, known))
     }
 }

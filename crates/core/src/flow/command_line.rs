@@ -27,6 +27,12 @@ impl CommandLine {
         self.templates.iter().flatten()
     }
 
+    /// Whether the program or its script has a template that reads this name. Such a template is never filled in.
+    pub(super) fn has_in_code(&self, name: &str) -> bool {
+        let mut code = self.written.iter().zip(&self.templates).filter(|(_, template)| template.is_none());
+        code.any(|(word, _)| Template::new(word.as_str()).is_ok_and(|template| template.uses(name)))
+    }
+
     /// The program, then its arguments.
     pub fn render(&self, scope: &Scope) -> Result<Vec<String>, String> {
         let words = self.written.iter().zip(&self.templates);

@@ -36,6 +36,10 @@ pub struct Http {
     /// A test uses this reply, and sends nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stub: Option<Value>,
+    /// The application takes a case's `toolMocks` in place of its tools. With `false` it runs its real tools. If this is
+    /// left out, a case with mocks is not sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uses_mocks: Option<bool>,
 }
 
 crate::checked_when_read!(Http);
@@ -63,11 +67,7 @@ impl Http {
     }
 
     fn written_templates(&self) -> Vec<&Template> {
-        let mut templates: Vec<_> = [&self.url].into_iter().chain(self.headers.values()).collect();
-        if let Some(body) = &self.body {
-            body.shape.collect_templates(&mut templates);
-        }
-        templates
+        [&self.url].into_iter().chain(self.headers.values()).chain(self.body.iter().flat_map(Body::templates)).collect()
     }
 
     fn check(&self) -> Result<(), &'static str> {
@@ -205,15 +205,22 @@ impl Body {
         self.shape.render(scope)
     }
 
+    pub(crate) fn templates(&self) -> Vec<&Template> {
+        let mut templates = Vec::new();
+        self.shape.collect_templates(&mut templates);
+        templates
+    }
+
     pub(super) fn written(&self) -> &Value {
         &self.written
     }
 
     /// Whether a template in it can become a list or an object, whose fields are not known before it is rendered.
     pub(super) fn is_open(&self) -> bool {
-        let mut templates = Vec::new();
-        self.shape.collect_templates(&mut templates);
-        templates.iter().filter_map(|it| it.sole_expression()).any(|it| !["input", "answer"].contains(&it.trim()))
+        self.templates()
+            .iter()
+            .filter_map(|it| it.sole_expression())
+            .any(|it| !["input", "answer"].contains(&it.trim()))
     }
 }
 

@@ -14,8 +14,9 @@ mod reply;
 mod route;
 mod search;
 mod step;
+mod tool;
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -35,9 +36,10 @@ pub use self::route::{Decide, Route, Router};
 pub use self::search::{Rerank, Retrieve};
 use self::step::Definition;
 pub use self::step::{Step, StepKind};
+pub use self::tool::{Listing, McpServer, Offer, Stub, Tool};
 use crate::connection::{ModelRef, Task};
 use crate::limits;
-use crate::template::Template;
+use crate::template::{Scope, Template};
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(remote = "Self", rename_all = "camelCase", deny_unknown_fields)]
@@ -109,8 +111,51 @@ impl Flow {
         self.all_steps().flat_map(|step| step.definition().reserves())
     }
 
+    /// Its `http` steps, and then the requests of its tools.
     pub fn http_steps(&self) -> impl Iterator<Item = &Http> {
-        self.all_steps().filter_map(|step| if let Step::Http(step) = step { Some(step) } else { None })
+        let steps = self.all_steps().filter_map(|step| if let Step::Http(step) = step { Some(step) } else { None });
+        steps.chain(self.tools().filter_map(|tool| tool.http.as_ref()))
+    }
+
+    pub fn tools(&self) -> impl Iterator<Item = &Tool> {
+        self.all_steps().flat_map(|step| if let Step::Generate(step) = step { &step.tools[..] } else { &[] })
+    }
+
+    /// Whether it hands the question to an application that runs its own tools, if it has any.
+    pub fn calls_an_application(&self) -> bool {
+        let is_outside = |step: &Step| matches!(step, Step::Http(_) | Step::Command(_)) && !step.has_stub();
+        self.tools().next().is_none() && self.all_steps().any(is_outside)
+    }
+
+    /// Says why a case with `toolMocks` must not be sent to the flow's application.
+    pub fn mocks_refusal(&self) -> Option<&'static str> {
+        let has_said = |step: &Step| match step {
+            Step::Http(step) => step.uses_mocks.is_some(),
+            Step::Command(step) => step.uses_mocks.is_some(),
+            _ => false,
+        };
+        (self.calls_an_application() && !self.all_steps().any(has_said)).then_some(
+            "this case has `toolMocks`, which the application may ignore, so it was not sent. Give the step \
+            `usesMocks: true` if the application takes them, or `usesMocks: false` to run its real tools",
+        )
+    }
+
+    /// The names of all its tools, if those are known. `listings` has what its MCP servers offer.
+    pub fn tool_names(&self, listings: &BTreeMap<String, Listing>) -> Option<Vec<String>> {
+        let names: Option<Vec<&[String]>> = self.tools().map(|tool| tool.names(listings)).collect();
+        names.filter(|_| !self.calls_an_application()).map(|names| names.concat())
+    }
+
+    /// A name that two tools of one step have.
+    pub fn doubled_tool<'a>(&'a self, listings: &'a BTreeMap<String, Listing>) -> Option<&'a String> {
+        self.all_steps()
+            .find_map(|step| if let Step::Generate(step) = step { step.doubled_tool(listings) } else { None })
+    }
+
+    /// Every template with the names that it can see, those of its tools included.
+    pub fn scoped_templates(&self) -> impl Iterator<Item = (&Template, &'static [&'static str])> {
+        let of_tools = self.tools().flat_map(Tool::templates).map(|template| (template, Scope::TOOL_NAMES));
+        self.templates().map(|template| (template, Scope::FLOW_NAMES)).chain(of_tools)
     }
 
     pub fn email_steps(&self) -> impl Iterator<Item = &Email> {
@@ -127,12 +172,16 @@ impl Flow {
 
     pub fn runs_a_command(&self) -> bool {
         self.all_steps().any(|step| matches!(step, Step::Command(_)))
+            || self.tools().any(|tool| tool.program().is_some())
     }
 
     /// The names of the connections that its steps name, but for those of reserves.
     pub fn connections(&self) -> impl Iterator<Item = &str> {
         let others = self.all_steps().filter_map(|step| step.definition().connection());
-        self.models().map(|model| model.connection.as_str()).chain(others)
+        self.models()
+            .map(|model| model.connection.as_str())
+            .chain(others)
+            .chain(self.tools().filter_map(Tool::connection))
     }
 
     /// The names of the connections that live traffic can reach, those of reserves included.

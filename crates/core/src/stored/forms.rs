@@ -11,9 +11,11 @@ use serde_json::{Map, Value};
 use serde_with::{As, DeserializeAs, SerializeAs};
 
 use super::Stored;
+use crate::attachment::Attachment;
 use crate::calibration::Judged;
 use crate::case::{self, Case};
 use crate::compat;
+use crate::conversation::{SimulatedUser, ToolMock, Turn};
 use crate::evaluator::Evaluator;
 use crate::execution::{Execution, Failure, KnownRoute, StepRecord};
 use crate::flow::{AnswerKind, Blueprint, Choice};
@@ -22,11 +24,11 @@ use crate::knowledge::Passage;
 use crate::reducer::Reducer;
 use crate::report::Summary;
 use crate::run::{Fingerprint, Settings};
-use crate::score::{Cause, Outcome, Sample, Score};
+use crate::score::{Cause, Mismatch, Outcome, Sample, Score};
 use crate::stage::{Basis, Stage};
 use crate::summary::Digest;
 use crate::text::{is_false, is_zero};
-use crate::transcript::{self, EndedBy, Part, SpanKind};
+use crate::transcript::{self, CallReport, EndedBy, Part, SpanKind, TurnRecord};
 use crate::usage::Usage;
 
 macro_rules! stored_in_form {
@@ -94,7 +96,7 @@ impl<'de, T: Stored> DeserializeAs<'de, T> for Form {
 }
 
 #[derive(Serialize, Deserialize)]
-#[serde(remote = "Case")]
+#[serde(remote = "Case", rename_all = "camelCase")]
 struct CaseForm {
     id: String,
     input: String,
@@ -110,6 +112,14 @@ struct CaseForm {
     evaluators: Vec<Evaluator>,
     #[serde(default = "yes", skip_serializing_if = "Clone::clone")]
     enabled: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    turns: Vec<Turn>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    simulated_user: Option<SimulatedUser>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    tool_mocks: Vec<ToolMock>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    attachments: Vec<Attachment>,
 }
 
 fn yes() -> bool {
@@ -174,6 +184,17 @@ struct ExecutionForm {
     #[serde(default, skip_serializing_if = "is_false")]
     replaced_unusable: bool,
     redacted: Option<bool>,
+    first_token_ms: Option<u64>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    simulation: BTreeMap<String, Usage>,
+    #[serde(default, skip_serializing_if = "CallReport::is_implied")]
+    call_report: CallReport,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    turns: Vec<TurnRecord>,
+    #[serde(default, skip_serializing_if = "is_false")]
+    is_untimed: bool,
+    #[serde(skip)]
+    sought_tools: Vec<String>,
     #[serde(skip)]
     has_acted: bool,
     #[serialize_always]
@@ -188,6 +209,7 @@ struct SpanForm {
     kind: SpanKind,
     id: Option<String>,
     parent: Option<usize>,
+    turn: Option<u32>,
     started_ms: Option<u64>,
     input: String,
     output: Option<String>,
@@ -232,6 +254,8 @@ struct ScoreForm {
     basis: Option<Basis>,
     note: Option<String>,
     cause: Option<Cause>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    mismatches: Vec<Mismatch>,
 }
 
 #[serde_with::skip_serializing_none]

@@ -67,6 +67,43 @@ impl Message {
         Self { role, parts: vec![Part::Text(text.to_owned())] }
     }
 
+    pub fn result(result: ToolResult) -> Self {
+        Self { role: Role::Tool, parts: vec![Part::ToolResult(result)] }
+    }
+
+    /// Its text, without its thinking.
+    pub fn said(&self) -> String {
+        self.parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(&**text) } else { None }).collect()
+    }
+
+    /// The text of an assistant's message, unless that is blank.
+    pub fn answer(&self) -> Option<String> {
+        Some(self.said()).filter(|text| self.role == Role::Assistant && !crate::folding::is_invisible(text))
+    }
+
+    pub fn calls(&self) -> impl Iterator<Item = &ToolCall> {
+        self.parts.iter().filter_map(|part| if let Part::ToolCall(call) = part { Some(call) } else { None })
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &File> {
+        self.parts.iter().filter_map(|part| if let Part::File(file) = part { Some(file) } else { None })
+    }
+
+    /// This is about as many bytes as it takes to store.
+    pub fn size(&self) -> usize {
+        let size = |part: &Part| match part {
+            Part::Text(text) | Part::Reasoning(text) => text.len(),
+            Part::File(file) => file.hash.len(),
+            Part::ToolCall(call) => call.name.len() + call.arguments.to_string().len(),
+            Part::ToolResult(result) => result.content.len(),
+        };
+        self.parts.iter().map(size).sum()
+    }
+
+    pub fn tool_result(&self) -> Option<&ToolResult> {
+        self.parts.iter().find_map(|part| if let Part::ToolResult(result) = part { Some(result) } else { None })
+    }
+
     /// The message as a turn of a case's history. It is `None` for a message with no text.
     pub fn as_history(&self) -> Option<case::Message> {
         let role = match self.role {
@@ -75,9 +112,7 @@ impl Message {
             Role::Assistant => case::Role::Assistant,
             Role::Tool => return None,
         };
-        let texts = self.parts.iter().filter_map(|part| if let Part::Text(text) = part { Some(&**text) } else { None });
-        let texts: Vec<&str> = texts.collect();
-        (!texts.is_empty()).then(|| case::Message { role, content: texts.concat() })
+        Some(case::Message { role, content: self.said() }).filter(|message| !message.content.is_empty())
     }
 }
 

@@ -1,16 +1,27 @@
 //! What was said and done for one case, whoever produced it. Grading, reports and traces read only this.
 
+mod calls;
 mod message;
+mod recorded;
 mod span;
+mod spellings;
+mod turns;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub(crate) use self::calls::TimedCall;
+pub use self::calls::{Call, CallReport, with_turns};
 pub(crate) use self::message::WrittenMessage;
 pub use self::message::{File, Message, Part, Role, ToolCall, ToolResult};
+pub use self::recorded::Recorded;
 pub use self::span::SpanKind;
+pub use self::spellings::{parse_arguments, read_calls, read_messages};
+pub use self::turns::TurnRecord;
 use crate::case::Case;
+use crate::conversation::ToolMock;
 use crate::execution::{Execution, StepRecord};
+use crate::flow::StepKind;
 
 /// One timed piece of work: a step, a model call or a tool call. Spans form a tree by their `parent`.
 pub type Span = StepRecord;
@@ -33,6 +44,15 @@ impl EndedBy {
     pub(crate) fn is_answer(&self) -> bool {
         *self == Self::Answer
     }
+
+    /// Says why a conversation that ended so has failed, whatever its evaluators make of it.
+    pub fn failure(self) -> Option<&'static str> {
+        match self {
+            Self::MaxSteps => Some("The model was still calling tools at `maxSteps`."),
+            Self::MaxTurns => Some("The user had not ended the conversation at `maxTurns`."),
+            Self::Answer | Self::ToolCall | Self::User => None,
+        }
+    }
 }
 
 /// A case together with its execution. The execution does not repeat the case's messages, so that a run stores each
@@ -51,10 +71,21 @@ impl<'a> Transcript<'a> {
     /// The whole conversation: the history, the input, and all that followed.
     pub fn messages(self) -> Vec<Message> {
         let history = self.case.history.iter().map(|message| Message::text(message.role.into(), &message.content));
-        history.chain([Message::text(Role::User, &self.case.input)]).chain(self.replies()).collect()
+        history.chain(self.exchange()).collect()
     }
 
-    /// The messages that followed the input.
+    /// The conversation without the case's history. Its turns are counted from its start.
+    pub fn exchange(self) -> Vec<Message> {
+        let has_opening = self.execution.messages.iter().any(|message| message.role == Role::User);
+        let opening = (!has_opening).then(|| {
+            let mut opening = Message::text(Role::User, self.case.scripted_inputs().next().unwrap_or_default());
+            opening.parts.extend(self.case.attachments.iter().map(|it| Part::File(it.reference())));
+            opening
+        });
+        opening.into_iter().chain(self.replies()).collect()
+    }
+
+    /// The messages that followed the input. Those of a case with several turns begin with the first turn.
     pub fn replies(self) -> Vec<Message> {
         match (&self.execution.messages[..], &self.execution.output) {
             ([], Some(answer)) => vec![Message::text(Role::Assistant, answer)],
@@ -64,7 +95,7 @@ impl<'a> Transcript<'a> {
 
     /// Whether the conversation is no more than the input and the output.
     pub fn is_single_exchange(self) -> bool {
-        self.case.history.is_empty() && self.execution.messages.is_empty()
+        self.case.history.is_empty() && self.case.attachments.is_empty() && self.execution.messages.is_empty()
     }
 
     /// The spans in the order in which they began. A span's parent always comes before it.
@@ -75,5 +106,45 @@ impl<'a> Transcript<'a> {
     /// It is `None` if the execution broke.
     pub fn ended_by(self) -> Option<EndedBy> {
         self.execution.failure.is_none().then_some(self.execution.ended_by)
+    }
+}
+
+impl Execution {
+    /// It is `None` if the application did not say which tools it called.
+    pub fn tool_calls(&self) -> Option<Vec<Call>> {
+        Some(self.timed_calls()?.into_iter().map(|timed| timed.call).collect())
+    }
+
+    pub(crate) fn timed_calls(&self) -> Option<Vec<TimedCall>> {
+        let is_outside = |span: &Span| {
+            span.kind.is(StepKind::Command) || (span.kind.is(StepKind::Http) && span.would_send.is_none())
+        };
+        match &self.call_report {
+            CallReport::InMessages => Some(calls::of_messages(&self.messages)),
+            CallReport::Listed(list) => Some(calls::of_list(list)),
+            CallReport::Implied if !self.steps.is_empty() && !self.steps.iter().any(is_outside) => Some(Vec::new()),
+            CallReport::Implied | CallReport::Unknown => None,
+        }
+    }
+
+    /// The results of its tools, with which it can be replayed. A call that never reached a tool has no mock.
+    pub fn tool_mocks(&self) -> Vec<ToolMock> {
+        let spans = self.steps.iter().filter(|span| span.kind == SpanKind::Tool);
+        let calls = self.tool_calls().into_iter().flatten().zip(spans).filter(|(_, span)| span.error.is_none());
+        let mock = |(Call { name, arguments, result, is_error, .. }, _): (Call, &Span)| {
+            Some(ToolMock { name, arguments: arguments.as_object()?.clone(), result: result?.into(), is_error })
+        };
+        calls.filter_map(mock).collect()
+    }
+
+    /// Every text of the assistant, in order.
+    pub fn answers(&self) -> Vec<String> {
+        self.messages.iter().filter_map(Message::answer).collect()
+    }
+
+    /// How many of the user's messages got a reply.
+    pub fn turn_count(&self) -> u32 {
+        let replies = with_turns(&self.messages).filter(|(_, message)| message.role == Role::Assistant);
+        replies.last().map_or(1, |(turn, _)| turn + 1)
     }
 }

@@ -1,15 +1,23 @@
 //! The kinds of span.
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use strum::VariantArray;
 
+use super::Span;
 use crate::flow::StepKind;
+use crate::{hash, text};
+
+/// The whole result is in the transcript's messages.
+const RESULT_CHARACTERS: usize = 300;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum SpanKind {
     PostProcess,
+    /// One call of a tool. Its id is the tool's name.
+    Tool,
     /// Work that an application reports, and that Evalgate has no kind for.
     #[default]
     Other,
@@ -19,12 +27,13 @@ pub enum SpanKind {
 
 impl SpanKind {
     pub fn all() -> impl Iterator<Item = Self> {
-        StepKind::VARIANTS.iter().copied().map(Self::Step).chain([Self::PostProcess, Self::Other])
+        StepKind::VARIANTS.iter().copied().map(Self::Step).chain([Self::PostProcess, Self::Tool, Self::Other])
     }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::PostProcess => "postProcess",
+            Self::Tool => "tool",
             Self::Other => "other",
             Self::Step(kind) => kind.name(),
         }
@@ -32,5 +41,20 @@ impl SpanKind {
 
     pub fn is(self, kind: StepKind) -> bool {
         self == Self::Step(kind)
+    }
+}
+
+impl Span {
+    /// There is no result if the tool was not run.
+    pub fn of_call(name: &str, arguments: &Value, result: Option<&str>) -> Self {
+        Self {
+            kind: SpanKind::Tool,
+            id: Some(text::clip(name, RESULT_CHARACTERS).into_owned()),
+            input: text::of_json(arguments),
+            output: result.map(|result| text::clip(result, RESULT_CHARACTERS).into_owned()),
+            output_hash: result.filter(|result| result.len() > RESULT_CHARACTERS).map(|long| hash::of(&long)),
+            attempts: 1,
+            ..Self::default()
+        }
     }
 }

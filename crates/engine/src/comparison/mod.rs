@@ -100,7 +100,7 @@ impl Results {
             let case = &results.case;
             let telling = results.representative(variant, &run.settings.reducer);
             let texts = Shown {
-                input: start(&case.input),
+                input: start(if case.is_conversation() { case.opening() } else { &case.input }),
                 expected: case.expected.as_deref().map(start),
                 output: telling.and_then(|execution| execution.output.as_deref()).map(start),
                 steps: telling.map(|execution| Steps::new(&execution.steps)).unwrap_or_default(),
@@ -159,6 +159,7 @@ pub(crate) async fn explain(mut comparison: Comparison, a: Variant<'_>, b: Varia
         let [step_a, step_b] =
             [&then, &now].map(|side| side.steps.shown.get(flip.place?).filter(|step| step.phase == flip.began_at));
         flip.step = step_b.or(step_a).map(|step| step.label.clone());
+        flip.turn = step_b.or(step_a).and_then(|step| step.turn);
         [flip.step_a, flip.step_b] = [step_a, step_b].map(|step| step.map(|step| step.output.clone()));
         // A search records only titles, which are the same where the text under them has changed.
         if flip.step_a == flip.step_b

@@ -28,6 +28,7 @@ pub(super) struct Steps {
 pub(super) struct ShownStep {
     pub phase: Phase,
     pub label: String,
+    pub turn: Option<u32>,
     pub output: String,
 }
 
@@ -35,7 +36,12 @@ impl Steps {
     pub fn new(records: &[StepRecord]) -> Self {
         let shown = |(phase, step): (Phase, &StepRecord)| {
             let output = step.would_send.as_ref().map(ToString::to_string).or(step.output.clone()).unwrap_or_default();
-            ShownStep { phase, label: step.label().to_owned(), output: start(&output) }
+            let output = match (phase, &step.output) {
+                (Phase::ToolCall, Some(_)) => format!("{}({}) gave {output}", step.label(), step.input),
+                (Phase::ToolCall, None) => format!("{}({})", step.label(), step.input),
+                _ => output,
+            };
+            ShownStep { phase, label: step.label().to_owned(), turn: step.turn, output: start(&output) }
         };
         Self { trail: trail::of(records), shown: trail::suspects(records).map(shown).collect() }
     }

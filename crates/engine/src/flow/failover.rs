@@ -58,10 +58,11 @@ impl Walk<'_> {
                 self.models.chat(model, (&request, self.mode.draw()), &mut self.clock, sink, accept).await
             };
             self.clock.share_among(1);
-            self.has_streamed = has_streamed.load(Ordering::Relaxed);
+            let has_begun = has_streamed.load(Ordering::Relaxed);
+            self.has_streamed |= has_begun;
             match (called.note(model, record), reserves.next()) {
                 // Half an answer that has reached the user cannot be taken back.
-                (Err(fault), Some(reserve)) if fault.is_outage() && !self.has_streamed => {
+                (Err(fault), Some(reserve)) if fault.is_outage() && !has_begun => {
                     record.outages.push(fault.message);
                     model = reserve;
                 }

@@ -1,51 +1,95 @@
 //! The `generate` step.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use evalgate_core::case::Message;
 use evalgate_core::execution::StepRecord;
-use evalgate_core::flow::Generate;
+use evalgate_core::flow::{Generate, Offer};
 use evalgate_core::text;
-use evalgate_models::{ChatReply, ChatRequest, Stop};
+use evalgate_core::transcript::Role;
+use evalgate_models::{ChatReply, ChatRequest, Sent, Stop, TokenSink};
 
+use super::conversation::Memory;
 use super::{Mode, Output, Walk};
 use crate::Fault;
 
+/// How far a `generate` step with tools has got.
+#[derive(Default)]
+pub(super) struct ToolLoop {
+    /// How often the model has replied.
+    pub replies: u32,
+    pub offers: Vec<(usize, Offer)>,
+    /// The step's own messages begin at this place among those of the turn.
+    start: usize,
+}
+
 impl Walk<'_> {
+    /// Asks the model once. A step with tools is taken again after each reply that calls one.
     pub(super) async fn generate(
         &mut self,
         step: &Generate,
         is_final: bool,
         record: &mut StepRecord,
     ) -> Result<Output, Fault> {
-        let request = self.request(step)?;
-        record.input = request.messages.last().map(|prompt| prompt.content.clone()).unwrap_or_default();
-        let sink = match self.mode {
-            Mode::Live { sink } if is_final && step.schema.is_none() => sink,
-            _ => None,
-        };
-        self.ask((&step.model, &step.reserves), request, sink, record, |reply, record| accept(step, reply, record))
-            .await
-    }
-
-    fn request(&self, step: &Generate) -> Result<ChatRequest, String> {
-        let system = step.system.as_ref().map(|system| system.render(&self.scope)).transpose()?;
         let prompt =
             step.prompt.as_ref().map_or_else(|| Ok(self.default_prompt()), |prompt| prompt.render(&self.scope))?;
-        if text::is_blank(&prompt) {
+        record.input = if self.tool_loop.replies == 0 { prompt.clone() } else { String::new() };
+        if self.tool_loop.replies == 0 && !step.tools.is_empty() {
+            self.tool_loop = ToolLoop { replies: 0, offers: self.offers(step).await?, start: self.said.len() };
+        }
+        let can_stream = is_final && step.schema.is_none();
+        let is_timed = can_stream && self.times_first_token && self.execution.first_token_ms.is_none();
+        let request = ChatRequest { is_timed, ..self.request(step, prompt)? };
+        let follows_text = AtomicBool::new(self.has_streamed);
+        let sink = if let Mode::Live { sink } = self.mode { sink.filter(|_| can_stream) } else { None };
+        let pass_on = |piece: &str| {
+            // What the model said before it called a tool is a paragraph of its own.
+            let gap = follows_text.swap(false, Ordering::Relaxed).then_some("\n\n");
+            sink.inspect(|sink| gap.into_iter().chain([piece]).for_each(sink));
+        };
+        let stream = (is_timed || sink.is_some()).then_some(&pass_on as TokenSink<'_>);
+        let read = |reply: &ChatReply, record: &mut StepRecord| Ok((accept(step, reply, record)?, reply.streamed_ms));
+        let (output, streamed_ms) = self.ask((&step.model, &step.reserves), request, stream, record, read).await?;
+        if let Some(streamed_ms) = streamed_ms.filter(|_| is_timed) {
+            let replayed = if record.cached { record.ms } else { 0 };
+            self.execution.first_token_ms = Some((self.latency_ms() + replayed).saturating_sub(streamed_ms));
+        }
+        match output {
+            Output::Calls(_) => self.tool_loop.replies += 1,
+            _ => self.tool_loop = ToolLoop::default(),
+        }
+        Ok(output)
+    }
+
+    fn request(&self, step: &Generate, prompt: String) -> Result<ChatRequest, String> {
+        let system = step.system.as_ref().map(|system| system.render(&self.scope)).transpose()?;
+        let system = system.filter(|system| !text::is_blank(system)).map(Message::system);
+        let Memory { history: history_before_past, past, files, .. } = &*self.memory;
+        if text::is_blank(&prompt) && files.is_empty() {
             return Err("the prompt is blank; give the case an input, or the step a `prompt`".to_owned());
         }
-        let system = system.filter(|system| !text::is_blank(system)).map(Message::system);
-        Ok(ChatRequest {
-            messages: system
-                .into_iter()
-                .chain(self.scope.case().history.clone())
-                .chain([Message::user(prompt)])
-                .collect(),
+        let history = &self.scope.case().history;
+        let mut request = ChatRequest {
+            messages: system.into_iter().collect(),
             temperature: step.temperature,
             max_tokens: step.max_tokens,
             schema: step.schema.as_ref().map(|schema| schema.source().clone()),
             options: step.options.clone(),
             ..ChatRequest::default()
-        })
+        };
+        if step.tools.is_empty() && files.is_empty() {
+            request.messages.extend(history.iter().cloned().chain([Message::user(prompt)]));
+            return Ok(request);
+        }
+        // Providers refuse tool calls in a request that offers no tools.
+        let is_plain = |sent: &&Sent| sent.message.role != Role::Tool && sent.message.calls().next().is_none();
+        let past = past.iter().filter(|sent| !step.tools.is_empty() || is_plain(sent)).cloned();
+        let own = self.said.iter().skip(self.tool_loop.start).filter(|_| self.tool_loop.replies > 0).cloned();
+        request.messages.extend(history.iter().take(*history_before_past).cloned());
+        request.continuation = past.chain([self.memory.question(&prompt).into()]).chain(own).collect();
+        request.tools = self.tool_loop.offers.iter().map(|(_, offer)| offer.clone()).collect();
+        request.files.clone_from(files);
+        Ok(request)
     }
 
     fn default_prompt(&self) -> String {
@@ -66,9 +110,10 @@ impl Walk<'_> {
 fn accept(step: &Generate, reply: &ChatReply, record: &mut StepRecord) -> Result<Output, String> {
     let cause = match &reply.stop {
         Stop::Other(reason) => format!("it stopped without an answer ({reason})"),
-        Stop::Length if step.max_tokens.is_none() || text::is_blank(&reply.text) => {
+        Stop::Length if step.max_tokens.is_none() || !reply.tool_calls.is_empty() || text::is_blank(&reply.text) => {
             "it ran out of tokens before it finished; raise `maxTokens`".to_owned()
         }
+        _ if !reply.tool_calls.is_empty() => return Ok(Output::Calls(Box::new(reply.to_sent()))),
         _ if text::is_blank(&reply.text) => "the reply has no content".to_owned(),
         stop => {
             record.truncated = *stop == Stop::Length;

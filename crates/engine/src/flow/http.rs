@@ -2,6 +2,7 @@
 
 use evalgate_core::execution::StepRecord;
 use evalgate_core::flow::Http;
+use evalgate_core::template::Scope;
 use evalgate_core::{json_text, redact, text};
 use evalgate_models::{CallError, ServiceReply, ServiceRequest};
 use serde_json::json;
@@ -11,13 +12,7 @@ use crate::Fault;
 
 impl Walk<'_> {
     pub(super) async fn http(&mut self, step: &Http, record: &mut StepRecord) -> Result<Output, Fault> {
-        let headers = step.headers.iter().map(|(name, value)| Ok((name.clone(), value.render(&self.scope)?)));
-        let request = ServiceRequest {
-            method: step.method().to_owned(),
-            url: step.render_url(&self.scope)?,
-            headers: headers.collect::<Result<_, String>>()?,
-            body: step.body.as_ref().map(|body| body.render(&self.scope)).transpose()?,
-        };
+        let request = render(step, &self.scope)?;
         request.headers.iter().for_each(|(name, value)| self.secrets.learn(name, value));
         // Headers are never recorded, and the rest only without what looks like a key.
         let url = redact::secrets(&request.url);
@@ -35,10 +30,6 @@ impl Walk<'_> {
             _ => {
                 let connection = self.models.connection(step.connection.as_deref())?;
                 self.execution.has_acted |= request.method != "GET";
-                let fault = |error| Fault {
-                    is_finding: matches!(error, CallError { status: Some(500), .. }),
-                    ..Fault::of_call("", &error)
-                };
                 connection.fetch(&request, &mut self.clock).await.map_err(fault)?
             }
         };
@@ -64,4 +55,18 @@ impl Walk<'_> {
         record.output = Some(reply.text);
         Err(Fault { message, ..cause.into() })
     }
+}
+
+pub(super) fn render(step: &Http, scope: &Scope) -> Result<ServiceRequest, String> {
+    let headers = step.headers.iter().map(|(name, value)| Ok((name.clone(), value.render(scope)?)));
+    Ok(ServiceRequest {
+        method: step.method().to_owned(),
+        url: step.render_url(scope)?,
+        headers: headers.collect::<Result<_, String>>()?,
+        body: step.body.as_ref().map(|body| body.render(scope)).transpose()?,
+    })
+}
+
+pub(super) fn fault(error: CallError) -> Fault {
+    Fault { is_finding: error.status == Some(500), ..Fault::of_call("", &error) }
 }

@@ -1,5 +1,6 @@
 //! Takes one case through a flow's steps, leaving a record of each.
 
+mod conversation;
 mod email;
 mod failover;
 mod generate;
@@ -9,6 +10,7 @@ mod retrieve;
 mod route;
 mod scrubbing;
 mod shared;
+mod tools;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -20,12 +22,14 @@ use evalgate_core::flow::{AnswerKind, Blueprint, Choice, Flow, Step};
 use evalgate_core::knowledge::{Knowledge, Passage};
 use evalgate_core::stage::Stage;
 use evalgate_core::template::Scope;
-use evalgate_core::transcript::SpanKind;
+use evalgate_core::transcript::{CallReport, EndedBy, Message, Role, SpanKind};
 use evalgate_core::{folding, hash, limits, text};
-use evalgate_models::{Clock, Secrets, TokenSink};
+use evalgate_models::{Clock, Secrets, Sent, TokenSink};
 use serde_json::{Map, Value, json};
 use tokio::time::Instant;
 
+use self::conversation::Memory;
+use self::generate::ToolLoop;
 use self::shared::Done;
 pub(crate) use self::shared::Shared;
 use crate::models::{Draw, Stopwatch};
@@ -63,6 +67,18 @@ pub(crate) struct Trial {
     pub shared: Arc<Shared>,
 }
 
+/// What an execution is carried out with.
+#[derive(Clone, Copy)]
+pub(crate) struct Conditions<'a> {
+    pub models: &'a Models,
+    pub mode: Mode<'a>,
+    /// Each turn of a conversation has this long.
+    pub timeout: Duration,
+    pub trial: Option<&'a Trial>,
+    /// A test streams its answers only if an evaluator needs that.
+    pub times_first_token: bool,
+}
+
 impl Trial {
     pub fn new(stage: Stage) -> Self {
         Self { stage, shared: Arc::default() }
@@ -83,17 +99,50 @@ impl Runnable {
         mode: Mode<'_>,
         timeout: Duration,
     ) -> (Execution, Option<Fault>) {
-        self.execute_in(None, case, models, mode, timeout).await
+        self.execute_in(case, Conditions { models, mode, timeout, trial: None, times_first_token: false }).await
     }
 
-    pub(crate) async fn execute_in(
+    /// Like `execute`, for a chat that has used tools. `past` stands for the case's history after its first
+    /// `history` messages, and has the calls and their results too.
+    pub async fn execute_after(
         &self,
-        trial: Option<&Trial>,
+        (history, past): (usize, Vec<Message>),
         case: Arc<Case>,
         models: &Models,
         mode: Mode<'_>,
         timeout: Duration,
     ) -> (Execution, Option<Fault>) {
+        let mut memory = Memory { history, past: past.into_iter().map(Sent::from).collect(), ..Memory::default() };
+        self.turn(case, Conditions { models, mode, timeout, trial: None, times_first_token: false }, &mut memory).await
+    }
+
+    pub(crate) async fn execute_in(&self, case: Arc<Case>, conditions: Conditions<'_>) -> (Execution, Option<Fault>) {
+        if let Some(obstacle) = self.obstacle(&case) {
+            return (Execution::broken("case", obstacle), None);
+        }
+        if case.is_conversation() {
+            return Box::pin(self.converse(&case, conditions)).await;
+        }
+        let mut memory = Memory::new(&case);
+        self.turn(case, conditions, &mut memory).await
+    }
+
+    /// Says why the case must not be put to this flow.
+    fn obstacle(&self, case: &Case) -> Option<&'static str> {
+        if !case.attachments.is_empty() && !self.flow.all_steps().any(|step| matches!(step, Step::Generate(_))) {
+            return Some("this case has `attachments`, and only a `generate` step can send those");
+        }
+        if case.tool_mocks.is_empty() { None } else { self.flow.mocks_refusal() }
+    }
+
+    async fn turn(
+        &self,
+        case: Arc<Case>,
+        conditions: Conditions<'_>,
+        memory: &mut Memory,
+    ) -> (Execution, Option<Fault>) {
+        let Conditions { models, mode, timeout, trial, times_first_token } = conditions;
+        let clock = Clock::new(timeout);
         let routes = self.flow.routes().map(|it| KnownRoute { id: it.id.clone(), name: it.name.clone(), taken: false });
         let stubs = self.flow.all_steps().filter(|step| step.has_stub() && matches!(mode, Mode::Test { .. }));
         let mut walk = Walk {
@@ -103,8 +152,13 @@ impl Runnable {
             trial,
             timeout,
             began: Instant::now(),
-            clock: Clock::new(timeout),
-            scope: Scope::for_flow(case),
+            stopwatch: Stopwatch::start(&clock),
+            clock,
+            scope: Scope::for_turn(case, memory.turn),
+            memory,
+            said: Vec::new(),
+            tool_loop: ToolLoop::default(),
+            times_first_token,
             answer: String::new(),
             named_outputs: Map::new(),
             has_streamed: false,
@@ -118,8 +172,8 @@ impl Runnable {
                 ..Execution::default()
             },
         };
-        let stopwatch = Stopwatch::start(&walk.clock);
         let result = walk.all_steps().await;
+        walk.close_turn(result.is_ok());
         walk.scrub();
         if let Mode::Live { sink: Some(sink) } = mode
             && result.is_ok()
@@ -127,9 +181,10 @@ impl Runnable {
         {
             sink(&walk.answer);
         }
-        let mut execution = walk.execution;
-        let replayed: u64 = execution.steps.iter().filter(|step| step.cached || step.shared).map(|step| step.ms).sum();
-        execution.latency_ms = stopwatch.ms(&walk.clock) + replayed;
+        let latency_ms = walk.latency_ms();
+        // An answer that is not streamed comes all at once.
+        let first_token_ms = times_first_token.then(|| walk.execution.first_token_ms.unwrap_or(latency_ms));
+        let mut execution = Execution { latency_ms, first_token_ms, ..walk.execution };
         match result {
             Ok(()) => (Execution { output: Some(walk.answer), ..execution }, None),
             Err((stage, mut fault)) => {
@@ -151,7 +206,13 @@ struct Walk<'a> {
     timeout: Duration,
     began: Instant,
     clock: Clock,
+    stopwatch: Stopwatch,
     scope: Scope,
+    memory: &'a mut Memory,
+    /// The turn's replies with tool calls, and the results of those.
+    said: Vec<Sent>,
+    tool_loop: ToolLoop,
+    times_first_token: bool,
     answer: String,
     named_outputs: Map<String, Value>,
     has_streamed: bool,
@@ -174,6 +235,8 @@ enum Output {
     Choice(Choice),
     /// For later steps alone: the answer stays as it is.
     Aside(Value),
+    /// A reply that calls tools.
+    Calls(Box<Sent>),
 }
 
 impl Walk<'_> {
@@ -190,12 +253,25 @@ impl Walk<'_> {
         while let Some(step) = ahead.pop() {
             let started_ms = self.elapsed_ms();
             let (record, mut output) = self.do_or_share(step, &ahead).await;
-            let record = StepRecord { parent: parents.pop().flatten(), started_ms, ..record };
+            let parent = parents.pop().flatten();
+            let record = StepRecord { parent, started_ms, ..record };
             if let Err(fault) = &mut output {
                 fault.check_templates(step.templates(), &self.scope);
             }
             let choice = if let Ok(Output::Choice(choice)) = &output { Some(choice.clone()) } else { None };
+            let calls = if let Ok(Output::Calls(reply)) = &output { Some(reply.clone()) } else { None };
             self.conclude(record, output)?;
+            if let (Step::Generate(generate), Some(reply)) = (step, calls) {
+                let used = Box::pin(self.use_tools(generate, *reply)).await;
+                if let Some(ending) = used.map_err(|fault| (step.label().to_owned(), fault))? {
+                    self.execution.ended_by = ending;
+                    self.answer = self.said.iter().rev().find_map(|sent| sent.message.answer()).unwrap_or_default();
+                    return Ok(());
+                }
+                ahead.push(step);
+                parents.push(parent);
+                continue;
+            }
             match (step, choice) {
                 (Step::Decide(step), guess) => {
                     self.sure_guess = guess.filter(|it| it.confidence.is_some_and(|sure| sure.value >= step.threshold));
@@ -239,6 +315,35 @@ impl Walk<'_> {
             self.conclude(record, answer)?;
         }
         Ok(())
+    }
+
+    fn say(&mut self, sent: Sent) -> Result<(), Fault> {
+        let counted = self.memory.count(&sent.message);
+        self.said.push(sent);
+        Ok(counted?)
+    }
+
+    /// Puts the turn's messages into its execution, and into the memory that the next turn starts from.
+    fn close_turn(&mut self, is_whole: bool) {
+        let has_called = !self.said.is_empty();
+        if is_whole && self.execution.ended_by == EndedBy::Answer && !text::is_blank(&self.answer) {
+            // A long answer counts against the next message, as this one has been given.
+            let _ = self.say(Message::text(Role::Assistant, &self.answer).into());
+        }
+        if has_called {
+            self.execution.messages = self.said.iter().map(|sent| sent.message.clone()).collect();
+        }
+        if self.runnable.flow.tools().next().is_some() {
+            self.execution.call_report = CallReport::InMessages;
+        }
+        let question = self.memory.question(&self.scope.case().input);
+        self.memory.past.extend([question.into()].into_iter().chain(self.said.drain(..)));
+    }
+
+    /// What the turn has taken so far. A reply that was not waited for counts with the time that it once took.
+    fn latency_ms(&self) -> u64 {
+        let replayed = self.execution.steps.iter().filter(|step| step.cached || step.shared).map(|step| step.ms);
+        self.stopwatch.ms(&self.clock) + replayed.sum::<u64>()
     }
 
     fn elapsed_ms(&self) -> Option<u64> {
@@ -328,6 +433,10 @@ impl Walk<'_> {
             Output::Answer(answer) => (Some(answer), None),
             Output::Structured(answer, json) => (Some(answer), Some(json)),
             Output::Aside(json) => (None, Some(json)),
+            Output::Calls(reply) => {
+                record.output = reply.message.answer();
+                return Ok(());
+            }
             Output::Choice(choice) => {
                 record.output = Some(choice.route.clone());
                 (None, Some(json!(record.choice.insert(choice))))

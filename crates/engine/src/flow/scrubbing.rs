@@ -2,8 +2,8 @@
 
 use evalgate_core::execution::Execution;
 use evalgate_core::redact;
+use evalgate_core::transcript::{Part, ToolResult};
 use evalgate_models::Secrets;
-use serde_json::Value;
 
 use super::Walk;
 
@@ -34,15 +34,15 @@ fn scrub_steps(execution: &mut Execution, secrets: &Secrets) {
         {
             secrets.scrub(text);
         }
-        step.would_send.iter_mut().for_each(|sent| scrub_json(sent, secrets));
+        step.would_send.iter_mut().for_each(|sent| secrets.scrub_json(sent));
     }
+    execution.messages.iter_mut().flat_map(|message| &mut message.parts).for_each(|part| scrub_part(part, secrets));
 }
 
-fn scrub_json(value: &mut Value, secrets: &Secrets) {
-    match value {
-        Value::String(text) => drop(secrets.scrub(text)),
-        Value::Array(items) => items.iter_mut().for_each(|item| scrub_json(item, secrets)),
-        Value::Object(fields) => fields.values_mut().for_each(|field| scrub_json(field, secrets)),
+fn scrub_part(part: &mut Part, secrets: &Secrets) {
+    match part {
+        Part::Text(text) | Part::ToolResult(ToolResult { content: text, .. }) => drop(secrets.scrub(text)),
+        Part::ToolCall(call) => secrets.scrub_json(&mut call.arguments),
         _ => {}
     }
 }

@@ -48,7 +48,19 @@ impl RunSpec {
         if let Some(stage) = self.stage {
             fingerprint.set(Part::Stage, &(stage, self.ungated));
         }
+        self.add_agent_parts(&mut fingerprint, models);
         fingerprint
+    }
+
+    /// A run that has neither gets neither part, so that its fingerprint is the one that release 0.1.0 made.
+    fn add_agent_parts(&self, fingerprint: &mut Fingerprint, models: &Models) {
+        let listings: Vec<_> = self.variants.iter().flat_map(|variant| &variant.listings).collect();
+        if !listings.is_empty() {
+            fingerprint.set(Part::Tools, &listings);
+        }
+        if let Some(model) = &self.simulator {
+            fingerprint.set(Part::Simulator, &(model, models.identity(&model.connection)));
+        }
     }
 
     /// A pass holds while this stays the same. Unlike `fingerprint` it leaves out names, which decide nothing, and takes
@@ -76,6 +88,7 @@ impl RunSpec {
         fingerprint.set(Part::Judge, &(&self.judge, models.identities(self.grading_connections(survey))));
         fingerprint.set(Part::Baseline, &release.baseline);
         fingerprint.set(Part::Version, &release.sha);
+        self.add_agent_parts(&mut fingerprint, models);
         fingerprint
     }
 }

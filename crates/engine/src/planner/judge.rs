@@ -1,4 +1,4 @@
-//! Picks the model that grades for the evaluators that name none.
+//! Picks the model that grades for the evaluators that name none, and the one that plays simulated users.
 
 use evalgate_core::connection::ModelRef;
 use evalgate_core::evaluator::Evaluator;
@@ -20,6 +20,13 @@ pub struct JudgeOffer {
 impl RunSpec {
     pub fn needs_judge(&self, cases: &Survey) -> bool {
         cases.needs_judge || self.scored_evaluators().any(Evaluator::needs_judge)
+    }
+
+    /// Sets `simulator`, if any case needs one. Returns false if one does and there is none.
+    pub fn choose_simulator(&mut self, cases: &Survey, chosen: Option<ModelRef>) -> bool {
+        let is_needed = cases.has_simulated_user && !self.has_answers;
+        self.simulator = chosen.filter(|_| is_needed);
+        self.simulator.is_some() == is_needed
     }
 
     /// Sets `judge`. It stays `None` if no evaluator needs one, or if there is no model to be had.

@@ -18,14 +18,15 @@ use evalgate_core::gate::Gate;
 use evalgate_core::reducer::Reducer;
 use evalgate_core::run::Settings;
 use evalgate_core::stage::Stage;
-use evalgate_core::template::{Scope, Template};
+use evalgate_core::template::Template;
+use evalgate_core::text;
 
 pub use self::fingerprint::Release;
 pub use self::judge::JudgeOffer;
 pub use self::survey::{Survey, Surveyor};
 use crate::flow::Runnable;
 use crate::run::{Budget, Plan};
-use crate::{Folders, Grader, Models};
+use crate::{Folders, Grader, Listings, Models};
 
 /// Everything that a run tests, apart from its cases and its connections.
 #[derive(Debug, Clone, Default)]
@@ -42,6 +43,8 @@ pub struct RunSpec {
     /// It grades for the evaluators that name no model. See `choose_judge`.
     pub judge: Option<ModelRef>,
     pub judge_samples: u32,
+    /// It plays the simulated users. See `choose_simulator`.
+    pub simulator: Option<ModelRef>,
     pub gate: Gate,
     /// The run only compares, so the gate does not apply.
     pub ungated: bool,
@@ -55,6 +58,7 @@ pub struct Variant {
     pub name: String,
     pub flow: Flow,
     pub knowledge_hash: Option<String>,
+    pub listings: Listings,
 }
 
 /// What a run is carried out with. None of it is part of what is tested.
@@ -77,6 +81,16 @@ pub struct UnknownName {
     /// The index of the variant that has the template. It is `None` for an evaluator's template.
     pub variant: Option<usize>,
     pub template: String,
+    pub message: String,
+}
+
+/// An evaluator or a mock names a tool that the flow does not have.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct UnknownTool {
+    pub name: String,
+    /// It is `None` for an evaluator that all cases share.
+    pub case_id: Option<String>,
     pub message: String,
 }
 
@@ -108,7 +122,7 @@ impl RunSpec {
             Some(stage) => stage.models_called(flow),
             None => flow.models().collect(),
         };
-        self.asked_flows().flat_map(called_by).chain(self.grading_models(cases)).collect()
+        self.asked_flows().flat_map(called_by).chain(self.grading_models(cases)).chain(&self.simulator).collect()
     }
 
     /// The names of the connections that the run needs.
@@ -128,10 +142,30 @@ impl RunSpec {
             template.check_names(built_in, &cases.variables).map_err(refusal)
         };
         for (index, variant) in self.variants.iter().enumerate().skip(self.first_is_baseline.into()) {
-            variant.flow.templates().try_for_each(|template| check(Some(index), template, Scope::FLOW_NAMES))?;
+            variant
+                .flow
+                .scoped_templates()
+                .try_for_each(|(template, built_in)| check(Some(index), template, built_in))?;
         }
         let mut of_evaluators = self.evaluators.iter().flat_map(Evaluator::templates);
         of_evaluators.try_for_each(|(template, built_in)| check(None, template, built_in))
+    }
+
+    /// Refuses a tool that no variant has. One variant may lack it, as adding a tool is a change worth comparing.
+    pub fn check_tools(&self, cases: &Survey) -> Result<(), UnknownTool> {
+        let asked = self.variants.iter().filter(|_| !self.has_answers);
+        let known: Option<Vec<Vec<String>>> = asked.map(|variant| variant.flow.tool_names(&variant.listings)).collect();
+        let Some(known) = known.filter(|known| !known.is_empty()) else { return Ok(()) };
+        let known = Vec::from_iter(BTreeSet::from_iter(known.concat()));
+        let shared = self.scored_evaluators().flat_map(Evaluator::tool_names).map(|name| (name, None));
+        let mut named = shared.chain(cases.tools.iter().map(|(name, case)| (name.clone(), Some(case.clone()))));
+        let Some((name, case_id)) = named.find(|(name, _)| !known.contains(name)) else { return Ok(()) };
+        let cause = match known.is_empty() {
+            true => format!("the tool `{name}` is named, and the flow has no `tools`"),
+            false => text::unknown("tool", &name, &known),
+        };
+        let message = case_id.as_ref().map_or(cause.clone(), |id| format!("case `{id}`: {cause}"));
+        Err(UnknownTool { name, case_id, message })
     }
 
     /// What is stored when the run starts.
@@ -155,7 +189,8 @@ impl RunSpec {
     }
 
     pub fn plan(self, means: Means) -> Plan {
-        let Means { runnables, models, folders, timeout, concurrency, max_cost_usd, budget } = means;
+        let Means { runnables, mut models, folders, timeout, concurrency, max_cost_usd, budget } = means;
+        models.simulator = self.simulator;
         let grader =
             Grader { evaluators: self.evaluators, judge: self.judge, judge_samples: self.judge_samples, folders };
         Plan { variants: runnables, grader, models, timeout, concurrency, max_cost_usd, budget }

@@ -1,6 +1,6 @@
 //! Counts and hashes the cases of a run as they stream past.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use evalgate_core::case::Case;
 use evalgate_core::connection::ModelRef;
@@ -26,6 +26,11 @@ pub struct Survey {
     pub needs_judge: bool,
     pub measures_cost: bool,
     pub connections: BTreeSet<String>,
+    #[serde(default)]
+    pub has_simulated_user: bool,
+    /// Each tool that a mock or an evaluator names, with the id of the first such case.
+    #[serde(skip)]
+    pub(super) tools: BTreeMap<String, String>,
     #[serde(skip)]
     pub(super) models: BTreeSet<ModelRef>,
     /// The names of those that the stage does not score.
@@ -71,7 +76,7 @@ impl Surveyor {
     pub fn add(&mut self, case: &Case) -> usize {
         let survey = &mut self.survey;
         let before = survey.own_evaluators;
-        for evaluator in &case.evaluators {
+        for evaluator in case.all_evaluators() {
             if !is_scored(self.stage, evaluator) {
                 survey.left_out.insert(evaluator.name().to_owned());
                 continue;
@@ -82,6 +87,10 @@ impl Surveyor {
             survey.connections.extend(evaluator.model().map(|model| model.connection.clone()));
             survey.models.extend(evaluator.model().cloned());
         }
+        for name in case.tool_names() {
+            survey.tools.entry(name).or_insert_with(|| case.id.clone());
+        }
+        survey.has_simulated_user |= case.simulated_user.is_some();
         survey.cases += 1;
         survey.askable += u64::from(case.can_be_asked());
         survey.bare_cases += u64::from(survey.own_evaluators == before);

@@ -24,6 +24,7 @@ pub(crate) use self::breaker::StopReason;
 pub use self::budget::{Budget, Spend, Spender};
 use self::fail_fast::Watch;
 pub use self::pool::{Watcher, WorkerPool};
+pub use self::source::Answers;
 use self::worker::{Unsaved, Worker};
 use crate::comparison::Results;
 #[allow(deprecated)]
@@ -69,12 +70,22 @@ impl Slice<'_> {
     /// Returns why any work was left undone, other than by `cancel`. The `baseline` is for a run that fails fast, and
     /// whose gate holds it to another run.
     pub async fn execute(self, baseline: Option<&Results>) -> Result<Vec<String>> {
+        self.execute_from(None, baseline).await
+    }
+
+    /// Like `execute`. With `answers`, those are graded, and no flow is asked.
+    pub async fn execute_from(
+        self,
+        answers: Option<Arc<dyn Answers>>,
+        baseline: Option<&Results>,
+    ) -> Result<Vec<String>> {
         // Errors that are being retried were picked for failing, so failing alike says nothing about the set-up.
-        let pool = if self.retry_errors {
+        let mut pool = if self.retry_errors {
             WorkerPool::joining(self.store, self.run, &self.plan).await?
         } else {
             WorkerPool::starting(self.store, self.run, &self.plan).await?
         };
+        pool.answers = answers;
         self.execute_with(&pool, None, baseline).await
     }
 

@@ -8,8 +8,8 @@ use evalgate_core::execution::Execution;
 use evalgate_store::{Result, Run, Slot, Store};
 use tokio::sync::Semaphore;
 
-use super::Plan;
 use super::breaker::CircuitBreaker;
+use super::{Answers, Plan};
 use crate::totals;
 
 /// Told of each execution once it is scored, and of when it began.
@@ -22,6 +22,8 @@ pub struct WorkerPool {
     /// Bounds what a crash can lose, however far the disk falls behind.
     pub(super) uncommitted: Arc<Semaphore>,
     pub watcher: Option<Watcher>,
+    /// With these, no flow is asked.
+    pub(super) answers: Option<Arc<dyn Answers>>,
     /// Whether people are waiting for this process and its store, so that the run should hold back.
     pub must_give_way: Arc<dyn Fn() -> bool + Send + Sync>,
 }
@@ -47,6 +49,7 @@ impl WorkerPool {
             calling: Arc::new(Semaphore::new(plan.concurrency)),
             uncommitted: Arc::new(Semaphore::new(2 * plan.concurrency)),
             watcher: None,
+            answers: None,
             must_give_way: Arc::new(|| false),
         })
     }

@@ -4,14 +4,16 @@
 use std::sync::Arc;
 
 use evalgate_core::case::Case;
+use evalgate_core::evaluator::Evaluator;
 use evalgate_core::execution::Execution;
 use evalgate_core::flow::Blueprint;
+use evalgate_core::hashed;
 use evalgate_core::usage::Usage;
 use evalgate_store::{Result, Run, Slot, Store};
 
 use super::Plan;
 use crate::Fault;
-use crate::flow::{Mode, Runnable, Trial};
+use crate::flow::{Conditions, Mode, Runnable, Trial};
 
 const NO_ANSWER: &str = "the run that is regraded has no answer to this case";
 const OTHER_QUESTION: &str = "this case has changed since it was answered, so the stored answer is not to it";
@@ -21,6 +23,13 @@ pub(super) enum Source {
     Flows,
     /// The answers of the run with this id are read.
     StoredRun(String),
+    Recorded(Arc<dyn Answers>),
+}
+
+/// Answers that were made elsewhere.
+pub trait Answers: Send + Sync {
+    /// An answer that is missing or cannot be read is a broken execution.
+    fn execution(&self, case: &Case, slot: Slot) -> Execution;
 }
 
 /// One transcript that is wanted.
@@ -34,14 +43,15 @@ pub(super) struct Request<'a> {
 }
 
 impl Source {
-    pub fn of(run: &Run) -> Self {
-        run.settings.regrade_of.clone().map_or(Self::Flows, Self::StoredRun)
+    pub fn of(run: &Run, answers: Option<Arc<dyn Answers>>) -> Self {
+        answers.map(Self::Recorded).or(run.settings.regrade_of.clone().map(Self::StoredRun)).unwrap_or(Self::Flows)
     }
 
     /// Returns an execution with no scores. If it broke just now, the fault comes with it.
     pub async fn produce(&self, request: Request<'_>) -> Result<(Execution, Option<Fault>)> {
         match self {
-            Self::Flows => Ok(ask_flow(request).await),
+            Self::Flows => ask_flow(request).await,
+            Self::Recorded(answers) => Ok((answers.execution(request.case, request.slot), None)),
             Self::StoredRun(id) => Ok((read_stored(id, request).await?, None)),
         }
     }
@@ -50,16 +60,26 @@ impl Source {
     pub fn blueprint(&self, variant: &Runnable) -> Option<Arc<Blueprint>> {
         match self {
             Self::Flows => Some(variant.blueprint()),
+            Self::Recorded(_) => None,
             Self::StoredRun(_) => variant.flow.retrieves().then(|| variant.blueprint()),
         }
     }
 }
 
-async fn ask_flow(Request { plan, slot, case, trial, .. }: Request<'_>) -> (Execution, Option<Fault>) {
+async fn ask_flow(Request { store, run, plan, slot, case, trial }: Request<'_>) -> Result<(Execution, Option<Fault>)> {
     let Some(variant) = plan.variants.get(slot.variant) else {
-        return (Execution::broken("case", "the variant is missing"), None);
+        return Ok((Execution::broken("case", "the variant is missing"), None));
     };
-    variant.execute_in(trial, case.clone(), &plan.models, Mode::Test { repeat: slot.repeat }, plan.timeout).await
+    let mut case = case.clone();
+    if !case.attachments.is_empty() {
+        store.read().load_attachments(&run.workspace_id, &mut Arc::make_mut(&mut case).attachments).await?;
+    }
+    let times_first_token =
+        plan.grader.evaluators.iter().chain(case.all_evaluators()).any(Evaluator::measures_first_token);
+    let mode = Mode::Test { repeat: slot.repeat };
+    Ok(variant
+        .execute_in(case, Conditions { models: &plan.models, mode, timeout: plan.timeout, trial, times_first_token })
+        .await)
 }
 
 async fn read_stored(source_id: &str, Request { store, run, slot, case, .. }: Request<'_>) -> Result<Execution> {
@@ -72,7 +92,9 @@ async fn read_stored(source_id: &str, Request { store, run, slot, case, .. }: Re
         None => Execution::broken("case", NO_ANSWER),
         Some((place, then, execution)) => {
             let has_same_past = then.history == case.history && (place == position || !run.settings.conversation);
-            let is_same = has_same_past && (&then.input, &then.vars) == (&case.input, &case.vars);
+            let is_same = has_same_past
+                && hashed::script(&then) == hashed::script(case)
+                && (&then.input, &then.vars) == (&case.input, &case.vars);
             if is_same { execution } else { Execution::broken("case", OTHER_QUESTION) }
         }
     };

@@ -61,7 +61,7 @@ impl Job {
 
 impl Worker {
     pub fn new(slice: &Slice<'_>, pool: WorkerPool, finished: mpsc::UnboundedSender<Unsaved>) -> Arc<Self> {
-        let source = Source::of(slice.run);
+        let source = Source::of(slice.run, pool.answers.clone());
         Arc::new(Self {
             blueprints: slice.plan.variants.iter().map(|variant| source.blueprint(variant)).collect(),
             source,
@@ -103,7 +103,9 @@ impl Worker {
         let case = job.case.clone();
         let is_retry = job.earlier.is_some();
         let cost = |execution: &Execution| {
-            let usage = execution.spent() + execution.judge_usage();
+            // Answers that were made elsewhere were also paid for there.
+            let of_flow = if matches!(self.source, Source::Recorded(_)) { Usage::default() } else { execution.spent() };
+            let usage = of_flow + execution.simulator_usage() + execution.judge_usage();
             if usage.is_empty() { Some(0.0) } else { usage.cost_usd }
         };
         let cost_before = job.earlier.as_ref().and_then(cost).unwrap_or(0.0);
@@ -153,7 +155,7 @@ impl Worker {
         if let Some(earlier) = job.earlier.as_ref().filter(|_| job.has_answer()) {
             return Ok((earlier.clone(), None));
         }
-        let (execution, fault) = match job.obstacle() {
+        let (mut execution, fault) = match job.obstacle() {
             Some(obstacle) => (Execution::broken("case", obstacle), None),
             None => {
                 let Self { store, run, plan, .. } = self;
@@ -161,6 +163,13 @@ impl Worker {
                 self.source.produce(request).await?
             }
         };
+        if !execution.reused {
+            // A simulated user is part of the test, as a judge is, and no part of the flow.
+            self.charge(job.slot, Spender::Judge, execution.simulation.clone()).await;
+            for (model, usage) in job.earlier.iter().flat_map(|earlier| &earlier.simulation) {
+                *execution.simulation.entry(model.clone()).or_default() += *usage;
+            }
+        }
         let earlier_usage = job.earlier.as_ref().map(Execution::spent).unwrap_or_default();
         Ok((Execution { earlier_usage, stage: self.run.settings.stage, ..execution }, fault))
     }

@@ -18,6 +18,7 @@ mod release;
 mod resume;
 mod run;
 mod runs;
+mod score;
 mod series;
 mod serve;
 mod show;
@@ -39,6 +40,8 @@ pub enum Command {
     Run(run::Args),
     /// Score a stored run's answers with a suite's evaluators, and ask no flow
     Regrade(regrade::Args),
+    /// Score answers that were recorded elsewhere, and exit with the verdict
+    Score(score::Args),
     /// List stored runs, the newest first
     Runs(runs::Args),
     /// Show a stored run, or write its reports
@@ -78,6 +81,7 @@ impl Command {
             Self::Validate(args) => args.json,
             Self::Run(args) => args.outputs.json,
             Self::Regrade(args) => args.how.outputs.json,
+            Self::Score(args) => args.how.outputs.json,
             Self::Runs(args) => args.json,
             Self::Show(args) => args.outputs.json,
             Self::Compare(args) => args.json,
@@ -104,7 +108,8 @@ impl Command {
             Self::Init(args) => done(init::execute(&args)),
             Self::Validate(args) => done(validate::execute(&args)),
             Self::Cases(args) => done(cases::execute(&args)),
-            Self::Run(args) => run::execute(args, None, &data).await,
+            Self::Run(args) => run::execute(args, run::Origin::Flows, &data).await,
+            Self::Score(args) => score::execute(args, &data).await,
             Self::Regrade(args) => regrade::execute(args, &data).await,
             Self::Runs(args) => done(runs::execute(&args, &data).await),
             Self::Show(args) => done(show::execute(args, &data).await),

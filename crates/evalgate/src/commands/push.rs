@@ -38,10 +38,15 @@ pub async fn execute(args: &Args) -> Result<()> {
     let cases = pushed.cases()?;
     cases.notes.iter().for_each(|note| remark(note));
     if flow.runs_a_command() {
-        bail!("a `command` step runs only from the command line, never on a server");
+        bail!(
+            "a `command` step runs only from the command line, never on a server, and so does a tool that is a program"
+        );
     }
     // The parts are sent one by one, so a flow that would be refused must not get as far as replacing the rows.
-    suite.check_names(&suite.spec(), &cases.survey)?;
+    let mut spec = suite.spec();
+    suite.check_names(&spec, &cases.survey)?;
+    suite.check_tools(&spec, &cases.survey)?;
+    suite.choose_simulator(&mut spec, &cases.survey)?;
     if let Some(problem) =
         remote.parse_flow(&FlowText { flow_data: json!(flow), check_connections: true }).await?.problem
     {
@@ -68,6 +73,9 @@ pub async fn execute(args: &Args) -> Result<()> {
         bail!("`{name}` has no drafts, so a push would go straight to Live; turn Publish instantly off, and drafts on");
     }
 
+    for named in cases.attachments.values() {
+        remote.put_attachment(suite.cases.read_attachment(&named.file).map_err(anyhow::Error::msg)?).await?;
+    }
     gate.evaluator_ids = Some(push_evaluators(&remote, &pushed).await?);
     let dataset = remote.put_dataset(&pushed.name_of_parts(), DATASET_DESCRIPTION, &cases.lines, args.prune).await?;
     dataset.notes.iter().for_each(|note| remark(note));

@@ -30,5 +30,5 @@ pub async fn execute(args: Args, data: &DataDir) -> Result<Exit> {
     if source.summary.as_ref().is_some_and(|summary| summary.stopped_early) {
         bail!("run {:.8} failed fast, so most cases have no answer; finish it with --resume first", source.id);
     }
-    run::execute(args.how, Some(&source), data).await
+    run::execute(args.how, run::Origin::Run(&source), data).await
 }

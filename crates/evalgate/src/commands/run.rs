@@ -1,16 +1,17 @@
 //! `evalgate run`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use evalgate_core::Problem;
 use evalgate_core::gate::Verdict;
 use evalgate_core::report::{Status, Summary};
+use evalgate_core::run::Part;
 use evalgate_engine::Cache;
 use evalgate_engine::comparison::Results;
 use evalgate_engine::planner::Surveyor;
-use evalgate_engine::run::{MAX_CONCURRENCY, Plan, Slice};
+use evalgate_engine::run::{Answers, MAX_CONCURRENCY, Plan, Slice};
 use evalgate_engine::totals::{self, Ending};
 use evalgate_store::{DEFAULT_WORKSPACE, NewRun, Purpose, Run};
 use tokio_util::sync::CancellationToken;
@@ -63,10 +64,21 @@ impl Args {
     }
 }
 
-/// With `regraded`, the answers are that run's.
-pub async fn execute(args: Args, regraded: Option<&Run>, data: &DataDir) -> Result<Exit> {
+/// Where a run's answers come from.
+#[derive(Clone, Copy)]
+pub enum Origin<'a> {
+    Flows,
+    Run(&'a Run),
+    File(&'a Path),
+}
+
+pub async fn execute(args: Args, origin: Origin<'_>, data: &DataDir) -> Result<Exit> {
     args.discard_stale();
-    let mut suite = Suite::load(&args.suite)?;
+    let (mut suite, regraded, answer_path) = match origin {
+        Origin::Flows => (Suite::load(&args.suite)?, None, None),
+        Origin::Run(run) => (Suite::load_for_grading(&args.suite)?, Some(run), None),
+        Origin::File(path) => (Suite::load_for_grading(&args.suite)?, None, Some(path)),
+    };
     suite.concurrency = args.concurrency.map_or(suite.concurrency, usize::from);
     suite.reducer.repeats = args.repeats.unwrap_or(suite.reducer.repeats);
     if let Some(run) = regraded {
@@ -74,9 +86,11 @@ pub async fn execute(args: Args, regraded: Option<&Run>, data: &DataDir) -> Resu
         suite.regrade(run);
     }
     ensure!(!(args.fail_fast && suite.ungated), "--fail-fast needs a mark to miss; give the suite a `gate`");
-    let mut prepared = suite.prepare()?;
-    if let Some(refusal) = prepared.missing_keys.pop().filter(|_| !args.dry_run) {
-        return Err(refusal.into());
+    let answers = answer_path.map(|path| suite.take_answers(path, args.repeats)).transpose()?;
+    let mut prepared = if args.dry_run { suite.prepare()? } else { suite.prepare_to_run().await? };
+    if let Some(answers) = &answers {
+        prepared.settings.variants.clone_from(&answers.variants);
+        prepared.settings.fingerprint.set(Part::Answers, &answers.hash);
     }
     let series = Series::of(&args.suite, data).await?;
     let own_series = regraded.map_or_else(|| series.paths.clone(), |run| series.of_regrades(run));
@@ -92,7 +106,12 @@ pub async fn execute(args: Args, regraded: Option<&Run>, data: &DataDir) -> Resu
     prepared.settings.suite_path = Some(series.relative_path);
     if args.outputs.writes_files() {
         let baseline_report = args.baseline.iter().map(PathBuf::from).filter(|it| it.is_file());
-        args.outputs.check(Some(&Vec::from_iter(suite.inputs()?.into_iter().chain(baseline_report))), data)?;
+        args.outputs.check(
+            Some(&Vec::from_iter(
+                suite.inputs()?.into_iter().chain(baseline_report).chain(answer_path.map(Path::to_owned)),
+            )),
+            data,
+        )?;
     }
 
     let store = data.store().await?;
@@ -112,8 +131,10 @@ pub async fn execute(args: Args, regraded: Option<&Run>, data: &DataDir) -> Resu
     prepared.plan.models.cache =
         args.cache.then(|| Cache { store: store.clone(), workspace_id: DEFAULT_WORKSPACE.into() });
 
+    let answers = answers.map(|answers| Arc::new(answers) as Arc<dyn Answers>);
     let finish = async {
-        let mut summary = carry_out(data, &mut run, prepared.plan, args.retry_errors, baseline.as_ref()).await?;
+        let mut summary =
+            carry_out(data, &mut run, (prepared.plan, answers), args.retry_errors, baseline.as_ref()).await?;
         summary.notes.iter().skip(run.settings.notes.len()).for_each(|note| remark(note));
         summary.notes.extend(passing_notes);
         args.outputs.write(&(store, &run), &summary).await?;
@@ -142,7 +163,8 @@ async fn freeze(
         let mut bytes = 0;
         cases.each(|case| {
             if case.enabled {
-                bytes += surveyor.add(&case);
+                bytes += surveyor.add(&case)
+                    + case.attachments.iter().flat_map(|it| &it.content).map(|it| it.len()).sum::<usize>();
                 batch.push(case);
             }
             if batch.len() == 256 || bytes > BATCH_BYTES {
@@ -168,6 +190,9 @@ async fn freeze(
     let mut position = 0;
     while let Some(batch) = incoming.recv().await {
         tx.add_run_cases(&run, position, &batch).await?;
+        for file in batch.iter().flat_map(|case| &case.attachments) {
+            tx.keep_attachment(DEFAULT_WORKSPACE, file).await?;
+        }
         position += batch.len() as u64;
     }
     if reader.await?? != prepared.cases_hash {
@@ -187,7 +212,7 @@ async fn freeze(
 async fn carry_out(
     data: &DataDir,
     run: &mut Run,
-    plan: Plan,
+    (plan, answers): (Plan, Option<Arc<dyn Answers>>),
     retry_errors: bool,
     baseline: Option<&Results>,
 ) -> Result<Summary> {
@@ -199,7 +224,7 @@ async fn carry_out(
     let positions = 0..run.settings.cases;
     let executed =
         Slice { store, run, plan: Arc::new(plan), positions, retry_errors, cancel: &cancel, on_saved: &on_saved }
-            .execute(baseline)
+            .execute_from(answers, baseline)
             .await;
     progress.clear();
     let reasons = executed.context("the run broke off; what had finished is kept, and --resume continues it")?;

@@ -4,8 +4,10 @@ use console::{Alignment, Style, measure_text_width, pad_str, style};
 use evalgate_core::compare::{Comparison, Flip};
 use evalgate_core::gate::Verdict;
 use evalgate_core::report::{CaseResults, Summary};
-use evalgate_core::score::Outcome;
+use evalgate_core::score::{Outcome, Score};
 use evalgate_core::text::{self, one_line};
+use evalgate_core::transcript::SpanKind;
+use evalgate_reports::conversation::{self, Line};
 use evalgate_reports::{stage, words};
 
 const FAILURES_SHOWN: usize = 10;
@@ -42,6 +44,7 @@ impl Failures {
                 block.push_str(&field("actual", &ends(output)));
             }
             block.extend(causes.iter().map(|cause| field("why", &one_line(cause, 700))));
+            block.extend(finding.execution.scores.iter().flat_map(mismatches));
             self.blocks.push(block + "\n");
             self.error_causes.extend((!finding.outcome.is_decided()).then_some(causes));
         }
@@ -56,14 +59,27 @@ impl Failures {
     }
 }
 
+/// Each expected call above the call that came closest to it.
+fn mismatches(score: &Score) -> impl Iterator<Item = String> {
+    score.mismatches.iter().flat_map(|mismatch| {
+        let call = |call: &Option<String>| call.as_deref().map_or_else(|| "no call".to_owned(), ends);
+        let difference =
+            mismatch.difference.as_ref().map(|it| field("differs", &style(one_line(it, 300)).bold().to_string()));
+        [field("wanted", &call(&mismatch.expected)), field("called", &call(&mismatch.actual))]
+            .into_iter()
+            .chain(difference)
+    })
+}
+
 /// A stage's figures, each variant's totals, then the verdict and its reasons.
 pub fn conclusion(summary: &Summary) -> String {
-    let rows = words::gated_variants(summary).iter().map(|variant| {
+    let rows = words::gated_variants(summary).iter().flat_map(|variant| {
         let passes = verdict_style(variant.verdict).apply_to(words::pass_line(variant));
-        [
+        let totals = [
             style(one_line(&variant.name, 40)).bold().to_string(),
             format!("{passes} · {}", words::details(variant).join(" · ")),
-        ]
+        ];
+        [totals].into_iter().chain(words::reliability(variant).map(|chances| [String::new(), chances]))
     });
     let tone = if summary.is_finished_comparison() { Style::new() } else { verdict_style(summary.verdict) };
     let verdict = tone.bold().apply_to(words::headline(summary).to_uppercase());
@@ -112,9 +128,9 @@ pub fn comparison(title: &str, comparison: &Comparison, shown: usize) -> String 
 
 /// The step at which a case flipped and, unless that is the answer shown already, what it gave on each side.
 fn beginning(flip: &Flip) -> String {
-    let phase = words::phase(flip.began_at);
+    let phase = words::beginning(flip);
     if flip.step.is_none() || (&flip.step_a, &flip.step_b) == (&flip.a, &flip.b) {
-        return phase.to_owned();
+        return phase;
     }
     let shown = |output: &Option<String>| {
         output.as_ref().map_or_else(|| "no such step".to_owned(), |it| one_line(&it.replace('\n', "; "), 120))
@@ -135,7 +151,8 @@ pub fn whole_case(summary: &Summary, results: &CaseResults) -> String {
     };
     let mut lines = whole("input", &results.case.question());
     lines.extend(results.case.expected.iter().map(|expected| whole("expected", expected)));
-    for row in results.rows(summary) {
+    let executions = results.variants.iter().flatten();
+    for (row, (_, execution)) in results.rows(summary).zip(executions) {
         let repeat = if summary.repeats > 1 { format!(", repeat {}", row.repeat + 1) } else { String::new() };
         lines.push_str(&format!(
             "\n{} {}{repeat} · {} ms\n",
@@ -143,16 +160,35 @@ pub fn whole_case(summary: &Summary, results: &CaseResults) -> String {
             style(one_line(row.variant, 40)).bold(),
             row.latency_ms
         ));
-        lines.extend(row.output.map(|output| whole("answer", output)));
+        let talk = conversation::lines(&results.case, execution);
+        lines.extend(talk.iter().map(|line| match line {
+            Line::Said(role, text) => whole(conversation::speaker(*role), text),
+            Line::File(name) => whole("attached", name),
+            Line::Call(call) => {
+                let result =
+                    call.result.as_ref().map(|it| whole(if call.is_error { "  error" } else { "  result" }, it));
+                whole("  call", &call.signature()) + &result.unwrap_or_default()
+            }
+            Line::Verdict(score) => {
+                whole(score.result.name(), &words::score(score)) + &String::from_iter(mismatches(score))
+            }
+            Line::Ending(how) => whole("ending", how),
+        }));
+        lines.extend(row.output.filter(|_| talk.is_empty()).map(|output| whole("answer", output)));
         lines.extend(row.route.map(|route| whole("route", route)));
         lines.extend(row.sources.iter().map(|source| whole("source", &words::citation(source))));
+        let is_shown =
+            |score: &Score| talk.iter().any(|line| matches!(line, Line::Verdict(it) if std::ptr::eq(*it, score)));
         for score in row.scores {
-            lines.push_str(&whole(score.result.name(), &words::score(score)));
+            if !is_shown(score) {
+                lines.push_str(&whole(score.result.name(), &words::score(score)));
+                lines.extend(mismatches(score));
+            }
             let samples = score.samples.iter().filter(|_| score.samples.len() > 1);
             lines.extend(samples.map(|sample| whole("", &format!("{}: {}", sample.result.name(), sample.reason))));
             lines.extend(score.raw.iter().map(|raw| whole("raw reply", raw)));
         }
-        for step in row.steps {
+        for step in row.steps.iter().filter(|step| step.kind != SpanKind::Tool || step.error.is_some()) {
             lines.push_str(&whole("step", &format!("{} · {}", step.label(), words::step(step))));
             let texts = [
                 ("in", Some(&step.input)),

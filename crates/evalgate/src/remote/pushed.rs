@@ -1,8 +1,10 @@
 //! A suite's parts in the form in which a server keeps them.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use evalgate_core::attachment::Attachment;
 use evalgate_core::case::Case;
 use evalgate_core::dataset::Exporter;
 use evalgate_core::evaluator::Evaluator;
@@ -10,8 +12,8 @@ use evalgate_core::flow::{Flow, Start};
 use evalgate_core::knowledge::{Source, Splitting, snapshot_hash};
 use evalgate_core::run::Part;
 use evalgate_core::{Problem, hash, redact};
-use evalgate_engine::Models;
 use evalgate_engine::planner::{RunSpec, Survey, Surveyor, Variant};
+use evalgate_engine::{Listings, Models};
 use evalgate_server::types::{ConnectionView, DraftStatus, FlowView, NewSource, SuiteChange};
 use serde_json::json;
 
@@ -30,6 +32,8 @@ pub struct PushedCases {
     pub lines: String,
     pub survey: Survey,
     pub notes: Vec<String>,
+    /// Each attachment is here once, by its hash, and without its content.
+    pub attachments: BTreeMap<String, Attachment>,
 }
 
 impl Pushed<'_> {
@@ -58,6 +62,7 @@ impl Pushed<'_> {
         let mut surveyor = Surveyor::default();
         let mut lines = String::new();
         let mut redacted = 0;
+        let mut attachments = BTreeMap::new();
         let mut notes = self.suite.cases.each(|mut case| {
             if redact::case(&mut case) {
                 self.refuse_blinded(&case)?;
@@ -67,15 +72,17 @@ impl Pushed<'_> {
                 surveyor.add(&case);
             }
             lines.push_str(&exporter.case(&case));
+            let named = case.attachments.into_iter();
+            attachments.extend(named.map(|it| (it.hash.clone(), Attachment { content: None, ..it })));
             Ok(())
         })?;
         notes.extend(redact::note(redacted));
-        Ok(PushedCases { lines, survey: surveyor.finish(), notes })
+        Ok(PushedCases { lines, survey: surveyor.finish(), notes, attachments })
     }
 
     /// A flow that is never told a secret cannot leak it, so the server would pass what fails here.
     fn refuse_blinded(&self, redacted: &Case) -> Result<(), Problem> {
-        let mut evaluators = self.suite.evaluators.iter().chain(&redacted.evaluators);
+        let mut evaluators = self.suite.evaluators.iter().chain(redacted.all_evaluators());
         let Some(evaluator) = evaluators.find(|it| redacted.enabled && it.looks_for_absence()) else { return Ok(()) };
         Err(Problem::new(format!(
             "a server redacts what looks like a secret in this case, so `{}` might pass unearned; use a value that \
@@ -90,7 +97,7 @@ impl Pushed<'_> {
 
     /// The gate's settings, without the ids of the dataset and the evaluators.
     pub fn gate(&self) -> Result<SuiteChange> {
-        let Suite { gate, reducer, judge, judge_samples, conversation, .. } = self.suite;
+        let Suite { gate, reducer, judge, judge_samples, simulator, conversation, .. } = self.suite;
         if *conversation {
             bail!("a suite that runs as one `conversation` cannot be a gate; give its cases `history` instead");
         }
@@ -103,6 +110,7 @@ impl Pushed<'_> {
             no_regression: Some(gate.no_regression),
             judge_model: Some(judge.clone()),
             judge_samples: Some(*judge_samples),
+            simulator_model: Some(simulator.clone()),
             repeats: Some(reducer.repeats),
             case_threshold: Some(reducer.case_threshold),
             ..SuiteChange::default()
@@ -154,7 +162,13 @@ impl Pushed<'_> {
         };
         let knowledge_hash = self.suite.variants[0].sources.as_ref().map(snapshot);
         RunSpec {
-            variants: vec![Variant { name: self.name.to_owned(), flow: self.flow(), knowledge_hash }],
+            variants: vec![Variant {
+                name: self.name.to_owned(),
+                flow: self.flow(),
+                knowledge_hash,
+                listings: Listings::new(),
+            }],
+            simulator: self.suite.simulator.clone(),
             evaluators: self.evaluators().collect(),
             ..self.suite.spec()
         }
@@ -176,7 +190,8 @@ impl Pushed<'_> {
         let saved = remote.evaluators().await?;
         let chosen = gate.evaluator_ids.iter().filter_map(|id| saved.iter().find(|evaluator| evaluator.id == *id));
         Ok(Some(RunSpec {
-            variants: vec![Variant { name: self.name.to_owned(), flow, knowledge_hash }],
+            variants: vec![Variant { name: self.name.to_owned(), flow, knowledge_hash, listings: Listings::new() }],
+            simulator: gate.simulator_model.clone(),
             evaluators: chosen.map(|evaluator| evaluator.fields.clone()).collect(),
             judge: gate.judge_model.clone(),
             judge_samples: gate.judge_samples,

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 use base64::prelude::*;
+use evalgate_core::attachment::Attachment;
 use evalgate_core::estimate::Estimate;
 use evalgate_server::types::*;
 use evalgate_store::Selection;
@@ -108,6 +109,11 @@ impl Remote {
                 self.post("/datasets/set", &NewDataset { dataset, file }).await
             }
         }
+    }
+
+    pub async fn put_attachment(&self, attachment: Attachment) -> Result<Attachment> {
+        let content = BASE64_STANDARD.encode(attachment.content.unwrap_or_default());
+        self.post("/attachments", &NewAttachment { file: attachment.file, content }).await
     }
 
     /// The hash leaves out the rows that were added on the server.

@@ -1,5 +1,6 @@
 //! A suite file and all that it names, read and checked before anything is called.
 
+mod answers;
 mod cases;
 mod connections;
 mod estimate;
@@ -18,16 +19,16 @@ use std::time::Duration;
 use evalgate_core::connection::{ConnectionSpec, ModelRef, Price};
 use evalgate_core::document::{Kind, Node};
 use evalgate_core::evaluator::{Check, Evaluator, Judge, Sampling};
-use evalgate_core::flow::{Flow, Step};
+use evalgate_core::flow::{Flow, Step, Tool};
 use evalgate_core::gate::Gate;
 use evalgate_core::knowledge::{Knowledge, Source};
 use evalgate_core::reducer::Reducer;
 use evalgate_core::run::MAX_VARIANTS;
 use evalgate_core::stage::Stage;
-use evalgate_core::template::Scope;
 use evalgate_engine::run::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, MAX_CONCURRENCY};
 use evalgate_store::Run;
 
+use self::answers::AnswerFile;
 pub use self::cases::Cases;
 pub use self::files::{Document, is_source, read_text};
 pub use self::plan::Prepared;
@@ -52,6 +53,7 @@ pub struct Suite {
     timeout: Duration,
     pub conversation: bool,
     pub judge: Option<ModelRef>,
+    pub simulator: Option<ModelRef>,
     pub max_cost_usd: Option<f64>,
     pub prices: BTreeMap<ModelRef, Price>,
     /// False where only its evaluators are used, so that its flows need no key.
@@ -70,6 +72,16 @@ pub struct Variant {
 
 impl Suite {
     pub fn load(path: &Path) -> Result<Self, Refusal> {
+        let suite = Self::load_for_grading(path)?;
+        if suite.variants.is_empty() {
+            let message = "`flow` is missing; add the steps to test, or the path of a flow's file";
+            return Err(suite.document.refuse_key("flow", message));
+        }
+        Ok(suite)
+    }
+
+    /// Answers that are there already need no flow, so the suite may have none.
+    pub fn load_for_grading(path: &Path) -> Result<Self, Refusal> {
         let document = Arc::new(Document::load(path)?);
         if matches!(document.root.kind, Kind::List(_)) {
             return Err(document
@@ -125,6 +137,7 @@ impl Suite {
             gate: file.gate.unwrap_or_default(),
             conversation: file.conversation,
             judge: file.judge.model,
+            simulator: file.simulator.map(|simulator| simulator.model),
             max_cost_usd: file.max_cost_usd,
             prices: file.prices,
             asks_flows: true,
@@ -150,18 +163,40 @@ impl Suite {
                     Step::Command(command) => files::named_by(&Vec::from(command.run.clone()), document),
                     _ => Vec::new(),
                 }))
+                .chain(
+                    flow.tools()
+                        .filter_map(Tool::program)
+                        .flat_map(|it| files::named_by(&Vec::from(it.clone()), document)),
+                )
         });
         let mut checks = BTreeSet::from_iter(command_lines(&self.evaluators));
+        let mut attached = BTreeSet::new();
         self.cases.each(|case| {
-            checks.extend(command_lines(&case.evaluators));
+            checks.extend(command_lines(case.all_evaluators()));
+            attached.extend(case.attachments.iter().map(|it| files::folder_of(&self.cases.path).join(&it.file)));
             Ok(())
         })?;
         let of_evaluators = checks.iter().flat_map(|words| files::named_by(words, &self.document));
         Ok(of_variants
             .chain(of_evaluators)
+            .chain(attached)
             .chain([self.document.path.clone(), self.cases.path.clone()])
             .chain(self.document.included.clone())
             .collect())
+    }
+
+    /// Takes the answers from a file, and with them its repeats, unless the suite or the command line sets those.
+    pub fn take_answers(&mut self, path: &Path, repeats: Option<u32>) -> Result<AnswerFile, Refusal> {
+        if self.stage.is_some() {
+            return Err(self
+                .document
+                .refuse_key("compare", "recorded answers have no stage to compare; leave `compare` out"));
+        }
+        let is_set = repeats.is_some() || self.document.root.get("repeats").is_some();
+        let answers = AnswerFile::open(path, self, is_set.then_some(self.reducer.repeats))?;
+        self.reducer.repeats = answers.repeats;
+        self.asks_flows = false;
+        Ok(answers)
     }
 
     /// Takes the answers from `run`, and with them its variants, stage and repeats.
@@ -188,9 +223,7 @@ fn variants(suite: &Arc<Document>, suite_name: &str) -> Result<Vec<Variant>, Ref
             Err(suite.refuse_key("flows", message))
         }
         (Some(_), Some(_)) => Err(suite.refuse_key("flows", "there is both `flow` and `flows`; keep one")),
-        (None, None) => {
-            Err(suite.refuse_key("flow", "`flow` is missing; add the steps to test, or the path of a flow's file"))
-        }
+        (None, None) => Ok(Vec::new()),
     }
 }
 
@@ -246,14 +279,13 @@ fn knowledge_of(variants: &[Variant]) -> Vec<Option<Arc<Knowledge>>> {
 }
 
 fn variables_read(variants: &[Variant], evaluators: &[Evaluator]) -> BTreeSet<String> {
-    let of_flows =
-        variants.iter().flat_map(|variant| variant.flow.templates()).map(|template| (template, Scope::FLOW_NAMES));
+    let of_flows = variants.iter().flat_map(|variant| variant.flow.scoped_templates());
     let templates = of_flows.chain(evaluators.iter().flat_map(Evaluator::templates));
     templates.flat_map(|(template, built_in)| template.variables(built_in)).filter(|name| name != "expected").collect()
 }
 
-fn command_lines(evaluators: &[Evaluator]) -> impl Iterator<Item = Vec<String>> {
-    evaluators.iter().filter_map(|evaluator| match evaluator.check() {
+fn command_lines<'a>(evaluators: impl IntoIterator<Item = &'a Evaluator>) -> impl Iterator<Item = Vec<String>> {
+    evaluators.into_iter().filter_map(|evaluator| match evaluator.check() {
         Check::Command(command) => Some(command.run.clone().into()),
         _ => None,
     })

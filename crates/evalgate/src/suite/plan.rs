@@ -9,7 +9,7 @@ use evalgate_core::run::Settings;
 use evalgate_engine::flow::Runnable;
 use evalgate_engine::planner::{self, JudgeOffer, Means, RunSpec, Survey};
 use evalgate_engine::run::Plan;
-use evalgate_engine::{Folders, Models};
+use evalgate_engine::{Folders, Listings, Models};
 use evalgate_models::Network;
 
 use super::files::folder_of;
@@ -24,11 +24,23 @@ pub struct Prepared {
     pub missing_keys: Vec<Refusal>,
 }
 
+struct Checked {
+    spec: RunSpec,
+    cases: Survey,
+    notes: Vec<String>,
+    models: Models,
+    missing_keys: Vec<Refusal>,
+}
+
 impl Suite {
     /// The suite as the planner takes it, before its judge is chosen and its knowledge is hashed.
     pub fn spec(&self) -> RunSpec {
-        let variant =
-            |it: &Variant| planner::Variant { name: it.name.clone(), flow: it.flow.clone(), knowledge_hash: None };
+        let variant = |it: &Variant| planner::Variant {
+            name: it.name.clone(),
+            flow: it.flow.clone(),
+            knowledge_hash: None,
+            listings: Listings::new(),
+        };
         RunSpec {
             variants: self.variants.iter().map(variant).collect(),
             first_is_baseline: false,
@@ -37,6 +49,7 @@ impl Suite {
             evaluators: self.evaluators.clone(),
             judge: self.judge.clone(),
             judge_samples: self.judge_samples,
+            simulator: None,
             gate: self.gate,
             ungated: self.ungated,
             reducer: self.reducer,
@@ -45,11 +58,41 @@ impl Suite {
         }
     }
 
+    /// Checks the suite, and starts nothing.
     pub fn prepare(&self) -> Result<Prepared, Refusal> {
+        self.finish(self.check()?)
+    }
+
+    /// Like `prepare`, and asks the MCP servers for their tools, which are part of what is tested.
+    pub async fn prepare_to_run(&self) -> Result<Prepared, Refusal> {
+        let mut checked = self.check()?;
+        if let Some(refusal) = checked.missing_keys.pop() {
+            return Err(refusal);
+        }
+        for (own, planned) in self.variants.iter().zip(&mut checked.spec.variants).filter(|_| self.asks_flows) {
+            let folder = folder_of(&own.document.path);
+            let listed = checked.models.list_tools(&own.flow, Some(&folder), self.timeout).await;
+            planned.listings = listed.map_err(|fault| own.document.refuse_text("mcp", fault.message))?;
+        }
+        self.finish(checked)
+    }
+
+    fn check(&self) -> Result<Checked, Refusal> {
         let mut spec = self.spec();
         let (cases, mut notes) = self.survey(&spec)?;
         notes.extend(self.choose_judge(&mut spec, &cases)?);
+        self.choose_simulator(&mut spec, &cases)?;
+        let checked = self.simulator.iter().try_for_each(|model| self.check_model(model, Task::Chat));
+        checked.map_err(|message| self.document.refuse_key("simulator", message))?;
         let (models, missing_keys) = self.open_models(&spec, &cases)?;
+        Ok(Checked { spec, cases, notes, models, missing_keys })
+    }
+
+    fn finish(
+        &self,
+        Checked { mut spec, cases, mut notes, models, missing_keys }: Checked,
+    ) -> Result<Prepared, Refusal> {
+        self.check_tools(&spec, &cases)?;
         let mut runnables = Vec::new();
         for ((own, planned), knowledge) in
             self.variants.iter().zip(&mut spec.variants).zip(knowledge_of(&self.variants))
@@ -93,6 +136,14 @@ impl Suite {
         Ok(lent.map(|it| {
             format!("The judge is {it}, which is also under test. Set `judge: {{model: …}}` to use another.")
         }))
+    }
+
+    pub fn choose_simulator(&self, spec: &mut RunSpec, cases: &Survey) -> Result<(), Refusal> {
+        if !spec.choose_simulator(cases, self.simulator.clone()) {
+            let message = "a case has a `simulatedUser`; add `simulator: {model: connection/model}` to play it";
+            return Err(self.document.refuse_key("simulator", message));
+        }
+        Ok(())
     }
 
     /// Also returns a refusal for each key that is missing, which only a run has to heed.

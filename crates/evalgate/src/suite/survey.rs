@@ -4,7 +4,7 @@ use evalgate_core::connection::{Provider, Task};
 use evalgate_core::evaluator::{Evaluator, Type};
 use evalgate_core::stage::Stage;
 use evalgate_core::{Problem, text};
-use evalgate_engine::planner::{RunSpec, Survey, Surveyor, UnknownName};
+use evalgate_engine::planner::{RunSpec, Survey, Surveyor, UnknownName, UnknownTool};
 
 use super::{Suite, Variant};
 use crate::exit::Refusal;
@@ -51,7 +51,7 @@ impl Suite {
                 return Ok(());
             }
             surveyor.add(&case);
-            case.evaluators.iter().try_for_each(|evaluator| self.check_evaluator(evaluator)).map_err(Problem::new)
+            case.all_evaluators().try_for_each(|evaluator| self.check_evaluator(evaluator)).map_err(Problem::new)
         })?;
         let survey = surveyor.finish();
         if survey.cases == 0 {
@@ -71,6 +71,13 @@ impl Suite {
         }
         self.check_names(spec, &survey)?;
         Ok((survey, notes))
+    }
+
+    pub fn check_tools(&self, spec: &RunSpec, cases: &Survey) -> Result<(), Refusal> {
+        spec.check_tools(cases).map_err(|UnknownTool { name, case_id, message }| match case_id {
+            Some(_) => self.cases.refuse_text(&name, message),
+            None => self.document.refuse_text(&name, message),
+        })
     }
 
     /// Points a misspelt name out in the file that has it.

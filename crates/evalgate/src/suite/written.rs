@@ -60,6 +60,8 @@ pub(super) struct SuiteFile {
     /// These settings apply to the evaluators that name no model.
     #[serde(default)]
     pub judge: JudgeSettings,
+    /// This model plays the simulated users.
+    pub simulator: Option<Simulator>,
     /// The run stops once the flows and the judges have spent this many US dollars.
     #[schema(exclusive_minimum = 0)]
     pub max_cost_usd: Option<f64>,
@@ -74,6 +76,12 @@ pub(super) struct SuiteFile {
 pub(super) struct Compare {
     pub stage: Stage,
     pub models: Vec<ModelRef>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Simulator {
+    pub model: ModelRef,
 }
 
 #[derive(Default, Deserialize, ToSchema)]
@@ -129,6 +137,7 @@ enum Dataset {
 
 /// A dataset's other column names, such as `question`, work here too. Any other key is a variable.
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 #[schema(as = Case)]
 struct WrittenCase {
     id: Option<Value>,
@@ -144,6 +153,30 @@ struct WrittenCase {
     /// The case's own checks run after the suite's.
     evaluators: Option<CaseEvaluators>,
     enabled: Option<String>,
+    #[schema(schema_with = turns)]
+    turns: Option<Value>,
+    #[schema(schema_with = simulated_user)]
+    simulated_user: Option<Value>,
+    #[schema(schema_with = tool_mocks)]
+    tool_mocks: Option<Value>,
+    #[schema(schema_with = attachments)]
+    attachments: Option<Value>,
+}
+
+fn turns() -> ObjectBuilder {
+    any_of(&[Type::Array, Type::String], "The user's messages are a list of `{input, expected, evaluators}`.")
+}
+
+fn simulated_user() -> ObjectBuilder {
+    any_of(&[Type::Object, Type::String], "A model plays the user, as `{instructions, maxTurns}` describes.")
+}
+
+fn tool_mocks() -> ObjectBuilder {
+    any_of(&[Type::Array, Type::String], "Tools' results in a test are a list of `{name, arguments, result, isError}`.")
+}
+
+fn attachments() -> ObjectBuilder {
+    any_of(&[Type::Array, Type::String], "Images and PDFs are a list of `{file}`.")
 }
 
 fn variables() -> ObjectBuilder {

@@ -2,13 +2,16 @@
 
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod agents;
 mod answers;
 mod assistant;
+mod attachments;
 mod bans;
 mod baselines;
 mod cache_and_cost;
 mod calibrate;
 mod compare;
+mod conversations;
 mod demo;
 mod dialects;
 mod docs;
@@ -21,6 +24,7 @@ mod import;
 mod installing;
 mod judges;
 mod kept_stores;
+mod mcp;
 mod nodes;
 mod openapi;
 mod operations;
@@ -37,11 +41,15 @@ mod reports;
 mod resume;
 mod retrieval;
 mod routes;
+mod scoring;
 mod served;
+mod served_agents;
 mod serving;
 mod settings;
 mod shipping;
 mod stages;
 mod steps;
 mod suites;
+mod tau_bench;
+mod tools;
 mod transcripts;

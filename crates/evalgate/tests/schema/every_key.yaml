@@ -27,9 +27,9 @@
           reserves: [local/n]
           routes:
             - {id: one, name: First, when: Always, steps: [{reply: {id: e, text: Hi, outcome: fallback}}]}
-            - {id: two, default: true, steps: [{command: {id: f, run: [cat]}}]}
+            - {id: two, default: true, steps: [{command: {id: f, run: [cat], usesMocks: true}}]}
       - http: {id: g, connection: local, url: a, method: PUT, headers: {x-a: b}, body: a, answer: $.a, stub: a}
-      - {id: h, http: {url: "http://127.0.0.1:9", safeInTests: true}}
+      - {id: h, http: {url: "http://127.0.0.1:9", safeInTests: true, usesMocks: false}}
       - email: {id: i, connection: mail, to: a@shop.example, subject: Hi, body: Hi, stub: sent}
       - generate:
           id: j
@@ -41,9 +41,18 @@
           maxTokens: 9
           schema: {}
           options: {}
+          maxSteps: 5
+          tools:
+            - {name: a, description: Finds., parameters: {type: object}, strict: true, http: {url: "http://127.0.0.1:9"}, stub: a}
+            - {name: b, command: {run: [cat]}, readOnly: true, safeInTests: true}
+            - {type: function, function: {name: c, description: Finds., parameters: {type: object}, strict: true}}
+            - {mcp: {run: [cat]}, only: [d]}
+            - {mcp: {connection: local}}
   dataset: {file: cases.csv, input: input, expected: expected, id: input, sheet: One, header: true, delimiter: ",", encoding: utf-8}
   evaluators:
-    - {type: exact, name: Same, not: true, required: true, value: a, ignoreCase: true, match: any}
+    - {type: exact, name: Same, not: true, required: true, value: a, ignoreCase: true, match: any, scope: every}
+    - {type: toolCalls, value: [a], arguments: exact, tools: [a], skipFailed: true}
+    - {type: toolOrder, first: a, then: b, sameArguments: [id]}
     - {type: jsonPath, path: $.a, all: true, allowFence: true}
     - {type: number, tolerance: 0.5}
     - {type: effect, step: i, path: $.to}
@@ -64,10 +73,15 @@
   maxCostUsd: 1.5
   prices: {local/m: {input: 1.5, cachedInput: 0.5, cacheWrite: 2.5, output: 2.5}}
 - connections: {local: {provider: openai, baseUrl: "http://127.0.0.1:9/v1"}}
-  flow: {steps: [{generate: {model: local/m}}]}
+  flow: {steps: [{generate: {model: local/m, tools: [{name: a}]}}]}
+  simulator: {model: local/m}
   compare: {stage: answer, models: [local/a, local/b]}
   dataset:
     - {id: a, input: Hi, expected: Hi, vars: {}, history: [{role: user, content: Hi}], tags: [], evaluators: [], enabled: true}
+    - turns: [{input: Hi, expected: Hi, evaluators: [{type: contains}]}]
+      simulatedUser: {instructions: Ask., maxTurns: 3}
+      attachments: []
+      toolMocks: [{name: a, arguments: {}, result: a, isError: true}]
 - flows: {old: {steps: [{reply: {text: Hi}}]}}
   dataset: cases.csv
   evaluators: [{type: contains}]

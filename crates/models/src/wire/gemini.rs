@@ -4,7 +4,9 @@ use evalgate_core::case::{Message, Role};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::gemini_tools::{self, Content, Tools};
 use super::{Call, Wire, parse, replies, split_system};
+use crate::continuation::Form;
 use crate::dialect::{Dialect, Format};
 use crate::{CallError, ChatReply, ChatRequest, Stop, TextRole, Tokens};
 
@@ -16,19 +18,8 @@ pub(super) struct Gemini;
 struct Request<'a> {
     system_instruction: Option<Content<'a>>,
     contents: Vec<Content<'a>>,
+    tools: Option<[Tools<'a>; 1]>,
     generation_config: GenerationConfig<'a>,
-}
-
-#[serde_with::skip_serializing_none]
-#[derive(Serialize)]
-struct Content<'a> {
-    role: Option<&'static str>,
-    parts: [Text<'a>; 1],
-}
-
-#[derive(Serialize)]
-struct Text<'a> {
-    text: &'a str,
 }
 
 #[serde_with::skip_serializing_none]
@@ -120,7 +111,7 @@ struct Probability {
 
 impl<'a> Content<'a> {
     fn of_text(text: &'a str) -> Self {
-        Self { role: None, parts: [Text { text }] }
+        Self { role: None, parts: vec![gemini_tools::Part::Text { text: text.to_owned() }] }
     }
 
     fn of_turn(turn: &'a Message) -> Self {
@@ -134,7 +125,8 @@ impl Wire for Gemini {
         let wants_json = request.schema.is_some() && dialect.format != Format::Prompted;
         let body = Request {
             system_instruction: system.as_deref().map(Content::of_text),
-            contents: turns.into_iter().map(Content::of_turn).collect(),
+            contents: turns.into_iter().map(Content::of_turn).chain(gemini_tools::contents(request)).collect(),
+            tools: gemini_tools::tools(&request.tools),
             generation_config: GenerationConfig {
                 temperature: request.temperature,
                 max_output_tokens: request.max_tokens,
@@ -147,9 +139,16 @@ impl Wire for Gemini {
         Call { query: stream.then_some(("alt", "sse")), ..call(&request.model, method, &body) }
     }
 
+    fn empty_form(&self) -> Form {
+        Form::GeminiParts(Vec::new())
+    }
+
     fn read(&self, body: &Value, reply: &mut ChatReply) -> Result<(), CallError> {
         let Reply { candidates, prompt_feedback, usage_metadata: usage } = parse(body);
         let Candidate { content, finish_reason, logprobs_result } = candidates.into_iter().next().unwrap_or_default();
+        if let Some(Form::GeminiParts(parts)) = reply.form_mut() {
+            parts.extend(body["candidates"][0]["content"]["parts"].as_array().into_iter().flatten().cloned());
+        }
         for part in content.parts {
             let written = if part.thought { &mut reply.thinking } else { &mut reply.text };
             written.push_str(&part.text);

@@ -2,16 +2,21 @@
 //! models refuse a field even when it is null.
 
 mod anthropic;
+mod anthropic_tools;
 mod gemini;
+mod gemini_tools;
 mod openai;
+pub(crate) mod openai_tools;
 pub(crate) mod rerank;
 mod schema;
 
 use evalgate_core::case::{Message, Role};
 use evalgate_core::connection::{Provider, Task};
+use evalgate_core::transcript::ToolCall;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use crate::continuation::Form;
 use crate::dialect::Dialect;
 use crate::{CallError, ChatReply, ChatRequest, TextRole, Tokens};
 
@@ -35,6 +40,9 @@ pub(crate) trait Wire: Sync {
     fn can_enforce(&self, _schema: &Value) -> bool {
         true
     }
+
+    /// The form in which a reply with tool calls is collected.
+    fn empty_form(&self) -> Form;
 
     fn read(&self, body: &Value, reply: &mut ChatReply) -> Result<(), CallError>;
 
@@ -69,6 +77,15 @@ pub(crate) fn of(provider: Provider, task: Task) -> Result<&'static dyn Wire, Ca
         Provider::Cohere | Provider::Http | Provider::Smtp => {
             Err(CallError::rejected("this provider has no such model"))
         }
+    }
+}
+
+/// Completes a reply that has been read to its end, and returns its calls.
+pub(crate) fn calls_in(form: &mut Form) -> Vec<ToolCall> {
+    match form {
+        Form::OpenAi(draft) => draft.calls(),
+        Form::AnthropicBlocks(blocks) => anthropic_tools::finish(blocks),
+        Form::GeminiParts(parts) => gemini_tools::calls(parts),
     }
 }
 

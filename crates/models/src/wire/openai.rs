@@ -1,11 +1,12 @@
 //! OpenAI's chat completions, which most other providers and local servers speak too.
 
-use evalgate_core::case::Role;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::openai_tools::{Draft, Tool, Turn};
 use super::schema::is_strict;
 use super::{Call, Wire, parse, replies};
+use crate::continuation::Form;
 use crate::dialect::{CapField, Dialect, Format};
 use crate::{CallError, ChatReply, ChatRequest, Stop, TextRole, Tokens};
 
@@ -23,6 +24,8 @@ pub(super) enum OpenAi {
 struct Request<'a> {
     model: &'a str,
     messages: Vec<Turn<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tools: Vec<Tool<'a>>,
     temperature: Option<f64>,
     max_completion_tokens: Option<u32>,
     max_tokens: Option<u32>,
@@ -30,12 +33,6 @@ struct Request<'a> {
     logprobs: Option<bool>,
     stream: Option<bool>,
     stream_options: Option<StreamOptions>,
-}
-
-#[derive(Serialize)]
-struct Turn<'a> {
-    role: &'static str,
-    content: &'a str,
 }
 
 #[derive(Serialize)]
@@ -148,15 +145,13 @@ struct Probability {
 
 impl Wire for OpenAi {
     fn chat(&self, request: &ChatRequest, dialect: &Dialect, stream: bool) -> Call {
-        let role = |role: Role| match role {
-            Role::System => "system",
-            Role::User => "user",
-            Role::Assistant => "assistant",
-        };
+        let plain = request.messages.iter().map(|it| Turn::text(it.role.into(), it.content.clone()));
+        let tools = request.tools.iter().map(|function| Tool::Function { function });
         let cap_in = |field: CapField| request.max_tokens.filter(|_| dialect.cap_field == field);
         let body = Request {
             model: &request.model,
-            messages: request.messages.iter().map(|it| Turn { role: role(it.role), content: &it.content }).collect(),
+            messages: plain.chain(request.continuation.iter().map(|sent| Turn::of(sent, request))).collect(),
+            tools: tools.collect(),
             temperature: request.temperature,
             max_completion_tokens: cap_in(CapField::MaxCompletionTokens),
             max_tokens: cap_in(CapField::MaxTokens),
@@ -168,9 +163,16 @@ impl Wire for OpenAi {
         Call::new(&["chat", "completions"], &body)
     }
 
+    fn empty_form(&self) -> Form {
+        Form::OpenAi(Draft::default())
+    }
+
     fn read(&self, body: &Value, reply: &mut ChatReply) -> Result<(), CallError> {
         let Completion { choices, usage, .. } = parse(body);
         let choice = choices.into_iter().next().ok_or_else(|| CallError::unusable("the reply has no choices"))?;
+        if let Some(Form::OpenAi(draft)) = reply.form_mut() {
+            draft.read(&body["choices"][0]["message"]);
+        }
         read_said(choice.message, choice.finish_reason.as_deref(), reply);
         reply.log_probabilities = choice.logprobs.content.into_iter().map(|it| (it.token, it.logprob)).collect();
         if let Some(usage) = usage {
@@ -182,6 +184,9 @@ impl Wire for OpenAi {
     fn read_event(&self, event: &Value, reply: &mut ChatReply) -> Result<(), CallError> {
         let Completion { choices, usage, x_groq } = parse(event);
         if let Some(choice) = choices.into_iter().next() {
+            if let Some(Form::OpenAi(draft)) = reply.form_mut() {
+                draft.read_delta(&event["choices"][0]["delta"]);
+            }
             read_said(choice.delta, choice.finish_reason.as_deref(), reply);
         }
         if let Some(usage) = usage.or(x_groq.usage) {
@@ -235,6 +240,7 @@ fn read_said(said: Said, finish_reason: Option<&str>, reply: &mut ChatReply) {
         reply.stop = match finish_reason {
             None | Some("") => Stop::Unstated,
             Some("stop" | "eos") => Stop::Clean,
+            Some("tool_calls") if reply.native.is_some() => Stop::Clean,
             Some("length") => Stop::Length,
             Some(other) => Stop::Other(other.to_owned()),
         };

@@ -7,6 +7,7 @@ use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{AppendHeaders, IntoResponse, Response, Sse};
+use evalgate_core::attachment::{Attachment, PDF};
 use futures::StreamExt;
 use futures::stream::BoxStream;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -20,6 +21,7 @@ use crate::Error;
 use crate::error::ErrorCode;
 use crate::paging::Streamed;
 use crate::services::Download;
+use crate::services::datasets::attachments::Stored;
 
 /// Every refusal and every failure has this shape.
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -173,6 +175,22 @@ impl IntoResponse for Download {
 impl Describe for Download {
     fn describe(operation: &mut Operation, _: &mut Schemas) {
         respond(operation, "200", "*/*", String::schema());
+    }
+}
+
+impl IntoResponse for Stored {
+    fn into_response(self) -> Response {
+        let Attachment { media_type, content, .. } = self.0;
+        // A PDF can hold scripts, so it is never opened as a page of this origin.
+        let disposition = if media_type == PDF { "attachment; filename=\"attachment.pdf\"" } else { "inline" };
+        let body = axum::body::Bytes::from_owner(content.unwrap_or_default());
+        ([(CONTENT_TYPE, media_type.as_str()), (CONTENT_DISPOSITION, disposition)], body).into_response()
+    }
+}
+
+impl Describe for Stored {
+    fn describe(operation: &mut Operation, schemas: &mut Schemas) {
+        Download::describe(operation, schemas);
     }
 }
 

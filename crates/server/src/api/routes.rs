@@ -12,7 +12,7 @@ use super::uploads;
 use super::{auth, openai, prediction};
 use crate::access::{Actor, Caller};
 use crate::app::App;
-use crate::services::datasets::{self, from_failures, from_ratings, from_traffic, rows};
+use crate::services::datasets::{self, attachments, from_failures, from_ratings, from_traffic, rows};
 use crate::services::evaluations::{self, results, start};
 use crate::services::flows::{self, drafts, versions};
 use crate::services::reviews::{self, labels};
@@ -244,6 +244,7 @@ fn test_sets(api: &mut Api) {
     api.add(Post, "/datasets/rows", "addRows", "Add a row, or a file's rows", uploads::add_rows);
     api.add(Put, "/datasets/set/{id}/rows", "replaceRows", "Replace all rows with a file's", uploads::replace_rows);
     api.add(Post, "/datasets/preview", "previewDataset", "Show how a file would be read", uploads::preview);
+    api.add(Post, "/attachments", "createAttachment", "Upload an image or a PDF", uploads::create_attachment);
     services! { api:
         Get "/datasets" listDatasets "List datasets" => datasets::list(paging) as identity;
         Get "/datasets/example" getExampleDataset "Download the example format"
@@ -254,6 +255,7 @@ fn test_sets(api: &mut Api) {
         Get "/datasets/set/{id}/hash" hashDataset "Hash the cases that a run would ask" => datasets::hash(id, query);
         Get "/datasets/set/{id}/export" exportDataset "Export a dataset"
             => datasets::export(id, query) as identity;
+        Get "/attachments/{id}" getAttachment "Download an attachment by its hash" => attachments::read(id) as identity;
         Put "/datasets/rows/{id}" updateRow "Change a row" => rows::update(id, body);
         Delete "/datasets/rows/{id}" deleteRow "Delete a row" => rows::delete(id);
         Patch "/datasets/rows" deleteRows "Delete rows" => rows::delete_many(body);

@@ -21,6 +21,7 @@ use super::extract::{self, Body, Id, Params, Sender, Unread};
 use crate::access::Actor;
 use crate::app::App;
 use crate::permissions::Permission;
+use crate::services::datasets::attachments::{self, NewAttachment};
 use crate::services::datasets::import::{self, Replacement};
 use crate::services::datasets::preview::{self, Preview};
 use crate::services::datasets::rows::{self, RowChange, RowView};
@@ -83,6 +84,15 @@ pub(super) async fn replace_rows(
 pub(super) async fn preview(app: App, who: Actor, body: Unread<WithFile<Nothing>>) -> Result<Json<Preview>> {
     who.need(Permission::DatasetsCreate)?;
     preview::preview(&who, body.read(&app).await?.1).await.map(Json)
+}
+
+pub(super) async fn create_attachment(
+    app: App,
+    who: Actor,
+    body: Unread<Large<NewAttachment>>,
+) -> Result<Json<evalgate_core::attachment::Attachment>> {
+    attachments::need_to_upload(&who)?;
+    attachments::create(&app, &who, body.read(&app).await?.0).await.map(Json)
 }
 
 pub(super) async fn import_labels(

@@ -66,7 +66,8 @@ async fn estimate(app: &App, who: &Actor, order: &Order, questions: &[Case]) -> 
     let judge = recipe.judge.as_ref();
     let samples = order.judge_samples;
     let stage = order.stage;
-    let models = Connections::of(app, &db, &who.workspace).await?.models;
+    let mut models = Connections::of(app, &db, &who.workspace).await?.models;
+    models.simulator.clone_from(&recipe.simulator);
     let forecast = Forecast {
         variants: recipe.variants.iter().zip(&flows).map(variant).collect(),
         graders: Graders { evaluators: &evaluators, judge, samples, stage },

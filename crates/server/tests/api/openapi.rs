@@ -8,6 +8,7 @@ use crate::team::*;
 
 /// These hold whatever JSON a user wrote.
 const ANY_JSON: &[&str] = &[
+    "CallWithResult.arguments",
     "EmailStep.stub",
     "FlowDifference.after",
     "FlowDifference.before",
@@ -15,7 +16,11 @@ const ANY_JSON: &[&str] = &[
     "HttpBody",
     "HttpStep.stub",
     "StepRecord.wouldSend",
+    "Tool.readOnly",
+    "Tool.safeInTests",
+    "Tool.stub",
     "ToolCall.arguments",
+    "ToolMock.result",
 ];
 
 fn find_opaque(place: &str, schema: &Value, found: &mut BTreeSet<String>) {

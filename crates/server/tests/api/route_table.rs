@@ -130,6 +130,8 @@ POST /datasets/rows | datasets:create | 404 | {"datasetId": "$dataset", "input":
 PUT /datasets/rows/$row | datasets:create datasets:update | 404 | {}
 DELETE /datasets/rows/$row | datasets:delete | 404
 PATCH /datasets/rows | datasets:delete | 404 | {"ids": ["$row"]}
+POST /attachments | datasets:create datasets:update | 200 | {"file": "a.pdf", "content": "JVBERi0xLjQK"}
+GET /attachments/$attachment | datasets:view evaluations:view | 404
 POST /datasets/reorder | datasets:create datasets:update | 404 | {"datasetId": "$dataset", "rows": []}
 POST /datasets/from-questions | datasets:create | 404 | {"flowId": "$flow", "name": "x", "questionIds": []}
 POST /datasets/rows/from-message | datasets:create datasets:update | 404 | {"datasetId": "$dataset", "messageId": "$message"}
@@ -202,6 +204,10 @@ fn records(team: &Team) -> Vec<(&'static str, String)> {
     let labels = json!({"csvFile": data_uri("labels.csv", "input,answer,label\nq,a,right")});
     team.ok(&format!("POST /evaluators/{judge}/labels/import"), labels);
     vec![
+        (
+            "attachment",
+            text(&team.ok("POST /attachments", json!({"file": "b.pdf", "content": "JVBERi0xLjUK"}))["hash"]),
+        ),
         ("label", id(&team.get(&format!("/evaluators/{judge}/labels"))[0])),
         ("judge", judge),
         ("workspace", text(&team.get("/auth/me")["workspaceId"])),

@@ -52,6 +52,7 @@ macro_rules! record {
     };
 }
 
+mod agents;
 mod flows;
 mod nodes;
 mod reviews;
@@ -60,6 +61,7 @@ mod team;
 mod test_sets;
 mod usage;
 
+pub(crate) use self::agents::*;
 pub use self::flows::*;
 pub use self::nodes::*;
 pub use self::reviews::*;

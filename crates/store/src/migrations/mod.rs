@@ -9,6 +9,7 @@ mod m0006_live_scores;
 mod m0007_nodes;
 mod m0008_format_2;
 mod m0009_short_transactions;
+mod m0010_agents;
 
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::{big_integer, text};
@@ -36,6 +37,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0007_nodes::Migration),
             Box::new(m0008_format_2::Migration),
             Box::new(m0009_short_transactions::Migration),
+            Box::new(m0010_agents::Migration),
         ]
     }
 }

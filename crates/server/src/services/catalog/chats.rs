@@ -1,6 +1,7 @@
 //! Puts a recorded turn together again. Its earlier turns are stored once, as messages, and go when those are deleted.
 
 use evalgate_core::case::{Case, Message};
+use evalgate_core::transcript::{self, Role};
 use evalgate_store::{ChatMessage, Db, MessageFilter, Recording, ServedFlow};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -24,13 +25,30 @@ pub const ANSWER: &str = ChatRole::ApiMessage.into_str();
 
 /// `messages` has the oldest first. A question that got no answer is left out.
 pub fn history_of(messages: &[ChatMessage]) -> Vec<Message> {
-    let turns = messages.windows(2).filter(|pair| pair[0].role == USER && pair[1].role == ANSWER);
-    turns.flat_map(|pair| [Message::user(&pair[0].content), Message::assistant(&pair[1].content)]).collect()
+    turns(messages).flat_map(|pair| [Message::user(&pair[0].content), Message::assistant(&pair[1].content)]).collect()
 }
 
-/// What the flow was asked, with all the history that it was given and that has not been deleted since.
+/// Like `history_of`, with the tool calls that led to each answer and their results.
+pub async fn history_with_calls(db: &Db, messages: &[ChatMessage]) -> Result<Vec<transcript::Message>> {
+    let mut history = Vec::new();
+    for pair in turns(messages) {
+        let recording =
+            db.find::<Recording>(&pair[1].workspace_id, pair[1].recording_id.as_deref().unwrap_or_default()).await?;
+        let replies = recording.map(|it| it.body.0.messages).filter(|replies| !replies.is_empty());
+        history.push(transcript::Message::text(Role::User, &pair[0].content));
+        history.extend(replies.unwrap_or_else(|| vec![transcript::Message::text(Role::Assistant, &pair[1].content)]));
+    }
+    Ok(history)
+}
+
+fn turns(messages: &[ChatMessage]) -> impl Iterator<Item = &[ChatMessage]> {
+    messages.windows(2).filter(|pair| pair[0].role == USER && pair[1].role == ANSWER)
+}
+
+/// What the flow was asked, with all the history that it was given and that has not been deleted since. The
+/// results of its tools are the case's mocks, so that asking it again has no effect.
 pub async fn asked(db: &Db, flow: &ServedFlow, recording: &Recording) -> Result<Case> {
-    let mut case = recording.asked.0.clone();
+    let mut case = Case { tool_mocks: recording.body.tool_mocks(), ..recording.asked.0.clone() };
     if let Some(remembered) = &recording.remembered {
         let filter = MessageFilter {
             session_id: Some(remembered.session_id.clone()),

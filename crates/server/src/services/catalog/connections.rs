@@ -106,6 +106,8 @@ impl Connections {
         flow.tasks().try_for_each(|(model, task)| self.check_task(model, task))?;
         self.check_models(flow.reserves())?;
         let services = flow.http_steps().filter_map(|step| Some((step.connection.as_ref()?, false)));
+        let services =
+            services.chain(flow.tools().filter_map(|tool| Some((tool.mcp.as_ref()?.connection.as_ref()?, false))));
         for (name, is_mail) in services.chain(flow.email_steps().map(|step| (&step.connection, true))) {
             if (self.check(name)?.provider() == Provider::Smtp) != is_mail {
                 return Err(Error::invalid(format!(

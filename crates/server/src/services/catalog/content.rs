@@ -42,7 +42,9 @@ pub async fn build(app: &App, db: &Db, workspace: &str, kind: FlowType, flow: &F
         ));
     }
     if flow.runs_a_command() {
-        return Err(Error::invalid("A `command` step runs only from the command line, never on a server."));
+        return Err(Error::invalid(
+            "A `command` step runs only from the command line, never on a server. So does a tool that is a program.",
+        ));
     }
     if flow.start != Start::Chat && kind != FlowType::Agentflow {
         return Err(Error::invalid(format!("Only an AGENTFLOW can start with a {}.", start_name(flow.start))));

@@ -29,8 +29,10 @@ pub async fn pick_evaluators(db: &Db, workspace: &str, ids: &[String]) -> Result
     if picked.len() == ids.len() { Ok(picked) } else { Err(Error::not_found("Evaluator")) }
 }
 
-pub fn refuse_commands(evaluators: &[Evaluator]) -> std::result::Result<(), &'static str> {
-    if evaluators.iter().any(Evaluator::runs_a_command) {
+pub fn refuse_commands<'a>(
+    evaluators: impl IntoIterator<Item = &'a Evaluator>,
+) -> std::result::Result<(), &'static str> {
+    if evaluators.into_iter().any(Evaluator::runs_a_command) {
         return Err("A `command` evaluator runs only from the command line, never on a server.");
     }
     Ok(())

@@ -12,6 +12,7 @@ mod knowledge;
 mod suite;
 mod survey;
 mod timetable;
+pub mod tools;
 
 pub use self::connections::{Connections, Opened, Sealed, usable_credential};
 pub use self::evaluators::{Picked, default_judge, pick_evaluators, refuse_commands, remaining_evaluators};

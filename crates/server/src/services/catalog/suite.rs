@@ -25,6 +25,9 @@ pub struct Suite {
     pub no_regression: Option<NoRegression>,
     pub judge_model: Option<ModelRef>,
     pub judge_samples: u32,
+    /// It plays the simulated users.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub simulator_model: Option<ModelRef>,
     pub repeats: u32,
     pub case_threshold: f64,
     /// Only the owner can change any of this.
@@ -42,6 +45,7 @@ impl Default for Suite {
             no_regression: None,
             judge_model: None,
             judge_samples: 1,
+            simulator_model: None,
             repeats: 1,
             case_threshold: 1.0,
             locked: false,
@@ -75,8 +79,8 @@ impl Suite {
     pub fn is_lower_than(&self, earlier: &Suite) -> bool {
         let strictness = |suite: &Suite| suite.no_regression.map(|rule| rule == NoRegression::Any);
         self.threshold < earlier.threshold
-            || (&self.dataset_id, self.count, &self.judge_model)
-                != (&earlier.dataset_id, earlier.count, &earlier.judge_model)
+            || (&self.dataset_id, self.count, &self.judge_model, &self.simulator_model)
+                != (&earlier.dataset_id, earlier.count, &earlier.judge_model, &earlier.simulator_model)
             || !self.evaluator_set().is_superset(&earlier.evaluator_set())
             || strictness(self) < strictness(earlier)
             || self.repeats < earlier.repeats

@@ -203,6 +203,7 @@ async fn gather(app: &App, flow: &ServedFlow, start: Start, request: NewCheck) -
         Some(ids) => questions::picked(&db, flow, ids).await?,
         None => questions::recent(&db, flow, start, count).await?,
     };
+    questions::add_mocks(&db, flow, &mut questions).await?;
     for typed in &request.questions {
         questions.push(Question::typed(typed)?);
     }

@@ -91,7 +91,7 @@ impl Question {
     }
 
     fn of_recording(recording: Recording) -> Self {
-        let case = Case { history: Vec::new(), ..recording.asked.0 };
+        let case = Case { history: Vec::new(), tool_mocks: recording.body.tool_mocks(), ..recording.asked.0 };
         Self::new("run", recording.start, Some((recording.created, recording.id)), case)
     }
 
@@ -108,6 +108,19 @@ impl Question {
             None => Ok(self),
         }
     }
+}
+
+/// Gives each question of a chat the results that its tools once gave, so that asking it again has no effect.
+pub async fn add_mocks(db: &Db, flow: &ServedFlow, questions: &mut [Question]) -> Result<()> {
+    for Question { place, case, .. } in questions {
+        let Some(((_, id), case)) = place.as_ref().zip(case.as_mut()) else { continue };
+        let recording_id = db.find::<ChatMessage>(&flow.workspace_id, id).await?.and_then(|it| it.recording_id);
+        if let Some(recording) = db.find::<Recording>(&flow.workspace_id, &recording_id.unwrap_or_default()).await? {
+            case.tool_mocks = recording.body.tool_mocks();
+            redact::case(case);
+        }
+    }
+    Ok(())
 }
 
 pub async fn picked(db: &Db, flow: &ServedFlow, ids: Vec<String>) -> Result<Vec<Question>> {

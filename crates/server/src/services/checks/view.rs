@@ -277,7 +277,11 @@ fn case(who: &Actor, run: &Run, recipe: &Recipe, results: &CaseResults) -> Check
         })
     });
     CheckCase {
-        question: if sees_case { start(&results.case.input) } else { String::new() },
+        question: if sees_case {
+            start(if results.case.is_conversation() { results.case.opening() } else { &results.case.input })
+        } else {
+            String::new()
+        },
         expected: results.case.expected.as_deref().filter(|_| sees_case).map(start),
         same: (live.is_some() && draft.is_some()).then_some(live_mark.is_some() && live_mark == draft_mark),
         live,

@@ -125,7 +125,7 @@ impl<'a> Appender<'a> {
 
 /// Makes a case fit to be stored. True if that changed it.
 pub(super) fn admit(case: &mut Case) -> Result<bool> {
-    catalog::refuse_commands(&case.evaluators).map_err(Error::invalid)?;
+    catalog::refuse_commands(case.all_evaluators()).map_err(Error::invalid)?;
     if case.id.len() > LONGEST_ID {
         let id = text::one_line(&case.id, 60);
         return Err(Error::invalid(format!("The case id `{id}` is over {LONGEST_ID} bytes. Shorten it.")));

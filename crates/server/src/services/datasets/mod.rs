@@ -1,6 +1,7 @@
 //! Datasets: named, ordered lists of cases.
 
 mod appender;
+pub mod attachments;
 mod exchange;
 pub mod from_failures;
 pub mod from_ratings;

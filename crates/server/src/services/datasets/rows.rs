@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
+use evalgate_core::attachment::Attachment;
 use evalgate_core::case::{Case, Message};
+use evalgate_core::conversation::{MOST_TURNS, SimulatedUser, ToolMock, Turn};
 use evalgate_core::evaluator::Evaluator;
 use evalgate_core::redact;
 use evalgate_store::{Dataset, DatasetRow, Db, Json};
@@ -11,7 +13,7 @@ use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use super::appender::{self, Appender, RowOrigin};
-use super::{DatasetView, EDITORS, conclude};
+use super::{DatasetView, EDITORS, attachments, conclude};
 use crate::access::Actor;
 use crate::app::App;
 use crate::permissions::Permission;
@@ -36,6 +38,13 @@ pub struct RowChange {
     tags: Option<Vec<String>>,
     evaluators: Option<Vec<Evaluator>>,
     enabled: Option<bool>,
+    turns: Option<Vec<Turn>>,
+    /// Null takes the simulated user away.
+    #[serde(default, deserialize_with = "input::present")]
+    simulated_user: Option<Option<SimulatedUser>>,
+    tool_mocks: Option<Vec<ToolMock>>,
+    /// Each is as `POST /attachments` returned it.
+    attachments: Option<Vec<Attachment>>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -54,6 +63,10 @@ pub struct RowView {
     tags: Vec<String>,
     evaluators: Vec<Evaluator>,
     enabled: bool,
+    turns: Vec<Turn>,
+    simulated_user: Option<SimulatedUser>,
+    tool_mocks: Vec<ToolMock>,
+    attachments: Vec<Attachment>,
     /// Something that looked like a secret became `[redacted]`.
     is_redacted: bool,
     revision: String,
@@ -88,9 +101,12 @@ pub struct RowPlace {
 impl RowView {
     pub(super) fn new(dataset: &Dataset, row: DatasetRow) -> Self {
         let case = row.body.0;
-        let reads_expected = case.evaluators.is_empty() || case.evaluators.iter().any(Evaluator::needs_expected);
+        let reads_expected =
+            case.all_evaluators().next().is_none() || case.evaluators.iter().any(Evaluator::needs_expected);
         Self {
-            is_redacted: redact::has_mark(&json!([case.input, case.expected, case.vars, case.history]).to_string()),
+            is_redacted: redact::has_mark(
+                &json!([case.input, case.expected, case.vars, case.history, case.turns, case.tool_mocks]).to_string(),
+            ),
             revision: revision::of(&case),
             id: row.id,
             dataset_id: row.dataset_id,
@@ -104,6 +120,10 @@ impl RowView {
             tags: case.tags,
             evaluators: case.evaluators,
             enabled: case.enabled,
+            turns: case.turns,
+            simulated_user: case.simulated_user,
+            tool_mocks: case.tool_mocks,
+            attachments: case.attachments,
             origin: row.origin.and_then(|origin| serde_json::from_value(origin.0).ok()).unwrap_or_default(),
             created_date: row.created.to_string(),
             updated_date: row.updated.to_string(),
@@ -129,10 +149,24 @@ impl RowChange {
             tags: self.tags.unwrap_or(case.tags),
             evaluators: self.evaluators.unwrap_or(case.evaluators),
             enabled: self.enabled.unwrap_or(case.enabled),
+            turns: self.turns.unwrap_or(case.turns),
+            simulated_user: self.simulated_user.unwrap_or(case.simulated_user),
+            tool_mocks: self.tool_mocks.unwrap_or(case.tool_mocks),
+            attachments: self.attachments.unwrap_or(case.attachments),
         };
+        if case.turns.len() > MOST_TURNS {
+            return Err(Error::invalid(format!("A case can have at most {MOST_TURNS} turns.")));
+        }
         input::cell("input", &case.input)?;
         input::cell("output", case.expected.as_deref().unwrap_or_default())?;
-        for (name, cell) in [("caseId", json!(case.id)), ("vars", json!(case.vars)), ("history", json!(case.history))] {
+        for (name, cell) in [
+            ("caseId", json!(case.id)),
+            ("vars", json!(case.vars)),
+            ("history", json!(case.history)),
+            ("turns", json!(case.turns)),
+            ("simulatedUser", json!(case.simulated_user)),
+            ("toolMocks", json!(case.tool_mocks)),
+        ] {
             input::cell(name, &cell.to_string())?;
         }
         Ok(case)
@@ -142,11 +176,14 @@ impl RowChange {
 pub async fn add(app: &App, who: &Actor, dataset_id: &str, request: RowChange) -> Result<RowView> {
     who.need(Permission::DatasetsCreate)?;
     let (tx, mut dataset) = appender::begin_adding(app, who, dataset_id).await?;
-    if request.input.is_none() && request.vars.is_none() {
+    let is_conversation = request.turns.is_some() || request.simulated_user.is_some();
+    if request.input.is_none() && request.vars.is_none() && !is_conversation {
         return Err(Error::invalid("A row needs an `input`. To add rows from a file, send `csvFile`."));
     }
     lock::protect(app, &tx, who, Part::Rows(dataset_id)).await?;
-    let row = Appender::new(&tx, &mut dataset, app.now()).await?.add_one(request.onto(Case::default())?, None).await?;
+    let mut case = request.onto(Case::default())?;
+    attachments::check(&tx, who, &mut case.attachments).await?;
+    let row = Appender::new(&tx, &mut dataset, app.now()).await?.add_one(case, None).await?;
     tx.commit().await?;
     Ok(RowView::new(&dataset, row))
 }
@@ -159,6 +196,7 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: RowChange) -> Res
     revision::check(who, &current.revision, &current)?;
     lock::protect(app, &tx, who, Part::Rows(&dataset.id)).await?;
     let mut case = request.onto(row.body.0)?;
+    attachments::check(&tx, who, &mut case.attachments).await?;
     appender::admit(&mut case)?;
     let case_id = Some(case.id.clone()).filter(|id| !id.is_empty());
     appender::refuse_taken(&tx, &dataset, case_id.as_deref().filter(|_| case_id != row.case_id).into_iter().collect())

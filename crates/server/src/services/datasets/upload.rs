@@ -110,7 +110,10 @@ impl Upload {
     pub(super) fn read(self, sink: Sink<'_>) -> Result<Reading> {
         let mut ids = Ids::default();
         let mut check = |mut case: Case| {
-            catalog::refuse_commands(&case.evaluators).map_err(Problem::new)?;
+            catalog::refuse_commands(case.all_evaluators()).map_err(Problem::new)?;
+            if let Some(local) = case.attachments.iter().find(|attachment| attachment.hash.is_empty()) {
+                return Err(Problem::new(super::attachments::not_uploaded(local)));
+            }
             if !case.id.is_empty() {
                 ids.claim(&mut case)?;
             }

@@ -43,6 +43,8 @@ pub struct NewEvaluation {
     pub repeats: Option<u32>,
     pub case_threshold: Option<f64>,
     pub judge_samples: Option<u32>,
+    /// It plays the simulated users. The default is the one of the first flow's test set.
+    pub simulator_model: Option<ModelRef>,
     /// The mark for its verdict: 100 by default. Without it, a stage has no verdict.
     pub threshold: Option<f64>,
     /// The evaluation compares `models` in this part of one flow.
@@ -95,7 +97,9 @@ pub async fn requested(app: &App, who: &Actor, request: NewEvaluation) -> Result
             "A stage cannot be compared over one conversation. Give the cases `history` instead.",
         ));
     }
+    Connections::of(app, &db, &who.workspace).await?.check_models(&request.simulator_model)?;
     Ok(Order {
+        simulator: request.simulator_model,
         series: format!("{}:{name}", request.stage.map_or("name", Stage::name)),
         stage: request.stage,
         models: request.models,

@@ -104,7 +104,9 @@ pub struct Released {
 }
 
 pub async fn read(app: &App, who: &Actor, id: &str) -> Result<DraftStatus> {
-    status(app, &app.db(), who, &catalog::open_flow(&app.db(), who, id, Verb::View).await?).await
+    let flow = catalog::open_flow(&app.db(), who, id, Verb::View).await?;
+    gate::look_at_tools(app, &flow).await?;
+    status(app, &app.db(), who, &flow).await
 }
 
 pub async fn save(app: &App, who: &Actor, id: &str, request: DraftChange) -> Result<DraftStatus> {
@@ -148,6 +150,7 @@ pub async fn discard(app: &App, who: &Actor, id: &str) -> Result<DraftStatus> {
 }
 
 pub async fn publish(app: &App, who: &Actor, id: &str, request: Publish) -> Result<Released> {
+    gate::look_at_tools(app, &catalog::open_flow(&app.db(), who, id, Verb::Update).await?).await?;
     let tx = lock::begin_on_flow(app, &who.workspace, id).await?;
     let mut flow = catalog::open_flow(&tx, who, id, Verb::Update).await?;
     let reason = request.overriding.map(|overriding| {

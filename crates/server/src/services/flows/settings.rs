@@ -45,6 +45,8 @@ pub struct SuiteChange {
     #[serde(deserialize_with = "input::present")]
     pub judge_model: Option<Option<ModelRef>>,
     pub judge_samples: Option<u32>,
+    #[serde(deserialize_with = "input::present")]
+    pub simulator_model: Option<Option<ModelRef>>,
     pub repeats: Option<u32>,
     pub case_threshold: Option<f64>,
     pub locked: Option<bool>,
@@ -88,6 +90,7 @@ impl SuiteChange {
             judge_model: self.judge_model.unwrap_or(suite.judge_model),
             judge_samples: Judge::check_samples(self.judge_samples.unwrap_or(suite.judge_samples))
                 .map_err(Error::invalid)?,
+            simulator_model: self.simulator_model.unwrap_or(suite.simulator_model),
             repeats,
             case_threshold,
             locked: self.locked.unwrap_or(suite.locked),
@@ -164,9 +167,9 @@ async fn check_new_parts(app: &App, db: &Db, who: &Actor, before: &Suite, after:
         find::<Dataset>(db, who, "Dataset", id).await?;
     }
     catalog::pick_evaluators(db, &who.workspace, &added).await?;
-    Connections::of(app, db, &who.workspace)
-        .await?
-        .check_models(after.judge_model.iter().filter(|_| after.judge_model != before.judge_model))
+    let models = [(&before.judge_model, &after.judge_model), (&before.simulator_model, &after.simulator_model)];
+    let connections = Connections::of(app, db, &who.workspace).await?;
+    connections.check_models(models.into_iter().filter(|(was, is)| was != is).flat_map(|(_, is)| is))
 }
 
 async fn check_gate(app: &App, db: &Db, who: &Actor, flow: &ServedFlow, suite: &Suite) -> Result<()> {

@@ -176,7 +176,10 @@ pub async fn open(app: &App, tx: &Tx, who: &Actor, run: &Run, recipe: &Recipe) -
                 == (&suite.dataset_id, suite.evaluator_set(), suite.reducer(), suite.judge_samples);
         // A check has a mark of its own. An evaluation is held to the gate's.
         let has_its_mark = run.purpose != Purpose::Check || order.gate == suite.gate();
-        if !(order.is_plain() && has_its_settings && has_its_mark && its_own.judge == recipe.judge)
+        if !(order.is_plain()
+            && has_its_settings
+            && has_its_mark
+            && (&its_own.judge, &its_own.simulator) == (&recipe.judge, &recipe.simulator))
             || live.is_some() != baseline.is_some()
         {
             continue;

@@ -15,7 +15,7 @@ use self::attempts::{GateResult, State};
 use self::subject::Subject;
 use crate::access::Actor;
 use crate::app::App;
-use crate::services::catalog::{RunKind, Suite, content};
+use crate::services::catalog::{RunKind, Suite, content, tools};
 use crate::{Result, revision};
 
 pub const NOT_SAVED: &str = "The test set result could not be saved.";
@@ -46,6 +46,14 @@ pub struct GateView {
 
 pub fn settings_revision(flow: &ServedFlow) -> Result<String> {
     Ok(revision::of(&(Suite::of(flow)?, flow.publish_instantly)))
+}
+
+/// Asks the MCP servers of a gated draft for their tools, so that the ruling that follows goes by what they offer now.
+pub async fn look_at_tools(app: &App, flow: &ServedFlow) -> Result<()> {
+    if let Some(draft) = flow.draft.as_ref().filter(|_| Suite::of(flow).is_ok_and(|suite| suite.enabled)) {
+        tools::refresh(app, &flow.workspace_id, &content::flow(&draft.content)?).await?;
+    }
+    Ok(())
 }
 
 /// The latest attempt decides, and only for exactly what it tested.

@@ -6,7 +6,7 @@ use evalgate_store::{Content, Dataset, Db, ServedFlow};
 use super::subject::Subject;
 use crate::Result;
 use crate::app::App;
-use crate::services::catalog::{self, Picked, Suite, Survey};
+use crate::services::catalog::{self, Picked, Suite, Survey, tools};
 use crate::services::planning;
 
 pub(super) struct Needs {
@@ -33,7 +33,10 @@ impl Needs {
             (None, _) => None,
         };
         let picked = catalog::remaining_evaluators(db, &flow.workspace_id, &suite.evaluator_ids).await?;
-        let spec = planning::suite_spec(db, flow, suite, tested, &picked, survey.as_ref()).await?;
+        let mut spec = planning::suite_spec(db, flow, suite, tested, &picked, survey.as_ref()).await?;
+        for variant in &mut spec.variants {
+            variant.listings = tools::last_seen(app, db, &flow.workspace_id, &variant.flow).await?;
+        }
         Ok(Self { survey, picked, spec })
     }
 
@@ -50,6 +53,7 @@ impl Needs {
 
     pub fn grade_with(&self, connection: &str) -> bool {
         self.spec.grading_connections(&planning::found(self.survey.as_ref())).contains(connection)
+            || self.spec.simulator.as_ref().is_some_and(|model| model.connection == connection)
     }
 }
 

@@ -58,6 +58,8 @@ pub fn wording(part: Part) -> &'static str {
         Part::Knowledge => "The knowledge has",
         Part::Connections => "A connection has",
         Part::Judge => "The judge has",
+        Part::Simulator => "The model that plays the simulated users has",
+        Part::Tools => "An MCP server cannot be reached, or its tools have",
         Part::Baseline => "Live has",
         _ => "The draft has",
     }

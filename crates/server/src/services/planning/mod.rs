@@ -4,6 +4,7 @@ mod order;
 mod recipe;
 
 use evalgate_core::connection::ModelRef;
+use evalgate_engine::Listings;
 use evalgate_engine::planner::{self, JudgeOffer, RunSpec};
 use evalgate_store::{Content, Db, ServedFlow};
 
@@ -43,14 +44,18 @@ pub async fn suite_spec(
     survey: Option<&Survey>,
 ) -> Result<RunSpec> {
     let mut spec = RunSpec {
-        variants: Vec::from_iter(tested.map(|content| variant(flow.name.clone(), content)).transpose()?),
+        variants: Vec::from_iter(
+            tested.map(|content| variant(flow.name.clone(), content, Listings::new())).transpose()?,
+        ),
         evaluators: picked.iter().map(|picked| picked.evaluator.clone()).collect(),
         judge_samples: suite.judge_samples,
         gate: suite.gate(),
         reducer: suite.reducer(),
         ..RunSpec::default()
     };
-    choose_judge(db, &mut spec, flow, suite.judge_model.clone(), &found(survey)).await?;
+    let cases = found(survey);
+    choose_judge(db, &mut spec, flow, suite.judge_model.clone(), &cases).await?;
+    spec.choose_simulator(&cases, suite.simulator_model.clone());
     Ok(spec)
 }
 
@@ -59,7 +64,7 @@ pub fn found(survey: Option<&Survey>) -> planner::Survey {
     survey.map(|survey| survey.found.clone()).unwrap_or_default()
 }
 
-fn variant(name: String, content: &Content) -> Result<planner::Variant> {
+fn variant(name: String, content: &Content, listings: Listings) -> Result<planner::Variant> {
     let knowledge_hash = content.knowledge.as_ref().map(|pinned| pinned.hash.clone());
-    Ok(planner::Variant { name, flow: content::flow(content)?, knowledge_hash })
+    Ok(planner::Variant { name, flow: content::flow(content)?, knowledge_hash, listings })
 }

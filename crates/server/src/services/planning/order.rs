@@ -26,6 +26,8 @@ pub struct Order {
     pub evaluator_ids: Vec<String>,
     pub judge: Option<ModelRef>,
     pub judge_samples: u32,
+    #[serde(default)]
+    pub simulator: Option<ModelRef>,
     pub gate: Gate,
     pub reducer: Reducer,
     pub conversation: bool,
@@ -62,6 +64,7 @@ impl Order {
             evaluator_ids: suite.evaluator_ids,
             judge: suite.judge_model,
             judge_samples: suite.judge_samples,
+            simulator: suite.simulator_model,
             ..Self::default()
         })
     }

@@ -7,15 +7,15 @@ use evalgate_core::gate::Gate;
 use evalgate_core::run::{MAX_VARIANTS, Settings};
 use evalgate_core::stage::Stage;
 use evalgate_core::stored::Stored;
-use evalgate_engine::Models;
 use evalgate_engine::planner::RunSpec;
+use evalgate_engine::{Listings, Models};
 use evalgate_store::{Content, Db, Run, ServedFlow};
 use serde::{Deserialize, Serialize};
 
 use super::{FlowVersion, Order};
 use crate::access::Actor;
 use crate::app::App;
-use crate::services::catalog::{self, Connections, DRAFT, FlowType, LIVE, Picked, Survey, content};
+use crate::services::catalog::{self, Connections, DRAFT, FlowType, LIVE, Picked, Suite, Survey, content, tools};
 use crate::services::find;
 use crate::{Error, Result};
 
@@ -29,6 +29,8 @@ pub struct Recipe {
     pub survey: Option<Survey>,
     pub evaluators: Vec<Picked>,
     pub judge: Option<ModelRef>,
+    #[serde(default)]
+    pub simulator: Option<ModelRef>,
     /// What each name led to.
     pub connections: BTreeMap<String, Option<String>>,
     /// Fixed when the run starts, as an evaluator may measure cost.
@@ -45,6 +47,9 @@ pub struct Tested {
     pub flow_name: String,
     pub version: String,
     pub content: Content,
+    /// What its MCP servers offered when the run started.
+    #[serde(default, skip_serializing_if = "Listings::is_empty")]
+    pub listings: Listings,
 }
 
 evalgate_core::stored_as_serialized!(Recipe);
@@ -69,7 +74,9 @@ impl Recipe {
             let live = db.live(&flow).await?.filter(|live| order.beside_live && live.sha != content.sha);
             for (version, content) in live.map(|live| (LIVE, live.content.0)).into_iter().chain([(&**version, content)])
             {
+                let listings = tools::last_seen(app, db, &who.workspace, &content::flow(&content)?).await?;
                 variants.push(Tested {
+                    listings,
                     flow_id: flow.id.clone(),
                     flow_name: flow.name.clone(),
                     version: version.into(),
@@ -95,6 +102,7 @@ impl Recipe {
             survey,
             evaluators: catalog::pick_evaluators(db, &who.workspace, &order.evaluator_ids).await?,
             judge: None,
+            simulator: None,
             connections: BTreeMap::new(),
             prices: Vec::new(),
             author: who.label(),
@@ -104,11 +112,19 @@ impl Recipe {
         let mut spec = recipe.spec()?;
         let cases = super::found(recipe.survey.as_ref());
         super::choose_judge(db, &mut spec, flow, order.judge.clone(), &cases).await?;
+        if !spec.choose_simulator(&cases, order.simulator.clone().or(Suite::of(flow)?.simulator_model)) {
+            return Err(Error::invalid("A case has a simulated user. Choose a model to play it, as `simulatorModel`."));
+        }
         recipe.connections = connections.models.identities(spec.connections(&cases));
         let prices = connections.models.prices.into_iter();
         recipe.prices = prices.filter(|(model, _)| recipe.connections.contains_key(&model.connection)).collect();
         recipe.judge = spec.judge;
+        recipe.simulator = spec.simulator;
         Ok(recipe)
+    }
+
+    pub fn is_baseline(&self, variant: usize) -> bool {
+        variant == 0 && self.order.beside_live && self.variants.len() > 1
     }
 
     pub fn has_evaluators(&self) -> bool {
@@ -117,15 +133,18 @@ impl Recipe {
 
     pub fn spec(&self) -> Result<RunSpec> {
         let order = &self.order;
-        let first_is_baseline = order.beside_live && self.variants.len() > 1;
+        let first_is_baseline = self.is_baseline(0);
         let variants = self.variant_names().into_iter().zip(&self.variants);
         Ok(RunSpec {
-            variants: variants.map(|(name, tested)| super::variant(name, &tested.content)).collect::<Result<_>>()?,
+            variants: variants
+                .map(|(name, tested)| super::variant(name, &tested.content, tested.listings.clone()))
+                .collect::<Result<_>>()?,
             first_is_baseline,
             has_answers: order.regrade_of.is_some(),
             regrade_of: order.regrade_of.clone(),
             evaluators: self.evaluators.iter().map(|picked| picked.evaluator.clone()).collect(),
             judge: self.judge.clone(),
+            simulator: self.simulator.clone(),
             judge_samples: order.judge_samples,
             gate: Gate { no_regression: order.gate.no_regression.filter(|_| first_is_baseline), ..order.gate },
             ungated: order.ungated,
@@ -144,6 +163,7 @@ impl Recipe {
                 let place = unknown.variant.map_or("An evaluator", |index| &spec.variants[index].name);
                 Error::invalid(format!("{unknown}.")).within(place)
             })?;
+            spec.check_tools(&survey.found).map_err(|unknown| Error::invalid(format!("{unknown}.")))?;
         }
         let fail_fast = self.order.fail_fast.then(|| self.order.related_series());
         Ok(Settings { fail_fast, ..spec.settings(&survey.found, models) })

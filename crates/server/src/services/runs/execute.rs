@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::account::Account;
 use super::ending;
 use crate::app::App;
-use crate::services::catalog::{self, Connections, content};
+use crate::services::catalog::{self, Connections, content, tools};
 use crate::services::planning::Recipe;
 use crate::telemetry::Subject;
 use crate::{Error, Result};
@@ -145,8 +145,17 @@ async fn plan(app: &App, run: &Run, recipe: &Recipe) -> Result<Plan> {
     }
     connections.models.prices = recipe.prices.iter().cloned().collect();
     let mut variants = Vec::new();
-    for tested in &recipe.variants {
-        variants.push(content::runnable(app, &run.workspace_id, &tested.content).await?);
+    for (index, tested) in recipe.variants.iter().enumerate() {
+        let runnable = content::runnable(app, &run.workspace_id, &tested.content).await?;
+        if recipe.order.regrade_of.is_none() && !recipe.is_baseline(index) {
+            let listed = connections.models.list_tools(&runnable.flow, None, tools::LISTING_TIME).await;
+            if listed.map_err(|fault| Error::invalid(format!("{}.", fault.message)))? != tested.listings {
+                return Err(Error::invalid(
+                    "The tools of an MCP server have changed since this run began. Run it again.",
+                ));
+            }
+        }
+        variants.push(runnable);
     }
     Ok(recipe.spec()?.plan(Means {
         runnables: variants,

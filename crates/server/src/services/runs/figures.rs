@@ -2,6 +2,7 @@
 
 use evalgate_core::gate::{Count, Verdict};
 use evalgate_core::rate::Rate;
+use evalgate_core::reliability::Reliability;
 use evalgate_core::report::{Status, Summary, VariantSummary};
 use evalgate_core::score::Counts;
 use evalgate_core::stats::Interval;
@@ -22,6 +23,9 @@ pub struct Figures {
     pub scores: Option<Share>,
     /// The interval is that of `cases`, once the run is complete.
     pub interval: Option<Interval>,
+    /// Only a complete run with repeats has this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reliability: Option<Reliability>,
     /// The remaining fields count cases, and no case is in two of them.
     pub failed: u64,
     pub errors: u64,
@@ -69,6 +73,7 @@ impl Figures {
             cases,
             scores,
             interval: interval.filter(|_| is_scored && variant.cases.pending() == 0),
+            reliability: variant.reliability.clone().filter(|_| is_scored),
             failed: variant.cases.failed,
             errors: variant.cases.errored.saturating_sub(variant.unscored),
             unscored: variant.unscored,

@@ -12,7 +12,7 @@ use super::slices;
 use crate::access::Actor;
 use crate::app::App;
 use crate::error::ErrorCode;
-use crate::services::catalog::{Connections, Reader, Survey};
+use crate::services::catalog::{Connections, Reader, Survey, content, tools};
 use crate::services::gate::attempts;
 use crate::services::planning::{Order, Recipe};
 use crate::services::{find, schedules};
@@ -30,7 +30,15 @@ pub async fn start(
     schedule: Option<&Schedule>,
 ) -> Result<Run> {
     // What will be refused is refused before anything is copied.
-    Account::new(app, &who.workspace, &Recipe::new(app, &app.db(), who, order, None).await?)?.admit().await?;
+    let recipe = Recipe::new(app, &app.db(), who, order, None).await?;
+    Account::new(app, &who.workspace, &recipe)?.admit().await?;
+    for (index, tested) in recipe.variants.iter().enumerate().filter(|_| order.regrade_of.is_none()) {
+        let unlisted = tools::refresh(app, &who.workspace, &content::flow(&tested.content)?).await?;
+        // Live's server may be what is broken, and that must not keep its repair from being tested.
+        if let Some(cause) = unlisted.filter(|_| !recipe.is_baseline(index)) {
+            return Err(Error::invalid(format!("{cause}.")).within(&tested.flow_name));
+        }
+    }
     let start = Start { app, who, purpose, order, questions, schedule };
     for _ in 1..TRIES {
         match start.once().await {

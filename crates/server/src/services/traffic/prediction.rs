@@ -142,7 +142,7 @@ pub async fn ask(app: &App, admitted: Admitted, request: Prediction) -> Result<T
     let (chat, earlier) = recall(app, &turn, input::filled(request.chat_id.clone()), input::filled(session_id)).await?;
     turn.case = request.case(turn.start())?;
     turn.chat = Some(chat);
-    turn.remember(&earlier);
+    turn.remember(app, &earlier).await?;
     Ok(turn)
 }
 

@@ -7,6 +7,7 @@ use axum::http::StatusCode;
 use evalgate_core::case::Case;
 use evalgate_core::execution::Execution;
 use evalgate_core::flow::Start;
+use evalgate_core::transcript;
 use evalgate_core::usage::Usage;
 use evalgate_engine::Models;
 use evalgate_engine::flow::{Mode, Runnable};
@@ -30,6 +31,8 @@ pub struct Turn {
     pub case: Case,
     /// The messages that the end of the case's history came from, and where in the history they begin.
     remembered: Option<(Remembered, usize)>,
+    /// Those messages again, with their tool calls. Only a flow with tools is given them.
+    past: Vec<transcript::Message>,
     /// What the answer will be stored under.
     pub message_id: String,
     /// Without one, only the execution is recorded.
@@ -80,6 +83,7 @@ impl Turn {
             runnable: content::with_knowledge(app, &flow.workspace_id, live.compiled.clone(), live.knowledge.as_ref())
                 .await?,
             remembered: None,
+            past: Vec::new(),
             live,
             case: Case::default(),
             message_id: new_ordered_id(),
@@ -106,13 +110,17 @@ impl Turn {
     }
 
     /// Adds a session's messages, the oldest first, to the case's history.
-    pub(super) fn remember(&mut self, earlier: &[ChatMessage]) {
-        let Some((first, last)) = earlier.first().zip(earlier.last()) else { return };
+    pub(super) async fn remember(&mut self, app: &App, earlier: &[ChatMessage]) -> Result<()> {
+        let Some((first, last)) = earlier.first().zip(earlier.last()) else { return Ok(()) };
         let session_id = first.session_id.clone().unwrap_or_default();
         let stretch =
             Remembered { session_id, chat_type: first.chat_type.clone(), first: first.number, last: last.number };
         self.remembered = Some((stretch, self.case.history.len()));
         self.case.history.extend(chats::history_of(earlier));
+        if self.runnable.flow.tools().next().is_some() {
+            self.past = Box::pin(chats::history_with_calls(&app.db(), earlier)).await?;
+        }
+        Ok(())
     }
 
     pub(super) fn need_start(&self, starts: &[Start]) -> Result<()> {
@@ -131,8 +139,10 @@ impl Turn {
         let asked_at = app.now();
         let began = SystemTime::now();
         let case = Arc::new(self.case.clone());
+        let start_of_past = self.remembered.as_ref().filter(|_| !self.past.is_empty()).map(|(_, start)| *start);
+        let past = (start_of_past.unwrap_or(case.history.len()), self.past.clone());
         let (execution, fault) =
-            self.runnable.execute(case, &self.live.models, Mode::Live { sink }, app.config.timeout).await;
+            self.runnable.execute_after(past, case, &self.live.models, Mode::Live { sink }, app.config.timeout).await;
         let subject = Subject { workspace: &self.flow.workspace_id, flow_id: &self.flow.id, test: None };
         app.telemetry.executed(subject, &execution, began);
         usage::charge(app, (&self.flow).into(), Purpose::Live, execution.spent_by_model()).await;

@@ -1,0 +1,181 @@
+//! An answer that was made elsewhere, as one line of the file that `evalgate score` reads.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::spellings::field;
+use super::{CallReport, EndedBy, Message, Role, Span, read_calls, read_messages};
+use crate::case::Case;
+use crate::execution::Execution;
+use crate::knowledge::Passage;
+use crate::score::Cause;
+use crate::usage::Usage;
+use crate::{limits, text};
+
+const SPAN_CHARACTERS: usize = 300;
+
+pub struct Recorded {
+    pub case_id: String,
+    pub variant: Option<String>,
+    /// It is counted from 0.
+    pub repeat: u32,
+    error: Option<String>,
+    answer: Option<String>,
+    messages: Vec<Message>,
+    call_report: CallReport,
+    passages: Vec<Passage>,
+    usage: Usage,
+    latency_ms: Option<u64>,
+    ended_by: Option<EndedBy>,
+}
+
+impl Recorded {
+    /// Further fields are passed over, as logs have many.
+    pub fn read(line: &Value) -> Result<Self, String> {
+        let case_id = field(line, &["caseId", "case_id"]).ok_or("this line has no `caseId`")?;
+        let error = field(line, &["error"]).filter(|error| **error != false && !text::is_blank_json(error));
+        let answer = field(line, &["answer"]).map(text::of_json);
+        let messages = list(line, &["messages"])?.map(read_messages).transpose()?;
+        if answer.is_none() && messages.is_none() && error.is_none() {
+            return Err("this line needs one of `answer`, `messages` and `error`".to_owned());
+        }
+        answer.iter().try_for_each(|answer| limits::get().answer_bytes.check("the answer", answer.len()))?;
+        let names = ["toolCalls", "tool_calls"];
+        let in_messages = messages.as_ref().map(|messages| messages.iter().flat_map(Message::calls).count());
+        let call_report = match (list(line, &names)?.map(read_calls).transpose()?, in_messages) {
+            (Some(listed), in_messages) if in_messages.is_none_or(|count| count < listed.len()) => {
+                CallReport::Listed(listed)
+            }
+            (None, _) if names.iter().any(|name| line.get(name).is_some()) => CallReport::Unknown,
+            (_, Some(_)) => CallReport::InMessages,
+            (_, None) => CallReport::Unknown,
+        };
+        Ok(Self {
+            case_id: text::of_json(case_id),
+            variant: field(line, &["variant"]).map(text::of_json),
+            repeat: typed(line, "repeat")?.unwrap_or(0),
+            error: error.map(text::of_json),
+            answer,
+            messages: messages.unwrap_or_default(),
+            call_report,
+            passages: list(line, &["passages"])?.into_iter().flatten().map(passage).collect::<Result<_, _>>()?,
+            usage: field(line, &["usage"]).map(usage).transpose()?.unwrap_or_default(),
+            latency_ms: typed::<f64>(line, "latencyMs")?.filter(|ms| *ms >= 0.0).map(|ms| ms.ceil() as u64),
+            ended_by: typed(line, "endedBy")?,
+        })
+    }
+
+    pub fn into_execution(self, case: &Case) -> Execution {
+        let mut messages = without_history(self.messages, case);
+        let last_answer = messages.iter().rev().find_map(Message::answer);
+        let has_messages = !messages.is_empty();
+        if let Some(answer) = self.answer.as_ref().filter(|it| has_messages && last_answer.as_ref() != Some(it)) {
+            messages.push(Message::text(Role::Assistant, answer));
+        }
+        let last_reply = messages.iter().rfind(|message| message.role == Role::Assistant);
+        let has_reply = last_reply.is_some() || self.answer.is_some();
+        let ends_in_call = last_reply.is_some_and(|reply| reply.calls().next().is_some());
+        let mut execution = Execution {
+            output: Some(self.answer.or(last_answer).unwrap_or_default()),
+            ended_by: self.ended_by.unwrap_or(if ends_in_call { EndedBy::ToolCall } else { EndedBy::Answer }),
+            messages,
+            call_report: self.call_report,
+            passages: self.passages,
+            latency_ms: self.latency_ms.unwrap_or(0),
+            is_untimed: self.latency_ms.is_none(),
+            ..Execution::default()
+        };
+        execution.steps = spans(&execution, self.usage);
+        let written_turns = case.scripted_inputs().count() as u32;
+        let is_short = execution.turn_count() < written_turns && execution.ended_by.failure().is_none();
+        let flaw = match self.error {
+            Some(error) => text::clip(&error, 2000).into_owned(),
+            None if !has_reply => "the recorded `messages` have no reply of the assistant".to_owned(),
+            None if is_short && has_messages => {
+                format!(
+                    "the case has {written_turns} turns, and the recorded `messages` answer only {}",
+                    execution.turn_count()
+                )
+            }
+            None => return execution,
+        };
+        Execution {
+            output: None,
+            failure: Execution::broken("answers", flaw).failure,
+            cause: Some(Cause::Unusable),
+            ..execution
+        }
+    }
+}
+
+/// The history is the case's own text, so no evaluator may take it for what the application said.
+fn without_history(mut messages: Vec<Message>, case: &Case) -> Vec<Message> {
+    let spoken: Vec<_> = case.history.iter().filter(|message| Role::from(message.role) != Role::System).collect();
+    let start = messages.iter().take_while(|message| message.role == Role::System).count();
+    let is_repeated = |(known, recorded): (&&crate::case::Message, &Message)| {
+        recorded.calls().next().is_none() && recorded.as_history().as_ref() == Some(*known)
+    };
+    if messages.len() > start + spoken.len() && spoken.iter().zip(&messages[start..]).all(is_repeated) {
+        messages.drain(start..start + spoken.len());
+    }
+    messages
+}
+
+/// With these, a comparison can say at which call two answers began to differ.
+fn spans(execution: &Execution, usage: Usage) -> Vec<Span> {
+    let has_turns = execution.turn_count() > 1;
+    let calls = execution.tool_calls().into_iter().flatten().map(|call| Span {
+        turn: has_turns.then_some(call.turn),
+        ..Span::of_call(&call.name, &call.arguments, call.result.as_deref())
+    });
+    let output = execution.output.as_deref().unwrap_or_default();
+    let answer = Span {
+        id: Some("answer".to_owned()),
+        output: Some(text::clip(output, SPAN_CHARACTERS).into_owned()),
+        output_hash: (output.len() > SPAN_CHARACTERS).then(|| crate::hash::of(&output)),
+        attempts: 1,
+        usage,
+        ms: execution.latency_ms,
+        ..Span::default()
+    };
+    calls.chain([answer]).collect()
+}
+
+fn passage(written: &Value) -> Result<Passage, String> {
+    let own = |name: &str| written[name].as_str().map(str::to_owned);
+    let text =
+        written.as_str().map(str::to_owned).or(own("text")).ok_or("a passage is a text, or has a field `text`")?;
+    let source = own("source").or(own("url")).or(own("title")).unwrap_or_default();
+    let title = own("title").unwrap_or_else(|| source.clone());
+    Ok(Passage { source, title, url: own("url"), text, ..Passage::default() })
+}
+
+/// Reads the names of Evalgate, OpenAI and Anthropic.
+fn usage(written: &Value) -> Result<Usage, String> {
+    let count = |names: &[&str]| field(written, names).and_then(Value::as_u64);
+    // Anthropic counts cached tokens apart from the rest of the input.
+    let cached = ["cache_read_input_tokens", "cache_creation_input_tokens"].map(|name| count(&[name]).unwrap_or(0));
+    let fresh = count(&["input_tokens"]).map(|fresh| cached.into_iter().fold(fresh, u64::saturating_add));
+    let usage = Usage {
+        input_tokens: count(&["inputTokens", "prompt_tokens"]).or(fresh),
+        output_tokens: count(&["outputTokens", "completion_tokens", "output_tokens"]),
+        cost_usd: written["costUsd"].as_f64().filter(|cost| *cost >= 0.0),
+        calls: 1,
+        cached_calls: 0,
+    };
+    if written.is_object() {
+        Ok(usage)
+    } else {
+        Err("`usage` must be an object, such as {\"inputTokens\": 12}".to_owned())
+    }
+}
+
+fn list<'a>(line: &'a Value, names: &[&str]) -> Result<Option<&'a [Value]>, String> {
+    let as_list =
+        |value: &'a Value| value.as_array().map(Vec::as_slice).ok_or_else(|| format!("`{}` must be a list", names[0]));
+    field(line, names).map(as_list).transpose()
+}
+
+fn typed<'a, T: Deserialize<'a>>(line: &'a Value, name: &str) -> Result<Option<T>, String> {
+    field(line, &[name]).map(T::deserialize).transpose().map_err(|error| format!("`{name}`: {error}"))
+}
