@@ -30,6 +30,13 @@ export interface components {
         };
         /** @enum {string} */
         AnswerKind: "answered" | "fallback" | "refused";
+        /** @enum {string} */
+        AnswerScope: "last" | "any" | "every";
+        /**
+         * @description How closely the arguments of a call must match.
+         * @enum {string}
+         */
+        ArgumentMatch: "partial" | "exact" | "ignore";
         AtThreshold: {
             /** Format: double */
             threshold: number;
@@ -192,6 +199,32 @@ export interface components {
             sensitivity?: components["schemas"]["EstimatedRate"] | null;
             specificity?: components["schemas"]["EstimatedRate"] | null;
         };
+        /** @description An expected tool call, beside the call that came closest to it. */
+        CallMismatch: {
+            /** @description It is null for a call that was not expected. */
+            expected: string | null;
+            /** @description It is null if no such call was made. */
+            actual: string | null;
+            /** @description This says which argument differs, and how. */
+            difference: string | null;
+        };
+        /** @description Where an execution's tool calls are to be found. */
+        CallReport: "implied" | "inMessages" | {
+            listed: components["schemas"]["CallWithResult"][];
+        } | "unknown";
+        CallWithResult: {
+            name: string;
+            /** @description Arguments that are not JSON are kept as the text that the model wrote. */
+            arguments: unknown;
+            /** @description It is null if the tool was not run, or its result is not known. */
+            result: string | null;
+            isError: boolean;
+            /**
+             * Format: int32
+             * @description The turn is counted from 0.
+             */
+            turn: number;
+        };
         Case: {
             /** @default  */
             id: string;
@@ -211,6 +244,28 @@ export interface components {
             evaluators?: components["schemas"]["Evaluator"][];
             /** @default true */
             enabled?: boolean;
+            /**
+             * @description The user says these one after another, after any `input`.
+             * @default []
+             */
+            turns?: components["schemas"]["Turn"][];
+            /** @default null */
+            simulatedUser?: components["schemas"]["SimulatedUser"] | null;
+            /** @default [] */
+            toolMocks?: components["schemas"]["ToolMock"][];
+            /**
+             * @description These go with the first message.
+             * @default []
+             */
+            attachments?: components["schemas"]["CaseAttachment"][];
+        };
+        /** @description A case names its file by the hash of the content, so the store keeps that content once. */
+        CaseAttachment: {
+            /** @description The file's path, relative to the dataset. On a server it is only a name. */
+            file: string;
+            /** @description Evalgate fills this in from the content, as it does `hash`. */
+            mediaType?: string;
+            hash?: string;
         };
         /** @description One case, with what each variant made of it. */
         CaseResults: {
@@ -300,6 +355,26 @@ export interface components {
                      * @default null
                      */
                     redacted?: boolean | null;
+                    /**
+                     * Format: int64
+                     * @description How long the user waited for the first piece of the answer. In a conversation it is the longest such wait.
+                     * @default null
+                     */
+                    firstTokenMs?: number | null;
+                    /**
+                     * @description What the simulated user took, by model. It is no part of the answer.
+                     * @default {}
+                     */
+                    simulation?: {
+                        [key: string]: components["schemas"]["Usage"];
+                    };
+                    /** @default implied */
+                    callReport?: components["schemas"]["CallReport"];
+                    /**
+                     * @description The answer was made elsewhere, and came with no latency.
+                     * @default false
+                     */
+                    isUntimed?: boolean;
                 }
             ][][];
         };
@@ -486,6 +561,11 @@ export interface components {
         CommandStep: {
             id?: string | null;
             run: components["schemas"]["CommandLine"];
+            /**
+             * @description The application takes a case's `toolMocks` in place of its tools. With `false` it runs its real tools. If this is
+             *     left out, a case with mocks is not sent.
+             */
+            usesMocks?: boolean | null;
         };
         ComparedSide: {
             run: string;
@@ -948,6 +1028,17 @@ export interface components {
             /** Format: int32 */
             maxTokens?: number | null;
             options?: components["schemas"]["RequestOptions"] | null;
+            scope?: components["schemas"]["AnswerScope"] | null;
+            arguments?: components["schemas"]["ArgumentMatch"] | null;
+            /** @description Only the calls of these tools are looked at. */
+            tools?: string[] | null;
+            /** @description A call whose result is an error is left out. */
+            skipFailed?: boolean | null;
+            /** @description This tool must have returned without an error before `then` is called. */
+            first?: string | null;
+            then?: string | null;
+            /** @description The two calls must have equal values for these arguments. */
+            sameArguments?: string[] | null;
         };
         /** @description An evaluator, as in a suite file. A new one needs `name` and `type`. A change of the same type keeps the fields that it leaves out, and clears those that are null. */
         EvaluatorFields: {
@@ -996,6 +1087,17 @@ export interface components {
             /** Format: int32 */
             maxTokens?: number | null;
             options?: components["schemas"]["RequestOptions"] | null;
+            scope?: components["schemas"]["AnswerScope"] | null;
+            arguments?: components["schemas"]["ArgumentMatch"] | null;
+            /** @description Only the calls of these tools are looked at. */
+            tools?: string[] | null;
+            /** @description A call whose result is an error is left out. */
+            skipFailed?: boolean | null;
+            /** @description This tool must have returned without an error before `then` is called. */
+            first?: string | null;
+            then?: string | null;
+            /** @description The two calls must have equal values for these arguments. */
+            sameArguments?: string[] | null;
         };
         /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
         EvaluatorListing: components["schemas"]["Evaluator"][] | components["schemas"]["EvaluatorPage"];
@@ -1017,7 +1119,7 @@ export interface components {
             passages?: string[];
         };
         /** @enum {string} */
-        EvaluatorType: "exact" | "contains" | "regex" | "number" | "jsonPath" | "jsonSchema" | "text" | "json" | "numeric" | "llm" | "judge" | "similar" | "route" | "source" | "effect" | "command";
+        EvaluatorType: "exact" | "contains" | "regex" | "number" | "jsonPath" | "jsonSchema" | "text" | "json" | "numeric" | "llm" | "judge" | "similar" | "route" | "source" | "effect" | "command" | "toolCalls" | "toolOrder";
         /** @description What the answer is compared with: a template, or a list of templates. The default is the expected output. */
         EvaluatorValue: string | number | boolean | unknown[] | Record<string, never>;
         EvaluatorView: components["schemas"]["Evaluator"] & {
@@ -1113,6 +1215,26 @@ export interface components {
              * @default null
              */
             redacted?: boolean | null;
+            /**
+             * Format: int64
+             * @description How long the user waited for the first piece of the answer. In a conversation it is the longest such wait.
+             * @default null
+             */
+            firstTokenMs?: number | null;
+            /**
+             * @description What the simulated user took, by model. It is no part of the answer.
+             * @default {}
+             */
+            simulation?: {
+                [key: string]: components["schemas"]["Usage"];
+            };
+            /** @default implied */
+            callReport?: components["schemas"]["CallReport"];
+            /**
+             * @description The answer was made elsewhere, and came with no latency.
+             * @default false
+             */
+            isUntimed?: boolean;
         };
         ExecutionView: components["schemas"]["Execution"] & {
             id: string;
@@ -1167,6 +1289,7 @@ export interface components {
             cases?: components["schemas"]["PassedShare"] | null;
             scores?: components["schemas"]["PassedShare"] | null;
             interval?: components["schemas"]["Interval"] | null;
+            reliability?: components["schemas"]["Reliability"] | null;
             /**
              * Format: int64
              * @description The remaining fields count cases, and no case is in two of them.
@@ -1245,6 +1368,12 @@ export interface components {
             stepA: string | null;
             /** @default null */
             stepB: string | null;
+            /**
+             * Format: int32
+             * @description In a conversation this is the turn of that step, counted from 0.
+             * @default null
+             */
+            turn?: number | null;
         };
         FlipGroup: {
             beganAt: components["schemas"]["Phase"];
@@ -1305,6 +1434,7 @@ export interface components {
             judgeModel?: components["schemas"]["Model"] | null;
             /** Format: int32 */
             judgeSamples: number;
+            simulatorModel?: components["schemas"]["Model"] | null;
             /** Format: int32 */
             repeats: number;
             /** Format: double */
@@ -1456,6 +1586,13 @@ export interface components {
             maxTokens?: number | null;
             schema?: components["schemas"]["JsonSchema"] | null;
             options?: components["schemas"]["RequestOptions"];
+            /** @description The model may call these. It gets their results, and is asked again. */
+            tools?: components["schemas"]["Tool"][];
+            /**
+             * Format: int32
+             * @description How often the model is asked in one turn. The default is 20.
+             */
+            maxSteps?: number | null;
         };
         GradeProperty: {
             property: string;
@@ -1554,6 +1691,11 @@ export interface components {
             safeInTests?: boolean;
             /** @description A test uses this reply, and sends nothing. */
             stub?: unknown;
+            /**
+             * @description The application takes a case's `toolMocks` in place of its tools. With `false` it runs its real tools. If this is
+             *     left out, a case with mocks is not sent.
+             */
+            usesMocks?: boolean | null;
         };
         ImportedLabels: {
             /** @description An answer that had a label already now has the file's. */
@@ -1693,13 +1835,22 @@ export interface components {
             id?: string | null;
             urls: string[];
         };
-        /** @enum {string} */
-        Match: "any" | "all";
+        /**
+         * @description `any` and `all` are for a list of values. The others are for `toolCalls`.
+         * @enum {string}
+         */
+        Match: "any" | "all" | "includes" | "includesInOrder" | "anyOrder" | "exact" | "within";
         /**
          * @description Material that a grading model can be shown, besides the question, the expected output and the answer.
          * @enum {string}
          */
         Material: "conversation" | "toolCalls" | "passages";
+        /** @description An MCP server is a program that speaks over standard input and output, or is reached through a connection. */
+        McpServer: {
+            run?: components["schemas"]["CommandLine"] | null;
+            /** @description The connection's `baseUrl` is the server's endpoint for streamable HTTP. */
+            connection?: string | null;
+        };
         Me: {
             name: string;
             email?: string | null;
@@ -1710,7 +1861,7 @@ export interface components {
             csrfToken?: string | null;
         };
         /** @enum {string} */
-        Measure: "totalTokens" | "promptTokens" | "completionTokens" | "apiLatency" | "llm" | "chain" | "responseLength" | "costUsd";
+        Measure: "totalTokens" | "promptTokens" | "completionTokens" | "apiLatency" | "llm" | "chain" | "responseLength" | "costUsd" | "toolCalls" | "toolErrors" | "turns" | "firstTokenMs";
         MemberChange: {
             roleId: string;
         };
@@ -1790,6 +1941,12 @@ export interface components {
             object: string;
             data: components["schemas"]["ListedModel"][];
         };
+        NewAttachment: {
+            /** @description The file's name. */
+            file: string;
+            /** @description The content is in Base64. */
+            content: string;
+        };
         /** @description A request gives at most one of `count`, `questionIds`, `datasetId` and `suite`. */
         NewCheck: {
             /**
@@ -1867,6 +2024,8 @@ export interface components {
              * @default null
              */
             judgeSamples?: number | null;
+            /** @default null */
+            simulatorModel?: components["schemas"]["Model"] | null;
             /**
              * Format: double
              * @description The mark for its verdict: 100 by default. Without it, a stage has no verdict.
@@ -1934,6 +2093,14 @@ export interface components {
         };
         /** @enum {string} */
         OpenAiErrorType: "server_error" | "invalid_request_error";
+        OpenAiFunction: {
+            name: string;
+            description?: string | null;
+            parameters?: components["schemas"]["JsonSchema"] | null;
+            strict?: boolean | null;
+        };
+        /** @enum {string} */
+        OpenAiKind: "function";
         /** @description An OpenAPI 3.1 document. */
         OpenApiDocument: {
             [key: string]: unknown;
@@ -2014,7 +2181,7 @@ export interface components {
          * @description The phases stand in the order in which a flow usually has them.
          * @enum {string}
          */
-        Phase: "route" | "retrieval" | "rerank" | "answer" | "postProcess" | "judge";
+        Phase: "route" | "retrieval" | "rerank" | "toolCall" | "answer" | "postProcess" | "judge";
         PipelineRun: {
             /** @description If a step broke, the knowledge is as it was. */
             error?: string | null;
@@ -2160,6 +2327,13 @@ export interface components {
             version: components["schemas"]["VersionView"];
             status: components["schemas"]["DraftStatus"];
         };
+        /** @description Each list has an entry for k = 1, 2 and so on, up to the number of repeats. An Error counts as not passed. */
+        Reliability: {
+            /** @description The chance that all of k tries pass, which is also written pass^k. */
+            passAll: number[];
+            /** @description The chance that at least one of k tries passes, which is also written pass@k. */
+            passAny: number[];
+        };
         Reorder: {
             datasetId: string;
             /** @description These are the rows that move. If a number is taken, all rows are numbered anew from 0. */
@@ -2211,6 +2385,14 @@ export interface components {
             output?: string | null;
             /** @description The whole conversation, where that is more than the input and the output. */
             messages?: components["schemas"]["Message"][] | null;
+            /**
+             * Format: int64
+             * @description This many of the `messages` are the case's history. Turns are counted from the next.
+             */
+            historyLength?: number;
+            /** @description It is absent if the application did not say which tools it called. */
+            toolCalls?: components["schemas"]["CallWithResult"][] | null;
+            attachments?: components["schemas"]["CaseAttachment"][];
             endedBy?: components["schemas"]["EndedBy"] | null;
             route?: string | null;
             sources?: components["schemas"]["Citation"][];
@@ -2306,6 +2488,11 @@ export interface components {
             tags?: string[] | null;
             evaluators?: components["schemas"]["Evaluator"][] | null;
             enabled?: boolean | null;
+            turns?: components["schemas"]["Turn"][] | null;
+            simulatedUser?: components["schemas"]["SimulatedUser"] | null;
+            toolMocks?: components["schemas"]["ToolMock"][] | null;
+            /** @description Each is as `POST /attachments` returned it. */
+            attachments?: components["schemas"]["CaseAttachment"][] | null;
         };
         RowIds: {
             ids: string[];
@@ -2354,6 +2541,10 @@ export interface components {
             tags: string[];
             evaluators: components["schemas"]["Evaluator"][];
             enabled: boolean;
+            turns: components["schemas"]["Turn"][];
+            simulatedUser?: components["schemas"]["SimulatedUser"] | null;
+            toolMocks: components["schemas"]["ToolMock"][];
+            attachments: components["schemas"]["CaseAttachment"][];
             /** @description Something that looked like a secret became `[redacted]`. */
             isRedacted: boolean;
             revision: string;
@@ -2473,6 +2664,11 @@ export interface components {
             note?: string | null;
             /** @default null */
             cause?: components["schemas"]["Cause"] | null;
+            /**
+             * @description The tool calls that did not match.
+             * @default []
+             */
+            mismatches?: components["schemas"]["CallMismatch"][];
         };
         ScoredAnswer: {
             executionId: string;
@@ -2558,6 +2754,13 @@ export interface components {
             password: string;
         };
         SignedOut: Record<string, never>;
+        /** @description A model plays the user, after any turns that are written out. */
+        SimulatedUser: {
+            /** @description Who the user is, and what they want. */
+            instructions: string;
+            /** @description A conversation that would go on beyond this many turns fails. The default is 10. */
+            maxTurns?: number | null;
+        };
         SnapshotView: {
             id: string;
             hash: string;
@@ -2594,7 +2797,7 @@ export interface components {
             text: string;
         };
         /** @enum {string} */
-        SpanKind: "generate" | "reply" | "http" | "command" | "retrieve" | "rerank" | "route" | "decide" | "email" | "load" | "split" | "embed" | "index" | "postProcess" | "other";
+        SpanKind: "generate" | "reply" | "http" | "command" | "retrieve" | "rerank" | "route" | "decide" | "email" | "load" | "split" | "embed" | "index" | "postProcess" | "tool" | "other";
         /** @description This step of a pipeline cuts documents into passages. */
         SplitStep: {
             id?: string | null;
@@ -2726,6 +2929,12 @@ export interface components {
              */
             parent?: number | null;
             /**
+             * Format: int32
+             * @description The turn of a conversation that it belongs to, counted from 0.
+             * @default null
+             */
+            turn?: number | null;
+            /**
              * Format: int64
              * @description When the step began, in milliseconds after the execution did. Waits count. Release 0.1.0 did not record it.
              * @default null
@@ -2835,6 +3044,8 @@ export interface components {
              * @default null
              */
             judgeSamples?: number | null;
+            /** @default null */
+            simulatorModel?: components["schemas"]["Model"] | null;
             /**
              * Format: int32
              * @default null
@@ -2904,10 +3115,49 @@ export interface components {
             /** Format: int64 */
             total_tokens: number;
         };
+        /** @description A tool that the model may call, or an MCP server with several. */
+        Tool: {
+            name?: string | null;
+            description?: string | null;
+            parameters?: components["schemas"]["JsonSchema"] | null;
+            /** @description OpenAI and Anthropic then hold the arguments to the schema themselves. */
+            strict?: boolean | null;
+            http?: components["schemas"]["HttpStep"] | null;
+            command?: components["schemas"]["CommandStep"] | null;
+            mcp?: components["schemas"]["McpServer"] | null;
+            /** @description The model is offered only these tools of the MCP server. */
+            only?: string[] | null;
+            /** @description A test uses this result, and does not run the tool. It is a template that sees `args`. */
+            stub?: unknown;
+            /** @description The tool has no effect, so a test may run it. It is `true`, or for an MCP server a list of names. */
+            readOnly?: unknown;
+            /** @description A test may run the tool, though it has an effect. It is written as `readOnly` is. */
+            safeInTests?: unknown;
+            type?: components["schemas"]["OpenAiKind"] | null;
+            function?: components["schemas"]["OpenAiFunction"] | null;
+        };
         ToolCall: {
             id: string;
             name: string;
             arguments: unknown;
+        };
+        /** @description The result that a test gives to a call, in place of running the tool. */
+        ToolMock: {
+            name: string;
+            /** @description The mock serves only calls that have at least these arguments. */
+            arguments?: {
+                [key: string]: unknown;
+            };
+            /** @description Text goes to the model as it is, and anything else as JSON. */
+            result: unknown;
+            isError?: boolean;
+        };
+        /** @description One message of the user, with the checks on what the application makes of it. */
+        Turn: {
+            input: string;
+            expected?: string | null;
+            /** @description These see only this turn. */
+            evaluators?: components["schemas"]["Evaluator"][];
         };
         Usage: {
             /**
@@ -3034,6 +3284,9 @@ export interface components {
             outages?: number;
             usage: components["schemas"]["Usage"];
             judgeUsage: components["schemas"]["Usage"];
+            /** @description What the simulated users took. */
+            simulatorUsage?: components["schemas"]["Usage"];
+            reliability?: components["schemas"]["Reliability"] | null;
             /**
              * Format: double
              * @description The mean of the answers.

@@ -22,6 +22,17 @@ export const FACTS = [
 export const MARKUP = `<script>window.wasAttacked = true</script><img src="/nothing" onerror="window.wasAttacked = true">
 <a href="javascript:window.wasAttacked = true">Click</a></td></table><h1>Injected</h1>`;
 
+/** An agent that calls its first tool for each order that it is asked about, and then repeats the result. */
+function agentReply({ messages, tools }) {
+  const { role, content } = messages.at(-1);
+  const id = role === "user" && JSON.stringify(content).match(/order (\d+)/)?.[1];
+  const call = { id: "c1", type: "function", function: { name: tools[0].function.name, arguments: `{"id":"${id}"}` } };
+  const message = id
+    ? { content: "Let me look.", tool_calls: [call] }
+    : { content: role === "tool" ? `It is ${content}.` : "Gladly." };
+  return { choices: [{ message, finish_reason: id ? "tool_calls" : "stop" }] };
+}
+
 export async function startModel() {
   let [held, verdicts, calls] = [Promise.resolve(), 0, new Map()];
 
@@ -60,6 +71,7 @@ export async function startModel() {
     if (request.method === "GET")
       return response.setHeader("content-type", "text/html").end("<title>Hours</title><p>We open at 8 AM.</p>");
     const body = JSON.parse(Buffer.concat(await request.toArray()));
+    if (body.tools) return response.setHeader("content-type", "application/json").end(JSON.stringify(agentReply(body)));
     if (body.messages.at(-1).content.includes(FACTS.at(-1)[0])) await held;
     const content = reply(body);
     const usage = { prompt_tokens: body.model === "large" ? 48 : 31, completion_tokens: Math.ceil(content.length / 4) };

@@ -1,4 +1,4 @@
-import { evaluatorFields, typeName, withoutBlanks } from "../evaluators/fields.js";
+import { typeName, withoutBlanks } from "../evaluators/fields.js";
 import { FLOW_VIEWS, can } from "../lib/access.js";
 import { get, post, remove, search } from "../lib/api.js";
 import { show } from "../lib/format.js";
@@ -8,9 +8,9 @@ import { confirmDelete, formDialog } from "../ui/dialogs.js";
 import { fill, h, keptAs } from "../ui/dom.js";
 import { field, form, toggle } from "../ui/forms.js";
 import { captioned, chip, disclosure, muted, note, row, text, tight } from "../ui/layout.js";
-import { listEditor } from "../ui/lists.js";
 import { saveEdit } from "../ui/saving.js";
 import { table } from "../ui/tables.js";
+import { conversationChips, conversationFields, evaluatorList } from "./conversation.js";
 
 export const canEditRows = () => can("datasets:create", "datasets:update");
 
@@ -53,6 +53,7 @@ export function caseTable(dataset, pageSize) {
               !it.enabled && chip("Disabled"),
               it.isRedacted && chip("A secret was redacted", "warn", "lock"),
               it.history.length > 0 && chip("With earlier turns"),
+              conversationChips(it),
               it.tags.map((tag) => chip(tag)),
               origin(it),
             ),
@@ -141,7 +142,7 @@ function editable(it, key, label) {
         ? h("span", "text long", it[key])
         : key === "input" && Object.keys(it.vars).length > 0
           ? h("span", "text long mono", show(it.vars))
-          : muted("Empty");
+          : muted((key === "input" && (it.turns[0]?.input ?? it.simulatedUser?.instructions)) || "Empty");
   if (!canEditRows()) return h("div", {}, shown());
   const name = `${key} ${it.id}`;
   const slot = keptAs(name, h("div"));
@@ -214,17 +215,16 @@ export function rowDialog(dataset, existing, { title = existing ? "Edit case" : 
   const values = structuredClone(existing ?? { enabled: true, evaluators: withGrader ? [{ type: "contains" }] : [] });
   /** @type {Values[]} */
   const graders = values.evaluators;
-  const list = listEditor(
-    graders,
-    { noun: "Evaluator", add: "Add an evaluator for this case", blank: () => ({ type: "contains" }) },
-    (grader) => evaluatorFields(grader, "Evaluator type"),
-  );
+  const conversation = conversationFields(existing);
 
   const action = async () => {
     const { input = "", output = "", caseId, tags = [], vars = {}, history = [], enabled } = values;
-    if (!existing && !output && !graders.length)
+    const talk = conversation.read();
+    if (!existing && !input && !talk.turns.length && !talk.simulatedUser)
+      throw new Error("Write the input, or give the case a conversation.");
+    if (!existing && !output && !graders.length && !talk.turns.some((turn) => turn.evaluators))
       throw new Error("Write the expected output, or add an evaluator for this case.");
-    const body = { input, output, tags, vars, history, enabled, evaluators: graders.map(withoutBlanks) };
+    const body = { input, output, tags, vars, history, enabled, evaluators: graders.map(withoutBlanks), ...talk };
     // Empty text takes a case's id away.
     if (existing) return saveRow(existing, { ...body, caseId: caseId ?? (existing.caseId && "") });
     if (typeof dataset === "function") dataset = await dataset();
@@ -232,11 +232,12 @@ export function rowDialog(dataset, existing, { title = existing ? "Edit case" : 
   };
   formDialog(
     { title, submit: existing ? "Save" : "Add", action },
-    field(values, "input", "Input", { kind: "long", required: !existing }),
+    field(values, "input", "Input", { kind: "long" }),
     field(values, "output", "Expected output", { kind: "long" }),
     existing?.sourceRejectedAnswer && captioned("The answer that was rated down", text(existing.sourceRejectedAnswer)),
-    list,
+    evaluatorList(graders, "Add an evaluator for this case"),
     toggle(values, "enabled", "Enabled"),
+    conversation.elements,
     disclosure(
       "More settings",
       field(values, "caseId", "Case id"),

@@ -223,7 +223,8 @@ async function pairTable(a, b, ids, { regressed, fixed, flips }) {
 /** What the step at which a case flipped gave on each side, unless that is the answer itself. @param {Flip} [flip] */
 function firstDifference(flip) {
   if (!flip?.step || (flip.stepA === flip.a && flip.stepB === flip.b)) return [];
-  const { step, stepA, stepB } = flip;
+  const { step, stepA, stepB, beganAt, turn } = flip;
+  const caption = `${beganAt === "toolCall" ? "The first call that differs" : `The step ${step} gave`}${turn == null ? "" : `, in turn ${turn + 1}`}`;
   const outputs =
     stepA !== null && stepB !== null
       ? wordDiff(stepA, stepB)
@@ -232,7 +233,7 @@ function firstDifference(flip) {
     h(
       "div",
       "step small",
-      captioned(`The step ${step} gave`, output),
+      captioned(caption, output),
       stepA === stepB && note("It starts alike, and differs further on."),
     ),
   );

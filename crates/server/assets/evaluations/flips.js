@@ -7,6 +7,7 @@ export const PHASES = {
   route: "route",
   retrieval: "retrieval",
   rerank: "rerank",
+  toolCall: "a tool call",
   answer: "answer",
   postProcess: "post-processing",
   judge: "the judge alone",

@@ -1,12 +1,14 @@
 import { get } from "../lib/api.js";
 import { cost, count, duration, plural, show } from "../lib/format.js";
 import { attempt } from "../ui/buttons.js";
+import { conversationView, hasConversation } from "../ui/conversation.js";
 import { openDialog } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
-import { captioned, card, chip, columns, muted, note, notice, row, text, tight } from "../ui/layout.js";
+import { captioned, card, chip, columns, disclosure, muted, note, notice, row, text, tight } from "../ui/layout.js";
 import {
   outcome,
   passedOf,
+  reliabilityOf,
   scoreLine,
   shortfalls,
   sourceList,
@@ -86,7 +88,7 @@ function answer({ result, flaky, disagreed, error, output }) {
 }
 
 /** @param {Evaluation} run @param {Variant} variant @param {Figures} figures */
-function variantHead(run, { name, objections, retried = 0, latencyMs, usage, metrics }, figures) {
+function variantHead(run, { name, objections, retried = 0, latencyMs, usage, simulatorUsage, metrics }, figures) {
   const { verdict, cases, scores, interval } = figures;
   // A stage's models share the steps before it, so only its own figures charge each model alike.
   const spent = run.stage
@@ -100,11 +102,13 @@ function variantHead(run, { name, objections, retried = 0, latencyMs, usage, met
     retried > 0 && `${count(retried)} retried`,
     !run.stage && scores && passedOf(scores),
     ...spent,
+    simulatorUsage?.calls && `simulated users: ${plural(simulatorUsage.calls, "call")}${spending(simulatorUsage)}`,
   ];
   return tight(
     row(h("strong", {}, name), verdict && verdictChip(verdict)),
     cases && h("span", {}, passedOf(cases, interval)),
     h("span", {}, facts.filter(Boolean).join(" · ")),
+    figures.reliability && h("span", {}, reliabilityOf(figures)),
     verdict && objections?.filter(({ code }) => code !== "threshold").map(({ message }) => h("span", {}, message)),
   );
 }
@@ -137,14 +141,16 @@ async function caseDialog(run, { caseId, position, input }) {
 
 /** @param {Result} it @param {boolean} hasRepeats */
 function resultCard(it, hasRepeats) {
+  const isConversation = hasConversation(it);
   return card(
     hasRepeats ? `${it.variant}, repeat ${it.repeat + 1}` : it.variant,
     outcome(it.result),
-    it.error ? notice("warn", text(`Error in ${it.errorStage}: ${it.error}`)) : h("div", "bubble text", it.output),
+    isConversation ? conversationView(it) : !it.error && h("div", "bubble text", it.output),
+    it.error && notice("warn", text(`Error in ${it.errorStage}: ${it.error}`)),
     note(duration(it.latencyMs), spending(it.usage), it.retried ? ` · replaced ${plural(it.retried, "Error")}` : null),
     it.route && captioned("Route", it.route),
     Boolean(it.sources?.length) && sourceList(it.sources ?? []),
-    it.scores.map(scoreLine),
-    Boolean(it.steps?.length) && captioned("Steps", stepList(it.steps ?? [])),
+    it.scores.filter((score) => !isConversation || score.turn == null).map(scoreLine),
+    Boolean(it.steps?.length) && (it.toolCalls?.length ? disclosure : captioned)("Steps", stepList(it.steps ?? [])),
   );
 }

@@ -6,7 +6,7 @@ import { formDialog } from "../ui/dialogs.js";
 import { fill, h } from "../ui/dom.js";
 import { byName, choice, field, ticks, toggle } from "../ui/forms.js";
 import { chip, columns, note, stack } from "../ui/layout.js";
-import { modelField } from "../workspace/models.js";
+import { modelField, simulatorField } from "../workspace/models.js";
 import { estimateLine } from "./estimate.js";
 
 const STEP_NAMES = ["Cases and flows", "Rules", "Judges"];
@@ -65,6 +65,7 @@ export async function newEvaluation() {
         }),
         field(values, "judgeSamples", "Judge samples", { kind: "number", min: 1, max: 5 }),
       ),
+      simulatorField(values),
     ],
   ].map((fields) => stack(fields));
 

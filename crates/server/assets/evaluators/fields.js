@@ -28,6 +28,10 @@ const MEASURES = {
   chain: "Time in the flow",
   responseLength: "Length in characters",
   costUsd: "Cost in US dollars",
+  firstTokenMs: "Time to the first token",
+  toolCalls: "Tool calls",
+  toolErrors: "Tool calls that failed",
+  turns: "Turns",
 };
 const OPERATORS = {
   equals: "Equals",
@@ -37,6 +41,18 @@ const OPERATORS = {
   greaterThanOrEquals: "Is at least",
   lessThanOrEquals: "Is at most",
 };
+
+const CALL_MATCHES = {
+  "": "At least these, in any order",
+  includesInOrder: "At least these, in this order",
+  anyOrder: "Exactly these, in any order",
+  exact: "Exactly these, in this order",
+  within: "None but these",
+};
+const ARGUMENT_MATCHES = { "": "Include those given", exact: "Equal those given", ignore: "Not be compared" };
+const SCOPES = { "": "The last, or every one for a ban", last: "The last", any: "Any one", every: "Every one" };
+/** These read the text of an answer, of which a conversation has several. */
+const TEXT_RULES = ["text", "json", "exact", "contains", "regex", "number", "jsonPath", "jsonSchema"];
 
 /** @type {Record<string, string>} */
 const WORDS = { ...TEXT, ...VALIDITY, ...MEASURES, ...OPERATORS, exists: "Exists" };
@@ -65,7 +81,7 @@ function graderSettings(it) {
     "More settings",
     field(it, "sees", "What the model is also shown", {
       kind: "lines",
-      hint: "One on each line: conversation, passages. Blank lets the evaluator's text decide.",
+      hint: "One on each line: conversation, toolCalls, passages. Blank lets the evaluator's text decide.",
     }),
     columns(
       field(it, "temperature", "Temperature", { kind: "number", min: 0, step: "any", placeholder: "0" }),
@@ -149,6 +165,38 @@ const TYPES = {
       columns(modelField(it, "model", "Embedding model", { required: true }), threshold(it, "A cosine. Blank is 0.8.")),
     ],
   ],
+  toolCalls: [
+    "Tools called",
+    (it) => [
+      field(it, "value", "Expected calls", {
+        kind: "json",
+        placeholder: '["lookup_order", {"name": "refund", "arguments": {"id": "7"}}]',
+        hint: "A JSON list. Blank uses each case's expected output.",
+      }),
+      columns(
+        choice(it, "match", "The calls must be", CALL_MATCHES),
+        choice(it, "arguments", "Their arguments must", ARGUMENT_MATCHES),
+      ),
+      field(it, "tools", "Look only at these tools", {
+        kind: "lines",
+        hint: "One name on each line. Blank looks at all.",
+      }),
+      toggle(it, "skipFailed", "Leave out calls that failed"),
+    ],
+  ],
+  toolOrder: [
+    "Order of tools",
+    (it) => [
+      columns(
+        field(it, "first", "This tool must succeed", { required: true }),
+        field(it, "then", "Before this one is called", { required: true }),
+      ),
+      field(it, "sameArguments", "With the same value for", {
+        kind: "lines",
+        hint: "One argument's name on each line.",
+      }),
+    ],
+  ],
   route: ["Route taken", (it) => value(it, "A route's id or name.")],
   source: ["Source cited", (it) => [value(it, "Part of a source's URL, or its name."), match(it)]],
   effect: [
@@ -166,12 +214,13 @@ export const typeName = (type) => TYPES[/** @type {ServerType} */ (type)]?.[0] ?
 
 /** What an evaluator checks, in a few words. @param {Values} it */
 export function summary(it) {
-  const takesValue = !["json", "jsonSchema", "llm", "judge"].includes(it.type) && it.operator !== "exists";
+  const takesValue = !["json", "jsonSchema", "llm", "judge", "toolOrder"].includes(it.type) && it.operator !== "exists";
   const parts = [
     it.not && "Not:",
     WORDS[it.measure],
     it.path,
     it.measure || it.path ? WORDS[it.operator]?.toLowerCase() : WORDS[it.operator],
+    it.first && `calls ${it.first} before ${it.then}`,
     it.rubric ?? it.prompt ?? it.sample,
     takesValue && (it.value == null || it.value === "{{ expected }}" ? "the expected output" : `“${show(it.value)}”`),
   ];
@@ -184,7 +233,12 @@ export const withoutBlanks = (values) => Object.fromEntries(Object.entries(value
 /** @param {Values} values @param {string} label Of the choice of type. */
 export function evaluatorFields(values, label) {
   const own = stack();
-  const draw = () => redraw(own, TYPES[/** @type {ServerType} */ (values.type)]?.[1](values, draw));
+  const draw = () =>
+    redraw(
+      own,
+      TYPES[/** @type {ServerType} */ (values.type)]?.[1](values, draw),
+      TEXT_RULES.includes(values.type) && choice(values, "scope", "Answers of a conversation to check", SCOPES),
+    );
   const changed = () => {
     for (const key of Object.keys(values))
       if (!["name", "type", "required", "not"].includes(key)) values[key] = undefined;

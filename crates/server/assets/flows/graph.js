@@ -19,6 +19,9 @@ export function graph(definition, isPipeline) {
 /** @param {string} label */
 const end = (label) => h("li", {}, h("strong", "node end", label));
 
+/** @param {Values} tool */
+const toolName = (tool) => tool.name ?? tool.mcp?.connection ?? "unnamed";
+
 /** @param {Step} step @returns {HTMLElement} */
 function node(step) {
   const [kind, fields] = partsOf(step);
@@ -35,6 +38,7 @@ function node(step) {
       "node",
       h("strong", {}, fields.id ?? STEPS[kind]?.name ?? kind),
       detail && h("div", "muted small clamp", detail),
+      fields.tools?.length > 0 && h("div", "muted small clamp", `Tools: ${fields.tools.map(toolName).join(", ")}`),
     ),
     branches && h("ul", "branches", branches),
   );

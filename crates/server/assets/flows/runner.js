@@ -7,6 +7,7 @@ import { button, segments } from "../ui/buttons.js";
 import { fill, h } from "../ui/dom.js";
 import { field, form } from "../ui/forms.js";
 import { card, disclosure, empty, link, note, notice, row, spread, stack, text } from "../ui/layout.js";
+import { callList } from "../ui/conversation.js";
 import { stepList } from "../ui/results.js";
 import { unsaved } from "./draft.js";
 import { latest, startOf } from "./kinds.js";
@@ -93,13 +94,14 @@ export async function runnerTab(open) {
 
 /** @param {OpenFlow} open @param {Turn} turn */
 function turnCard(open, { input, vars, history, execution, executionId }) {
-  const { output, failure, steps = [], latencyMs } = execution;
+  const { output, failure, messages, steps = [], latencyMs } = execution;
   const save = () =>
     saveAsCase(open, { asked: { input, vars, history }, answer: failure ? null : output, executionId });
   return h(
     "div",
     "card stack tight",
     input && h("div", "bubble question text", input),
+    callList(messages),
     failure ? notice("warn", text(`Error in ${failure.stage}: ${failure.message}`)) : h("div", "bubble text", output),
     disclosure(`${plural(steps.length, "step")} in ${duration(latencyMs)}`, stepList(steps)),
     row((executionId ? canAddToTestSet() : can("datasets:create")) && button("Save as a case", save, { icon: "plus" })),

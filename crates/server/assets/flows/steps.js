@@ -6,6 +6,7 @@ import { choice, field, select, toggle } from "../ui/forms.js";
 import { card, columns, disclosure, row, stack } from "../ui/layout.js";
 import { listEditor } from "../ui/lists.js";
 import { modelField } from "../workspace/models.js";
+import { toolList } from "./tools.js";
 
 const model = (/** @type {Values} */ it) => modelField(it, "model", "Model", { required: true });
 const top = (/** @type {Values} */ it) => field(it, "top", "Passages to keep", { kind: "number", min: 1 });
@@ -30,16 +31,23 @@ const stub = (/** @type {Values} */ it) =>
 export const STEPS = {
   generate: {
     name: "Ask a model",
-    main: (it) => [
+    main: (it, changed) => [
       model(it),
       field(it, "system", "System prompt", { kind: "long" }),
       field(it, "prompt", "Prompt", { kind: "long", hint: "A template. Blank sends the input, with any passages." }),
+      toolList(it, changed),
     ],
     more: (it) => [
       columns(
         field(it, "temperature", "Temperature", { kind: "number", min: 0, step: "any" }),
         field(it, "maxTokens", "Most tokens", { kind: "number", min: 1 }),
       ),
+      field(it, "maxSteps", "Most replies in one turn", {
+        kind: "number",
+        min: 1,
+        max: 500,
+        hint: "Only for a step with tools. Blank is 20.",
+      }),
       reserves(it),
       field(it, "schema", "JSON schema of the answer", { kind: "json" }),
       options(it),
@@ -69,6 +77,10 @@ export const STEPS = {
         field(it, "connection", "Connection"),
       ),
       field(it, "headers", "Headers", { kind: "json" }),
+      field(it, "usesMocks", "Whether it takes a case's tool mocks", {
+        kind: "json",
+        hint: "true, or false to run its real tools. While this is blank, a case with mocks is not sent.",
+      }),
       stub(it),
     ],
   },

@@ -4,7 +4,7 @@ import { can, canAll, canFlow, me, visibleDatasets, visibleEvaluators } from "..
 import { byName, choice, field, ticks } from "../ui/forms.js";
 import { columns, link } from "../ui/layout.js";
 import { saveEdit } from "../ui/saving.js";
-import { modelField } from "../workspace/models.js";
+import { modelField, simulatorField } from "../workspace/models.js";
 
 /** @type {(keyof Gate)[]} */
 const KEYS = [
@@ -17,6 +17,7 @@ const KEYS = [
   "noRegression",
   "judgeModel",
   "judgeSamples",
+  "simulatorModel",
   "repeats",
 ];
 
@@ -93,6 +94,7 @@ export async function suiteFields(values, changed) {
           { changed },
         ),
       ),
+      simulatorField(values, changed),
     ],
   };
 }

@@ -10,6 +10,7 @@ import { confirmDelete, formDialog, openDialog } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
 import { checkbox, field } from "../ui/forms.js";
 import { captioned, card, chip, empty, link, muted, note, notice, row, spread, stack, text } from "../ui/layout.js";
+import { callList } from "../ui/conversation.js";
 import { outcome, stepList } from "../ui/results.js";
 import { saveEdit } from "../ui/saving.js";
 import { pager, paging, table } from "../ui/tables.js";
@@ -201,12 +202,13 @@ function ratingButtons({ id: messageId, feedback }) {
 }
 
 /** @param {Execution} execution */
-function executionDetail({ asked, output, failure, steps = [], latencyMs }) {
+function executionDetail({ asked, output, failure, messages, steps = [], latencyMs }) {
   return [
     captioned("Input", text(asked.input)),
     failure
       ? notice("warn", text(`Error in ${failure.stage}: ${failure.message}`))
       : captioned(`Answer, in ${duration(latencyMs)}`, text(output)),
+    callList(messages),
     stepList(steps),
   ];
 }

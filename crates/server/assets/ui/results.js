@@ -1,6 +1,6 @@
 // How an outcome looks, wherever it is shown. Each has a word and a shape of its own, as well as a colour.
 
-import { cost, count, duration, plural, range, show } from "../lib/format.js";
+import { cost, count, duration, percent, plural, range, show } from "../lib/format.js";
 import { h } from "./dom.js";
 import { captioned, chip, disclosure, muted, note, notice, row, spread, text, tight } from "./layout.js";
 
@@ -60,9 +60,28 @@ export function scoreLine(score) {
     ),
     score.message && h("p", "text muted small", score.message),
     score.note && h("p", "text muted small", `Note: ${score.note}`),
+    score.mismatches?.map(mismatchView),
     verdicts.length > 1 && disclosure("Show verdicts", h("ol", "stack tight", verdicts)),
     score.raw && disclosure("The grader's reply", h("pre", {}, score.raw)),
   );
+}
+
+/** @param {Api["CallMismatch"]} mismatch */
+function mismatchView({ expected, actual, difference }) {
+  const call = (/** @type {string | null} */ it) => (it === null ? muted("No call") : h("code", {}, it));
+  return h(
+    "div",
+    "mismatch small",
+    captioned("Expected call", call(expected)),
+    captioned("Actual call", call(actual), difference && h("p", {}, h("mark", {}, difference))),
+  );
+}
+
+/** The chance that a case passes every one of its repeats. @param {Figures} figures */
+export function reliabilityOf({ reliability }) {
+  if (!reliability) return null;
+  const { passAll, passAny } = reliability;
+  return `A case passes all ${passAll.length} tries ${percent(passAll.at(-1))} of the time, and at least one ${percent(passAny.at(-1))}`;
 }
 
 /** Settings that may not do what their author expects. @param {string[]} notes */

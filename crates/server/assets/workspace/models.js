@@ -27,3 +27,10 @@ export function modelField(values, key, label, options = {}) {
   element.append(suggestions);
   return element;
 }
+
+/** @param {Values} values @param {() => unknown} [changed] */
+export const simulatorField = (values, changed) =>
+  modelField(values, "simulatorModel", "Model for simulated users", {
+    changed,
+    hint: "Only cases with a simulated user need it.",
+  });
