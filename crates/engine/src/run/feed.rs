@@ -7,7 +7,7 @@ use std::sync::Arc;
 use evalgate_core::case::{Case, Message};
 use evalgate_core::transcript::Transcript;
 use evalgate_store::{Result, Slot};
-use futures::future::try_join_all;
+use futures::future::join_all;
 use tokio::task::JoinSet;
 
 use super::fail_fast;
@@ -20,7 +20,7 @@ pub(super) async fn all(worker: Arc<Worker>, positions: Range<u64>) -> Result<()
     let lanes: Vec<(usize, u32)> =
         (0..settings.variants.len()).flat_map(|variant| repeats.clone().map(move |repeat| (variant, repeat))).collect();
     if settings.conversation {
-        try_join_all(lanes.iter().map(|lane| conversation(&worker, *lane))).await.map(drop)
+        join_all(lanes.iter().map(|lane| conversation(&worker, *lane))).await.into_iter().collect()
     } else {
         let mut suspects = fail_fast::suspects(&worker.store, &worker.run).await?;
         suspects.retain(|position| positions.contains(position));
@@ -37,14 +37,28 @@ pub(super) async fn all(worker: Arc<Worker>, positions: Range<u64>) -> Result<()
 /// Leaves out the positions in `asked`, which is sorted.
 async fn side_by_side(
     worker: &Arc<Worker>,
-    mut ranges: VecDeque<Range<u64>>,
+    ranges: VecDeque<Range<u64>>,
     lanes: &[(usize, u32)],
     asked: &[u64],
 ) -> Result<()> {
+    // Dropping this set, as a cancel does, ends the executions in flight. A store that fails does not.
+    let mut tasks = JoinSet::new();
+    let mut result = start_each(worker, ranges, lanes, asked, &mut tasks).await;
+    while let Some(done) = tasks.join_next().await {
+        result = result.and(done.unwrap_or(Ok(())));
+    }
+    result
+}
+
+async fn start_each(
+    worker: &Arc<Worker>,
+    mut ranges: VecDeque<Range<u64>>,
+    lanes: &[(usize, u32)],
+    asked: &[u64],
+    tasks: &mut JoinSet<Result<()>>,
+) -> Result<()> {
     let db = worker.store.read();
     let run = &worker.run;
-    // Dropping this set, as a cancel does, ends the executions in flight.
-    let mut tasks = JoinSet::new();
     while let Some(positions) = ranges.pop_front().filter(|_| !worker.pool.breaker.all_stopped()) {
         let page = db.run_cases(run, positions.clone()).await?;
         let Some(end) = page.last().map(|(position, _)| position + 1) else { continue };
@@ -77,9 +91,6 @@ async fn side_by_side(
                 }
             }
         }
-    }
-    while let Some(done) = tasks.join_next().await {
-        done.unwrap_or(Ok(()))?;
     }
     Ok(())
 }

@@ -36,6 +36,7 @@ pub const DEFAULT_CONCURRENCY: usize = 8;
 pub const MAX_CONCURRENCY: usize = 1024;
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(120);
 
+const TIME_TO_HAND_OVER: Duration = Duration::from_secs(10);
 const STORE_RETRY: Duration = Duration::from_secs(1);
 const BATCH: usize = 256;
 const SMALL_BATCH: usize = 8;
@@ -104,11 +105,24 @@ impl Slice<'_> {
         watch.after_saving(0).await?;
         let (finished, unsaved) = mpsc::unbounded_channel();
         let worker = Worker::new(&self, pool.clone(), finished);
-        let feed = async {
-            self.cancel.run_until_cancelled(feed::all(worker, self.positions.clone())).await.unwrap_or(Ok(()))
-        };
-        tokio::try_join!(feed, self.write(unsaved, pool, claim, watch))?;
+        // A read that fails must not end the writer, which still has answers to store.
+        let feed = async { Ok(self.feed(worker, claim).await) };
+        tokio::try_join!(feed, self.write(unsaved, pool, claim, watch))?.0?;
         Ok(pool.breaker.reasons())
+    }
+
+    async fn feed(&self, worker: Arc<Worker>, claim: Option<&StoredSlice>) -> Result<()> {
+        let mut feeding = Box::pin(feed::all(worker, self.positions.clone()));
+        if let Some(fed) = self.cancel.run_until_cancelled(&mut feeding).await {
+            return fed;
+        }
+        let Some(claim) = claim else { return Ok(()) };
+        let now = self.store.read().slice(&claim.id).await;
+        if now.map_or(true, |now| now.is_some_and(|now| !now.is_cancelled)) {
+            // Another worker has the slice now. The calls under way are paid for, so they may end and be booked.
+            let _ = tokio::time::timeout(TIME_TO_HAND_OVER, feeding).await;
+        }
+        Ok(())
     }
 
     async fn write(

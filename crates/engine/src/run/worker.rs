@@ -10,6 +10,7 @@ use evalgate_core::flow::Blueprint;
 use evalgate_core::usage::Usage;
 use evalgate_store::{Finished, Result, Run, Slot, Store};
 use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio_util::sync::CancellationToken;
 
 use super::breaker::{Permit, StopReason};
 use super::source::{Request, Source};
@@ -25,6 +26,7 @@ pub(super) struct Worker {
     pub run: Run,
     pub retry_errors: bool,
     pub pool: WorkerPool,
+    cancel: CancellationToken,
     plan: Arc<Plan>,
     source: Source,
     /// There is one entry for each variant.
@@ -69,12 +71,13 @@ impl Worker {
             run: slice.run.clone(),
             retry_errors: slice.retry_errors,
             pool,
+            cancel: slice.cancel.clone(),
             plan: slice.plan.clone(),
             finished,
         })
     }
 
-    /// Waits for room. None if the job's variant has stopped, or the budget has run out.
+    /// Waits for room. None if the job's variant or the slice has stopped, or the budget has run out.
     pub async fn admit(&self, job: &Job) -> Option<Admission> {
         let uncommitted = self.pool.uncommitted.clone().acquire_owned().await.ok()?;
         let calling = self.pool.calling.clone().acquire_owned().await.ok()?;
@@ -86,7 +89,7 @@ impl Worker {
             self.pool.breaker.halt(StopReason::Budget(reason));
             return None;
         }
-        Some(Admission { calling, uncommitted, permit })
+        (!self.cancel.is_cancelled()).then_some(Admission { calling, uncommitted, permit })
     }
 
     pub async fn wait_until_stored(&self) {
