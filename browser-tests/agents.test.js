@@ -50,7 +50,7 @@ test("a case gets turns, a mock and an image with its form", async () => {
   await fillIn(group(form, "Mock 1"), { Tool: "lookup_order", Result: "shipped" });
   const image = { name: "loaf.png", mimeType: "image/png", buffer: Buffer.from(PIXEL, "base64") };
   await labelled(form, "Attach an image or a PDF").setInputFiles(image);
-  await form.getByAltText("loaf.png").waitFor();
+  await form.getByRole("link", { name: "loaf.png" }).waitFor();
   await inspect(page, "case-conversation");
   await submit(page, "Add");
   for (const words of ["2 turns", "1 tool mock", "1 attachment"]) await see(page, words);
@@ -66,7 +66,7 @@ test("a result shows the conversation with its calls, and each verdict at its tu
   await see(conversation, '`id` is "8", not "9"');
   const inOrder = /order 7\?.*Let me look.*lookup_order\({"id":"7"}\).*It is shipped.*Pass.*order 8\?.*"id":"8".*Fail/s;
   assert.match(await conversation.innerText(), inOrder);
-  await conversation.getByAltText("loaf.png").evaluate((image) => image.decode());
+  await conversation.locator("img").evaluate((image) => image.decode());
   await inspect(page, "result-conversation");
   a.assertQuiet();
 });

@@ -375,6 +375,11 @@ export interface components {
                      * @default false
                      */
                     isUntimed?: boolean;
+                    /**
+                     * @description Why what the application did is not known, though it was expected to say.
+                     * @default null
+                     */
+                    reportGap?: string | null;
                 }
             ][][];
         };
@@ -566,6 +571,15 @@ export interface components {
              *     left out, a case with mocks is not sent.
              */
             usesMocks?: boolean | null;
+            answer?: components["schemas"]["JsonPath"] | null;
+            toolCalls?: components["schemas"]["JsonPath"] | null;
+            /** @description The application leaves its tool calls out when it has made none. */
+            toolCallsOptional?: boolean;
+            passages?: components["schemas"]["JsonPath"] | null;
+            usage?: components["schemas"]["JsonPath"] | null;
+            messages?: components["schemas"]["JsonPath"] | null;
+            /** @description The step runs only in a conversation's first turn, and later turns see its output. */
+            once?: boolean;
         };
         ComparedSide: {
             run: string;
@@ -1001,7 +1015,7 @@ export interface components {
             operator?: string | null;
             measure?: components["schemas"]["Measure"] | null;
             schema?: components["schemas"]["JsonSchema"] | null;
-            run?: components["schemas"]["CommandLine"] | null;
+            run?: components["schemas"]["EvaluatorRun"] | null;
             rubric?: components["schemas"]["Template"] | null;
             /** @description The prompt may use `{question}`, `{actualOutput}`, `{expectedOutput}` and `{passages}`. */
             prompt?: string | null;
@@ -1060,7 +1074,7 @@ export interface components {
             operator?: string | null;
             measure?: components["schemas"]["Measure"] | null;
             schema?: components["schemas"]["JsonSchema"] | null;
-            run?: components["schemas"]["CommandLine"] | null;
+            run?: components["schemas"]["EvaluatorRun"] | null;
             rubric?: components["schemas"]["Template"] | null;
             /** @description The prompt may use `{question}`, `{actualOutput}`, `{expectedOutput}` and `{passages}`. */
             prompt?: string | null;
@@ -1106,6 +1120,8 @@ export interface components {
             total: number;
             data: components["schemas"]["Evaluator"][];
         };
+        /** @description A `function` is written FILE:NAME. A `command` is a program and its arguments. */
+        EvaluatorRun: string | string[];
         EvaluatorTrial: {
             /** @description It needs no name, and need not be saved. */
             evaluator: components["schemas"]["EvaluatorFields"];
@@ -1119,7 +1135,7 @@ export interface components {
             passages?: string[];
         };
         /** @enum {string} */
-        EvaluatorType: "exact" | "contains" | "regex" | "number" | "jsonPath" | "jsonSchema" | "text" | "json" | "numeric" | "llm" | "judge" | "similar" | "route" | "source" | "effect" | "command" | "toolCalls" | "toolOrder";
+        EvaluatorType: "exact" | "contains" | "regex" | "number" | "jsonPath" | "jsonSchema" | "text" | "json" | "numeric" | "llm" | "judge" | "similar" | "route" | "source" | "effect" | "command" | "toolCalls" | "toolOrder" | "function";
         /** @description What the answer is compared with: a template, or a list of templates. The default is the expected output. */
         EvaluatorValue: string | number | boolean | unknown[] | Record<string, never>;
         EvaluatorView: components["schemas"]["Evaluator"] & {
@@ -1235,6 +1251,11 @@ export interface components {
              * @default false
              */
             isUntimed?: boolean;
+            /**
+             * @description Why what the application did is not known, though it was expected to say.
+             * @default null
+             */
+            reportGap?: string | null;
         };
         ExecutionView: components["schemas"]["Execution"] & {
             id: string;
@@ -1393,6 +1414,10 @@ export interface components {
             postProcess?: components["schemas"]["Template"] | null;
             /** @description A folder, or on a server the name of a knowledge base. */
             knowledge?: string | null;
+            /** @description A test runs these steps before each execution, to reset an application. Live traffic does not. */
+            setup?: components["schemas"]["Step"][];
+            /** @description A test runs these after each execution, even after an Error. */
+            teardown?: components["schemas"]["Step"][];
         };
         /** @description In a change, what is absent stays as it is. */
         FlowChange: {
@@ -1526,6 +1551,19 @@ export interface components {
             feedbackIds?: string[] | null;
             /** @description Each new case gets these evaluators of its own. */
             evaluators?: components["schemas"]["Evaluator"][] | null;
+        };
+        /** @description This step calls a function with the input and its context. The process stays alive for the run. */
+        FunctionStep: {
+            id?: string | null;
+            /** @description The function is written FILE:NAME, as in app.py:answer. */
+            run: string;
+            /**
+             * @description The function takes a case's `toolMocks` in place of its tools. With `false` it runs its real tools. If this is
+             *     left out, a case with mocks is not sent.
+             */
+            usesMocks?: boolean | null;
+            /** @description The step runs only in a conversation's first turn, and later turns see its output. */
+            once?: boolean;
         };
         Gate: {
             /**
@@ -1696,6 +1734,14 @@ export interface components {
              *     left out, a case with mocks is not sent.
              */
             usesMocks?: boolean | null;
+            toolCalls?: components["schemas"]["JsonPath"] | null;
+            /** @description The application leaves its tool calls out when it has made none. */
+            toolCallsOptional?: boolean;
+            passages?: components["schemas"]["JsonPath"] | null;
+            usage?: components["schemas"]["JsonPath"] | null;
+            messages?: components["schemas"]["JsonPath"] | null;
+            /** @description The step runs only in a conversation's first turn, and later turns see its output. */
+            once?: boolean;
         };
         ImportedLabels: {
             /** @description An answer that had a label already now has the file's. */
@@ -2665,6 +2711,11 @@ export interface components {
             /** @default null */
             cause?: components["schemas"]["Cause"] | null;
             /**
+             * @description What a function printed.
+             * @default null
+             */
+            log?: string | null;
+            /**
              * @description The tool calls that did not match.
              * @default []
              */
@@ -2797,7 +2848,7 @@ export interface components {
             text: string;
         };
         /** @enum {string} */
-        SpanKind: "generate" | "reply" | "http" | "command" | "retrieve" | "rerank" | "route" | "decide" | "email" | "load" | "split" | "embed" | "index" | "postProcess" | "tool" | "other";
+        SpanKind: "generate" | "reply" | "http" | "command" | "function" | "retrieve" | "rerank" | "route" | "decide" | "email" | "load" | "split" | "embed" | "index" | "postProcess" | "tool" | "setup" | "teardown" | "other";
         /** @description This step of a pipeline cuts documents into passages. */
         SplitStep: {
             id?: string | null;
@@ -2906,6 +2957,7 @@ export interface components {
             reply?: components["schemas"]["ReplyStep"] | null;
             http?: components["schemas"]["HttpStep"] | null;
             command?: components["schemas"]["CommandStep"] | null;
+            function?: components["schemas"]["FunctionStep"] | null;
             retrieve?: components["schemas"]["RetrieveStep"] | null;
             rerank?: components["schemas"]["RerankStep"] | null;
             route?: components["schemas"]["RouteStep"] | null;
@@ -3000,6 +3052,11 @@ export interface components {
              * @default null
              */
             thinking?: string | null;
+            /**
+             * @description What a function printed.
+             * @default null
+             */
+            log?: string | null;
         };
         StoredBudget: {
             /** Format: double */

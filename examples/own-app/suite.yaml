@@ -1,4 +1,4 @@
-# Your own application, over HTTP. Change the address, the body and the path of the answer.
+# Start app.py first. For your own application, change the address, the body and the path of the answer.
 name: own-app
 flow:
   steps:

@@ -152,6 +152,12 @@ impl Provider {
 pub struct ConnectionSpec {
     pub provider: Provider,
     pub base_url: Option<String>,
+    /// This environment variable holds the address. If it is not set, `baseUrl` is used.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub base_url_env: Option<String>,
+    /// The connection fetches a token with these client credentials, and sends it in place of a key.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub oauth: Option<OAuth>,
     /// This environment variable holds the key.
     pub api_key_env: Option<String>,
     /// The header that carries the key as it is, in place of the provider's usual one.
@@ -168,6 +174,18 @@ pub struct ConnectionSpec {
     pub username: Option<String>,
     #[serde(default, skip_serializing_if = "Thinking::is_usual")]
     pub thinking: Thinking,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[schema(as = Oauth)]
+pub struct OAuth {
+    pub token_url: String,
+    /// This environment variable holds the client's id.
+    pub client_id_env: String,
+    /// This environment variable holds the client's secret.
+    pub client_secret_env: String,
+    pub scope: Option<String>,
 }
 
 /// How a connection's models mark thinking that stands in the text of a reply.
@@ -196,6 +214,8 @@ impl ConnectionSpec {
         Self {
             provider,
             base_url: None,
+            base_url_env: None,
+            oauth: None,
             api_key_env: None,
             api_key_header: None,
             retries: None,
@@ -224,6 +244,20 @@ impl ConnectionSpec {
         let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         if self.api_key_env.as_deref().is_some_and(|name| !is_name(name)) {
             return Err("`apiKeyEnv` takes the name of an environment variable, such as MY_KEY, not the key".to_owned());
+        }
+        let mut variables =
+            self.oauth.iter().flat_map(|it| [&it.client_id_env, &it.client_secret_env]).chain(&self.base_url_env);
+        if variables.any(|name| !is_name(name)) {
+            return Err(
+                "a field that ends in `Env` takes the name of an environment variable, not its value".to_owned()
+            );
+        }
+        if self.oauth.is_some()
+            && (self.api_key_env.is_some() || self.api_key_header.is_some() || self.provider == Provider::Smtp)
+        {
+            return Err(
+                "`oauth` takes the place of a key, so it goes with no `apiKeyEnv`, `apiKeyHeader` or `smtp`".to_owned()
+            );
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use utoipa::openapi::{ObjectBuilder, RefOr};
 use utoipa::{PartialSchema, ToSchema};
 
 use crate::connection::ModelRef;
-use crate::evaluator::{Evaluator, Operand, Spec};
+use crate::evaluator::{Evaluator, Operand, Run, Spec};
 use crate::flow::{Body, Choice, CommandLine, JsonPath, Method, Origin};
 use crate::options::Options;
 use crate::template::Template;
@@ -50,6 +50,7 @@ described_as! {
     Method => WrittenMethod as "HttpMethod",
     ModelRef => WrittenModel as "Model",
     Options => WrittenOptions as "RequestOptions",
+    Run => WrittenRun as "EvaluatorRun",
     Template => WrittenTemplate,
     crate::schema::Schema => WrittenSchema as "JsonSchema",
 }
@@ -72,6 +73,14 @@ struct WrittenChoice {
 /// A program and its arguments. No shell is used.
 #[derive(ToSchema)]
 struct WrittenCommandLine(Vec<String>);
+
+/// A `function` is written FILE:NAME. A `command` is a program and its arguments.
+#[derive(ToSchema)]
+#[serde(untagged)]
+enum WrittenRun {
+    Function(String),
+    Command(Vec<String>),
+}
 
 /// A JSONPath, such as `$.answer`.
 #[derive(ToSchema)]

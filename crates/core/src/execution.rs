@@ -82,6 +82,12 @@ pub struct Execution {
     /// The answer was made elsewhere, and came with no latency.
     #[serde(skip_serializing_if = "is_false")]
     pub is_untimed: bool,
+    /// Why what the application did is not known, though it was expected to say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub report_gap: Option<String>,
+    /// Whether a path with `toolCallsOptional` matched, if the flow has one. It is not stored.
+    #[serde(skip)]
+    pub found_calls: Option<bool>,
     /// The tools that its evaluators name, where nothing says which tools the application has. It is not stored.
     #[serde(skip)]
     pub sought_tools: Vec<String>,
@@ -169,6 +175,9 @@ pub struct StepRecord {
     /// What the model thought before it answered. It is never scored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thinking: Option<String>,
+    /// What a function printed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub log: Option<String>,
 }
 
 impl StepRecord {

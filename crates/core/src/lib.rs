@@ -43,6 +43,7 @@ pub mod stored;
 pub mod summary;
 pub mod template;
 pub mod text;
+pub mod trace;
 pub mod trail;
 pub mod transcript;
 pub mod usage;

@@ -69,6 +69,8 @@ pub enum Part {
     Connections,
     /// What the MCP servers offer.
     Tools,
+    /// The files that `function` steps and evaluators name.
+    Functions,
     Simulator,
     /// The file of answers that is scored.
     Answers,
@@ -94,6 +96,7 @@ impl Part {
             Self::Knowledge => "the knowledge",
             Self::Connections => "a connection",
             Self::Tools => "the tools of an MCP server",
+            Self::Functions => "a function's file",
             Self::Simulator => "the simulator",
             Self::Answers => "the answers",
             Self::Judge => "the judge",

@@ -65,6 +65,8 @@ pub struct Digest {
     /// Each of the execution's `sought_tools`, and whether it was called.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub sought_tools: BTreeMap<String, bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub found_calls: Option<bool>,
 }
 
 #[serde_with::skip_serializing_none]
@@ -89,6 +91,7 @@ impl From<&Execution> for Digest {
         let calls = Some(execution).filter(|it| !it.sought_tools.is_empty()).and_then(Execution::tool_calls);
         let was_called = |name: &String| Some((name.clone(), calls.as_ref()?.iter().any(|call| call.name == *name)));
         Self {
+            found_calls: execution.found_calls,
             simulator_usage: execution.simulator_usage(),
             has_ending_score: execution.failure.is_none() && execution.ended_by.failure().is_some(),
             sought_tools: execution.sought_tools.iter().filter_map(was_called).collect(),
@@ -146,12 +149,14 @@ pub struct Tally {
     cases_by_passes: Vec<u64>,
     sought_tools: BTreeSet<String>,
     called_tools: BTreeSet<String>,
+    found_calls: Option<bool>,
     answers: u64,
     latency_ms: u64,
     meter: Option<(Stage, Meter)>,
 }
 
 /// Cases can bring evaluators of their own, so a report could otherwise have a note for each.
+const NO_CALLS_FOUND: &str = "The `toolCalls` path matched nothing in any reply. Check that it is the right path.";
 const MOST_NOTES: usize = 10;
 
 impl Tally {
@@ -167,6 +172,7 @@ impl Tally {
             self.usage += digest.usage;
             self.judge_usage += digest.judge_usage;
             self.simulator_usage += digest.simulator_usage;
+            self.found_calls = self.found_calls.max(digest.found_calls);
             self.ending_scores += u64::from(digest.has_ending_score);
             for (name, was_called) in &digest.sought_tools {
                 if *was_called { &mut self.called_tools } else { &mut self.sought_tools }.insert(name.clone());
@@ -212,7 +218,11 @@ impl Tally {
         let uncalled = self.sought_tools.difference(&self.called_tools).take(MOST_NOTES);
         let uncalled =
             uncalled.map(|name| format!("No execution called the tool `{name}`. Check how the name is spelt."));
-        self.notes.iter().map(|(name, note)| caution::about(name, note)).chain(uncalled)
+        self.notes
+            .iter()
+            .map(|(name, note)| caution::about(name, note))
+            .chain(uncalled)
+            .chain((self.found_calls == Some(false)).then(|| NO_CALLS_FOUND.to_owned()))
     }
 
     pub fn mean_latency_ms(&self) -> Option<f64> {

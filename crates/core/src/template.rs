@@ -240,22 +240,23 @@ pub struct Scope {
     named: Vec<(&'static str, Value)>,
     /// Only a flow has a turn, which is counted from 0.
     turn: Option<u32>,
+    session_id: Option<Arc<str>>,
 }
 
 impl Scope {
     pub const FLOW_NAMES: &[&str] = &["input", "vars", "history", "answer", "passages", "steps"];
     pub const TOOL_NAMES: &[&str] = &["input", "vars", "history", "answer", "passages", "steps", "args"];
     /// A flow sees these unless the case has a variable of that name.
-    const YIELDING_NAMES: &[&str] = &["turn", "toolMocks"];
+    const YIELDING_NAMES: &[&str] = &["turn", "toolMocks", "sessionId"];
     pub const CASE_NAMES: &[&str] = &["input", "expected", "vars", "history", "id", "tags"];
 
     /// What a flow sees, which is never the expected output.
     pub fn for_flow(case: Arc<Case>) -> Self {
-        Self::for_turn(case, 0)
+        Self::for_turn(case, 0, "".into())
     }
 
-    pub fn for_turn(case: Arc<Case>, turn: u32) -> Self {
-        Self { case, named: Vec::new(), turn: Some(turn) }
+    pub fn for_turn(case: Arc<Case>, turn: u32, session_id: Arc<str>) -> Self {
+        Self { case, named: Vec::new(), turn: Some(turn), session_id: Some(session_id) }
     }
 
     pub fn for_evaluator(case: Arc<Case>) -> Self {
@@ -264,7 +265,7 @@ impl Scope {
             ("id", case.id.as_str().into()),
             ("tags", Serde(&case.tags).into()),
         ];
-        Self { case, named, turn: None }
+        Self { case, named, turn: None, session_id: None }
     }
 
     pub fn case(&self) -> &Case {
@@ -322,6 +323,7 @@ impl Object for Scope {
             "history" => Some(Serde(&self.case.history).into()),
             _ if self.case.vars.contains_key(name) => Some(Serde(&self.case.vars[name]).into()),
             "turn" => self.turn.map(Into::into),
+            "sessionId" => self.session_id.as_deref().map(Into::into),
             "toolMocks" => self.turn.map(|_| Serde(&self.case.tool_mocks).into()),
             _ => None,
         }

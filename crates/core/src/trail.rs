@@ -31,14 +31,21 @@ pub struct Mark(Phase, u32);
 
 /// The steps that can be to blame. A pre-flight is not one: a guess that matters shows in the route that is taken.
 pub fn suspects(steps: &[StepRecord]) -> impl Iterator<Item = (Phase, &StepRecord)> {
-    steps.iter().enumerate().filter_map(|(index, step)| {
+    let mut order = Vec::with_capacity(steps.len());
+    let mut index = 0;
+    while let Some(step) = steps.get(index) {
+        let has_own_work = step.kind.is_outside() || step.kind.is(StepKind::Generate);
+        let own_work = steps[index + 1..].iter().take_while(|next| has_own_work && next.parent == Some(index)).count();
+        // An application answers after its searches and calls. What a model says while it calls a tool is left out.
+        order.extend(&steps[index + 1..][..own_work]);
+        order.extend(Some(step).filter(|_| own_work == 0 || step.kind.is_outside()));
+        index += 1 + own_work;
+    }
+    order.into_iter().filter_map(|step: &StepRecord| {
         let phase = phase_of(step.kind)?;
-        // What a model says while it calls a tool matters less than the call.
-        let has_called =
-            steps.get(index + 1).is_some_and(|next| next.kind == SpanKind::Tool && next.parent == Some(index));
         let has_no_effect = match phase {
             Phase::PostProcess => step.output.as_ref() == Some(&step.input) && step.output_hash.is_none(),
-            Phase::Answer => has_called || (step.output.is_none() && step.would_send.is_none()),
+            Phase::Answer => step.output.is_none() && step.would_send.is_none(),
             _ => false,
         };
         (!has_no_effect).then_some((phase, step))
@@ -46,17 +53,18 @@ pub fn suspects(steps: &[StepRecord]) -> impl Iterator<Item = (Phase, &StepRecor
 }
 
 fn phase_of(kind: SpanKind) -> Option<Phase> {
-    use StepKind::{Command, Decide, Email, Embed, Generate, Http, Index, Load, Reply, Rerank, Retrieve, Route, Split};
+    use StepKind::{
+        Command, Decide, Email, Embed, Function, Generate, Http, Index, Load, Reply, Rerank, Retrieve, Route, Split,
+    };
     match kind {
-        SpanKind::Step(Decide) => None,
+        SpanKind::Step(Decide) | SpanKind::Setup | SpanKind::Teardown => None,
         SpanKind::Step(Route) => Some(Phase::Route),
         SpanKind::Step(Retrieve) => Some(Phase::Retrieval),
         SpanKind::Step(Rerank) => Some(Phase::Rerank),
         SpanKind::Tool => Some(Phase::ToolCall),
         SpanKind::PostProcess => Some(Phase::PostProcess),
-        SpanKind::Step(Generate | Reply | Http | Command | Email | Load | Split | Embed | Index) | SpanKind::Other => {
-            Some(Phase::Answer)
-        }
+        SpanKind::Step(Generate | Reply | Http | Command | Function | Email | Load | Split | Embed | Index)
+        | SpanKind::Other => Some(Phase::Answer),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Scores an answer with each evaluator, calling a model or a program where one is needed.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +9,7 @@ use evalgate_core::case::{Case, Message};
 use evalgate_core::connection::ModelRef;
 use evalgate_core::evaluator::{Check, CommandCheck, Evaluator, Judge, Question, Sampling, Similar, Subject};
 use evalgate_core::execution::Execution;
+use evalgate_core::flow::FunctionRef;
 use evalgate_core::score::{Outcome, Sample, Score};
 use evalgate_core::template::Scope;
 use evalgate_core::text;
@@ -16,6 +17,7 @@ use evalgate_core::transcript::Transcript;
 use evalgate_core::usage::Usage;
 use evalgate_models::{ChatReply, ChatRequest, Clock, Stop, TextRole};
 
+use crate::functions::{Call, Returned};
 use crate::models::Draw;
 use crate::{Fault, Models, process};
 
@@ -121,6 +123,11 @@ impl Grader {
                 Some(obstacle) => Score::error(obstacle),
                 None => grading.score(evaluator, index).await,
             };
+            if let Some((gap, message)) =
+                seen.report_gap.as_ref().zip(score.message.as_mut()).filter(|_| score.result == Outcome::Error)
+            {
+                message.extend([" ", gap]);
+            }
             score.cause = grading.faults.first().map(Fault::cause);
             graded.exhausted = graded.exhausted.or_else(|| grading.faults.iter().find(|it| it.is_exhausted()).cloned());
             graded.fault = graded.fault.or(grading.faults.into_iter().next());
@@ -170,6 +177,7 @@ impl<'a> Grading<'a> {
         match evaluator.check() {
             Check::Rule(rule) => rule.score(&self.subject),
             Check::Command(command) => self.command(command, index).await,
+            Check::Function(function) => self.function(function, index).await,
             Check::Judge(judge) => self.judge(judge, &evaluator.sampling()).await,
             Check::Similar(similar) => self.similar(similar).await,
             Check::Llm(llm) => {
@@ -188,16 +196,31 @@ impl<'a> Grading<'a> {
         }
     }
 
-    async fn command(&mut self, command: &CommandCheck, index: usize) -> Score {
+    /// Code runs in the folder of the file that names it.
+    fn folder(&self, index: usize) -> Option<&'a Path> {
         let is_shared = index < self.grader.evaluators.len();
-        let folder =
-            self.grader.folders.as_ref().map(|folders| if is_shared { &*folders.suite } else { &*folders.dataset });
+        self.grader.folders.as_ref().map(|folders| if is_shared { &*folders.suite } else { &*folders.dataset })
+    }
+
+    async fn function(&mut self, function: &FunctionRef, index: usize) -> Score {
+        let arguments = [CommandCheck::material(&self.subject)];
+        let call = Call { function, folder: self.folder(index), arguments: &arguments, traceparent: None };
+        let Returned { value, log } = self.models.call_function(call, &mut Clock::new(self.timeout)).await;
+        Score { log, ..self.verdict_of(value.map(|value| CommandCheck::read_returned(&value))) }
+    }
+
+    async fn command(&mut self, command: &CommandCheck, index: usize) -> Score {
+        let folder = self.folder(index);
         let input = CommandCheck::input(&self.subject);
         let output = process::run(&command.run, self.subject.scope, folder, &input, &Clock::new(self.timeout)).await;
-        let score =
-            output.as_ref().map_or_else(|fault| Score::error(&fault.message), |output| CommandCheck::read(output));
+        self.verdict_of(output.map(|output| CommandCheck::read(&output)))
+    }
+
+    /// Keeps the fault, if the user's code gave no verdict.
+    fn verdict_of(&mut self, read: Result<Score, Fault>) -> Score {
+        let score = read.clone().unwrap_or_else(|fault| Score::error(fault.message));
         if !score.result.is_decided() {
-            self.faults.push(output.err().unwrap_or_else(|| score.message.clone().unwrap_or_default().into()));
+            self.faults.push(read.err().unwrap_or_else(|| score.message.clone().unwrap_or_default().into()));
         }
         score
     }

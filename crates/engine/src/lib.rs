@@ -8,6 +8,7 @@ mod compat;
 pub mod estimate;
 mod fault;
 pub mod flow;
+mod functions;
 mod grader;
 mod indexing;
 mod mcp;
@@ -17,6 +18,7 @@ pub mod planner;
 mod process;
 pub mod run;
 pub mod totals;
+pub mod traces;
 
 pub use fault::Fault;
 pub use grader::{Folders, Grader};

@@ -102,7 +102,7 @@ impl Reach<'_> {
             let session = match &self.tool.mcp {
                 Some(McpServer { run: Some(line), .. }) => self.start(line.clone().into()).await?,
                 _ => {
-                    let client = self.models.connection(self.tool.connection())?.open_mcp().await;
+                    let client = self.models.connection(self.tool.connection())?.open_mcp(&mut clock.clone()).await;
                     Session { client: client.map_err(|error| self.fault(&error))?, program: None }
                 }
             };

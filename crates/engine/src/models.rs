@@ -8,6 +8,7 @@ use evalgate_core::connection::{ModelRef, Price};
 use evalgate_core::execution::StepRecord;
 use evalgate_core::flow::Flow;
 use evalgate_core::hash;
+use evalgate_core::transcript::ReportedUsage;
 use evalgate_core::usage::Usage;
 use evalgate_models::{
     ChatReply, ChatRequest, Clock, Connection, Network, Ranking, Tariff, TextRole, TokenSink, Tokens,
@@ -16,6 +17,8 @@ use evalgate_store::Store;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use crate::functions::Workers;
+use crate::traces::Inbox;
 use crate::{Fault, mcp};
 
 pub struct Models {
@@ -24,7 +27,10 @@ pub struct Models {
     pub cache: Option<Cache>,
     /// It plays the simulated users.
     pub simulator: Option<ModelRef>,
+    /// With this, applications are told which trace to continue, and their spans are read.
+    pub traces: Option<Arc<Inbox>>,
     direct: Connection,
+    pub(crate) functions: Workers,
     pub(crate) mcp: mcp::Servers,
 }
 
@@ -82,6 +88,8 @@ impl Models {
             prices: BTreeMap::new(),
             cache: None,
             simulator: None,
+            traces: None,
+            functions: Workers::default(),
             direct: Connection::direct(network),
             mcp: mcp::Servers::default(),
         }
@@ -93,6 +101,20 @@ impl Models {
             (None, Some(connection)) => connection.listed_tariff(&model.name),
             (None, None) => Tariff::Unknown,
         }
+    }
+
+    /// An application's own figure for the cost counts. Without one, its model's name picks the price.
+    pub fn priced(&self, reported: &ReportedUsage) -> Usage {
+        let Some(name) = reported.model.as_ref().filter(|_| reported.cost_usd.is_none()) else {
+            return reported.as_stated();
+        };
+        let own = self.prices.iter().find(|(model, _)| model.name == *name || model.to_string() == *name);
+        own.map_or_else(|| Tariff::Named(name.clone()), |(_, price)| Tariff::Own(*price)).usage(Tokens {
+            input: reported.input_tokens,
+            cache_read: reported.cache_read_tokens,
+            cache_write: reported.cache_write_tokens,
+            output: reported.output_tokens,
+        })
     }
 
     /// Where the connection of this name leads. Its key is no part of that.

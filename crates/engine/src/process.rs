@@ -25,9 +25,21 @@ pub(crate) async fn run(
     input: &str,
     clock: &Clock,
 ) -> Result<String, Fault> {
+    run_with(line, scope, folder, (input, &[]), clock).await
+}
+
+/// Like `run`, with further variables in the program's environment.
+pub(crate) async fn run_with(
+    line: &CommandLine,
+    scope: &Scope,
+    folder: Option<&Path>,
+    (input, variables): (&str, &[(&str, String)]),
+    clock: &Clock,
+) -> Result<String, Fault> {
     let words = line.render(scope)?;
     let program = words.first().map_or("", String::as_str);
     let mut command = command(&words, folder)?;
+    command.envs(variables.iter().cloned());
     let case = scope.case();
     let _files = [
         pass_on(&mut command, "EVALGATE_VARS", &serde_json::json!(case.vars))?,

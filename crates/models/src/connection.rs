@@ -12,6 +12,7 @@ use crate::Network;
 use crate::address::{base_url, provider_at};
 use crate::dialect::Dialect;
 use crate::mail::Sender;
+use crate::oauth::Authorizer;
 use crate::pacer::{Pacer, SharedTurns};
 use crate::secrets::{Secrets, is_secret_header};
 
@@ -34,6 +35,7 @@ pub struct Connection {
     pub(crate) largest_batches: Mutex<HashMap<String, usize>>,
     /// Only an `smtp` connection has a sender.
     pub(crate) sender: Option<Sender>,
+    pub(crate) authorizer: Option<Box<Authorizer>>,
     identity: String,
 }
 
@@ -98,6 +100,7 @@ impl Connection {
             dialects: Mutex::default(),
             largest_batches: Mutex::default(),
             sender: None,
+            authorizer: None,
             identity: String::new(),
         }
     }
@@ -127,6 +130,7 @@ impl Connection {
     /// Whether the connection sends this header itself, in which case a step's own would be replaced.
     pub fn sends_header(&self, name: &str) -> bool {
         self.headers.contains_key(name.to_lowercase())
+            || (self.authorizer.is_some() && name.eq_ignore_ascii_case("authorization"))
     }
 
     pub(crate) fn host(&self) -> &str {

@@ -13,7 +13,7 @@ use rmcp::{RoleClient, ServiceError};
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::{CallError, Connection, ErrorKind, Secrets};
+use crate::{CallError, Clock, Connection, ErrorKind, Secrets};
 
 const MOST_PAGES: usize = 100;
 
@@ -37,9 +37,10 @@ fn largest_message() -> usize {
 }
 
 impl Connection {
-    pub async fn open_mcp(&self) -> Result<McpSession, CallError> {
+    pub async fn open_mcp(&self, clock: &mut Clock) -> Result<McpSession, CallError> {
         let url = self.endpoint.as_ref().ok_or_else(|| CallError::rejected("this connection has no `baseUrl`"))?;
-        let headers = self.headers.iter().map(|(name, value)| (name.clone(), value.clone()));
+        let bearer = self.bearer(None, clock).await?.map(|token| (reqwest::header::AUTHORIZATION, token));
+        let headers = self.headers.iter().map(|(name, value)| (name.clone(), value.clone())).chain(bearer);
         let config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
             .custom_headers(headers.collect())
             .max_json_response_size(largest_message())

@@ -39,6 +39,8 @@ pub enum Tariff {
         provider: &'static str,
         model: String,
     },
+    /// From the bundled list, by the name with which an application reports its model.
+    Named(String),
     Unknown,
 }
 
@@ -100,14 +102,17 @@ impl Tariff {
                     + written * price.cache_write.unwrap_or(price.input);
                 Some((of_input + output * price.output) / 1e6)
             }
-            Self::Listed { provider, model } => {
+            Self::Listed { model, .. } | Self::Named(model) => {
                 let usage = genai_prices::Usage::from([
                     (UsageKey::INPUT_TOKENS, input),
                     (UsageKey::CACHE_READ_TOKENS, cached),
                     (UsageKey::CACHE_WRITE_TOKENS, written),
                     (UsageKey::OUTPUT_TOKENS, output),
                 ]);
-                let request = PriceRequest::new(model, &usage).with_provider_id(provider);
+                let mut request = PriceRequest::new(model, &usage);
+                if let Self::Listed { provider, .. } = self {
+                    request = request.with_provider_id(provider);
+                }
                 genai_prices::calculate(&request).ok().map(|price| price.total_price)
             }
             Self::Unknown => None,

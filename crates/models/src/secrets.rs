@@ -1,5 +1,8 @@
 //! Keeps a connection's secrets out of what a service sends back.
 
+use std::borrow::Cow;
+use std::sync::{Arc, PoisonError, RwLock};
+
 use evalgate_core::redact::{MARK, is_secret_name};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
@@ -13,6 +16,8 @@ pub struct Secrets {
     certain: Vec<SecretString>,
     /// Values of headers with innocent names. Taking them out of an answer could change its score.
     possible: Vec<SecretString>,
+    /// The tokens that a connection has fetched so far. Every copy of its secrets shares them.
+    issued: Option<Arc<RwLock<Vec<SecretString>>>>,
 }
 
 /// By whole words, as `x-portkey-provider` holds no key, and does decide who answers.
@@ -38,11 +43,28 @@ impl Secrets {
 
     /// Takes in the secrets of another request.
     pub fn extend(&mut self, other: &Secrets) {
-        self.certain.extend(other.certain.iter().cloned());
+        other.certain().iter().for_each(|secret| add_new(&mut self.certain, secret.expose_secret()));
+    }
+
+    pub(crate) fn expect_tokens(&mut self) {
+        self.issued = Some(Arc::default());
+    }
+
+    pub(crate) fn add_token(&self, token: &str) {
+        if let Some(issued) = self.issued.as_ref().filter(|_| token.len() >= SHORTEST_SECRET) {
+            add_new(&mut issued.write().unwrap_or_else(PoisonError::into_inner), token);
+        }
+    }
+
+    fn certain(&self) -> Cow<'_, [SecretString]> {
+        let with_tokens = |issued: &Arc<RwLock<Vec<_>>>| {
+            [&self.certain[..], &issued.read().unwrap_or_else(PoisonError::into_inner)].concat().into()
+        };
+        self.issued.as_ref().map_or(Cow::Borrowed(&self.certain), with_tokens)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.certain.is_empty()
+        self.certain().is_empty()
     }
 
     /// Replaces each secret in the text, and says whether there was one.
@@ -69,27 +91,35 @@ impl Secrets {
         let escaped = Value::from(credential).to_string();
         let escaped = escaped.trim_matches('"');
         let forms = [credential, escaped, &escaped.replace('/', "\\/")];
-        list.extend(forms.into_iter().filter(|form| form.len() >= SHORTEST_SECRET).map(SecretString::from));
+        forms.into_iter().filter(|form| form.len() >= SHORTEST_SECRET).for_each(|form| add_new(list, form));
     }
 
     pub(crate) fn scrub_answer(&self, text: String) -> String {
         // JSON has several spellings for one text, such as PHP's `\/`.
-        let may_hide_one = !self.certain.is_empty() && text.contains('\\');
+        let certain = self.certain();
+        let may_hide_one = !certain.is_empty() && text.contains('\\');
         let plain =
             may_hide_one.then(|| serde_json::from_str::<Value>(&text).ok()).flatten().map(|json| json.to_string());
-        let plain = plain.filter(|plain| self.certain.iter().any(|secret| plain.contains(secret.expose_secret())));
-        self.certain.iter().fold(plain.unwrap_or(text), redact)
+        let plain = plain.filter(|plain| certain.iter().any(|secret| plain.contains(secret.expose_secret())));
+        certain.iter().fold(plain.unwrap_or(text), redact)
     }
 
     /// The length of the longest end of `text` that could be the start of a secret, which a stream must hold back.
     pub(crate) fn unfinished(&self, text: &str) -> usize {
-        let secrets = self.certain.iter().map(ExposeSecret::expose_secret);
+        let certain = self.certain();
+        let secrets = certain.iter().map(ExposeSecret::expose_secret);
         let starts = secrets.flat_map(|secret| secret.char_indices().map(move |(end, _)| &secret[..end]));
         starts.filter(|start| text.ends_with(start)).map(str::len).max().unwrap_or(0)
     }
 
     pub(crate) fn scrub_error(&self, text: String) -> String {
         self.possible.iter().fold(self.scrub_answer(text), redact)
+    }
+}
+
+fn add_new(list: &mut Vec<SecretString>, secret: &str) {
+    if list.iter().all(|known| known.expose_secret() != secret) {
+        list.push(secret.into());
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use evalgate_core::connection::Provider;
 use evalgate_core::{json_text, limits, text};
 use reqwest::Request;
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout_at};
 
@@ -99,17 +99,25 @@ impl Connection {
         let mut retries = 0;
         let mut extra_turns = 0;
         let mut successes = self.pacer.successes();
+        let mut refused_token = None;
+        let mut has_renewed = false;
         loop {
+            let bearer = self.bearer(refused_token.take().as_ref(), clock).await?;
             let queued_at = Instant::now();
             self.pacer.take_turn().await;
             let sent_at = Instant::now();
             clock.queued(sent_at - queued_at);
             clock.attempts += 1;
-            let failed = match timeout_at(clock.deadline(), self.attempt(request, reader)).await {
+            let failed = match timeout_at(clock.deadline(), self.attempt(request, bearer.as_ref(), reader)).await {
                 Ok(Ok(())) => break,
                 Ok(Err(failed)) => failed,
                 Err(_) => return Err(CallError::new(ErrorKind::Outage, clock.overrun())),
             };
+            // An issuer can end a token's life early.
+            if failed.error.status == Some(401) && bearer.is_some() && !std::mem::replace(&mut has_renewed, true) {
+                refused_token = bearer;
+                continue;
+            }
             if !failed.can_retry || !reader.reset() {
                 return Err(failed.error);
             }
@@ -136,10 +144,16 @@ impl Connection {
         Ok(())
     }
 
-    async fn attempt(&self, request: &Request, reader: &mut dyn Reader) -> Result<(), FailedAttempt> {
+    async fn attempt(
+        &self,
+        request: &Request,
+        bearer: Option<&HeaderValue>,
+        reader: &mut dyn Reader,
+    ) -> Result<(), FailedAttempt> {
         let client = self.network.client(request.url())?;
         let broken = |error| self.broken(request, &error);
-        let copy = request.try_clone().ok_or_else(|| CallError::rejected("the request cannot be repeated"))?;
+        let mut copy = request.try_clone().ok_or_else(|| CallError::rejected("the request cannot be repeated"))?;
+        copy.headers_mut().extend(bearer.map(|token| (AUTHORIZATION, token.clone())));
         let mut response = client.execute(copy).await.map_err(broken)?;
         if !response.status().is_success() {
             let mut failed = self.refusal(response).await;

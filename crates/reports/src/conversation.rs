@@ -34,8 +34,8 @@ pub fn lines<'a>(case: &'a Case, execution: &'a Execution) -> Vec<Line<'a>> {
             lines.extend((!text.is_empty()).then_some(Line::Said(message.role, text)));
             let own_calls = match (are_placed, message.role) {
                 (true, _) => message.calls().count(),
-                // A bare list of calls does not say where each was made.
-                (false, Role::User) => usize::MAX,
+                // A bare list of calls says only in which turn each was made.
+                (false, Role::User) => calls.clone().take_while(|call| call.turn <= turn[0].0).count(),
                 (false, _) => 0,
             };
             if message.role == Role::User {

@@ -161,6 +161,7 @@ fn answer(case: &Case, execution: &Execution) -> Markup {
                     @for step in &execution.steps {
                         p { b { (step.label()) } " " span.quiet { (words::step(step)) } }
                         @if let Some(thinking) = &step.thinking { details { summary.quiet { "Thinking" } (block(thinking)) } }
+                        @if let Some(log) = &step.log { details { summary.quiet { "Log" } (block(log)) } }
                         (block(step.output.as_deref().unwrap_or_default()))
                     }
                 }
@@ -216,6 +217,7 @@ fn score(score: &Score) -> Markup {
         @if score.samples.len() > 1 {
             ol { @for sample in &score.samples { li { (chip(sample.result)) " " @if let Some(score) = sample.score { (score) ": " } (sample.reason) } } }
         }
+        @if let Some(log) = &score.log { details { summary.quiet { "Log" } (block(log)) } }
         @if let Some(raw) = &score.raw { p.quiet { "The grader's reply:" } (block(raw)) }
     }
 }

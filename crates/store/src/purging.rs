@@ -21,7 +21,7 @@ const BATCH: u64 = 1000;
 /// Something that no reader sees any more.
 enum Leftover {
     Run(i64),
-    Flow(ServedFlow),
+    Flow(Box<ServedFlow>),
     Dataset(Dataset),
     StagedRows(Dataset),
     ReplacedRows(Dataset),
@@ -61,7 +61,7 @@ impl Db {
             return Ok(Some(Leftover::ReplacedRows(dataset)));
         }
         if let Some(flow) = self.one(of::<ServedFlow>(LIMBO)).await? {
-            return Ok(Some(Leftover::Flow(flow)));
+            return Ok(Some(Leftover::Flow(Box::new(flow))));
         }
         let runs =
             run::Entity::find().filter(run::Column::WorkspaceId.eq(LIMBO)).select_only().column(run::Column::Key);
@@ -133,6 +133,7 @@ impl Tx {
                 }
             }
             Leftover::Flow(flow) => {
+                let flow = *flow;
                 if self.purge(message::Entity, message::Column::Number, message::Column::FlowId.eq(&flow.id)).await?
                     && self
                         .purge(recording::Entity, recording::Column::Created, recording::Column::FlowId.eq(&flow.id))

@@ -85,7 +85,7 @@ impl<'a> Walk<'a> {
                     passages = all.min(rerank.top as f64 * PASSAGE_TOKENS);
                     (all, 0.0)
                 }
-                Step::Reply(_) | Step::Http(_) | Step::Command(_) | Step::Email(_) => (0.0, 0.0),
+                Step::Reply(_) | Step::Http(_) | Step::Command(_) | Step::Function(_) | Step::Email(_) => (0.0, 0.0),
                 Step::Load(_) | Step::Split(_) | Step::Embed(_) | Step::Index(_) => (0.0, 0.0),
             };
             if let Some(model) = self.model_paid_by(step) {

@@ -167,8 +167,7 @@ impl Workload {
 }
 
 pub fn has_outside_steps(flow: &Flow) -> bool {
-    flow.all_steps().any(|step| matches!(step, Step::Http(_) | Step::Command(_)) && !step.has_stub())
-        || flow.tools().any(|tool| tool.has_body() && tool.stub.is_none())
+    flow.all_steps().any(Step::is_outside) || flow.tools().any(|tool| tool.has_body() && tool.stub.is_none())
 }
 
 impl Estimate {

@@ -7,6 +7,7 @@ use super::finding::Finding;
 use super::operand::Operand;
 use super::rule::{Look, Reads};
 use super::{Spec, Subject};
+use crate::transcript::{Span, SpanKind};
 use crate::{folding, text};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize, ToSchema)]
@@ -81,6 +82,11 @@ impl Measure {
         let execution = subject.execution;
         let usage = execution.measured_usage();
         let model_times = execution.steps.iter().filter(|step| step.model.is_some()).map(|step| step.ms);
+        // An application's own work is already in the time of the step that called it.
+        let is_within_application =
+            |step: &Span| step.parent.and_then(|it| execution.steps.get(it)).is_some_and(|it| it.kind.is_outside());
+        let is_own =
+            |step: &&Span| !matches!(step.kind, SpanKind::Setup | SpanKind::Teardown) && !is_within_application(step);
         let (what, count) = match self {
             Self::CostUsd => return ("The cost in USD", usage.cost_usd),
             Self::TotalTokens => ("The total of tokens", usage.total_tokens()),
@@ -89,7 +95,7 @@ impl Measure {
             Self::ApiLatency => ("The latency in ms", Some(execution.latency_ms).filter(|_| !execution.is_untimed)),
             Self::Chain => (
                 "The flow's time in ms",
-                Some(execution.steps.iter().map(|step| step.ms).sum()).filter(|_| !execution.is_untimed),
+                Some(execution.steps.iter().filter(is_own).map(|step| step.ms).sum()).filter(|_| !execution.is_untimed),
             ),
             Self::Llm => ("The models' time in ms", model_times.reduce(|a, b| a + b)),
             Self::ToolCalls => ("The number of tool calls", execution.tool_calls().map(|calls| calls.len() as u64)),

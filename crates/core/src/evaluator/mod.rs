@@ -33,6 +33,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 pub use self::command::CommandCheck;
+pub(crate) use self::command::Run;
 use self::finding::Aim;
 pub use self::grading::Sampling;
 pub use self::judge::Judge;
@@ -47,7 +48,7 @@ use crate::case::Case;
 use crate::connection::{ModelRef, Task};
 use crate::document::{Vetted, read_vetted};
 use crate::execution::Execution;
-use crate::flow::file_flaw;
+use crate::flow::{FunctionRef, file_flaw};
 use crate::score::{Outcome, Score};
 use crate::stage::Basis;
 use crate::template::{Scope, Template};
@@ -72,6 +73,7 @@ pub enum Check {
     Llm(Llm),
     Similar(Similar),
     Command(CommandCheck),
+    Function(FunctionRef),
 }
 
 /// An answer to be scored.
@@ -201,7 +203,7 @@ impl Evaluator {
             Check::Rule(rule) => rule.kind.flaw(),
             Check::Judge(_) => self.spec.rubric.as_ref().and_then(|rubric| file_flaw("rubric", rubric.source())),
             Check::Llm(llm) => llm.flaw().or_else(|| file_flaw("prompt", self.spec.prompt.as_deref()?)),
-            Check::Similar(_) | Check::Command(_) => None,
+            Check::Similar(_) | Check::Command(_) | Check::Function(_) => None,
         };
         of_check.or_else(|| self.templates().iter().find_map(|(template, _)| template.flaw()))
     }
@@ -237,7 +239,11 @@ impl Evaluator {
     }
 
     pub fn runs_a_command(&self) -> bool {
-        self.spec.kind == Type::Command
+        matches!(self.spec.kind, Type::Command | Type::Function)
+    }
+
+    pub fn function(&self) -> Option<&FunctionRef> {
+        if let Check::Function(function) = self.check() { Some(function) } else { None }
     }
 
     /// The templates that the author wrote, each with the names that it can see.
@@ -287,6 +293,7 @@ impl TryFrom<Spec> for Evaluator {
             Type::Llm => Check::Llm(Llm::new(&spec)?),
             Type::Similar => Check::Similar(Similar::new(&spec)?),
             Type::Command => Check::Command(CommandCheck::new(&spec)?),
+            Type::Function => Check::Function(spec.need("run", &spec.run)?.function()?),
             _ => Check::Rule(Rule::new(&spec)?),
         };
         let evaluator = Self { spec: Arc::new(spec), check: Arc::new(check), flaw: None };

@@ -82,7 +82,7 @@ impl Rule {
             Type::Json | Type::JsonPath | Type::JsonSchema => Box::new(JsonRule::new(spec, aim)?),
             Type::ToolCalls => Box::new(ToolCallsRule::new(spec, aim)?),
             Type::ToolOrder => Box::new(ToolOrderRule::new(spec)?),
-            Type::Judge | Type::Llm | Type::Similar | Type::Command => {
+            Type::Judge | Type::Llm | Type::Similar | Type::Command | Type::Function => {
                 return Err(format!("a `{}` evaluator is no rule", spec.kind.name()));
             }
         };

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::command::Run;
 use super::grading::Material;
 use super::list::{Match, Mode};
 use super::llm::Property;
@@ -11,7 +12,7 @@ use super::operand::Operand;
 use super::reach::Reach;
 use crate::arguments;
 use crate::connection::ModelRef;
-use crate::flow::{CommandLine, JsonPath};
+use crate::flow::JsonPath;
 use crate::folding::Strictness;
 use crate::options::Options;
 use crate::schema::Schema;
@@ -43,7 +44,7 @@ pub struct Spec {
     pub(super) operator: Option<String>,
     pub(super) measure: Option<Measure>,
     pub(super) schema: Option<Schema>,
-    pub(super) run: Option<CommandLine>,
+    pub(super) run: Option<Run>,
     /// The rubric says what a good answer does.
     pub(super) rubric: Option<Template>,
     /// The prompt may use `{question}`, `{actualOutput}`, `{expectedOutput}` and `{passages}`.
@@ -104,6 +105,7 @@ pub enum Type {
     Command,
     ToolCalls,
     ToolOrder,
+    Function,
 }
 
 impl Type {
@@ -149,6 +151,7 @@ impl Type {
             Self::Source => ("source", &["value", "match"]),
             Self::Effect => ("effect", &["value", "step", "path", "match"]),
             Self::Command => ("command", &["run"]),
+            Self::Function => ("function", &["run"]),
             Self::ToolCalls => ("toolCalls", &["value", "match", "arguments", "tools", "skipFailed"]),
             Self::ToolOrder => ("toolOrder", &["first", "then", "sameArguments"]),
         }

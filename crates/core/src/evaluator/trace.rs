@@ -101,7 +101,11 @@ impl SourceRule {
         if !execution.has_retrieved() && !may_retrieve {
             return Some("The flow retrieves no documents".to_owned());
         }
-        let blueprint = execution.blueprint.as_ref()?;
+        if execution.passages.iter().any(|passage| passage.source.is_empty()) {
+            return Some("The application does not name the source of every passage".to_owned());
+        }
+        // An application's documents are not known.
+        let blueprint = execution.blueprint.as_ref().filter(|it| !it.documents.is_empty())?;
         let unknown = values.iter().find(|value| !blueprint.documents.iter().any(|it| self.names(value, it)))?;
         Some(format!("No document of the knowledge has {} in its name or URL", quoted(std::slice::from_ref(unknown))))
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{Definition, Effect};
+use super::{Definition, Effect, Paths};
 use crate::template::{Escape, Scope, Template};
 use crate::{folding, text};
 
@@ -40,6 +40,24 @@ pub struct Http {
     /// left out, a case with mocks is not sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub uses_mocks: Option<bool>,
+    /// The tool calls are at this JSONPath in the reply. A reply that has none there is an Error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_calls: Option<JsonPath>,
+    /// The application leaves its tool calls out when it has made none.
+    #[serde(default, skip_serializing_if = "text::is_false")]
+    tool_calls_optional: bool,
+    /// What the application retrieved is at this JSONPath.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    passages: Option<JsonPath>,
+    /// Its tokens, and perhaps `costUsd` or `model`, are at this JSONPath.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    usage: Option<JsonPath>,
+    /// Its whole exchange with its model is at this JSONPath.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    messages: Option<JsonPath>,
+    /// The step runs only in a conversation's first turn, and later turns see its output.
+    #[serde(default, skip_serializing_if = "text::is_false")]
+    pub once: bool,
 }
 
 crate::checked_when_read!(Http);
@@ -49,6 +67,17 @@ impl Http {
     pub fn method(&self) -> &str {
         let default = if self.body.is_some() { "POST" } else { "GET" };
         self.method.as_ref().map_or(default, |method| &method.0)
+    }
+
+    pub fn paths(&self) -> Paths<'_> {
+        Paths {
+            answer: self.answer.as_ref(),
+            tool_calls: self.tool_calls.as_ref(),
+            are_calls_optional: self.tool_calls_optional,
+            passages: self.passages.as_ref(),
+            usage: self.usage.as_ref(),
+            messages: self.messages.as_ref(),
+        }
     }
 
     /// An effect with neither of the two ways into a test.
@@ -78,7 +107,7 @@ impl Http {
         if self.safe_in_tests && self.stub.is_some() {
             return Err("`safeInTests` sends the request and `stub` does not; keep one");
         }
-        Ok(())
+        self.paths().check()
     }
 }
 
@@ -140,7 +169,7 @@ impl JsonPath {
         }
     }
 
-    pub(crate) fn matches<'a>(&self, json: &'a Value) -> Vec<&'a Value> {
+    pub fn matches<'a>(&self, json: &'a Value) -> Vec<&'a Value> {
         self.query.query(json).all()
     }
 

@@ -6,9 +6,11 @@ mod command;
 mod command_line;
 pub mod diff;
 mod effect;
+mod function;
 mod generate;
 mod http;
 mod order;
+mod paths;
 mod pipeline;
 mod reply;
 mod route;
@@ -26,9 +28,11 @@ pub use self::classifier::{Choice, Classifier, Confidence, Origin};
 pub use self::command::Command;
 pub use self::command_line::CommandLine;
 pub use self::effect::{Effect, Email, InTests};
+pub use self::function::{Function, FunctionRef, Language};
 pub use self::generate::Generate;
 pub(crate) use self::generate::file_flaw;
 pub use self::http::{Body, Http, JsonPath, Method};
+pub use self::paths::Paths;
 pub use self::pipeline::{Embed, Index, Load, Split};
 pub use self::reply::{AnswerKind, Reply};
 pub(crate) use self::route::label;
@@ -57,6 +61,12 @@ pub struct Flow {
     /// A folder, or on a server the name of a knowledge base.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub knowledge: Option<String>,
+    /// A test runs these steps before each execution, to reset an application. Live traffic does not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub setup: Vec<Step>,
+    /// A test runs these after each execution, even after an Error.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub teardown: Vec<Step>,
 }
 
 crate::checked_when_read!(Flow);
@@ -87,6 +97,22 @@ impl Flow {
         self.steps.iter().flat_map(Step::with_nested)
     }
 
+    /// Like `all_steps`, with those of `setup` and `teardown`.
+    pub fn steps_and_hooks(&self) -> impl Iterator<Item = &Step> {
+        self.setup.iter().chain(self.all_steps()).chain(&self.teardown)
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = &FunctionRef> {
+        self.steps_and_hooks().filter_map(|step| if let Step::Function(step) = step { Some(&step.run) } else { None })
+    }
+
+    /// Adds a suite's own steps around those that the flow has.
+    pub fn with_hooks(mut self, setup: &[Step], teardown: &[Step]) -> Result<Self, String> {
+        self.setup.splice(0..0, setup.iter().cloned());
+        self.teardown.extend_from_slice(teardown);
+        self.check().map(|()| self)
+    }
+
     pub fn routes(&self) -> impl Iterator<Item = &Route> {
         self.all_steps().flat_map(Step::routes)
     }
@@ -113,7 +139,8 @@ impl Flow {
 
     /// Its `http` steps, and then the requests of its tools.
     pub fn http_steps(&self) -> impl Iterator<Item = &Http> {
-        let steps = self.all_steps().filter_map(|step| if let Step::Http(step) = step { Some(step) } else { None });
+        let steps =
+            self.steps_and_hooks().filter_map(|step| if let Step::Http(step) = step { Some(step) } else { None });
         steps.chain(self.tools().filter_map(|tool| tool.http.as_ref()))
     }
 
@@ -123,18 +150,12 @@ impl Flow {
 
     /// Whether it hands the question to an application that runs its own tools, if it has any.
     pub fn calls_an_application(&self) -> bool {
-        let is_outside = |step: &Step| matches!(step, Step::Http(_) | Step::Command(_)) && !step.has_stub();
-        self.tools().next().is_none() && self.all_steps().any(is_outside)
+        self.tools().next().is_none() && self.all_steps().any(Step::is_outside)
     }
 
     /// Says why a case with `toolMocks` must not be sent to the flow's application.
     pub fn mocks_refusal(&self) -> Option<&'static str> {
-        let has_said = |step: &Step| match step {
-            Step::Http(step) => step.uses_mocks.is_some(),
-            Step::Command(step) => step.uses_mocks.is_some(),
-            _ => false,
-        };
-        (self.calls_an_application() && !self.all_steps().any(has_said)).then_some(
+        (self.calls_an_application() && !self.all_steps().any(|step| step.uses_mocks().is_some())).then_some(
             "this case has `toolMocks`, which the application may ignore, so it was not sent. Give the step \
             `usesMocks: true` if the application takes them, or `usesMocks: false` to run its real tools",
         )
@@ -171,13 +192,13 @@ impl Flow {
     }
 
     pub fn runs_a_command(&self) -> bool {
-        self.all_steps().any(|step| matches!(step, Step::Command(_)))
+        self.steps_and_hooks().any(|step| matches!(step, Step::Command(_) | Step::Function(_)))
             || self.tools().any(|tool| tool.program().is_some())
     }
 
     /// The names of the connections that its steps name, but for those of reserves.
     pub fn connections(&self) -> impl Iterator<Item = &str> {
-        let others = self.all_steps().filter_map(|step| step.definition().connection());
+        let others = self.steps_and_hooks().filter_map(|step| step.definition().connection());
         self.models()
             .map(|model| model.connection.as_str())
             .chain(others)
@@ -190,11 +211,22 @@ impl Flow {
     }
 
     pub fn templates(&self) -> impl Iterator<Item = &Template> {
-        self.all_steps().flat_map(Step::templates).chain(&self.post_process)
+        self.steps_and_hooks().flat_map(Step::templates).chain(&self.post_process)
     }
 
     fn check(&self) -> Result<(), String> {
-        limits::get().steps.check("the flow", self.all_steps().count())?;
+        limits::get().steps.check("the flow", self.steps_and_hooks().count())?;
+        if self.setup.iter().chain(&self.teardown).any(|step| !step.step_kind().is_outside() || step.runs_once()) {
+            return Err(
+                "`setup` and `teardown` take only `http`, `command` and `function` steps, without `once`".to_owned()
+            );
+        }
+        if self.all_steps().filter(|step| step.answers()).last().is_some_and(Step::runs_once) {
+            return Err(
+                "the last step that answers has `once`, so later turns would get no answer; put a step after it"
+                    .to_owned(),
+            );
+        }
         if (self.start == Start::Schedule) != self.schedule.is_some() {
             return Err(
                 "`start: schedule` and `schedule: {cron, timezone}` go together; give both or neither".to_owned()
@@ -206,7 +238,7 @@ impl Flow {
             order::check(self)?;
         }
         let mut seen = HashSet::new();
-        match self.all_steps().filter_map(Step::id).find(|id| !seen.insert(*id)) {
+        match self.steps_and_hooks().filter_map(Step::id).find(|id| !seen.insert(*id)) {
             Some(id) => Err(format!("two steps have the id `{id}`; give each its own")),
             None => Ok(()),
         }

@@ -7,7 +7,8 @@ use serde::{Deserialize, Deserializer, Serialize};
 use strum::VariantArray;
 
 use super::{
-    Command, Decide, Effect, Email, Embed, Generate, Http, Index, Load, Reply, Rerank, Retrieve, Route, Router, Split,
+    Command, Decide, Effect, Email, Embed, Function, Generate, Http, Index, Load, Reply, Rerank, Retrieve, Route,
+    Router, Split,
 };
 use crate::connection::{ModelRef, Task};
 use crate::document::{Vetted, read_vetted};
@@ -58,6 +59,7 @@ macro_rules! steps {
     ($($key:ident => $variant:ident($definition:ident),)*) => {
         #[derive(Debug, Clone, Serialize)]
         #[serde(rename_all = "camelCase")]
+        #[allow(clippy::large_enum_variant, reason = "a flow has few steps, and a box would change a public type")]
         pub enum Step {
             $($variant($definition),)*
         }
@@ -136,6 +138,7 @@ steps! {
     reply => Reply(Reply),
     http => Http(Http),
     command => Command(Command),
+    function => Function(Function),
     retrieve => Retrieve(Retrieve),
     rerank => Rerank(Rerank),
     route => Route(Router),
@@ -148,6 +151,12 @@ steps! {
 }
 
 crate::described_as!(Step => WrittenStep);
+
+impl StepKind {
+    pub fn is_outside(self) -> bool {
+        matches!(self, Self::Http | Self::Command | Self::Function)
+    }
+}
 
 impl Step {
     /// The name of its kind.
@@ -163,6 +172,38 @@ impl Step {
     /// Whether its output becomes the answer.
     pub fn answers(&self) -> bool {
         self.definition().answers()
+    }
+
+    /// Whether it hands the work to code that Evalgate does not see into.
+    pub fn is_outside(&self) -> bool {
+        self.step_kind().is_outside() && !self.has_stub()
+    }
+
+    pub fn runs_once(&self) -> bool {
+        match self {
+            Self::Http(Http { once, .. })
+            | Self::Command(Command { once, .. })
+            | Self::Function(Function { once, .. }) => *once,
+            _ => false,
+        }
+    }
+
+    pub fn uses_mocks(&self) -> Option<bool> {
+        match self {
+            Self::Http(Http { uses_mocks, .. })
+            | Self::Command(Command { uses_mocks, .. })
+            | Self::Function(Function { uses_mocks, .. }) => *uses_mocks,
+            _ => None,
+        }
+    }
+
+    /// Whether it can say what it has spent.
+    pub fn reports_usage(&self) -> bool {
+        match self {
+            Self::Http(step) => step.paths().usage.is_some(),
+            Self::Command(step) => step.paths().usage.is_some(),
+            _ => matches!(self, Self::Function(_)),
+        }
     }
 
     pub fn routes(&self) -> &[Route] {

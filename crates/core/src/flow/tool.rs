@@ -213,6 +213,11 @@ impl Tool {
         if self.http.as_ref().is_some_and(|http| http.stub.is_some()) {
             return Err("a tool's `stub` stands beside its `http`, not under it".to_owned());
         }
+        let of_request = self.http.iter().map(|it| (it.paths(), it.once, it.uses_mocks));
+        let mut bodies = of_request.chain(self.command.iter().map(|it| (it.paths(), it.once, it.uses_mocks)));
+        if bodies.any(|(paths, once, uses_mocks)| paths.reports() || once || uses_mocks.is_some()) {
+            return Err("a tool gives only a result, so of a step's paths it takes `answer`, and it takes no `once` or `usesMocks`".to_owned());
+        }
         if self.program().is_some_and(|program| program.has_in_code("args")) {
             return Err("a model's arguments would run as code here; read them from standard input".to_owned());
         }

@@ -193,6 +193,9 @@ struct ExecutionForm {
     turns: Vec<TurnRecord>,
     #[serde(default, skip_serializing_if = "is_false")]
     is_untimed: bool,
+    report_gap: Option<String>,
+    #[serde(skip)]
+    found_calls: Option<bool>,
     #[serde(skip)]
     sought_tools: Vec<String>,
     #[serde(skip)]
@@ -231,6 +234,7 @@ struct SpanForm {
     #[serde(default, skip_serializing_if = "is_false")]
     shared: bool,
     thinking: Option<String>,
+    log: Option<String>,
 }
 
 #[serde_with::skip_serializing_none]
@@ -254,6 +258,7 @@ struct ScoreForm {
     basis: Option<Basis>,
     note: Option<String>,
     cause: Option<Cause>,
+    log: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     mismatches: Vec<Mismatch>,
 }

@@ -61,6 +61,10 @@ pub(super) fn of_list(calls: &[Call]) -> Vec<TimedCall> {
     calls.iter().enumerate().map(timed).collect()
 }
 
+pub fn calls_in(messages: &[Message]) -> Vec<Call> {
+    of_messages(messages).into_iter().map(|timed| timed.call).collect()
+}
+
 pub(super) fn of_messages(messages: &[Message]) -> Vec<TimedCall> {
     let mut calls: Vec<(&str, TimedCall)> = Vec::new();
     for (at, (turn, message)) in with_turns(messages).enumerate() {

@@ -3,6 +3,7 @@
 mod calls;
 mod message;
 mod recorded;
+mod reported;
 mod span;
 mod spellings;
 mod turns;
@@ -11,17 +12,17 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub(crate) use self::calls::TimedCall;
-pub use self::calls::{Call, CallReport, with_turns};
+pub use self::calls::{Call, CallReport, calls_in, with_turns};
 pub(crate) use self::message::WrittenMessage;
 pub use self::message::{File, Message, Part, Role, ToolCall, ToolResult};
 pub use self::recorded::Recorded;
+pub use self::reported::{Reported, ReportedUsage, read_passage};
 pub use self::span::SpanKind;
 pub use self::spellings::{parse_arguments, read_calls, read_messages};
 pub use self::turns::TurnRecord;
 use crate::case::Case;
 use crate::conversation::ToolMock;
 use crate::execution::{Execution, StepRecord};
-use crate::flow::StepKind;
 
 /// One timed piece of work: a step, a model call or a tool call. Spans form a tree by their `parent`.
 pub type Span = StepRecord;
@@ -116,9 +117,7 @@ impl Execution {
     }
 
     pub(crate) fn timed_calls(&self) -> Option<Vec<TimedCall>> {
-        let is_outside = |span: &Span| {
-            span.kind.is(StepKind::Command) || (span.kind.is(StepKind::Http) && span.would_send.is_none())
-        };
+        let is_outside = |span: &Span| span.kind.is_outside() && span.would_send.is_none();
         match &self.call_report {
             CallReport::InMessages => Some(calls::of_messages(&self.messages)),
             CallReport::Listed(list) => Some(calls::of_list(list)),

@@ -3,8 +3,9 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::reported::list;
 use super::spellings::field;
-use super::{CallReport, EndedBy, Message, Role, Span, read_calls, read_messages};
+use super::{CallReport, EndedBy, Message, ReportedUsage, Role, Span, read_calls, read_messages, read_passage};
 use crate::case::Case;
 use crate::execution::Execution;
 use crate::knowledge::Passage;
@@ -24,7 +25,7 @@ pub struct Recorded {
     messages: Vec<Message>,
     call_report: CallReport,
     passages: Vec<Passage>,
-    usage: Usage,
+    usage: Vec<ReportedUsage>,
     latency_ms: Option<u64>,
     ended_by: Option<EndedBy>,
 }
@@ -58,14 +59,15 @@ impl Recorded {
             answer,
             messages: messages.unwrap_or_default(),
             call_report,
-            passages: list(line, &["passages"])?.into_iter().flatten().map(passage).collect::<Result<_, _>>()?,
-            usage: field(line, &["usage"]).map(usage).transpose()?.unwrap_or_default(),
+            passages: list(line, &["passages"])?.into_iter().flatten().map(read_passage).collect::<Result<_, _>>()?,
+            usage: field(line, &["usage"]).map(ReportedUsage::read_all).transpose()?.unwrap_or_default(),
             latency_ms: typed::<f64>(line, "latencyMs")?.filter(|ms| *ms >= 0.0).map(|ms| ms.ceil() as u64),
             ended_by: typed(line, "endedBy")?,
         })
     }
 
-    pub fn into_execution(self, case: &Case) -> Execution {
+    /// `price` gives a reported usage its cost.
+    pub fn into_execution(self, case: &Case, price: impl Fn(&ReportedUsage) -> Usage) -> Execution {
         let mut messages = without_history(self.messages, case);
         let last_answer = messages.iter().rev().find_map(Message::answer);
         let has_messages = !messages.is_empty();
@@ -85,7 +87,7 @@ impl Recorded {
             is_untimed: self.latency_ms.is_none(),
             ..Execution::default()
         };
-        execution.steps = spans(&execution, self.usage);
+        execution.steps = spans(&execution, self.usage.iter().map(price).sum());
         let written_turns = case.scripted_inputs().count() as u32;
         let is_short = execution.turn_count() < written_turns && execution.ended_by.failure().is_none();
         let flaw = match self.error {
@@ -139,41 +141,6 @@ fn spans(execution: &Execution, usage: Usage) -> Vec<Span> {
         ..Span::default()
     };
     calls.chain([answer]).collect()
-}
-
-fn passage(written: &Value) -> Result<Passage, String> {
-    let own = |name: &str| written[name].as_str().map(str::to_owned);
-    let text =
-        written.as_str().map(str::to_owned).or(own("text")).ok_or("a passage is a text, or has a field `text`")?;
-    let source = own("source").or(own("url")).or(own("title")).unwrap_or_default();
-    let title = own("title").unwrap_or_else(|| source.clone());
-    Ok(Passage { source, title, url: own("url"), text, ..Passage::default() })
-}
-
-/// Reads the names of Evalgate, OpenAI and Anthropic.
-fn usage(written: &Value) -> Result<Usage, String> {
-    let count = |names: &[&str]| field(written, names).and_then(Value::as_u64);
-    // Anthropic counts cached tokens apart from the rest of the input.
-    let cached = ["cache_read_input_tokens", "cache_creation_input_tokens"].map(|name| count(&[name]).unwrap_or(0));
-    let fresh = count(&["input_tokens"]).map(|fresh| cached.into_iter().fold(fresh, u64::saturating_add));
-    let usage = Usage {
-        input_tokens: count(&["inputTokens", "prompt_tokens"]).or(fresh),
-        output_tokens: count(&["outputTokens", "completion_tokens", "output_tokens"]),
-        cost_usd: written["costUsd"].as_f64().filter(|cost| *cost >= 0.0),
-        calls: 1,
-        cached_calls: 0,
-    };
-    if written.is_object() {
-        Ok(usage)
-    } else {
-        Err("`usage` must be an object, such as {\"inputTokens\": 12}".to_owned())
-    }
-}
-
-fn list<'a>(line: &'a Value, names: &[&str]) -> Result<Option<&'a [Value]>, String> {
-    let as_list =
-        |value: &'a Value| value.as_array().map(Vec::as_slice).ok_or_else(|| format!("`{}` must be a list", names[0]));
-    field(line, names).map(as_list).transpose()
 }
 
 fn typed<'a, T: Deserialize<'a>>(line: &'a Value, name: &str) -> Result<Option<T>, String> {

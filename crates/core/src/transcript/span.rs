@@ -6,6 +6,7 @@ use strum::VariantArray;
 
 use super::Span;
 use crate::flow::StepKind;
+use crate::knowledge::Passage;
 use crate::{hash, text};
 
 /// The whole result is in the transcript's messages.
@@ -18,6 +19,9 @@ pub enum SpanKind {
     PostProcess,
     /// One call of a tool. Its id is the tool's name.
     Tool,
+    /// A step that prepares an application for a test, or tidies up after it.
+    Setup,
+    Teardown,
     /// Work that an application reports, and that Evalgate has no kind for.
     #[default]
     Other,
@@ -27,16 +31,28 @@ pub enum SpanKind {
 
 impl SpanKind {
     pub fn all() -> impl Iterator<Item = Self> {
-        StepKind::VARIANTS.iter().copied().map(Self::Step).chain([Self::PostProcess, Self::Tool, Self::Other])
+        StepKind::VARIANTS.iter().copied().map(Self::Step).chain([
+            Self::PostProcess,
+            Self::Tool,
+            Self::Setup,
+            Self::Teardown,
+            Self::Other,
+        ])
     }
 
     pub fn name(self) -> &'static str {
         match self {
             Self::PostProcess => "postProcess",
             Self::Tool => "tool",
+            Self::Setup => "setup",
+            Self::Teardown => "teardown",
             Self::Other => "other",
             Self::Step(kind) => kind.name(),
         }
+    }
+
+    pub fn is_outside(self) -> bool {
+        matches!(self, Self::Step(kind) if kind.is_outside())
     }
 
     pub fn is(self, kind: StepKind) -> bool {
@@ -45,6 +61,14 @@ impl SpanKind {
 }
 
 impl Span {
+    /// Records the passages as its output. Their titles are kept, with a hash of all the rest.
+    pub fn note_passages(&mut self, passages: &[Passage]) {
+        let titles: Vec<String> = passages.iter().map(|found| format!("{}: {}", found.source, found.title)).collect();
+        self.output = Some(titles.join("\n"));
+        self.output_hash =
+            Some(hash::of(&passages.iter().map(|it| (it.address(), &it.title, &it.text)).collect::<Vec<_>>()));
+    }
+
     /// There is no result if the tool was not run.
     pub fn of_call(name: &str, arguments: &Value, result: Option<&str>) -> Self {
         Self {

@@ -24,10 +24,9 @@ impl Execution {
     pub fn add_turn(&mut self, question: Message, turn: Execution, started_ms: u64) {
         let number = self.turns.len() as u32;
         let replies = Transcript::new(&Case::default(), &turn).replies();
-        self.call_report = match (turn.timed_calls(), &self.call_report) {
-            (None, _) | (_, CallReport::Unknown) => CallReport::Unknown,
-            _ => CallReport::InMessages,
-        };
+        self.call_report = self.calls_with(&turn, number);
+        self.report_gap = self.report_gap.take().or(turn.report_gap);
+        self.found_calls = self.found_calls.max(turn.found_calls);
         self.messages.extend([question].into_iter().chain(replies));
         let Execution { latency_ms, first_token_ms, answer_kind, .. } = turn;
         self.turns.push(TurnRecord { latency_ms, first_token_ms, answer_kind, passages: turn.passages.len() });
@@ -51,6 +50,31 @@ impl Execution {
         (self.answer_kind, self.ended_by, self.stubs, self.stage) =
             (answer_kind, turn.ended_by, turn.stubs, turn.stage);
         (self.failure, self.cause) = (turn.failure, turn.cause);
+    }
+
+    /// Where the calls are to be found, once the turn with this number has been added.
+    fn calls_with(&self, turn: &Execution, number: u32) -> CallReport {
+        let has_placed_calls = |it: &Execution| it.messages.iter().any(|message| message.calls().next().is_some());
+        let listed =
+            |it: &Execution| if let CallReport::Listed(calls) = &it.call_report { calls.clone() } else { Vec::new() };
+        let mut calls = listed(self);
+        calls.extend(listed(turn).into_iter().map(|call| Call { turn: number, ..call }));
+        match calls.is_empty() {
+            _ if turn.timed_calls().is_none() || self.call_report == CallReport::Unknown => CallReport::Unknown,
+            true => CallReport::InMessages,
+            // A list could not say which of the calls in the messages were made together.
+            false if has_placed_calls(self) || has_placed_calls(turn) => CallReport::Unknown,
+            false => CallReport::Listed(calls),
+        }
+    }
+
+    /// Puts the spans of a test's `setup` before its own, which began `shift_ms` later.
+    pub fn add_setup(&mut self, spans: Vec<Span>, shift_ms: u64) {
+        for span in &mut self.steps {
+            span.parent = span.parent.map(|parent| parent + spans.len());
+            span.started_ms = span.started_ms.map(|ms| ms + shift_ms);
+        }
+        self.steps.splice(0..0, spans);
     }
 }
 
@@ -81,7 +105,7 @@ impl Transcript<'_> {
         let execution = Execution {
             output: Some(messages.iter().rev().find_map(Message::answer).unwrap_or_default()),
             call_report: match &whole.call_report {
-                CallReport::Listed(calls) => listed_in(calls, number),
+                CallReport::Listed(calls) => listed_in(calls, number, record.is_some()),
                 other => other.clone(),
             },
             is_untimed: record.is_none(),
@@ -99,6 +123,7 @@ impl Transcript<'_> {
             stubs: whole.stubs.clone(),
             stage: whole.stage,
             redacted: whole.redacted,
+            report_gap: whole.report_gap.clone(),
             blueprint: whole.blueprint.clone(),
             messages,
             steps,
@@ -108,9 +133,9 @@ impl Transcript<'_> {
     }
 }
 
-/// A list whose calls all stand in turn 0 may just not have said when they were made.
-fn listed_in(calls: &[Call], turn: u32) -> CallReport {
-    if !calls.is_empty() && calls.iter().all(|call| call.turn == 0) {
+/// A list from elsewhere whose calls all stand in turn 0 may just not have said when they were made.
+fn listed_in(calls: &[Call], turn: u32, is_numbered: bool) -> CallReport {
+    if !is_numbered && !calls.is_empty() && calls.iter().all(|call| call.turn == 0) {
         return CallReport::Unknown;
     }
     CallReport::Listed(calls.iter().filter(|call| call.turn == turn).cloned().collect())

@@ -23,7 +23,7 @@ fn outcome(evaluator: &Evaluator, scope: &Scope, answer: &str, execution: &Execu
         Check::Judge(judge) => judge.question(&subject).err().map(|_| Error),
         Check::Llm(llm) => llm.question(&subject).err().map(|_| Error),
         Check::Similar(similar) => similar.reference(&subject).err().map(|_| Error),
-        Check::Command(_) => None,
+        Check::Command(_) | Check::Function(_) => None,
     }
 }
 

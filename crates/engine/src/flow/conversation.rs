@@ -1,5 +1,6 @@
 //! Takes a case through a flow turn by turn, with a model in the user's place where the case has one.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use evalgate_core::attachment::Attachment;
@@ -8,7 +9,8 @@ use evalgate_core::conversation::{STOP, SimulatedUser, UsedMocks};
 use evalgate_core::execution::{Execution, Failure};
 use evalgate_core::transcript::{EndedBy, Message, Part, Role};
 use evalgate_core::{limits, text};
-use evalgate_models::{ChatReply, ChatRequest, Clock, Sent, Stop};
+use evalgate_models::{ChatReply, ChatRequest, Clock, Cookies, Secrets, Sent, Stop};
+use serde_json::{Map, Value};
 use tokio::time::Instant;
 
 use super::{Conditions, Runnable, Trial};
@@ -27,12 +29,25 @@ pub(super) struct Memory {
     pub used_mocks: UsedMocks,
     /// Each has the `listing_key` of its tool.
     pub leases: Vec<(Option<String>, Lease)>,
-    pub bytes: usize,
+    pub session_id: Arc<str>,
+    pub cookies: Cookies,
+    /// The keys and tokens that the steps have sent.
+    pub secrets: Secrets,
+    /// The outputs of the steps that have an id.
+    pub named_outputs: Map<String, Value>,
+    /// The steps with `once` that have run. A step need not have an id, so it is known by its address.
+    pub done_once: HashSet<usize>,
+    bytes: usize,
 }
 
 impl Memory {
     pub fn new(case: &Case) -> Self {
-        Self { history: case.history.len(), files: case.attachments.clone(), ..Self::default() }
+        Self {
+            history: case.history.len(),
+            files: case.attachments.clone(),
+            session_id: evalgate_store::new_id().into(),
+            ..Self::default()
+        }
     }
 
     /// A message of the user. The files go with the first.
@@ -50,9 +65,14 @@ impl Memory {
 }
 
 impl Runnable {
-    pub(super) async fn converse(&self, case: &Case, conditions: Conditions<'_>) -> (Execution, Option<Fault>) {
+    pub(super) async fn converse(
+        &self,
+        case: &Case,
+        conditions: Conditions<'_>,
+        memory: &mut Memory,
+    ) -> (Execution, Option<Fault>) {
         let mut whole = Execution::default();
-        match self.take_turns(case, conditions, &mut whole).await {
+        match self.take_turns(case, conditions, memory, &mut whole).await {
             Ok(()) => (whole, None),
             Err(fault) => {
                 whole.failure.get_or_insert_with(|| Failure {
@@ -64,9 +84,14 @@ impl Runnable {
         }
     }
 
-    async fn take_turns(&self, case: &Case, conditions: Conditions<'_>, whole: &mut Execution) -> Result<(), Fault> {
+    async fn take_turns(
+        &self,
+        case: &Case,
+        conditions: Conditions<'_>,
+        memory: &mut Memory,
+        whole: &mut Execution,
+    ) -> Result<(), Fault> {
         let began = Instant::now();
-        let mut memory = Memory::new(case);
         let mut asked = Case {
             vars: case.vars.clone(),
             history: case.history.clone(),
@@ -94,8 +119,7 @@ impl Runnable {
             // Each candidate of a stage has a history of its own, so no step can be shared.
             let trial = conditions.trial.map(|trial| Trial::new(trial.stage));
             let started_ms = began.elapsed().as_millis() as u64;
-            let turn =
-                self.turn(Arc::new(asked.clone()), Conditions { trial: trial.as_ref(), ..conditions }, &mut memory);
+            let turn = self.turn(Arc::new(asked.clone()), Conditions { trial: trial.as_ref(), ..conditions }, memory);
             let (turn, fault) = turn.await;
             let answer = turn.output.clone().unwrap_or_default();
             whole.add_turn(question, turn, started_ms);

@@ -2,7 +2,7 @@
 
 use evalgate_core::execution::Execution;
 use evalgate_core::redact;
-use evalgate_core::transcript::{Part, ToolResult};
+use evalgate_core::transcript::{CallReport, Part, ToolResult};
 use evalgate_models::Secrets;
 
 use super::Walk;
@@ -27,14 +27,29 @@ impl Walk<'_> {
     }
 }
 
-fn scrub_steps(execution: &mut Execution, secrets: &Secrets) {
+pub(super) fn scrub_steps(execution: &mut Execution, secrets: &Secrets) {
     for step in &mut execution.steps {
-        for text in
-            [&mut step.input].into_iter().chain(&mut step.output).chain(&mut step.error).chain(&mut step.thinking)
+        for text in [&mut step.input]
+            .into_iter()
+            .chain(&mut step.output)
+            .chain(&mut step.error)
+            .chain(&mut step.thinking)
+            .chain(&mut step.log)
         {
             secrets.scrub(text);
         }
         step.would_send.iter_mut().for_each(|sent| secrets.scrub_json(sent));
+    }
+    for passage in &mut execution.passages {
+        secrets.scrub(&mut passage.text);
+    }
+    if let CallReport::Listed(calls) = &mut execution.call_report {
+        for call in calls {
+            secrets.scrub_json(&mut call.arguments);
+            if let Some(result) = &mut call.result {
+                secrets.scrub(result);
+            }
+        }
     }
     execution.messages.iter_mut().flat_map(|message| &mut message.parts).for_each(|part| scrub_part(part, secrets));
 }

@@ -5,7 +5,7 @@ use evalgate_core::flow::{Generate, Http, Offer, Tool};
 use evalgate_core::template::Scope;
 use evalgate_core::transcript::{EndedBy, Message, ToolCall, ToolResult};
 use evalgate_core::{limits, redact, text};
-use evalgate_models::{CallError, Clock, Secrets, Sent, ToolOutput};
+use evalgate_models::{CallError, Clock, Secrets, Sent, ServiceReply, ToolOutput};
 use futures::{StreamExt, stream};
 
 use super::{Mode, Walk, http, reply_body};
@@ -166,7 +166,12 @@ impl<'a> Walk<'a> {
         if let Some(command) = &tool.command {
             let content =
                 process::run(&command.run, &self.scope_of(call), folder, &call.arguments.to_string(), clock).await?;
-            return Ok(ToolOutput { content, is_error: false });
+            let picked =
+                command.paths().answer.map(|path| reply_body::pick(&ServiceReply::stub(content.clone()), path));
+            return Ok(ToolOutput {
+                content: picked.transpose()?.map_or(content, |it| text::of_json(&it)),
+                is_error: false,
+            });
         }
         self.lease(tool)?.call(self.reach(tool), &call.name, &call.arguments, clock).await
     }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use evalgate_core::case::Case;
 use evalgate_core::connection::ModelRef;
 use evalgate_core::evaluator::Evaluator;
+use evalgate_core::flow::FunctionRef;
 use evalgate_core::hash::Hasher;
 use evalgate_core::hashed;
 use evalgate_core::stage::Stage;
@@ -28,6 +29,8 @@ pub struct Survey {
     pub connections: BTreeSet<String>,
     #[serde(default)]
     pub has_simulated_user: bool,
+    #[serde(skip)]
+    pub functions: BTreeSet<FunctionRef>,
     /// Each tool that a mock or an evaluator names, with the id of the first such case.
     #[serde(skip)]
     pub(super) tools: BTreeMap<String, String>,
@@ -85,6 +88,7 @@ impl Surveyor {
             survey.needs_judge |= evaluator.needs_judge();
             survey.measures_cost |= evaluator.measures_cost();
             survey.connections.extend(evaluator.model().map(|model| model.connection.clone()));
+            survey.functions.extend(evaluator.function().cloned());
             survey.models.extend(evaluator.model().cloned());
         }
         for name in case.tool_names() {

@@ -12,8 +12,8 @@ use evalgate_core::usage::Usage;
 use evalgate_store::{Result, Run, Slot, Store};
 
 use super::Plan;
-use crate::Fault;
 use crate::flow::{Conditions, Mode, Runnable, Trial};
+use crate::{Fault, Models};
 
 const NO_ANSWER: &str = "the run that is regraded has no answer to this case";
 const OTHER_QUESTION: &str = "this case has changed since it was answered, so the stored answer is not to it";
@@ -28,8 +28,8 @@ pub(super) enum Source {
 
 /// Answers that were made elsewhere.
 pub trait Answers: Send + Sync {
-    /// An answer that is missing or cannot be read is a broken execution.
-    fn execution(&self, case: &Case, slot: Slot) -> Execution;
+    /// An answer that is missing or cannot be read is a broken execution. `models` has the prices.
+    fn execution(&self, case: &Case, slot: Slot, models: &Models) -> Execution;
 }
 
 /// One transcript that is wanted.
@@ -51,7 +51,7 @@ impl Source {
     pub async fn produce(&self, request: Request<'_>) -> Result<(Execution, Option<Fault>)> {
         match self {
             Self::Flows => ask_flow(request).await,
-            Self::Recorded(answers) => Ok((answers.execution(request.case, request.slot), None)),
+            Self::Recorded(answers) => Ok((answers.execution(request.case, request.slot, &request.plan.models), None)),
             Self::StoredRun(id) => Ok((read_stored(id, request).await?, None)),
         }
     }

@@ -10,6 +10,8 @@ use crate::output::print;
 use crate::suite::json_schema;
 
 const STARTER_SUITE: &str = include_str!("../../starter/suite.yaml");
+const URL_SUITE: &str = include_str!("../../starter/url.yaml");
+const FUNCTION_SUITE: &str = include_str!("../../starter/function.yaml");
 const STARTER_FILES: [(&str, &str); 2] = [
     ("cases.csv", include_str!("../../starter/cases.csv")),
     ("knowledge/faq.md", include_str!("../../starter/knowledge/faq.md")),
@@ -20,8 +22,17 @@ const SCHEMA_FILE: &str = "suite.schema.json";
 pub struct Args {
     /// Where to write it (default: here)
     folder: Option<PathBuf>,
+    /// Test the application that answers at this address
+    #[arg(long, value_name = "URL", group = "way_in")]
+    url: Option<reqwest::Url>,
+    /// Test a Python function
+    #[arg(long, group = "way_in")]
+    python: bool,
+    /// Test a JavaScript function
+    #[arg(long, group = "way_in")]
+    javascript: bool,
     /// Print the JSON Schema for suite files, and write nothing
-    #[arg(long, conflicts_with = "folder")]
+    #[arg(long, conflicts_with_all = ["folder", "way_in"])]
     print_schema: bool,
 }
 
@@ -30,7 +41,16 @@ pub fn execute(args: &Args) -> Result<()> {
         print(json_schema().trim_end());
         return Ok(());
     }
-    let suite = write_suite(&args.folder.clone().unwrap_or_default(), STARTER_SUITE, &STARTER_FILES, "evalgate init")?;
+    let with_function =
+        |file @ (name, _): (&'static str, &'static str)| (FUNCTION_SUITE.replace("FILE", name), vec![file]);
+    let (suite, files) = match &args.url {
+        Some(url) if !matches!(url.scheme(), "http" | "https") => bail!("--url must start with http:// or https://"),
+        Some(url) => (URL_SUITE.replace("URL", &serde_json::json!(url.as_str()).to_string()), Vec::new()),
+        None if args.python => with_function(("app.py", include_str!("../../starter/app.py"))),
+        None if args.javascript => with_function(("app.mjs", include_str!("../../starter/app.mjs"))),
+        None => (STARTER_SUITE.to_owned(), STARTER_FILES.to_vec()),
+    };
+    let suite = write_suite(&args.folder.clone().unwrap_or_default(), &suite, &files, "evalgate init")?;
     print(&format!("\nNext: evalgate run {}", suite.display()));
     Ok(())
 }

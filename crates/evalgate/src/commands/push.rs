@@ -39,7 +39,7 @@ pub async fn execute(args: &Args) -> Result<()> {
     cases.notes.iter().for_each(|note| remark(note));
     if flow.runs_a_command() {
         bail!(
-            "a `command` step runs only from the command line, never on a server, and so does a tool that is a program"
+            "a `command` step runs only from the command line, never on a server, and so do a `function` and a tool that is a program"
         );
     }
     // The parts are sent one by one, so a flow that would be refused must not get as far as replacing the rows.
@@ -53,6 +53,11 @@ pub async fn execute(args: &Args) -> Result<()> {
         bail!("{}", problem.message);
     }
     let mut unsent = vec!["prices", "maxCostUsd", "timeoutSeconds"];
+    if suite.document.root.get("traces").is_some() {
+        bail!(
+            "a server does not listen for a test's spans; give the step paths such as `toolCalls` in place of `traces`"
+        );
+    }
     unsent.retain(|key| suite.document.root.get(key).is_some());
     if !unsent.is_empty() {
         remark(&format!("Not pushed, as the server has its own: {}.", text::quoted_list(&unsent)));

@@ -186,6 +186,7 @@ pub fn whole_case(summary: &Summary, results: &CaseResults) -> String {
             }
             let samples = score.samples.iter().filter(|_| score.samples.len() > 1);
             lines.extend(samples.map(|sample| whole("", &format!("{}: {}", sample.result.name(), sample.reason))));
+            lines.extend(score.log.iter().map(|log| whole("  log", log)));
             lines.extend(score.raw.iter().map(|raw| whole("raw reply", raw)));
         }
         for step in row.steps.iter().filter(|step| step.kind != SpanKind::Tool || step.error.is_some()) {
@@ -193,6 +194,7 @@ pub fn whole_case(summary: &Summary, results: &CaseResults) -> String {
             let texts = [
                 ("in", Some(&step.input)),
                 ("thought", step.thinking.as_ref()),
+                ("log", step.log.as_ref()),
                 ("out", step.output.as_ref()),
                 ("error", step.error.as_ref()),
             ];

@@ -13,6 +13,7 @@ use evalgate_core::reducer::Reducer;
 use evalgate_core::run::MAX_VARIANTS;
 use evalgate_core::transcript::Recorded;
 use evalgate_core::{Problem, json_text, limits, text};
+use evalgate_engine::Models;
 use evalgate_engine::run::Answers;
 use evalgate_store::Slot;
 
@@ -115,11 +116,11 @@ impl AnswerFile {
 }
 
 impl Answers for AnswerFile {
-    fn execution(&self, case: &Case, slot: Slot) -> Execution {
+    fn execution(&self, case: &Case, slot: Slot, models: &Models) -> Execution {
         let mut lines = self.lines.get(&case.id).into_iter().flatten();
         match lines.find(|line| (line.variant, line.repeat) == (slot.variant, slot.repeat)).map(|line| self.read(line))
         {
-            Some(Some(recorded)) => recorded.into_execution(case),
+            Some(Some(recorded)) => recorded.into_execution(case, |usage| models.priced(usage)),
             Some(None) => Execution::broken("answers", "the file of answers changed while it was being scored"),
             None => Execution::broken("answers", "the file of answers has no line for this case"),
         }

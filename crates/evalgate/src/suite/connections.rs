@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use evalgate_core::connection::{ConnectionSpec, ModelRef, Provider, Task};
+use evalgate_core::connection::{ConnectionSpec, ModelRef, OAuth, Provider, Task};
 use evalgate_core::text;
-use evalgate_models::{Connection, Network, default_address_variable, default_key_variables};
+use evalgate_models::{ClientCredentials, Connection, Network, default_address_variable, default_key_variables};
 
 use super::Suite;
 use crate::exit::Refusal;
@@ -31,8 +31,14 @@ impl Suite {
     pub(super) fn open(&self, name: &str, network: &Arc<Network>) -> Result<(Connection, Option<Refusal>), Refusal> {
         let refuse = |message: String| self.document.refuse_text(name, format!("the connection `{name}`: {message}"));
         let mut spec = self.connection_spec(name).map_err(refuse)?;
+        let unset_address =
+            spec.base_url_env.clone().filter(|variable| setting(variable).is_none() && spec.base_url.is_none());
+        // Checking a suite needs no address, so one that never resolves stands in for a variable that is not set.
+        let stand_in = unset_address.as_ref().map(|_| "https://unset.invalid".to_owned());
+        spec.base_url = spec.base_url_env.as_deref().and_then(setting).or(spec.base_url.take()).or(stand_in);
         // A provider's usual key goes only where its own tools would send it, never to a `baseUrl` of the suite's.
-        let usual = if spec.base_url.is_none() { default_key_variables(spec.provider) } else { &[] };
+        let usual =
+            if spec.base_url.is_none() && spec.oauth.is_none() { default_key_variables(spec.provider) } else { &[] };
         let variables: Vec<&str> = spec.api_key_env.as_deref().map_or_else(|| usual.to_vec(), |own| vec![own]);
         let key = variables.iter().find_map(|variable| setting(variable));
         // A test sends no mail, so it needs no password.
@@ -48,7 +54,21 @@ impl Suite {
             ));
             spec.base_url = Some("https://azure.invalid".to_owned());
         }
-        Ok((Connection::new(name, &spec, key.as_deref(), network.clone()).map_err(refuse)?, missing))
+        let mut connection = Connection::new(name, &spec, key.as_deref(), network.clone()).map_err(refuse)?;
+        let mut needed = Vec::from_iter(unset_address);
+        if let Some(OAuth { token_url, client_id_env, client_secret_env, scope }) = spec.oauth {
+            let [client_id, client_secret] =
+                [&client_id_env, &client_secret_env].map(|it| setting(it).unwrap_or_default().trim().to_owned());
+            needed
+                .extend([client_id_env, client_secret_env].into_iter().filter(|variable| setting(variable).is_none()));
+            connection.authorize_with(ClientCredentials {
+                token_url,
+                client_id,
+                client_secret: client_secret.into(),
+                scope,
+            });
+        }
+        Ok((connection, missing.or((!needed.is_empty()).then(|| refuse(format!("set {}", needed.join(" and ")))))))
     }
 }
 

@@ -5,10 +5,12 @@ mod cases;
 mod connections;
 mod estimate;
 mod files;
+mod functions;
 mod includes;
 mod plan;
 mod schema;
 mod survey;
+mod traces;
 mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -33,7 +35,7 @@ pub use self::cases::Cases;
 pub use self::files::{Document, is_source, read_text};
 pub use self::plan::Prepared;
 pub use self::schema::json_schema;
-use self::written::{Compare, JudgeSettings, SuiteFile};
+use self::written::{Compare, JudgeSettings, SuiteFile, Traces};
 use crate::exit::Refusal;
 
 pub struct Suite {
@@ -51,6 +53,7 @@ pub struct Suite {
     pub judge_samples: u32,
     connections: BTreeMap<String, ConnectionSpec>,
     timeout: Duration,
+    traces: Option<Traces>,
     pub conversation: bool,
     pub judge: Option<ModelRef>,
     pub simulator: Option<ModelRef>,
@@ -113,6 +116,11 @@ impl Suite {
             Reducer::new(file.repeats.unwrap_or(1), None).map_err(|message| refuse("repeats", message))?.repeats;
         let reducer = Reducer::new(repeats, file.case_threshold).map_err(|message| refuse("caseThreshold", message))?;
         let mut variants = variants(&document, &name)?;
+        for variant in &mut variants {
+            variant.add_hooks(&document, &file.setup, &file.teardown)?;
+        }
+        // A `traces` that is left empty still asks for them.
+        let traces = document.root.get("traces").map(|_| file.traces.unwrap_or_default());
         let JudgeSettings { temperature, max_tokens, options, .. } = file.judge;
         let sampling = Sampling { temperature, max_tokens, options };
         let evaluators =
@@ -133,6 +141,7 @@ impl Suite {
                 .map_err(|message| refuse("judge", message))?,
             timeout: file.timeout_seconds.map_or(DEFAULT_TIMEOUT, Duration::from_secs_f64),
             connections: file.connections,
+            traces: traces.map(Traces::check).transpose().map_err(|message| refuse("traces", message.to_owned()))?,
             evaluators,
             gate: file.gate.unwrap_or_default(),
             conversation: file.conversation,
@@ -159,7 +168,8 @@ impl Suite {
                 .map(|folder| files::folder_of(&document.path).join(folder))
                 .chain([document.path.clone()])
                 .chain(document.included.clone())
-                .chain(flow.all_steps().flat_map(|step| match step {
+                .chain(flow.steps_and_hooks().flat_map(|step| match step {
+                    Step::Function(function) => files::named_by(std::slice::from_ref(&function.run.file), document),
                     Step::Command(command) => files::named_by(&Vec::from(command.run.clone()), document),
                     _ => Vec::new(),
                 }))
@@ -244,6 +254,19 @@ impl Compare {
 }
 
 impl Variant {
+    fn add_hooks(&mut self, suite: &Document, setup: &[Step], teardown: &[Step]) -> Result<(), Refusal> {
+        let refuse = |message: String| suite.refuse_key(if setup.is_empty() { "teardown" } else { "setup" }, message);
+        let runs_code = setup.iter().chain(teardown).any(|step| matches!(step, Step::Command(_) | Step::Function(_)));
+        if runs_code && files::folder_of(&suite.path) != files::folder_of(&self.document.path) {
+            return Err(refuse(format!(
+                "this code would run in the folder of {}; write `setup` and `teardown` in that file",
+                self.document.path.display()
+            )));
+        }
+        self.flow = self.flow.clone().with_hooks(setup, teardown).map_err(refuse)?;
+        Ok(())
+    }
+
     fn load(
         suite: &Arc<Document>,
         name: &str,
@@ -286,6 +309,7 @@ fn variables_read(variants: &[Variant], evaluators: &[Evaluator]) -> BTreeSet<St
 
 fn command_lines<'a>(evaluators: impl IntoIterator<Item = &'a Evaluator>) -> impl Iterator<Item = Vec<String>> {
     evaluators.into_iter().filter_map(|evaluator| match evaluator.check() {
+        Check::Function(function) => Some(vec![function.file.clone()]),
         Check::Command(command) => Some(command.run.clone().into()),
         _ => None,
     })

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use evalgate_core::connection::{ModelRef, Task};
-use evalgate_core::flow::Step;
-use evalgate_core::run::Settings;
+use evalgate_core::flow::{Flow, Step};
+use evalgate_core::run::{Part, Settings};
 use evalgate_engine::flow::Runnable;
 use evalgate_engine::planner::{self, JudgeOffer, Means, RunSpec, Survey};
 use evalgate_engine::run::Plan;
@@ -30,6 +30,7 @@ struct Checked {
     notes: Vec<String>,
     models: Models,
     missing_keys: Vec<Refusal>,
+    function_hashes: Vec<String>,
 }
 
 impl Suite {
@@ -63,7 +64,7 @@ impl Suite {
         self.finish(self.check()?)
     }
 
-    /// Like `prepare`, and asks the MCP servers for their tools, which are part of what is tested.
+    /// Like `prepare`, and starts what the run needs: MCP servers, the listener for spans, and functions.
     pub async fn prepare_to_run(&self) -> Result<Prepared, Refusal> {
         let mut checked = self.check()?;
         if let Some(refusal) = checked.missing_keys.pop() {
@@ -74,6 +75,11 @@ impl Suite {
             let listed = checked.models.list_tools(&own.flow, Some(&folder), self.timeout).await;
             planned.listings = listed.map_err(|fault| own.document.refuse_text("mcp", fault.message))?;
         }
+        if let Some(traces) = self.traces.filter(|_| self.asks_flows) {
+            checked.models.traces =
+                Some(traces.listen().await.map_err(|message| self.document.refuse_key("traces", message))?);
+        }
+        self.load_functions(&self.functions(&checked.spec, &checked.cases), &checked.models).await?;
         self.finish(checked)
     }
 
@@ -85,12 +91,13 @@ impl Suite {
         let checked = self.simulator.iter().try_for_each(|model| self.check_model(model, Task::Chat));
         checked.map_err(|message| self.document.refuse_key("simulator", message))?;
         let (models, missing_keys) = self.open_models(&spec, &cases)?;
-        Ok(Checked { spec, cases, notes, models, missing_keys })
+        let function_hashes = self.hash_functions(&self.functions(&spec, &cases))?;
+        Ok(Checked { spec, cases, notes, models, missing_keys, function_hashes })
     }
 
     fn finish(
         &self,
-        Checked { mut spec, cases, mut notes, models, missing_keys }: Checked,
+        Checked { mut spec, cases, mut notes, models, missing_keys, function_hashes }: Checked,
     ) -> Result<Prepared, Refusal> {
         self.check_tools(&spec, &cases)?;
         let mut runnables = Vec::new();
@@ -102,6 +109,9 @@ impl Suite {
         }
 
         let mut settings = spec.settings(&cases, &models);
+        if !function_hashes.is_empty() {
+            settings.fingerprint.set(Part::Functions, &function_hashes);
+        }
         notes.append(&mut settings.notes);
         notes.extend(self.cautions(&spec, &cases));
         if let Some(run) = &self.regraded {
@@ -171,8 +181,8 @@ impl Suite {
 
     /// Notes on the settings that only a suite file has, where they would do less than they seem to.
     fn cautions(&self, spec: &RunSpec, cases: &Survey) -> Vec<String> {
-        let is_outside = |step: &&Step| matches!(step, Step::Http(_) | Step::Command(_)) && !step.has_stub();
-        let outside = spec.asked_flows().flat_map(|flow| flow.all_steps()).find(is_outside);
+        let is_silent = |flow: &&Flow| self.traces.is_none() && !flow.all_steps().any(Step::reports_usage);
+        let outside = spec.asked_flows().filter(is_silent).flat_map(Flow::all_steps).find(|step| step.is_outside());
         let uncapped = outside.filter(|_| self.max_cost_usd.is_some()).map(|step| {
             format!(
                 "`maxCostUsd` caps only the model calls that Evalgate makes. What the step `{}` costs is not known.",
@@ -181,9 +191,22 @@ impl Suite {
         });
         let mut named: BTreeSet<&ModelRef> = spec.called_models(cases);
         named.extend(spec.asked_flows().flat_map(|flow| flow.reserves()));
-        let unused = self.prices.keys().filter(|model| self.asks_flows && !named.contains(model));
+        let may_report = self.traces.is_some() || spec.asked_flows().flat_map(Flow::all_steps).any(Step::reports_usage);
+        let unused = self.prices.keys().filter(|model| self.asks_flows && !may_report && !named.contains(model));
         let unused = unused.map(|model| format!("`prices` names {model}, which this suite does not call."));
         let of_connections = self.connections.iter().flat_map(|(name, spec)| super::connections::notes(name, spec));
-        uncapped.into_iter().chain(unused).chain(of_connections).collect()
+        let shares_state = |flow: &Flow| {
+            let mut templates = flow.setup.iter().chain(&flow.teardown).flat_map(Step::templates).peekable();
+            templates.peek().is_some()
+                && !templates.any(|template| template.uses("sessionId") || template.uses("steps"))
+        };
+        let racing = (self.concurrency > 1 && spec.asked_flows().any(shares_state)).then(|| {
+            "`setup` and `teardown` run while other cases do. If they reset what all cases share, set `concurrency: 1`.".to_owned()
+        });
+        let untraced = (self.traces.is_some()
+            && self.asks_flows
+            && !spec.asked_flows().flat_map(Flow::all_steps).any(Step::is_outside))
+        .then(|| "`traces` does nothing here, as no step calls an application.".to_owned());
+        uncapped.into_iter().chain(racing).chain(untraced).chain(unused).chain(of_connections).collect()
     }
 }

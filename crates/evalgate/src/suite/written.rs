@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use evalgate_core::connection::{ConnectionSpec, ModelRef, Price};
 use evalgate_core::evaluator::Evaluator;
-use evalgate_core::flow::Flow;
+use evalgate_core::flow::{Flow, Step};
 use evalgate_core::gate::Gate;
 use evalgate_core::options::Options;
 use evalgate_core::stage::Stage;
@@ -60,6 +60,14 @@ pub(super) struct SuiteFile {
     /// These settings apply to the evaluators that name no model.
     #[serde(default)]
     pub judge: JudgeSettings,
+    /// These steps run before each execution, to reset an application.
+    #[serde(default)]
+    pub setup: Vec<Step>,
+    /// These steps run after each execution, even after an Error.
+    #[serde(default)]
+    pub teardown: Vec<Step>,
+    /// The run listens for the application's OpenTelemetry spans.
+    pub traces: Option<Traces>,
     /// This model plays the simulated users.
     pub simulator: Option<Simulator>,
     /// The run stops once the flows and the judges have spent this many US dollars.
@@ -76,6 +84,17 @@ pub(super) struct SuiteFile {
 pub(super) struct Compare {
     pub stage: Stage,
     pub models: Vec<ModelRef>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub(super) struct Traces {
+    /// The spans come to this port on loopback. The default is 4318, and 0 takes any that is free.
+    #[schema(maximum = 65535)]
+    pub port: Option<u16>,
+    /// How long a turn waits for its trace to be whole. The default is 10.
+    #[schema(exclusive_minimum = 0, maximum = 3600)]
+    pub wait_seconds: Option<f64>,
 }
 
 #[derive(Deserialize, ToSchema)]

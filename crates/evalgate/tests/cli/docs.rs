@@ -66,6 +66,7 @@ fn every_yaml_example_is_valid() {
     let routed = "steps: [route: {model: local/m, routes: [{id: a, when: A., steps: [reply: {text: a}]}, \
         {id: b, default: true, steps: [reply: {text: b}]}]}]";
     project.write("docs/a.md", "Rye.").write("flow.yaml", routed).write("prompt.txt", "Be brief.");
+    project.write("app.py", "").write("checks.py", "");
     project.write("cases.json", r#"[{"inputs": {"question": "Rye?"}, "reference_outputs": {"flow_id": "a"}}]"#);
     let mut checked = 0;
     for block in pages().flat_map(|page| blocks(page, "yaml")).filter(|block| !block.starts_with('#')) {

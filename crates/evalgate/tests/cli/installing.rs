@@ -106,6 +106,7 @@ fn refusal(project: &Project, suite: &Value) -> Option<String> {
 
 fn starter() -> Project {
     let project = Project::empty();
+    project.write("app.py", "");
     project.evalgate("init").exits(0);
     project
 }

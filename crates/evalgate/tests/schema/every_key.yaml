@@ -82,6 +82,24 @@
       simulatedUser: {instructions: Ask., maxTurns: 3}
       attachments: []
       toolMocks: [{name: a, arguments: {}, result: a, isError: true}]
+- connections:
+    app:
+      provider: http
+      baseUrlEnv: APP_URL
+      oauth: {tokenUrl: "http://127.0.0.1:9", clientIdEnv: ID, clientSecretEnv: SECRET, scope: chat}
+  traces: {port: 4318, waitSeconds: 2.5}
+  setup: [{command: {run: [cat]}}]
+  teardown: [{command: {run: [cat]}}]
+  flow:
+    setup: [{command: {run: [cat]}}]
+    teardown: [{command: {run: [cat]}}]
+    steps:
+      - http: {connection: app, url: a, once: true, toolCalls: $.a, toolCallsOptional: true, passages: $.a, usage: $.a, messages: $.a}
+      - command: {run: [cat], once: true, answer: $.a, toolCalls: $.a, toolCallsOptional: true, passages: $.a, usage: $.a, messages: $.a}
+      - function: {id: a, run: "app.py:login", once: true, usesMocks: true}
+      - reply: {text: Hi}
+  dataset: cases.csv
+  evaluators: [{type: function, run: "app.py:check"}]
 - flows: {old: {steps: [{reply: {text: Hi}}]}}
   dataset: cases.csv
   evaluators: [{type: contains}]

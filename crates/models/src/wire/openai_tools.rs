@@ -212,6 +212,13 @@ impl Draft {
     }
 }
 
+/// Puts together the calls that an application passes on in pieces, as its model streamed them.
+pub fn join_call_fragments(fragments: &[&Value]) -> Vec<ToolCall> {
+    let mut draft = Draft::default();
+    draft.read_delta(&serde_json::json!({"tool_calls": fragments}));
+    draft.calls()
+}
+
 impl DraftCall {
     /// Some servers give every call the index 0, or none. There a new id or a new name tells the calls apart.
     fn goes_on_in(&self, fragment: &DraftCall) -> bool {

@@ -94,7 +94,7 @@ function graderSettings(it) {
 /** @param {Values} it @param {string} hint */
 const threshold = (it, hint) => field(it, "threshold", "Pass threshold", { kind: "number", min: 0, step: "any", hint });
 
-/** @typedef {Exclude<EvaluatorType, "command">} ServerType A server runs no command. */
+/** @typedef {Exclude<EvaluatorType, "command" | "function">} ServerType A server runs no code of its users. */
 
 /** @type {Record<ServerType, [name: string, fields: (values: Values, again: () => void) => Child]>} */
 const TYPES = {

@@ -25,7 +25,7 @@ const stub = (/** @type {Values} */ it) =>
 
 /** @typedef {(fields: Values, changed: () => void) => Child} Fields */
 
-/** @typedef {Exclude<keyof Api["Step"], "id" | "command">} ServerStep A server runs no command. */
+/** @typedef {Exclude<keyof Api["Step"], "id" | "command" | "function">} ServerStep A server runs no code of its users. */
 
 /** @type {Record<ServerStep, {name: string, main: Fields, more?: Fields, inPipeline?: boolean}>} */
 export const STEPS = {
@@ -77,6 +77,16 @@ export const STEPS = {
         field(it, "connection", "Connection"),
       ),
       field(it, "headers", "Headers", { kind: "json" }),
+      columns(
+        field(it, "toolCalls", "Tool calls path", { placeholder: "$.tools" }),
+        field(it, "passages", "Passages path", { placeholder: "$.context" }),
+      ),
+      columns(
+        field(it, "usage", "Usage path", { placeholder: "$.usage" }),
+        field(it, "messages", "Messages path", { placeholder: "$.messages" }),
+      ),
+      toggle(it, "toolCallsOptional", "A reply with no tool calls leaves them out"),
+      toggle(it, "once", "Send it only in the first turn of a test's conversation"),
       field(it, "usesMocks", "Whether it takes a case's tool mocks", {
         kind: "json",
         hint: "true, or false to run its real tools. While this is blank, a case with mocks is not sent.",

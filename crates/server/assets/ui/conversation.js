@@ -12,12 +12,11 @@ import { scoreLine } from "./results.js";
 /** @type {Partial<Record<Api["EndedBy"], string>>} */
 const ENDINGS = { user: "The user ended the conversation.", toolCall: "The conversation ended at a tool call." };
 
-/** An image is shown, and a PDF is offered for download. @param {Api["CaseAttachment"]} attachment */
+/** The file is offered for download, and an image is also shown. @param {Api["CaseAttachment"]} attachment */
 export function attachmentView({ file, mediaType, hash }) {
   const href = `/api/v1/attachments/${encodeURIComponent(hash ?? "")}${search({ inWorkspace: session.workspaceId })}`;
-  return mediaType?.startsWith("image/")
-    ? h("img", { class: "attachment", src: href, alt: file })
-    : h("a", { href, download: "" }, file);
+  const image = mediaType?.startsWith("image/") && h("img", { src: href, alt: "" });
+  return h("a", { class: "attachment", href, download: "" }, image, file);
 }
 
 /** @param {Pick<Call, "name" | "arguments" | "result" | "isError">} call */
@@ -60,7 +59,7 @@ export function conversationView(result) {
     { role: "assistant", content: output ?? "" },
   ];
   const calls = [...(result.toolCalls ?? [])];
-  // A bare list of calls does not say where each was made, so it follows the first question.
+  // A bare list of calls does not say where each was made, so each follows the question of its turn.
   const arePlaced = messages.flatMap((message) => message.toolCalls ?? []).length === calls.length;
   const verdicts = (/** @type {(turn: number) => boolean} */ isDue) =>
     scores.filter((it) => it.turn != null && isDue(it.turn)).map((it) => h("div", "turn-verdict", scoreLine(it)));
@@ -74,7 +73,7 @@ export function conversationView(result) {
       verdicts((it) => it === finished),
       bubble(message),
       turn === 0 && attachments.map(attachmentView),
-      !arePlaced && calls.splice(0).map(callView),
+      !arePlaced && calls.filter((call) => call.turn === turn).map(callView),
     ];
   });
   return h(

@@ -62,6 +62,7 @@ export function scoreLine(score) {
     score.note && h("p", "text muted small", `Note: ${score.note}`),
     score.mismatches?.map(mismatchView),
     verdicts.length > 1 && disclosure("Show verdicts", h("ol", "stack tight", verdicts)),
+    score.log && disclosure("Log", h("pre", {}, score.log)),
     score.raw && disclosure("The grader's reply", h("pre", {}, score.raw)),
   );
 }
@@ -116,6 +117,7 @@ export function stepList(steps) {
           summary,
           step.input && captioned("Input", h("pre", {}, step.input)),
           step.thinking && captioned("Thinking, which is not scored", h("pre", {}, step.thinking)),
+          step.log && captioned("Log", h("pre", {}, step.log)),
           step.output && captioned("Output", h("pre", {}, step.output)),
           step.error && notice("warn", text(step.error)),
           step.choice &&

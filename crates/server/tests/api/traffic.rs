@@ -94,6 +94,34 @@ fn tokens_arrive_before_the_model_has_finished_and_a_caller_may_leave() {
 }
 
 #[test]
+fn an_applications_pieces_are_passed_on_as_they_come() {
+    let (team, released) = (Team::new(), Arc::new(Notify::new()));
+    let held = released.clone();
+    let app =
+        Fake::start(move |_| Reply::events([json!({"delta": "one "}), json!({"delta": "two"})]).ending_when(&held));
+    let flow = team.flow(json!({"steps": [{"http": {"url": app.url, "answer": "$.delta"}}]}));
+    let seen = team.block_on(async {
+        let request =
+            team.request(&format!("POST /prediction/{flow}")).json(&json!({"question": "q", "streaming": true}));
+        let (mut response, mut seen) = (request.send().await.unwrap(), String::new());
+        while let Some(chunk) = response.chunk().await.unwrap() {
+            seen.push_str(std::str::from_utf8(&chunk).unwrap());
+            if seen.contains("\"one \"") {
+                released.notify_one();
+            }
+        }
+        seen
+    });
+    assert!(seen.matches("one ").count() == 1 && seen.contains("\"two\""), "{seen}");
+    let (status, refusal) = {
+        let reply = team
+            .call("POST /chatflows", json!({"name": "code", "flowData": {"steps": [{"function": {"run": "a.py:a"}}]}}));
+        (reply.status, reply.text)
+    };
+    assert!(status == 400 && refusal.contains("never on a server"), "{refusal}");
+}
+
+#[test]
 fn a_stream_has_the_events_that_flowises_clients_read() {
     let fake = Fake::start(|request| {
         if request.prompt() == "break" { Reply::error(400, "no") } else { Reply::model(request, request.prompt()) }

@@ -43,7 +43,7 @@ pub async fn build(app: &App, db: &Db, workspace: &str, kind: FlowType, flow: &F
     }
     if flow.runs_a_command() {
         return Err(Error::invalid(
-            "A `command` step runs only from the command line, never on a server. So does a tool that is a program.",
+            "A `command` step runs only from the command line, never on a server. So do a `function` and a tool that is a program.",
         ));
     }
     if flow.start != Start::Chat && kind != FlowType::Agentflow {

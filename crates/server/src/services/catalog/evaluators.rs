@@ -33,7 +33,7 @@ pub fn refuse_commands<'a>(
     evaluators: impl IntoIterator<Item = &'a Evaluator>,
 ) -> std::result::Result<(), &'static str> {
     if evaluators.into_iter().any(Evaluator::runs_a_command) {
-        return Err("A `command` evaluator runs only from the command line, never on a server.");
+        return Err("A `command` evaluator runs only from the command line, never on a server. So does a `function`.");
     }
     Ok(())
 }

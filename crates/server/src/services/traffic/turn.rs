@@ -10,7 +10,7 @@ use evalgate_core::flow::Start;
 use evalgate_core::transcript;
 use evalgate_core::usage::Usage;
 use evalgate_engine::Models;
-use evalgate_engine::flow::{Mode, Runnable};
+use evalgate_engine::flow::{self, Mode, Runnable};
 use evalgate_models::TokenSink;
 use evalgate_store::{ChatMessage, Json, Pinned, Recording, Remembered, ServedFlow, Timestamp, new_ordered_id};
 
@@ -139,10 +139,15 @@ impl Turn {
         let asked_at = app.now();
         let began = SystemTime::now();
         let case = Arc::new(self.case.clone());
-        let start_of_past = self.remembered.as_ref().filter(|_| !self.past.is_empty()).map(|(_, start)| *start);
-        let past = (start_of_past.unwrap_or(case.history.len()), self.past.clone());
+        // An application is told which turns belong together, and not the id by which a caller can continue them.
+        let session = self.chat.as_ref().map(|chat| (&self.flow.id, self.chat_type(), &chat.session_id));
+        let chat = flow::Chat {
+            session_id: session.map(|session| evalgate_core::hash::of(&session)),
+            past: self.past.clone(),
+            history_before_past: self.remembered.as_ref().map_or(0, |(_, start)| *start),
+        };
         let (execution, fault) =
-            self.runnable.execute_after(past, case, &self.live.models, Mode::Live { sink }, app.config.timeout).await;
+            self.runnable.execute_in_chat(chat, case, &self.live.models, Mode::Live { sink }, app.config.timeout).await;
         let subject = Subject { workspace: &self.flow.workspace_id, flow_id: &self.flow.id, test: None };
         app.telemetry.executed(subject, &execution, began);
         usage::charge(app, (&self.flow).into(), Purpose::Live, execution.spent_by_model()).await;
