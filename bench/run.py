@@ -14,6 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import documents
+import functions
 import growth
 import pages
 import peers
@@ -26,6 +27,7 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", REPOSITORY / "target")).resolve()
 PARTS: dict[str, Callable[[Bench], None]] = {
     "peers": running.beside_peers,
+    "functions": functions.beside_peers,
     "size": running.at_size,
     "import": growth.importing,
     "compare": growth.comparing,
@@ -57,7 +59,7 @@ def prepare(options: argparse.Namespace) -> None:
         # Built together, the tests' dependencies would give Evalgate features that an installed one lacks.
         for what in (["-p", "evalgate"], ["-p", "evalgate-testkit", "--example", "echo"]):
             subprocess.run(["cargo", "build", "--release", "--locked", *what], cwd=REPOSITORY, check=True)
-    if "peers" in options.parts:
+    if {"peers", "functions"} & set(options.parts):
         peers.promptfoo(options.peers)
         peers.python(options.peers)
 
