@@ -656,6 +656,7 @@ export interface components {
             /** @description The server always refuses this, because it does not read its environment for a user. */
             apiKeyEnv?: string | null;
             apiKeyHeader?: string | null;
+            oauth?: components["schemas"]["OauthClient"] | null;
             headers?: {
                 [key: string]: string;
             } | null;
@@ -684,6 +685,7 @@ export interface components {
             queryNames: string[];
             hasKey: boolean;
             apiKeyHeader?: string | null;
+            oauth?: components["schemas"]["OauthClient"] | null;
             headerNames: string[];
             from?: string | null;
             username?: string | null;
@@ -2120,6 +2122,12 @@ export interface components {
         NoRegression: "significant" | "any";
         /** @description It is always empty. Flowise's clients expect the field. */
         NoStack: Record<string, never>;
+        /** @description The connection fetches a token with OAuth's client credentials. The client's secret is `apiKey`. */
+        OauthClient: {
+            tokenUrl: string;
+            clientId: string;
+            scope?: string | null;
+        };
         /** @description One reason why a variant did not pass. */
         Objection: {
             code: components["schemas"]["ObjectionCode"];

@@ -126,6 +126,8 @@ function connectionDialog(existing) {
   /** @type {Values[]} */
   const prices = Object.entries(existing?.prices ?? {}).map(([model, price]) => ({ model, ...price }));
   const canChat = () => !["cohere", "jina", "voyage", "http", "smtp"].includes(values.provider);
+  /** @type {Values} */
+  const oauth = { ...existing?.oauth };
   const own = stack();
   const draw = () => {
     const isMail = values.provider === "smtp";
@@ -147,6 +149,13 @@ function connectionDialog(existing) {
       }),
       existing?.hasKey && toggle(values, "dropsKey", "Remove the stored key"),
       !isService && disclosure("Prices", priceList(prices)),
+      !isMail &&
+        disclosure(
+          "OAuth",
+          note("If you fill this in, the connection fetches tokens, and the key above is the client's secret."),
+          field(oauth, "tokenUrl", "Where tokens are issued"),
+          columns(field(oauth, "clientId", "Client id"), field(oauth, "scope", "Scope")),
+        ),
       !isMail &&
         disclosure(
           "More settings",
@@ -171,6 +180,10 @@ function connectionDialog(existing) {
       baseUrl,
       apiKey: values.apiKey ?? (values.dropsKey ? "" : undefined),
       apiKeyHeader,
+      oauth:
+        oauth.tokenUrl && provider !== "smtp"
+          ? { tokenUrl: oauth.tokenUrl, clientId: oauth.clientId, scope: oauth.scope ?? null }
+          : null,
       headers,
       retries,
       requestsPerMinute,
@@ -181,7 +194,7 @@ function connectionDialog(existing) {
     if (!existing) return post("/credentials", fields);
     return saveEdit(`/credentials/${existing.id}`, existing, fields, {
       body: (changes, base) => changeRequest(changes, base, values.keepQuery),
-      decisive: ["provider", "baseUrl"],
+      decisive: ["provider", "baseUrl", "oauth"],
       secret: ["apiKey", "headers"],
     });
   };

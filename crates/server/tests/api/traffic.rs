@@ -122,6 +122,30 @@ fn an_applications_pieces_are_passed_on_as_they_come() {
 }
 
 #[test]
+fn a_connection_fetches_one_token_and_its_secret_goes_to_no_other_issuer() {
+    let (team, issuer) = (Team::new(), Fake::start(|_| Reply::json(json!({"access_token": "the-issued-token"}))));
+    let app = Fake::start(|request| Reply::text(200, request.header("authorization").unwrap()));
+    let client = |url: &str| json!({"tokenUrl": url, "clientId": "shop"});
+    let fields = json!({"name": "app", "provider": "http", "baseUrl": app.url, "apiKey": "the-secret", "oauth": client(&issuer.url)});
+    let change = format!("PUT /credentials/{}", team.create("/credentials", fields));
+    let flow = team.flow(json!({"steps": [{"http": {"connection": "app", "url": "chat"}}]}));
+    for _ in 0..3 {
+        assert_eq!(team.ask(&flow, "q")["text"], "Bearer [redacted]");
+    }
+    assert_eq!(app.requests()[2].header("authorization"), Some("Bearer the-issued-token"));
+    assert_eq!((issuer.calls(), issuer.requests()[0].header("authorization")), (1, Some("Basic c2hvcDp0aGUtc2VjcmV0")));
+    for refused in [
+        json!({"oauth": client(&app.url)}),
+        json!({"oauth": null}),
+        json!({"apiKey": ""}),
+        json!({"oauth": client("shop"), "apiKey": "a"}),
+    ] {
+        assert_eq!(team.call(&change, refused).status, 400);
+    }
+    assert_eq!(team.ok(&change, json!({"retries": 1}))["oauth"]["clientId"], "shop");
+}
+
+#[test]
 fn a_stream_has_the_events_that_flowises_clients_read() {
     let fake = Fake::start(|request| {
         if request.prompt() == "break" { Reply::error(400, "no") } else { Reply::model(request, request.prompt()) }

@@ -7,9 +7,11 @@ use evalgate_core::connection::{ConnectionSpec, ModelRef, Provider, Task};
 use evalgate_core::flow::Flow;
 use evalgate_core::text;
 use evalgate_engine::Models;
-use evalgate_models::Connection;
+use evalgate_models::{ClientCredentials, Connection};
 use evalgate_store::{Credential, Db, Store};
 use serde::{Deserialize, Serialize};
+use url::Url;
+use utoipa::ToSchema;
 
 use crate::access::Actor;
 use crate::app::App;
@@ -20,6 +22,17 @@ use crate::{Error, Result};
 pub struct Sealed {
     pub spec: ConnectionSpec,
     pub key: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub oauth: Option<OauthClient>,
+}
+
+/// The connection fetches a token with OAuth's client credentials. The client's secret is `apiKey`.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct OauthClient {
+    pub token_url: String,
+    pub client_id: String,
+    pub scope: Option<String>,
 }
 
 pub struct Opened {
@@ -49,7 +62,29 @@ impl Opened {
 
 impl Sealed {
     fn connect(&self, app: &App, name: &str) -> Result<Connection> {
-        Connection::new(name, &self.spec, self.key.as_deref(), app.network.clone()).map_err(Error::invalid)
+        let key = self.key.as_deref().filter(|_| self.oauth.is_none());
+        let mut connection = Connection::new(name, &self.spec, key, app.network.clone()).map_err(Error::invalid)?;
+        if let Some(OauthClient { token_url, client_id, scope }) = self.oauth.clone() {
+            let client_secret = self.key.as_deref().unwrap_or_default().trim().into();
+            connection.authorize_with(ClientCredentials { token_url, client_id, client_secret, scope });
+        }
+        Ok(connection)
+    }
+
+    pub fn token_url(&self) -> Option<&str> {
+        self.oauth.as_ref().map(|client| client.token_url.as_str())
+    }
+
+    pub fn check_oauth(&self, app: &App) -> Result<()> {
+        let Some(token_url) = self.token_url() else { return Ok(()) };
+        if self.key.is_none() || self.spec.api_key_header.is_some() || self.spec.provider == Provider::Smtp {
+            return Err(Error::invalid(
+                "`oauth` needs the client's secret as `apiKey`, and goes with no `apiKeyHeader` or `smtp`.",
+            ));
+        }
+        let url = Url::parse(token_url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| Error::invalid("`tokenUrl` must start with http:// or https://."))?;
+        app.network.check(&url).map_err(Error::invalid)
     }
 }
 

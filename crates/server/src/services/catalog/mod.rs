@@ -14,7 +14,7 @@ mod survey;
 mod timetable;
 pub mod tools;
 
-pub use self::connections::{Connections, Opened, Sealed, usable_credential};
+pub use self::connections::{Connections, OauthClient, Opened, Sealed, usable_credential};
 pub use self::evaluators::{Picked, default_judge, pick_evaluators, refuse_commands, remaining_evaluators};
 pub use self::flows::{
     DRAFT, LIVE, RunKind, content_at, flow_called, next_content, no_changes, open_flow, required_draft, version_entry,

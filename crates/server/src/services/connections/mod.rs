@@ -20,7 +20,7 @@ use crate::error::ErrorCode;
 use crate::paging::{Listing, Paging};
 use crate::permissions::Permission;
 use crate::services::audit::Action;
-use crate::services::catalog::{self, Opened, Sealed, Suite, content};
+use crate::services::catalog::{self, OauthClient, Opened, Sealed, Suite, content};
 use crate::{Error, Result, input, revision};
 
 /// In a change, what is absent stays as it is.
@@ -38,6 +38,8 @@ pub struct ConnectionChange {
     /// The server always refuses this, because it does not read its environment for a user.
     api_key_env: Option<String>,
     api_key_header: Option<String>,
+    #[serde(default, deserialize_with = "input::present")]
+    oauth: Option<Option<OauthClient>>,
     headers: Option<BTreeMap<String, String>>,
     /// `from` and `username` belong to an `smtp` connection. Its password is `apiKey`.
     from: Option<String>,
@@ -67,6 +69,7 @@ pub struct ConnectionView {
     pub query_names: Vec<String>,
     pub has_key: bool,
     pub api_key_header: Option<String>,
+    pub oauth: Option<OauthClient>,
     pub header_names: Vec<String>,
     pub from: Option<String>,
     pub username: Option<String>,
@@ -119,7 +122,7 @@ pub async fn create(app: &App, who: &Actor, mut request: ConnectionChange) -> Re
     let id = new_id();
     let now = app.now();
     let prices = Json(request.take_prices().unwrap_or_default());
-    let opened = apply(app, &name, Sealed { spec: ConnectionSpec::new(provider), key: None }, request)?;
+    let opened = apply(app, &name, Sealed { spec: ConnectionSpec::new(provider), key: None, oauth: None }, request)?;
     lock::survey_gates(app, &who.workspace).await?;
     let tx = app.begin().await?;
     let sealed = app.vault.seal(&tx, &id, &opened.sealed).await?;
@@ -152,7 +155,9 @@ pub async fn update(app: &App, who: &Actor, id: &str, mut request: ConnectionCha
         protect_users(app, &tx, who, &credential).await?;
     }
     // Or whoever may edit a connection could have its key sent to a host of their own.
-    if keeps_secrets && after.connection.base_url() != before.connection.base_url() {
+    let has_moved = after.connection.base_url() != before.connection.base_url()
+        || after.sealed.token_url() != before.sealed.token_url();
+    if keeps_secrets && has_moved {
         return Err(Error::invalid("A new address needs `apiKey` again, and `headers` if the connection has any."));
     }
     credential.sealed = app.vault.seal(&tx, id, &after.sealed).await?;
@@ -219,7 +224,7 @@ fn with_query_of(old: Option<&str>, new: String) -> Result<String> {
     Ok(url.into())
 }
 
-fn apply(app: &App, name: &str, Sealed { spec, key }: Sealed, request: ConnectionChange) -> Result<Opened> {
+fn apply(app: &App, name: &str, Sealed { spec, key, oauth }: Sealed, request: ConnectionChange) -> Result<Opened> {
     if request.api_key_env.is_some() {
         return Err(Error::invalid("A server does not read `apiKeyEnv`. Send the key itself as `apiKey`."));
     }
@@ -240,7 +245,9 @@ fn apply(app: &App, name: &str, Sealed { spec, key }: Sealed, request: Connectio
         ..spec
     };
     spec.check().map_err(Error::invalid)?;
-    let opened = Opened::new(app, name, Sealed { spec, key: input::filled(request.api_key.or(key)) })?;
+    let sealed = Sealed { spec, key: input::filled(request.api_key.or(key)), oauth: request.oauth.unwrap_or(oauth) };
+    sealed.check_oauth(app)?;
+    let opened = Opened::new(app, name, sealed)?;
     opened.connection.base_url().map_or(Ok(()), |url| app.network.check(url)).map_err(Error::invalid)?;
     Ok(opened)
 }
@@ -304,7 +311,7 @@ async fn view(app: &App, db: &Db, who: &Actor, credential: Credential) -> Result
     let mut shared_with: Vec<String> = shares.into_iter().map(|share| share.workspace_id).collect();
     shared_with.sort();
     let address = opened.sealed.spec.base_url.as_deref().and_then(|url| Url::parse(url).ok());
-    let Sealed { spec, key } = &opened.sealed;
+    let Sealed { spec, key, oauth } = &opened.sealed;
     Ok(ConnectionView {
         revision: revision::of(&(&credential.sealed, &*credential.prices, &shared_with)),
         // A part with no value may be a key itself.
@@ -319,6 +326,7 @@ async fn view(app: &App, db: &Db, who: &Actor, credential: Credential) -> Result
         base_url: spec.base_url.as_ref().and_then(|url| url.split(['?', '#']).next()).map(str::to_owned),
         has_key: key.is_some(),
         api_key_header: spec.api_key_header.clone(),
+        oauth: oauth.clone(),
         header_names: spec.headers.keys().cloned().collect(),
         from: spec.from.clone(),
         username: spec.username.clone(),
