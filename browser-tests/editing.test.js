@@ -167,11 +167,12 @@ test("every type of evaluator can be added, and saved again unchanged", async ()
     "JSON schema": { Schema: '{"type": "object"}' },
     "LLM judge": { Rubric: "It is polite." },
     "Similar meaning": { "Embedding model": "local/embedder" },
+    "Order of tools": { "This tool must succeed": "lookup", "Before this one is called": "refund" },
   };
   await open(page, "/evaluators");
   await press(page, "New evaluator");
   const types = await labelled(dialog(page), "Evaluator type").locator("option").allTextContents();
-  assert.equal(types.length, 15);
+  assert.equal(types.length, 17);
   for (const [index, type] of types.entries()) {
     if (index > 0) await press(page, "New evaluator");
     await fillIn(dialog(page), { Name: type, "Evaluator type": type, ...needs[type] });
@@ -185,7 +186,7 @@ test("every type of evaluator can be added, and saved again unchanged", async ()
   }
   const stored = async () => (await owner.api("GET", "/evaluators")).map(({ updatedDate, ...fields }) => fields);
   const added = await stored();
-  assert.equal(new Set(added.map((it) => it.type)).size, 15);
+  assert.equal(new Set(added.map((it) => it.type)).size, 17);
   assert.equal(added.find((it) => it.type === "llm").outputSchema.at(-1).property, "tone");
   for (const type of types) {
     await press(page, `Edit ${type}`);
