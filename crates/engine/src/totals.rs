@@ -42,8 +42,13 @@ impl Totals {
                     tally.add(&case.id, repeats);
                 }
                 let Some(then) = baseline.and_then(|baseline| side_case(run, &case, baseline)) else { continue };
+                let was_reached = case.variants.iter().any(|repeats| !repeats.is_empty());
                 for (variant, pairing) in pairings.iter_mut().enumerate() {
-                    if let Some(now) = side_case(run, &case, variant) {
+                    if let Some(mut now) = side_case(run, &case, variant) {
+                        // The gate must count such a case as unknown, but `summarize` does not list it.
+                        if !was_reached {
+                            now.id = String::new();
+                        }
                         pairing.add(Some(&then), &now);
                     }
                 }
@@ -156,8 +161,10 @@ async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>, depth: 
         let this = (&own, index);
         let mut against_first = None;
         if index > 0 {
-            against_first =
-                Some(depth.explain(pairing.finish(&own.sides[0], &own.sides[index]), (&own, 0), this).await?);
+            let mut paired = pairing.finish(&own.sides[0], &own.sides[index]);
+            // A run that stops early counts the cases that it never reached. A million ids would stall the store.
+            paired.errored.retain(|id| !id.is_empty());
+            against_first = Some(depth.explain(paired, (&own, 0), this).await?);
         }
         let against_baseline = match baseline.and_then(|baseline| Some((baseline, baseline.counterpart(name)?))) {
             Some(baseline) => Some(depth.explain(comparison::pair(baseline, this).await?, baseline, this).await?),

@@ -58,3 +58,13 @@ fn a_regression_stops_it_and_is_compared_without_a_test() {
     assert_eq!(json!([compared["pValue"], compared["difference"]]), json!([null, null]));
     project.evalgate("compare kept.json latest").exits(0).says("no random sample");
 }
+
+#[test]
+fn the_cases_that_it_never_reached_are_counted_and_not_listed() {
+    let flows = "flows: {old: {steps: [reply: {text: no}]}, new: {steps: [reply: {text: never}]}}";
+    let project = Project::new(&[flows, FROM_FILE, CONTAINS]).with_cases(&numbered(500));
+    let stopped = project.report("--fail-fast --concurrency 1", 1);
+    let [total, _, failed, _] = counts(&stopped);
+    let listed = stopped["variants"][1]["againstFirst"]["errored"].as_array().unwrap();
+    assert!(total == 500 && failed < 100 && listed.len() <= 1, "{failed} {listed:?}");
+}
