@@ -156,7 +156,7 @@ def share_knowledge(binary: Path, scale: float) -> None:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "suite.yaml").write_text(json.dumps(suite))
         Path(folder, "docs").mkdir()
-        Path(folder, "docs/all.md").write_text(memory.prose(round(30 * MIB * scale), 1))
+        Path(folder, "docs/all.md").write_text("w1 " + memory.prose(round(30 * MIB * scale), 1))
         ran = subprocess.run([binary, "run", "suite.yaml"], cwd=folder, env={}, preexec_fn=cap, capture_output=True)
     assert ran.returncode == 0, ran.stdout + ran.stderr
 
