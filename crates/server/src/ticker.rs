@@ -2,6 +2,8 @@
 //!
 //! Every server does all of it. What must happen only once is claimed in a transaction.
 
+use std::time::Instant;
+
 use crate::Result;
 use crate::app::App;
 use crate::services::{scheduler, schedules, usage};
@@ -32,8 +34,13 @@ pub async fn write_usage(app: App) {
 pub async fn purge(app: App) {
     let purging = async {
         loop {
+            let started = Instant::now();
             match app.store.purge_some().await {
-                Ok(true) => continue,
+                // Nobody waits for a purge, and writing without a rest fills the disk's queue ahead of live answers.
+                Ok(true) => {
+                    tokio::time::sleep(started.elapsed()).await;
+                    continue;
+                }
                 outcome => log(outcome.map(drop).map_err(Into::into)),
             }
             let _ = tokio::time::timeout(app.config.tick * 60, app.discarded.notified()).await;

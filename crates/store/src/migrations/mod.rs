@@ -10,6 +10,7 @@ mod m0007_nodes;
 mod m0008_format_2;
 mod m0009_short_transactions;
 mod m0010_agents;
+mod m0011_long_lists;
 
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::{big_integer, text};
@@ -38,6 +39,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0008_format_2::Migration),
             Box::new(m0009_short_transactions::Migration),
             Box::new(m0010_agents::Migration),
+            Box::new(m0011_long_lists::Migration),
         ]
     }
 }
