@@ -394,6 +394,28 @@ export interface components {
          * @enum {string}
          */
         Cause: "outage" | "rejected" | "unusable";
+        /** @description What asking those evaluators would take. */
+        ChallengeJudging: {
+            /** Format: int64 */
+            cases: number;
+            /**
+             * Format: int64
+             * @description It makes at most this many calls.
+             */
+            calls: number;
+        };
+        ChallengeReport: {
+            /** @description It is `failed` if a decoy passes the gate, and `undecided` if one might with a grader that worked. */
+            verdict: components["schemas"]["Verdict"];
+            decoys: components["schemas"]["DecoyResult"][];
+            /** @description Only a challenge with a stored run looks for these. */
+            idleBans: components["schemas"]["IdleBan"][];
+            /** @description Some of the suite's cases were left out. */
+            partial: boolean;
+        };
+        ChallengeView: components["schemas"]["ChallengeReport"] & {
+            judging?: components["schemas"]["ChallengeJudging"] | null;
+        };
         /** @enum {string} */
         Change: "better" | "worse" | "undecided";
         ChatAnswer: {
@@ -591,6 +613,8 @@ export interface components {
              * @description The mean of the answers.
              */
             latencyMs?: number | null;
+            /** @description Filters left some of the suite's cases out of the run. */
+            partial?: boolean;
         };
         Comparison: {
             a: components["schemas"]["ComparedSide"];
@@ -604,6 +628,11 @@ export interface components {
             pValue?: number | null;
             difference?: components["schemas"]["RateDifference"] | null;
             pairs: components["schemas"]["Pairs"];
+            /** @description This and the next two are empty if a side stopped early. */
+            byTag: components["schemas"]["TagChange"][];
+            /** @description The tags of `byTag` whose verdict is `worse`. */
+            worseTags: string[];
+            means: components["schemas"]["MeanChange"][];
             regressed: string[];
             fixed: string[];
             added: string[];
@@ -632,6 +661,8 @@ export interface components {
             pairedCases: number;
             /** @description This explains an interval that seems to disagree with the verdict. */
             intervalCaveat?: string | null;
+            /** @description These sentences name the tags that got worse, and say how each mean score changed. */
+            changedParts: string[];
         };
         /** @enum {string} */
         ConfidenceOrigin: "tokens" | "stated";
@@ -811,6 +842,33 @@ export interface components {
             threshold?: number;
             options?: components["schemas"]["RequestOptions"];
         };
+        /** @enum {string} */
+        Decoy: "nothing" | "echo" | "swapped" | "corrupted";
+        DecoyResult: {
+            name: components["schemas"]["Decoy"];
+            /** Format: int64 */
+            passed: number;
+            /**
+             * Format: int64
+             * @description The cases for which it had an answer. The gate is held against these.
+             */
+            total: number;
+            /** @description The cases that it passed. */
+            caseIds: string[];
+            passesGate: boolean;
+            /**
+             * Format: double
+             * @description The share that passed, of what the gate counts.
+             */
+            percent: number;
+            unit: components["schemas"]["Count"];
+            /**
+             * Format: int64
+             * @description The cases on which a grader was down, or gave no verdict.
+             */
+            ungraded: number;
+            gaps: components["schemas"]["GapFound"][];
+        };
         Deleted: {
             /** Format: int64 */
             affected: number;
@@ -986,6 +1044,12 @@ export interface components {
             regradeOf?: string | null;
             /** @description It stopped once it could not pass, so it has no `passRate` or `interval`. */
             stoppedEarly: boolean;
+            /** @description Filters left some of the suite's cases out. */
+            partial: boolean;
+            /** @description These say what was tested, such as the `commit` and the `branch`. */
+            labels: {
+                [key: string]: string;
+            };
             /** @description It is null for a run of the command line. */
             author?: string | null;
             runDate: string;
@@ -1124,6 +1188,14 @@ export interface components {
         };
         /** @description A `function` is written FILE:NAME. A `command` is a program and its arguments. */
         EvaluatorRun: string | string[];
+        EvaluatorSummary: {
+            name: string;
+            scores: components["schemas"]["Counts"];
+            /** @description The finished cases that it scored, each by its own scores alone. */
+            cases: components["schemas"]["Counts"];
+            interval: components["schemas"]["Interval"] | null;
+            mean: components["schemas"]["Mean"] | null;
+        };
         EvaluatorTrial: {
             /** @description It needs no name, and need not be saved. */
             evaluator: components["schemas"]["EvaluatorFields"];
@@ -1349,6 +1421,11 @@ export interface components {
             expectedColumn?: string | null;
             /** @default null */
             idColumn?: string | null;
+            /**
+             * @description This column holds a list of the user's messages.
+             * @default null
+             */
+            turnsColumn?: string | null;
             /** @default null */
             sheet?: string | null;
             /** @default null */
@@ -1458,6 +1535,14 @@ export interface components {
             threshold: number;
             count: components["schemas"]["Count"];
             noRegression?: components["schemas"]["NoRegression"] | null;
+            /** @description Each tag has the percentage of its cases that must pass. */
+            tags?: {
+                [key: string]: number;
+            };
+            /** @description Each evaluator's name has its least mean score. */
+            means?: {
+                [key: string]: number;
+            };
             judgeModel?: components["schemas"]["Model"] | null;
             /** Format: int32 */
             judgeSamples: number;
@@ -1559,6 +1644,7 @@ export interface components {
             id?: string | null;
             /** @description The function is written FILE:NAME, as in app.py:answer. */
             run: string;
+            input?: components["schemas"]["Template"] | null;
             /**
              * @description The function takes a case's `toolMocks` in place of its tools. With `false` it runs its real tools. If this is
              *     left out, a case with mocks is not sent.
@@ -1566,6 +1652,17 @@ export interface components {
             usesMocks?: boolean | null;
             /** @description The step runs only in a conversation's first turn, and later turns see its output. */
             once?: boolean;
+        };
+        /**
+         * @description Why a case lets a decoy pass.
+         * @enum {string}
+         */
+        Gap: "onlyLimits" | "answerUnchecked" | "lenientJudge" | "answerInInput" | "looseMatch" | "numbersUnchecked" | "callUnchecked";
+        GapFound: {
+            code: components["schemas"]["Gap"];
+            /** @description It says what check would close the gap. */
+            advice: string;
+            caseIds: string[];
         };
         Gate: {
             /**
@@ -1575,6 +1672,14 @@ export interface components {
             threshold?: number;
             count?: components["schemas"]["Count"];
             noRegression?: components["schemas"]["NoRegression"] | null;
+            /** @description Each tag has the percentage of its cases that must pass. */
+            tags?: {
+                [key: string]: number;
+            };
+            /** @description Each evaluator's name has its least mean score. */
+            means?: {
+                [key: string]: number;
+            };
         };
         /** @description How a variant did against a mark. */
         GateOutcome: {
@@ -1619,6 +1724,8 @@ export interface components {
             /** @description Live traffic tries these models in order when the first is down. A test never does. */
             reserves?: components["schemas"]["Model"][];
             system?: components["schemas"]["Template"] | null;
+            /** @description These `{role, content}` come after the system prompt, as examples do. Their texts are templates. */
+            messages?: unknown;
             prompt?: components["schemas"]["Template"] | null;
             /** Format: double */
             temperature?: number | null;
@@ -1744,6 +1851,11 @@ export interface components {
             messages?: components["schemas"]["JsonPath"] | null;
             /** @description The step runs only in a conversation's first turn, and later turns see its output. */
             once?: boolean;
+        };
+        IdleBan: {
+            evaluator: string;
+            kind: components["schemas"]["SoughtKind"];
+            name: string;
         };
         ImportedLabels: {
             /** @description An answer that had a label already now has the file's. */
@@ -1907,6 +2019,31 @@ export interface components {
             permissions: components["schemas"]["Permission"][];
             /** @description With a cookie, every request that changes something sends this as `X-CSRF-Token`. */
             csrfToken?: string | null;
+        };
+        /** @description The interval is at 95%. One value has none. */
+        Mean: {
+            /** Format: double */
+            value: number;
+            /** Format: double */
+            low: number | null;
+            /** Format: double */
+            high: number | null;
+            /**
+             * Format: int64
+             * @description How many cases it is over.
+             */
+            cases: number;
+        };
+        /** @description The means are over the cases that have a score on both sides. */
+        MeanChange: {
+            /** @description The evaluator's name. */
+            name: string;
+            /** Format: double */
+            a: number;
+            /** Format: double */
+            b: number;
+            /** @description The mean of B's score less A's, case by case. */
+            difference: components["schemas"]["Mean"];
         };
         /** @enum {string} */
         Measure: "totalTokens" | "promptTokens" | "completionTokens" | "apiLatency" | "llm" | "chain" | "responseLength" | "costUsd" | "toolCalls" | "toolErrors" | "turns" | "firstTokenMs";
@@ -2137,7 +2274,7 @@ export interface components {
          * @description Programs read this code, as an objection's message may change.
          * @enum {string}
          */
-        ObjectionCode: "threshold" | "required" | "regression" | "incomplete";
+        ObjectionCode: "threshold" | "required" | "regression" | "incomplete" | "tag" | "mean";
         OpenAiError: {
             message: string;
             type: components["schemas"]["OpenAiErrorType"];
@@ -2777,6 +2914,8 @@ export interface components {
             me?: components["schemas"]["Me"] | null;
             /** @description The set-up link has not been used yet. */
             needsOwner: boolean;
+            /** @description This is `evalgate view`, which has no accounts. */
+            isViewer?: boolean;
         };
         SettingsChange: {
             publishInstantly?: boolean | null;
@@ -2833,6 +2972,8 @@ export interface components {
             total: number;
             data: components["schemas"]["SnapshotView"][];
         };
+        /** @enum {string} */
+        SoughtKind: "tool" | "path" | "source";
         /** @description A passage that the answer rests on. */
         SourceDocument: {
             pageContent: string;
@@ -3102,6 +3243,17 @@ export interface components {
             count?: components["schemas"]["Count"] | null;
             /** @default null */
             noRegression?: components["schemas"]["NoRegression"] | null;
+            /**
+             * @description These replace all the rules on tags. So do `means`.
+             * @default null
+             */
+            tags?: {
+                [key: string]: number;
+            } | null;
+            /** @default null */
+            means?: {
+                [key: string]: number;
+            } | null;
             /** @default null */
             judgeModel?: components["schemas"]["Model"] | null;
             /**
@@ -3155,6 +3307,12 @@ export interface components {
             ungated?: boolean;
             /** @description It was to fail fast and did not finish, so the cases that it asked are no random sample. */
             stoppedEarly?: boolean;
+            /** @description Filters left some of the suite's cases out, so the verdict is only about the others. */
+            partial?: boolean;
+            /** @description These say what was tested, such as the `commit` and the `branch`. */
+            labels?: {
+                [key: string]: string;
+            };
             /** @description The run whose stored answers were scored. */
             regradeOf?: string | null;
             /** Format: int32 */
@@ -3164,6 +3322,23 @@ export interface components {
             /** @description What had to be inferred, and settings that may not do what their author expects. */
             notes: string[];
             variants: components["schemas"]["VariantSummary"][];
+        };
+        TagChange: {
+            tag: string;
+            pairs: components["schemas"]["Pairs"];
+            /** Format: double */
+            pValue: number;
+            /**
+             * Format: double
+             * @description The p-value after Holm's correction for the number of tags. It decides the verdict.
+             */
+            correctedPValue: number;
+            verdict: components["schemas"]["Change"];
+        };
+        TagSummary: {
+            tag: string;
+            cases: components["schemas"]["Counts"];
+            interval: components["schemas"]["Interval"] | null;
         };
         /** @description A Jinja template. */
         Template: string;
@@ -3325,6 +3500,10 @@ export interface components {
             cases: components["schemas"]["Counts"];
             scores: components["schemas"]["Counts"];
             interval?: components["schemas"]["Interval"] | null;
+            /** @description The tags are in alphabetical order. */
+            byTag: components["schemas"]["TagSummary"][];
+            /** @description Evaluators that have the same name count as one. */
+            byEvaluator: components["schemas"]["EvaluatorSummary"][];
             /** Format: int64 */
             flaky: number;
             /**

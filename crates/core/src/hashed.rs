@@ -116,3 +116,8 @@ pub(crate) fn passage(passage: &knowledge::Passage) -> Passage<'_> {
     let knowledge::Passage { source, source_title, url, title, text, score } = passage;
     Passage { source, source_title, url, title, text, score: *score }
 }
+
+/// Whether an answer to one case is also an answer to the other.
+pub fn is_same_question(a: &case::Case, b: &case::Case) -> bool {
+    (&a.input, &a.vars, &a.history) == (&b.input, &b.vars, &b.history) && script(a) == script(b)
+}

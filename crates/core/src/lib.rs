@@ -2,9 +2,11 @@
 
 mod arguments;
 pub mod attachment;
+pub mod breakdown;
 pub mod calibration;
 pub mod case;
 pub mod caution;
+pub mod challenge;
 pub mod compare;
 mod compat;
 pub mod connection;
@@ -26,6 +28,7 @@ pub mod hashed;
 pub mod json_text;
 pub mod knowledge;
 pub mod limits;
+pub mod mean;
 mod number;
 pub mod options;
 pub mod rate;
@@ -41,6 +44,7 @@ pub mod stats;
 #[doc(hidden)]
 pub mod stored;
 pub mod summary;
+pub mod tag;
 pub mod template;
 pub mod text;
 pub mod trace;

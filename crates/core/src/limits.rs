@@ -13,6 +13,8 @@ pub struct Limits {
     pub answer_bytes: Limit,
     pub upload_bytes: Limit,
     pub workbook_bytes: Limit,
+    /// It bounds a dataset in gzip or Parquet.
+    pub unpacked_bytes: Limit,
     pub nesting: Limit,
     pub steps: Limit,
     pub attachment_bytes: Limit,
@@ -47,12 +49,30 @@ impl Limit {
     }
 }
 
+impl Limits {
+    fn all(&mut self) -> [&mut Limit; 10] {
+        [
+            &mut self.cases,
+            &mut self.cell_bytes,
+            &mut self.answer_bytes,
+            &mut self.upload_bytes,
+            &mut self.workbook_bytes,
+            &mut self.unpacked_bytes,
+            &mut self.nesting,
+            &mut self.steps,
+            &mut self.attachment_bytes,
+            &mut self.transcript_bytes,
+        ]
+    }
+}
+
 const DEFAULTS: Limits = Limits {
     cases: Limit { max: 1_000_000, setting: "EVALGATE_MAX_CASES", unit: "cases" },
     cell_bytes: Limit { max: MIB, setting: "EVALGATE_MAX_CELL_BYTES", unit: "bytes" },
     answer_bytes: Limit { max: 4 * MIB, setting: "EVALGATE_MAX_ANSWER_BYTES", unit: "bytes" },
     upload_bytes: Limit { max: 100 * MIB, setting: "EVALGATE_MAX_UPLOAD_BYTES", unit: "bytes" },
     workbook_bytes: Limit { max: 500 * MIB, setting: "EVALGATE_MAX_WORKBOOK_BYTES", unit: "bytes" },
+    unpacked_bytes: Limit { max: 1024 * MIB, setting: "EVALGATE_MAX_UNPACKED_BYTES", unit: "bytes" },
     nesting: Limit { max: 64, setting: "EVALGATE_MAX_NESTING", unit: "levels" },
     steps: Limit { max: 200, setting: "EVALGATE_MAX_STEPS", unit: "steps" },
     transcript_bytes: Limit { max: 32 * MIB, setting: "EVALGATE_MAX_TRANSCRIPT_BYTES", unit: "bytes" },
@@ -68,28 +88,7 @@ pub fn get() -> &'static Limits {
 /// Replaces each default for which `setting` has a value.
 pub fn configure(setting: impl Fn(&str) -> Option<String>) -> Result<(), String> {
     let mut limits = DEFAULTS;
-    let Limits {
-        cases,
-        cell_bytes,
-        answer_bytes,
-        upload_bytes,
-        workbook_bytes,
-        nesting,
-        steps,
-        attachment_bytes,
-        transcript_bytes,
-    } = &mut limits;
-    for limit in [
-        cases,
-        cell_bytes,
-        answer_bytes,
-        upload_bytes,
-        workbook_bytes,
-        nesting,
-        steps,
-        attachment_bytes,
-        transcript_bytes,
-    ] {
+    for limit in limits.all() {
         if let Some(text) = setting(limit.setting) {
             let max = text.trim().parse().ok().filter(|max| *max > 0);
             limit.max = max.ok_or_else(|| format!("{} must be a whole number above 0, not `{text}`", limit.setting))?;

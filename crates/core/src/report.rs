@@ -1,13 +1,16 @@
 //! The shape of a run's report, which every output format and the JSON contract are made from.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::attachment::Attachment;
+use crate::breakdown::{EvaluatorSummary, TagSummary};
 use crate::case::Case;
 use crate::compare::Comparison;
 use crate::execution::{Execution, StepRecord};
-use crate::gate::{Gate, Objection, Verdict};
+use crate::gate::{FullGate, Objection, Verdict};
 use crate::knowledge::Citation;
 use crate::reducer::{self, Reducer};
 use crate::reliability::Reliability;
@@ -51,7 +54,7 @@ pub struct Summary {
     pub status: Status,
     pub stop_reason: Option<String>,
     pub verdict: Verdict,
-    pub gate: Gate,
+    pub gate: FullGate,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stage: Option<Stage>,
     /// The run only compares, so `gate` does not apply and the verdict is undecided.
@@ -60,6 +63,12 @@ pub struct Summary {
     /// It was to fail fast and did not finish, so the cases that it asked are no random sample.
     #[serde(default, skip_serializing_if = "is_false")]
     pub stopped_early: bool,
+    /// Filters left some of the suite's cases out, so the verdict is only about the others.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub partial: bool,
+    /// These say what was tested, such as the `commit` and the `branch`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
     /// The run whose stored answers were scored.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub regrade_of: Option<String>,
@@ -95,6 +104,14 @@ pub struct VariantSummary {
     pub cases: Counts,
     pub scores: Counts,
     pub interval: Option<Interval>,
+    /// The tags are in alphabetical order.
+    #[serde(default)]
+    #[schema(required)]
+    pub by_tag: Vec<TagSummary>,
+    /// Evaluators that have the same name count as one.
+    #[serde(default)]
+    #[schema(required)]
+    pub by_evaluator: Vec<EvaluatorSummary>,
     pub flaky: u64,
     /// Cases with no evaluator. They are among `cases.errored`.
     pub unscored: u64,
@@ -123,6 +140,15 @@ pub struct VariantSummary {
     pub baseline: Option<Comparison>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub against_first: Option<Comparison>,
+}
+
+impl VariantSummary {
+    /// Drops the figures that hold only for a random sample of the cases.
+    pub fn forget_estimates(&mut self) {
+        self.interval = None;
+        self.by_tag.iter_mut().for_each(|tag| tag.interval = None);
+        self.by_evaluator.iter_mut().for_each(|evaluator| (evaluator.interval, evaluator.mean) = (None, None));
+    }
 }
 
 /// One case, with what each variant made of it.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 #[allow(deprecated)]
 pub use crate::compat::Census;
-use crate::gate::Gate;
+use crate::gate::{FullGate, Gate, PartRules};
 use crate::reducer::Reducer;
 use crate::stage::Stage;
 
@@ -19,6 +19,9 @@ pub struct Settings {
     /// The first variant is there only to be compared with, and has no part in the verdict.
     pub first_is_baseline: bool,
     pub gate: Gate,
+    /// The gate's rules on tags and means.
+    #[serde(skip_serializing_if = "PartRules::is_empty")]
+    pub part_rules: PartRules,
     /// The variants are this stage's, as `Stage::variants` made them.
     pub stage: Option<Stage>,
     /// The run only compares. It can neither pass nor fail, so its verdict is always undecided.
@@ -38,9 +41,22 @@ pub struct Settings {
     /// The way from the data folder to the suite's file, which stays the same when the two are moved together.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub suite_path: Option<String>,
+    /// The filters that chose the cases, as they were typed. It is `None` if no case was left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub filters: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub labels: BTreeMap<String, String>,
 }
 
 impl Settings {
+    pub fn full_gate(&self) -> FullGate {
+        FullGate { overall: self.gate, parts: self.part_rules.clone() }
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.filters.is_some()
+    }
+
     pub fn executions(&self) -> u64 {
         self.cases * self.executions_per_case()
     }

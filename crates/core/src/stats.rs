@@ -50,6 +50,19 @@ pub fn majority_chance(passing: u64, samples: u64) -> f64 {
     Binomial::new(passing as f64 / samples as f64, samples).map_or(0.0, |verdicts| verdicts.sf(samples / 2))
 }
 
+/// Holm's correction: the p-values of a family of tests, raised so that the chance of any false finding stays as stated.
+pub fn holm(p_values: &[f64]) -> Vec<f64> {
+    let mut order: Vec<usize> = (0..p_values.len()).collect();
+    order.sort_by(|a, b| p_values[*a].total_cmp(&p_values[*b]));
+    let mut corrected = vec![1.0; p_values.len()];
+    let mut highest: f64 = 0.0;
+    for (rank, index) in order.into_iter().enumerate() {
+        highest = highest.max(p_values[index] * (p_values.len() - rank) as f64);
+        corrected[index] = highest.min(1.0);
+    }
+    corrected
+}
+
 /// How the cases that two runs share came out.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -77,6 +90,15 @@ pub enum Change {
 }
 
 impl Pairs {
+    pub fn record(&mut self, passed_before: bool, passes_now: bool) {
+        *match (passed_before, passes_now) {
+            (true, true) => &mut self.both_pass,
+            (true, false) => &mut self.regressed,
+            (false, true) => &mut self.fixed,
+            (false, false) => &mut self.both_fail,
+        } += 1;
+    }
+
     pub fn total(&self) -> u64 {
         self.both_pass + self.regressed + self.fixed + self.both_fail
     }
@@ -88,7 +110,11 @@ impl Pairs {
     }
 
     pub fn change(&self) -> Change {
-        match (self.p_value() < 0.05, self.fixed > self.regressed) {
+        self.change_at(self.p_value())
+    }
+
+    pub(crate) fn change_at(&self, p_value: f64) -> Change {
+        match (p_value < 0.05, self.fixed > self.regressed) {
             (true, true) => Change::Better,
             (true, false) => Change::Worse,
             (false, _) => Change::Undecided,
@@ -198,12 +224,7 @@ mod tests {
             let mut is_called_worse = || {
                 let mut pairs = Pairs::default();
                 for chance in &chances {
-                    match (random.random_bool(*chance), random.random_bool(*chance)) {
-                        (true, true) => pairs.both_pass += 1,
-                        (true, false) => pairs.regressed += 1,
-                        (false, true) => pairs.fixed += 1,
-                        (false, false) => pairs.both_fail += 1,
-                    }
+                    pairs.record(random.random_bool(*chance), random.random_bool(*chance));
                 }
                 pairs.change() == Change::Worse
             };

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::breakdown::Breakdown;
 use crate::compare::Comparison;
 use crate::execution::Execution;
-use crate::gate::{Evidence, Gate, Regression, Required, Verdict};
+use crate::gate::{Evidence, Gate, PartRules, Regression, Required, Verdict};
 use crate::reducer::{self, Reducer};
 use crate::reliability::Reliability;
 use crate::report::VariantSummary;
@@ -71,15 +72,19 @@ pub struct Digest {
 
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Scored {
     pub name: String,
     pub turn: Option<u32>,
     pub value: Option<f64>,
+    /// Only a score whose samples disagreed has this.
+    pub pass_chance: Option<f64>,
 }
 
 impl From<&Score> for Scored {
     fn from(score: &Score) -> Self {
-        Self { name: score.name.clone(), turn: score.turn, value: score.score }
+        let pass_chance = (score.disagreed == Some(true)).then(|| score.pass_chance());
+        Self { name: score.name.clone(), turn: score.turn, value: score.score, pass_chance }
     }
 }
 
@@ -153,10 +158,12 @@ pub struct Tally {
     answers: u64,
     latency_ms: u64,
     meter: Option<(Stage, Meter)>,
+    rules: PartRules,
+    breakdown: Breakdown,
 }
 
-/// Cases can bring evaluators of their own, so a report could otherwise have a note for each.
 const NO_CALLS_FOUND: &str = "The `toolCalls` path matched nothing in any reply. Check that it is the right path.";
+/// Cases can bring evaluators of their own, so a report could otherwise have a note for each.
 const MOST_NOTES: usize = 10;
 
 impl Tally {
@@ -165,8 +172,26 @@ impl Tally {
         Self { meter: stage.map(|stage| (stage, Meter::default())), reducer, ..Self::default() }
     }
 
+    /// Its verdict also heeds these rules.
+    pub fn with_rules(self, rules: PartRules) -> Self {
+        Self { breakdown: Breakdown::for_rules(&rules), rules, ..self }
+    }
+
+    /// Drops the rules on a tag or an evaluator that none of its cases has.
+    pub(crate) fn without_idle_rules(mut self) -> Self {
+        let scored = self.breakdown.by_evaluator(false);
+        self.rules.tags.retain(|tag, _| self.breakdown.cases_tagged(tag).total > 0);
+        self.rules.means.retain(|name, _| scored.iter().any(|it| it.name == *name));
+        self
+    }
+
     /// Takes the finished repeats of one case.
     pub fn add(&mut self, case_id: &str, repeats: &[Digest]) {
+        self.add_tagged(case_id, &[], repeats);
+    }
+
+    /// A tag's total is right only if the unfinished cases are added too.
+    pub fn add_tagged(&mut self, case_id: &str, tags: &[String], repeats: &[Digest]) {
         for digest in repeats {
             self.scores += digest.scores;
             self.usage += digest.usage;
@@ -196,11 +221,12 @@ impl Tally {
         if let Some((_, meter)) = &mut self.meter {
             meter.add(repeats, outcome);
         }
+        let chance = self.reducer.pass_chance(repeats.iter().map(|digest| digest.pass_chance));
+        self.breakdown.add(tags, repeats, outcome.map(|outcome| (outcome, chance)), &self.reducer);
         let Some(outcome) = outcome else { return };
         self.cases.record(outcome);
         self.flaky += u64::from(reducer::is_flaky(&outcomes) || repeats.iter().any(|digest| digest.flaky));
         self.unscored += u64::from(outcome == Outcome::Unscored);
-        let chance = self.reducer.pass_chance(repeats.iter().map(|digest| digest.pass_chance));
         self.noise += chance * (1.0 - chance);
     }
 
@@ -222,6 +248,7 @@ impl Tally {
             .iter()
             .map(|(name, note)| caution::about(name, note))
             .chain(uncalled)
+            .chain(self.breakdown.notes())
             .chain((self.found_calls == Some(false)).then(|| NO_CALLS_FOUND.to_owned()))
     }
 
@@ -242,8 +269,8 @@ impl Tally {
         let scores = Counts { total: planned.1 + self.ending_scores, ..self.scores };
         let has_every_repeat = cases.total > 0 && self.cases_by_passes.iter().sum::<u64>() == cases.total;
         let regression: Option<Regression> = baseline.as_ref().map(Comparison::regression);
-        let decision =
-            gate.decide(&Evidence { cases, scores, unscored: self.unscored, required: self.required, regression });
+        let evidence = Evidence { cases, scores, unscored: self.unscored, required: self.required, regression };
+        let decision = gate.decide_with(&evidence, self.rules.findings(&self.breakdown, cases.total));
         // The cases that an unfinished run reached are no random sample.
         let noise = (cases.pending() == 0).then_some(self.noise);
         VariantSummary {
@@ -255,6 +282,8 @@ impl Tally {
             scores,
             interval: noise.map(|noise| stats::interval(cases.passed, cases.total, noise)),
             metrics: self.meter.map(|(stage, meter)| meter.finish(stage, noise)),
+            by_tag: self.breakdown.by_tag(),
+            by_evaluator: self.breakdown.by_evaluator(cases.pending() == 0),
             flaky: self.flaky,
             unscored: self.unscored,
             truncated: self.truncated,

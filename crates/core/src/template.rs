@@ -91,8 +91,14 @@ impl Template {
         self.names().into_iter().filter_map(|name| {
             let mut parts = name.split('.');
             let root = parts.next()?;
-            if root == "vars" { parts.next() } else { Some(root).filter(|root| !built_in.contains(root)) }
-                .map(str::to_owned)
+            // In `vars.items()`, the second name is a method.
+            let is_variable = |name: &&str| !self.source.contains(&format!("vars.{name}("));
+            if root == "vars" {
+                parts.next().filter(is_variable)
+            } else {
+                Some(root).filter(|root| !built_in.contains(root))
+            }
+            .map(str::to_owned)
         })
     }
 
@@ -344,8 +350,18 @@ static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment
         .add_filter("urlencode", |value: &Value| minijinja::filters::urlencode(value).map(Value::from_safe_string));
     environment.add_filter("default", default);
+    environment.add_filter("fromjson", from_json);
+    environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
     environment
 });
+
+fn from_json(text: &str) -> Result<Value, Error> {
+    let refusal = |_| {
+        let message = format!("`fromjson` was given text that is not JSON: {}", crate::text::one_line(text, 80));
+        Error::new(ErrorKind::InvalidOperation, message)
+    };
+    crate::json_text::parse(text).map(|json| Serde(json).into()).map_err(refusal)
+}
 
 fn is_blank(value: &Value) -> bool {
     value.is_none() || value.as_str().is_some_and(crate::text::is_blank)
@@ -439,6 +455,23 @@ mod tests {
         assert_eq!(render("{{ vars.list }}").unwrap(), json!([1, "b"]));
         assert_eq!(render("{{ on }}{{ on }}").unwrap(), json!("truetrue"));
         assert!(render("{{ missing }}").is_err());
+    }
+
+    #[test]
+    fn it_has_fromjson_and_the_methods_of_python() {
+        for (source, rendered) in [
+            ("{{ ('{\"a\": [1, 2]}' | fromjson).a[1] }}", "2"),
+            ("{{ ' A,b '.strip().lower().split(',') }}", r#"["a","b"]"#),
+            ("{{ input.startswith('a&') }} {{ input.replace('a&b', 'c').upper() }}", "true C {{ X }}"),
+            ("{{ vars.get('gone', 7) }}", "7"),
+        ] {
+            assert_eq!(render(source, Escape::None).unwrap(), rendered);
+        }
+        assert!(render("{{ input | fromjson }}", Escape::None).unwrap_err().contains("not JSON: a&b"));
+        assert_eq!(
+            Template::new("{{ vars.items() }}{{ vars.on }}").unwrap().variables(&[]).collect::<Vec<_>>(),
+            ["on"]
+        );
     }
 
     #[test]

@@ -3,6 +3,7 @@
 //! A fault of one case is data: it becomes that case's Error. Only a fault of the store is an `Err`.
 
 pub mod calibration;
+pub mod challenge;
 pub mod comparison;
 mod compat;
 pub mod estimate;

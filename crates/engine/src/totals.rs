@@ -1,7 +1,7 @@
 //! A run's summary, computed from its stored executions.
 
 use evalgate_core::compare::{About, Comparison, Pairing, Side};
-use evalgate_core::gate::{Gate, Verdict};
+use evalgate_core::gate::{FullGate, PartRules, Verdict};
 use evalgate_core::report::{Status, Summary, VariantSummary};
 use evalgate_core::summary::{self, Tally};
 use evalgate_core::{caution, text};
@@ -22,12 +22,19 @@ pub struct Totals {
 impl Totals {
     /// With a `baseline`, every variant is paired with that one on the way.
     pub async fn load(store: &Store, run: &Run, baseline: Option<usize>) -> Result<Self> {
-        Self::load_pages_before(store, run, baseline, run.settings.cases).await
+        Self::load_pages_before(store, run, baseline, run.settings.cases, &run.settings.part_rules).await
     }
 
-    async fn load_pages_before(store: &Store, run: &Run, baseline: Option<usize>, end: u64) -> Result<Self> {
+    async fn load_pages_before(
+        store: &Store,
+        run: &Run,
+        baseline: Option<usize>,
+        end: u64,
+        rules: &PartRules,
+    ) -> Result<Self> {
         let settings = &run.settings;
-        let mut tallies = vec![Tally::of_stage(settings.reducer, settings.stage); settings.variants.len()];
+        let mut tallies =
+            vec![Tally::of_stage(settings.reducer, settings.stage).with_rules(rules.clone()); settings.variants.len()];
         let mut pairings = vec![Pairing::default(); settings.variants.len()];
         let mut position = 0;
         let mut executions = 0;
@@ -39,17 +46,15 @@ impl Totals {
                 cases += u64::from(comparison::is_paired(&case));
                 for (tally, repeats) in tallies.iter_mut().zip(&case.variants) {
                     executions += repeats.len() as u64;
-                    tally.add(&case.id, repeats);
+                    tally.add_tagged(&case.id, &case.tags, repeats);
                 }
                 let Some(then) = baseline.and_then(|baseline| side_case(run, &case, baseline)) else { continue };
                 let was_reached = case.variants.iter().any(|repeats| !repeats.is_empty());
                 for (variant, pairing) in pairings.iter_mut().enumerate() {
-                    if let Some(mut now) = side_case(run, &case, variant) {
-                        // The gate must count such a case as unknown, but `summarize` does not list it.
-                        if !was_reached {
-                            now.id = String::new();
-                        }
-                        pairing.add(Some(&then), &now);
+                    match side_case(run, &case, variant) {
+                        Some(now) if was_reached => pairing.add(Some(&then), &now),
+                        Some(now) => pairing.add_unreached(&then, &now),
+                        None => {}
                     }
                 }
             }
@@ -58,7 +63,13 @@ impl Totals {
         let sides = settings.variants.iter().zip(&tallies).map(|(variant, tally)| {
             let cost_usd = tally.usage.cost_usd;
             let latency_ms = tally.mean_latency_ms();
-            let about = About { run: run.id.clone(), variant: variant.clone(), cost_usd, latency_ms };
+            let about = About {
+                run: run.id.clone(),
+                variant: variant.clone(),
+                cost_usd,
+                latency_ms,
+                partial: settings.is_partial(),
+            };
             Side { about, cases, stopped_early }
         });
         Ok(Self { sides: sides.collect(), tallies, pairings, executions })
@@ -103,9 +114,11 @@ pub async fn judge_variant(
     run: &Run,
     variant: usize,
     baseline: Option<usize>,
-    gate: &Gate,
+    gate: &(impl Clone + Into<FullGate> + Sync),
 ) -> Result<Option<VariantSummary>> {
-    let Totals { tallies, sides, pairings, .. } = Totals::load(store, run, baseline).await?;
+    let gate: &FullGate = &gate.clone().into();
+    let totals = Totals::load_pages_before(store, run, baseline, run.settings.cases, &gate.parts).await?;
+    let Totals { tallies, sides, pairings, .. } = totals;
     let Some(((tally, side), pairing)) = tallies.into_iter().zip(&sides).zip(pairings).nth(variant) else {
         return Ok(None);
     };
@@ -150,7 +163,9 @@ impl Depth {
 async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>, depth: Depth) -> Result<(Summary, u64)> {
     let settings = &run.settings;
     let end = if depth == Depth::FirstPage { 1 } else { settings.cases };
-    let totals = Totals::load_pages_before(store, run, (settings.variants.len() > 1).then_some(0), end).await?;
+    let totals =
+        Totals::load_pages_before(store, run, (settings.variants.len() > 1).then_some(0), end, &settings.part_rules)
+            .await?;
     let stopped_early = totals.sides.iter().any(|side| side.stopped_early);
     let mut notes = settings.notes.clone();
     caution::add_new(&mut notes, totals.tallies.iter().flat_map(Tally::notes));
@@ -161,9 +176,7 @@ async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>, depth: 
         let this = (&own, index);
         let mut against_first = None;
         if index > 0 {
-            let mut paired = pairing.finish(&own.sides[0], &own.sides[index]);
-            // A run that stops early counts the cases that it never reached. A million ids would stall the store.
-            paired.errored.retain(|id| !id.is_empty());
+            let paired = pairing.finish(&own.sides[0], &own.sides[index]);
             against_first = Some(depth.explain(paired, (&own, 0), this).await?);
         }
         let against_baseline = match baseline.and_then(|baseline| Some((baseline, baseline.counterpart(name)?))) {
@@ -171,15 +184,17 @@ async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>, depth: 
             None => against_first.take_if(|_| settings.first_is_baseline),
         };
         let is_baseline = index == 0 && settings.first_is_baseline;
-        let gate = Gate { no_regression: settings.gate.no_regression.filter(|_| !is_baseline), ..settings.gate };
+        let gate = settings.full_gate().comparing(!is_baseline);
         let mut variant = tally.finish(name.clone(), settings.planned(), &gate, against_baseline);
         if settings.ungated {
             variant.verdict = Verdict::Undecided;
             variant.reasons.clear();
             variant.objections.clear();
         }
-        let interval = variant.interval.filter(|_| !stopped_early);
-        variants.push(VariantSummary { against_first, interval, ..variant });
+        if stopped_early {
+            variant.forget_estimates();
+        }
+        variants.push(VariantSummary { against_first, ..variant });
     }
     // A run with no gate shows figures in place of each variant's totals.
     let retried: u64 = variants.iter().map(|variant| variant.retried).sum();
@@ -191,7 +206,9 @@ async fn summarize(store: &Store, run: &Run, baseline: Option<&Results>, depth: 
         status: run.status,
         stop_reason: run.stop_reason.clone(),
         verdict: summary::verdict(variants.get(usize::from(settings.first_is_baseline)..).unwrap_or_default()),
-        gate: settings.gate,
+        gate: settings.full_gate(),
+        partial: settings.is_partial(),
+        labels: settings.labels.clone(),
         stage: settings.stage,
         ungated: settings.ungated,
         stopped_early,

@@ -4,6 +4,7 @@ mod commands;
 mod data;
 mod exit;
 mod output;
+mod paths;
 mod remote;
 mod suite;
 

@@ -3,11 +3,11 @@
 use evalgate_core::report::{CaseResults, ResultRow, Summary};
 use evalgate_core::text;
 
-use crate::{Report, words};
+use crate::{Place, Report, words};
 
-pub(crate) struct Csv;
+pub(crate) struct Csv(pub Place);
 
-const HEADER: [&str; 16] = [
+const HEADER: [&str; 20] = [
     "variant",
     "caseId",
     "repeat",
@@ -24,10 +24,17 @@ const HEADER: [&str; 16] = [
     "outputTokens",
     "costUsd",
     "retried",
+    "tags",
+    "suite",
+    "labels",
+    "partial",
 ];
 
 impl Report for Csv {
     fn start(&mut self, _: &Summary) -> String {
+        if !self.0.is_first() {
+            return String::new();
+        }
         // Without the byte-order mark, Excel takes UTF-8 for the local code page.
         format!("\u{feff}{}", text::table_row(&HEADER, b','))
     }
@@ -35,7 +42,7 @@ impl Report for Csv {
     fn case(&mut self, summary: &Summary, results: &CaseResults) -> String {
         results
             .rows(summary)
-            .map(|row| text::table_row(&cells(&row).each_ref().map(|cell| text::spreadsheet_safe(cell)), b','))
+            .map(|row| text::table_row(&cells(&row, summary).each_ref().map(|cell| text::spreadsheet_safe(cell)), b','))
             .collect()
     }
 
@@ -44,7 +51,7 @@ impl Report for Csv {
     }
 }
 
-fn cells(row: &ResultRow<'_>) -> [String; HEADER.len()] {
+fn cells(row: &ResultRow<'_>, summary: &Summary) -> [String; HEADER.len()] {
     fn known(value: Option<impl ToString>) -> String {
         value.map(|value| value.to_string()).unwrap_or_default()
     }
@@ -67,5 +74,9 @@ fn cells(row: &ResultRow<'_>) -> [String; HEADER.len()] {
         known(row.usage.output_tokens),
         known(row.usage.cost_usd),
         row.retried.to_string(),
+        row.tags.join(", "),
+        summary.name.clone(),
+        words::labels(summary).unwrap_or_default(),
+        summary.partial.to_string(),
     ]
 }

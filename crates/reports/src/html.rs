@@ -9,9 +9,23 @@ use evalgate_core::{reducer, text};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use crate::conversation::{self, Line};
-use crate::{Report, stage, words};
+use crate::table::Table;
+use crate::{Place, Report, breakdown, stage, words};
 
-pub(crate) struct Html;
+pub(crate) struct Html {
+    place: Place,
+    /// The page's title, where it has several runs.
+    title: Option<String>,
+}
+
+impl Html {
+    pub fn new(place: Place, runs: &[Summary]) -> Self {
+        let worst = runs.iter().max_by_key(|summary| (!summary.is_finished_comparison(), summary.verdict));
+        let title =
+            worst.filter(|_| place.count > 1).map(|it| format!("{}: {} suites", words::headline(it), place.count));
+        Self { place, title }
+    }
+}
 
 const SHOWN_CHARACTERS: usize = 8000;
 const FILTERS: [(&str, &str); 5] =
@@ -19,29 +33,37 @@ const FILTERS: [(&str, &str); 5] =
 
 impl Report for Html {
     fn start(&mut self, summary: &Summary) -> String {
-        let head = html! {
+        let title = self.title.clone().unwrap_or_else(|| format!("{}: {}", words::headline(summary), summary.name));
+        let opening = html! {
             (DOCTYPE) (PreEscaped("<html lang=\"en\">"))
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { (words::headline(summary)) ": " (summary.name) }
+                title { (title) }
                 style { (PreEscaped(include_str!("report.css"))) }
             }
             (PreEscaped("<body>"))
+        };
+        let head = html! {
+            @if self.place.is_first() { (opening) }
+            (PreEscaped("<article>"))
             header {
                 h1 { (summary.name) " " span.chip.(summary.verdict.name()) { (words::headline(summary)) } }
                 p.quiet { "Run " (summary.id) " · " (summary.created_date) " · " (words::mark(summary)) }
+                @if let Some(labels) = words::labels(summary) { p.quiet { (labels) } }
                 @for reason in words::reasons(summary) { p { (reason) } }
                 @for note in &summary.notes { p.quiet { (note) } }
             }
             section.cards { @for variant in words::gated_variants(summary) { (card(variant)) } }
-            @for table in stage::tables(summary) { (figures(&table)) }
+            @for table in stage::tables(summary).into_iter().chain(breakdown::tables(summary)) { (figures(&table)) }
             @for (title, comparison) in words::comparisons(summary) { (compared(&title, comparison)) }
             nav aria-label="Filter" {
-                @for (id, label) in FILTERS { label { input type="radio" name="filter" id=(id) checked[id == "all"]; (label) } }
+                @for (id, label) in FILTERS {
+                    label { input type="radio" name={ "filter" (self.place.index) } value=(id) checked[id == "all"]; (label) }
+                }
             }
-            (PreEscaped("<table id=\"results\">"))
+            (PreEscaped("<table class=\"results\">"))
             thead { tr { th { "Input" } th { "Expected" } @for variant in &summary.variants { th { (variant.name) } } } }
         };
         head.into_string()
@@ -71,7 +93,7 @@ impl Report for Html {
     }
 
     fn end(&mut self, _: &Summary) -> String {
-        "</table></body></html>\n".to_owned()
+        format!("</table></article>{}\n", if self.place.is_last() { "</body></html>" } else { "" })
     }
 }
 
@@ -93,7 +115,7 @@ fn card(variant: &VariantSummary) -> Markup {
     }
 }
 
-fn figures(table: &stage::Table) -> Markup {
+fn figures(table: &Table) -> Markup {
     html! {
         section.card {
             h2 { (table.title) }

@@ -4,11 +4,18 @@ use evalgate_core::report::{CaseResults, Summary};
 use evalgate_core::stored::FORMAT_VERSION;
 use serde::Serialize;
 
-use crate::Report;
+use crate::{Place, Report};
 
-#[derive(Default)]
+/// Several runs make a list of reports.
 pub(crate) struct Json {
+    place: Place,
     has_rows: bool,
+}
+
+impl Json {
+    pub fn new(place: Place) -> Self {
+        Self { place, has_rows: false }
+    }
 }
 
 #[derive(Serialize)]
@@ -22,7 +29,8 @@ struct Head<'a> {
 impl Report for Json {
     fn start(&mut self, summary: &Summary) -> String {
         let head = format!("{:#}", serde_json::json!(Head { format_version: FORMAT_VERSION, summary }));
-        format!("{},\n  \"results\": [", head.strip_suffix("\n}").unwrap_or(&head))
+        let opening = if self.place.is_in_list && self.place.is_first() { "[\n" } else { "" };
+        format!("{opening}{},\n  \"results\": [", head.strip_suffix("\n}").unwrap_or(&head))
     }
 
     fn case(&mut self, summary: &Summary, results: &CaseResults) -> String {
@@ -35,6 +43,11 @@ impl Report for Json {
     }
 
     fn end(&mut self, _: &Summary) -> String {
-        "\n  ]\n}\n".to_owned()
+        let closing = match (self.place.is_in_list, self.place.is_last()) {
+            (false, _) => "",
+            (_, true) => "\n]",
+            (_, false) => ",",
+        };
+        format!("\n  ]\n}}{closing}\n")
     }
 }

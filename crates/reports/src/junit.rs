@@ -5,28 +5,39 @@ use evalgate_core::report::{CaseResults, Summary};
 use evalgate_core::score::{Counts, Outcome};
 use evalgate_core::text;
 
-use crate::{Report, words};
+use crate::{Place, Report, breakdown, words};
 
-pub(crate) struct Junit;
+pub(crate) struct Junit {
+    place: Place,
+    /// The totals of the file, where it has several runs.
+    of_all: Option<Counts>,
+}
+
+impl Junit {
+    pub fn new(place: Place, runs: &[Summary]) -> Self {
+        let mut of_all = Counts::default();
+        runs.iter().for_each(|summary| of_all += tests(summary));
+        Self { place, of_all: (place.count > 1).then_some(of_all) }
+    }
+}
 
 /// CI systems refuse or choke on very large reports.
 const SHOWN_CHARACTERS: usize = 4000;
 
 impl Report for Junit {
     fn start(&mut self, summary: &Summary) -> String {
-        let mut counts = settled(summary);
-        gate_outcome(summary).into_iter().for_each(|outcome| counts.record(outcome));
-        let Counts { passed, failed, errored, .. } = counts;
-        let tests = passed + failed + errored;
-        let totals = format!(r#"name="{}" tests="{tests}" failures="{failed}" errors="{errored}""#, xml(&summary.name));
+        let totals = attributes(&summary.name, tests(summary));
         let retried =
             Some(words::retried(summary)).filter(|count| *count > 0).map(|count| ("retried", count.to_string()));
         let reliability = summary
             .variants
             .iter()
             .filter_map(|it| Some(("reliability", format!("{}: {}", it.name, words::reliability(it)?))));
+        let partial = summary.partial.then(|| ("partial", true.to_string()));
+        let labels = summary.labels.iter().map(|(key, value)| ("label", format!("{key}={value}")));
         let notes = summary.notes.iter().map(|note| ("note", note.clone()));
-        let properties: String = (retried.into_iter().chain(reliability).chain(notes))
+        let properties: String = (partial.into_iter().chain(labels).chain(retried).chain(reliability).chain(notes))
+            .chain(breakdown_properties(summary))
             .map(|(name, value)| format!("      <property name=\"{name}\" value=\"{}\"/>\n", xml(&value)))
             .collect();
         let properties = if properties.is_empty() {
@@ -34,10 +45,10 @@ impl Report for Junit {
         } else {
             format!("    <properties>\n{properties}    </properties>\n")
         };
-        format!(
-            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {totals}>\n  <testsuite {totals} timestamp=\"{}\">\n{properties}",
-            summary.created_date
-        )
+        let of_all = self.of_all.map_or_else(|| totals.clone(), |counts| attributes("Evalgate", counts));
+        let opening = format!("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {of_all}>\n");
+        let opening = if self.place.is_first() { &opening } else { "" };
+        format!("{opening}  <testsuite {totals} timestamp=\"{}\">\n{properties}", summary.created_date)
     }
 
     fn case(&mut self, summary: &Summary, results: &CaseResults) -> String {
@@ -68,8 +79,33 @@ impl Report for Junit {
     fn end(&mut self, summary: &Summary) -> String {
         let gate =
             gate_outcome(summary).map(|outcome| test(&summary.name, "gate", 0, outcome, &words::reasons(summary), ""));
-        format!("{}  </testsuite>\n</testsuites>\n", gate.unwrap_or_default())
+        let closing = if self.place.is_last() { "</testsuites>\n" } else { "" };
+        format!("{}  </testsuite>\n{closing}", gate.unwrap_or_default())
     }
+}
+
+fn attributes(name: &str, Counts { passed, failed, errored, .. }: Counts) -> String {
+    format!(r#"name="{}" tests="{}" failures="{failed}" errors="{errored}""#, xml(name), passed + failed + errored)
+}
+
+fn tests(summary: &Summary) -> Counts {
+    let mut counts = settled(summary);
+    gate_outcome(summary).into_iter().for_each(|outcome| counts.record(outcome));
+    counts
+}
+
+fn breakdown_properties(summary: &Summary) -> Vec<(&'static str, String)> {
+    let mut properties = Vec::new();
+    for table in breakdown::tables(summary) {
+        for row in &table.rows {
+            let cells = table.header.iter().skip(1).zip(&row.cells);
+            let line = |(variant, cell): (_, &crate::table::Cell)| {
+                format!("{}, {variant}, {}: {}", table.title, row.label, cell.text)
+            };
+            properties.extend(cells.map(|cell| ("breakdown", line(cell))));
+        }
+    }
+    properties
 }
 
 fn settled(summary: &Summary) -> Counts {

@@ -1,5 +1,6 @@
 //! A run's report in each file format, written piece by piece so that no format needs all results at once.
 
+pub mod breakdown;
 pub mod conversation;
 mod csv;
 mod html;
@@ -7,6 +8,7 @@ mod json;
 mod junit;
 mod markdown;
 pub mod stage;
+pub mod table;
 pub mod words;
 
 use evalgate_core::report::{CaseResults, Summary};
@@ -47,12 +49,37 @@ impl Format {
     }
 
     pub fn report(self) -> Box<dyn Report> {
+        self.section(&[], 0)
+    }
+
+    /// The part that the run at `index` has in one file for all `runs`. Write the parts in their order.
+    pub fn section(self, runs: &[Summary], index: usize) -> Box<dyn Report> {
+        let place = Place { index, count: runs.len().max(1), is_in_list: !runs.is_empty() };
         match self {
-            Self::Json => Box::new(json::Json::default()),
-            Self::Junit => Box::new(junit::Junit),
-            Self::Markdown => Box::new(markdown::Markdown::default()),
-            Self::Csv => Box::new(csv::Csv),
-            Self::Html => Box::new(html::Html),
+            Self::Json => Box::new(json::Json::new(place)),
+            Self::Junit => Box::new(junit::Junit::new(place, runs)),
+            Self::Markdown => Box::new(markdown::Markdown::new(place)),
+            Self::Csv => Box::new(csv::Csv(place)),
+            Self::Html => Box::new(html::Html::new(place, runs)),
         }
+    }
+}
+
+/// Where a run stands among those that share a file.
+#[derive(Clone, Copy)]
+struct Place {
+    index: usize,
+    count: usize,
+    /// Several suites were named, though filters may have left only one.
+    is_in_list: bool,
+}
+
+impl Place {
+    fn is_first(self) -> bool {
+        self.index == 0
+    }
+
+    fn is_last(self) -> bool {
+        self.index + 1 == self.count
     }
 }

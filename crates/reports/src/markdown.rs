@@ -6,17 +6,28 @@ use evalgate_core::report::{CaseResults, Summary};
 use evalgate_core::score::Outcome;
 use evalgate_core::text;
 
-use crate::{Report, stage, words};
+use crate::table::Table;
+use crate::{Place, Report, breakdown, stage, words};
 
 /// GitHub takes at most 65,536 characters in a comment.
 const ROOM: usize = 55_000;
 const ROWS_SHOWN: usize = 20;
 
-#[derive(Default)]
 pub(crate) struct Markdown {
+    place: Place,
     written: usize,
     rows: usize,
     left_out: u64,
+}
+
+impl Markdown {
+    pub fn new(place: Place) -> Self {
+        Self { place, written: 0, rows: 0, left_out: 0 }
+    }
+
+    fn room(&self) -> usize {
+        ROOM / self.place.count
+    }
 }
 
 impl Report for Markdown {
@@ -46,13 +57,18 @@ impl Report for Markdown {
             page.extend(words::reliability(variant).map(|chances| format!("\n{name}{chances}.\n")));
         }
         page.extend(summary.notes.iter().take(ROWS_SHOWN).map(|note| format!("\n> Note: {}\n", plain(note))));
-        for table in stage::tables(summary) {
-            page.extend(Some(figures(&table)).filter(|table| page.len() + table.len() < ROOM / 2));
+        let mut weakest = breakdown::tables(summary);
+        for table in weakest.iter_mut().filter(|table| table.rows.len() > ROWS_SHOWN) {
+            table.title.push_str(&format!(": the weakest {ROWS_SHOWN} of {}", table.rows.len()));
+            table.rows.truncate(ROWS_SHOWN);
+        }
+        for table in stage::tables(summary).into_iter().chain(weakest) {
+            page.extend(Some(figures(&table)).filter(|table| page.len() + table.len() < self.room() / 2));
         }
         for (title, comparison) in words::comparisons(summary) {
             page.push_str(&format!("\n### {}\n\n{}\n\n", plain(&title), words::change(comparison)));
             page.extend(words::change_details(comparison).iter().map(|detail| format!("- {}\n", plain(detail))));
-            page.extend(Some(flips(comparison)).filter(|table| page.len() + table.len() < ROOM / 2));
+            page.extend(Some(flips(comparison)).filter(|table| page.len() + table.len() < self.room() / 2));
         }
         self.written = page.len();
         page
@@ -61,7 +77,7 @@ impl Report for Markdown {
     fn case(&mut self, summary: &Summary, results: &CaseResults) -> String {
         let mut table = String::new();
         for finding in words::findings(summary, results).filter(|finding| finding.outcome != Outcome::Pass) {
-            if self.rows == ROWS_SHOWN || self.written + table.len() > ROOM {
+            if self.rows == ROWS_SHOWN || self.written + table.len() > self.room() {
                 self.left_out += 1;
                 continue;
             }
@@ -89,11 +105,13 @@ impl Report for Markdown {
     fn end(&mut self, summary: &Summary) -> String {
         let more =
             if self.left_out > 0 { format!("\nAnd {} more.\n", text::grouped(self.left_out)) } else { String::new() };
-        format!("{more}\nEvalgate run `{}`\n", summary.id)
+        let labels = words::labels(summary).map(|labels| format!(" · {}", plain(&labels))).unwrap_or_default();
+        let gap = if self.place.is_last() { "" } else { "\n" };
+        format!("{more}\nEvalgate run `{}`{labels}\n{gap}", summary.id)
     }
 }
 
-fn figures(table: &stage::Table) -> String {
+fn figures(table: &Table) -> String {
     let line = |cells: &mut dyn Iterator<Item = &str>| row(&cells.map(plain).collect::<Vec<_>>());
     let header = line(&mut table.header.iter().map(String::as_str));
     let rule = "|---".repeat(table.header.len());

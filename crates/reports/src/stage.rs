@@ -1,4 +1,4 @@
-//! A stage run's figures as tables of text, which each format only has to lay out.
+//! A stage run's figures as tables.
 
 use std::collections::BTreeSet;
 
@@ -7,24 +7,8 @@ use evalgate_core::report::{Summary, VariantSummary};
 use evalgate_core::stage::Metrics;
 use evalgate_core::text::{count, grouped};
 
+pub use crate::table::{Cell, Row, Table};
 use crate::words;
-
-pub struct Table {
-    pub title: String,
-    pub header: Vec<String>,
-    pub rows: Vec<Row>,
-}
-
-pub struct Row {
-    pub label: String,
-    pub cells: Vec<Cell>,
-}
-
-pub struct Cell {
-    pub text: String,
-    /// From 0 to 1, for formats that can draw it.
-    pub bar: Option<f64>,
-}
 
 const UNKNOWN: &str = "n/a";
 
@@ -132,17 +116,5 @@ fn confusion(model: &str, metrics: &Metrics) -> Table {
         title: format!("Routes taken by {model}"),
         header: ["Expected".to_owned()].into_iter().chain(taken).collect(),
         rows: expected.into_iter().map(row).collect(),
-    }
-}
-
-impl From<String> for Cell {
-    fn from(text: String) -> Self {
-        Self { text, bar: None }
-    }
-}
-
-impl Row {
-    pub fn texts(&self) -> impl Iterator<Item = &str> {
-        [self.label.as_str()].into_iter().chain(self.cells.iter().map(|cell| cell.text.as_str()))
     }
 }

@@ -1,6 +1,6 @@
 //! The sentences that every report shares, so that a result reads the same everywhere.
 
-use evalgate_core::compare::{Comparison, Flip};
+use evalgate_core::compare::{Comparison, Flip, MeanChange};
 use evalgate_core::execution::{Execution, StepRecord};
 use evalgate_core::flow::Origin;
 use evalgate_core::gate::Verdict;
@@ -93,10 +93,24 @@ pub fn verdict(verdict: Verdict) -> &'static str {
 /// The run's verdict, unless it had no gate to meet.
 pub fn headline(summary: &Summary) -> &'static str {
     match (summary.ungated, summary.is_finished_comparison()) {
+        (false, _) if summary.partial => match summary.verdict {
+            Verdict::Passed => "Passed (partial run)",
+            Verdict::Failed => "Failed (partial run)",
+            Verdict::Undecided => "Undecided (partial run)",
+        },
         (false, _) => verdict(summary.verdict),
         (true, true) => "Compared",
         (true, false) => "Unfinished",
     }
+}
+
+/// `branch=main, commit=0fc02330`
+pub fn labels(summary: &Summary) -> Option<String> {
+    let label = |(key, value): (&String, &String)| {
+        let is_hash = key == "commit" && value.len() >= 40;
+        if is_hash { format!("{key}={value:.8}") } else { format!("{key}={value}") }
+    };
+    (!summary.labels.is_empty()).then(|| summary.labels.iter().map(label).collect::<Vec<_>>().join(", "))
 }
 
 pub fn mark(summary: &Summary) -> String {
@@ -156,11 +170,7 @@ pub fn change(comparison: &Comparison) -> String {
     let Some((p_value, difference)) = comparison.p_value.zip(comparison.difference) else {
         return format!("{flipped}. A run that stopped early is no random sample, so there is no test.");
     };
-    let p_value = match p_value {
-        ..0.00001 => "p < 0.00001".to_owned(),
-        small @ ..0.01 => format!("p = {small:.5}"),
-        large => format!("p = {large:.3}"),
-    };
+    let p_value = self::p_value(p_value);
     let [value, low, high] = [difference.value, difference.low, difference.high].map(|share| share * 100.0);
     let caveat = interval_caveat(comparison).map(|caveat| format!(" {caveat}")).unwrap_or_default();
     format!(
@@ -218,7 +228,40 @@ pub fn change_verdict(change: Change) -> &'static str {
     }
 }
 
-/// Where the flips began, the cases that were left out of the test, and the change in cost and latency.
+/// The tags that got worse, and how each mean score changed.
+pub fn changed_parts(comparison: &Comparison) -> Vec<String> {
+    let worse = comparison.by_tag.iter().filter(|it| it.verdict == Change::Worse).map(|it| {
+        format!(
+            "The tag {} got worse: {} regressed and {} fixed, of {} ({}, corrected for {}).",
+            it.tag,
+            grouped(it.pairs.regressed),
+            grouped(it.pairs.fixed),
+            grouped(it.pairs.total()),
+            p_value(it.corrected_p_value),
+            count(comparison.by_tag.len() as u64, "tag")
+        )
+    });
+    let mean = |MeanChange { name, a, b, difference }: &MeanChange| {
+        let range = difference.low.zip(difference.high).map(|(low, high)| format!(", 95% CI {low:+.3} to {high:+.3}"));
+        let cases = count(difference.cases, "paired case");
+        format!(
+            "Mean score of {name}: {a:.3} → {b:.3} ({:+.3}{}, over {cases})",
+            difference.value,
+            range.unwrap_or_default()
+        )
+    };
+    worse.chain(comparison.means.iter().map(mean)).collect()
+}
+
+fn p_value(value: f64) -> String {
+    match value {
+        ..0.00001 => "p < 0.00001".to_owned(),
+        small @ ..0.01 => format!("p = {small:.5}"),
+        large => format!("p = {large:.3}"),
+    }
+}
+
+/// Where the flips began, the parts that changed, the cases that were left out of the test, and the change in cost and latency.
 pub fn change_details(comparison: &Comparison) -> Vec<String> {
     let Comparison { a, b, added, removed, changed, errored, .. } = comparison;
     let apart = [("Added", added), ("Removed", removed), ("Expected output changed", changed), ("Errored", errored)];
@@ -226,10 +269,18 @@ pub fn change_details(comparison: &Comparison) -> Vec<String> {
         let more = if ids.len() > 5 { ", …" } else { "" };
         format!("{what} ({}): {}{more}", grouped(ids.len() as u64), ids[..ids.len().min(5)].join(", "))
     });
-    let cost = a.cost_usd.zip(b.cost_usd).map(|(a, b)| format!("Cost: {} → {}", dollars(a), dollars(b)));
-    let latency = a.latency_ms.zip(b.latency_ms).map(|(a, b)| format!("Mean latency: {a:.0} ms → {b:.0} ms"));
+    // The totals of different cases say nothing about a change.
+    let is_whole = !a.partial && !b.partial;
+    let partial = (!is_whole).then(|| "A run is partial, so this compares only the cases that it asked.".to_owned());
+    let cost =
+        a.cost_usd.zip(b.cost_usd).filter(|_| is_whole).map(|(a, b)| format!("Cost: {} → {}", dollars(a), dollars(b)));
+    let latency = a
+        .latency_ms
+        .zip(b.latency_ms)
+        .filter(|_| is_whole)
+        .map(|(a, b)| format!("Mean latency: {a:.0} ms → {b:.0} ms"));
     let began = [true, false].into_iter().filter_map(|regressed| beginnings(comparison, regressed));
-    began.chain(apart).chain(cost).chain(latency).collect()
+    began.chain(changed_parts(comparison)).chain(partial).chain(apart).chain(cost).chain(latency).collect()
 }
 
 /// One variant's result on one case, its repeats reduced.

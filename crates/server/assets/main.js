@@ -2,7 +2,7 @@ import { entrancePage, welcomePage } from "./account/entrance.js";
 import { keepSignedIn } from "./account/session.js";
 import { applyTheme } from "./account/settings.js";
 import { can, signedIn } from "./lib/access.js";
-import { Refusal, get, list } from "./lib/api.js";
+import { Refusal, get, list, session } from "./lib/api.js";
 import { refresh, startRouter } from "./lib/router.js";
 import { findRoute, home } from "./routes.js";
 import { sidebar } from "./sidebar.js";
@@ -64,12 +64,13 @@ function nameWindow() {
 
 async function start() {
   if (location.pathname === "/welcome") return fill(document.body, await welcomePage());
-  /** @type {{me: Me | null, needsOwner: boolean}} */
-  const { me: who, needsOwner } = await get("/auth/session");
+  /** @type {{me: Me | null, needsOwner: boolean, isViewer?: boolean}} */
+  const { me: who, needsOwner, isViewer = false } = await get("/auth/session");
   if (!who) return fill(document.body, entrancePage(needsOwner));
   signedIn(who);
-  keepSignedIn();
-  const side = sidebar(await list("/workspaces"));
+  session.isViewer = isViewer;
+  if (!isViewer) keepSignedIn();
+  const side = sidebar(isViewer ? [] : await list("/workspaces"));
   const skip = h("a", { class: "skip", href: "#main" }, "Skip to the page");
   skip.addEventListener("click", (event) => {
     event.preventDefault();

@@ -8,6 +8,7 @@ import { evaluatorsPage } from "./evaluators/page.js";
 import { flowPage } from "./flows/flow.js";
 import { flowsPage } from "./flows/list.js";
 import { FLOW_VIEWS, can } from "./lib/access.js";
+import { session } from "./lib/api.js";
 import { calibrationPage } from "./reviews/calibration.js";
 import { reviewPage } from "./reviews/queue.js";
 import { auditPage } from "./workspace/audit.js";
@@ -66,6 +67,6 @@ export function findRoute(path) {
   return null;
 }
 
-export const menu = () => ROUTES.filter((route) => route.menu && (!route.needs || can(...route.needs)));
+export const menu = () => ROUTES.filter((route) => route.menu && (route.needs ? can(...route.needs) : !session.isViewer));
 
 export const home = () => menu()[0].path;

@@ -2,6 +2,7 @@ import { brand } from "./account/entrance.js";
 import { signOut } from "./account/session.js";
 import { switchWorkspace } from "./account/settings.js";
 import { me } from "./lib/access.js";
+import { session } from "./lib/api.js";
 import { menu } from "./routes.js";
 import { button } from "./ui/buttons.js";
 import { openDialog } from "./ui/dialogs.js";
@@ -31,9 +32,9 @@ export function sidebar(workspaces) {
     h(
       "div",
       "sidebar-body",
-      switcher(workspaces),
+      !session.isViewer && switcher(workspaces),
       nav,
-      spread(h("span", "small text", me.name), button("Sign out", signOut, { kind: "quiet" })),
+      !session.isViewer && spread(h("span", "small text", me.name), button("Sign out", signOut, { kind: "quiet" })),
     ),
   );
 

@@ -1,6 +1,6 @@
 //! Who is asking, in which workspace, and what they may do there.
 
-use evalgate_store::{Db, User};
+use evalgate_store::{DEFAULT_WORKSPACE, Db, User};
 
 use crate::permissions::{self, Permission, Permissions};
 use crate::services::team::roles;
@@ -61,6 +61,11 @@ impl Actor {
 
     pub fn system(name: &'static str, workspace: &str) -> Self {
         Self::new(workspace, Identity::System(name), permissions::all())
+    }
+
+    /// Whoever has the link of `evalgate view`.
+    pub fn viewer() -> Self {
+        Self::new(DEFAULT_WORKSPACE, Identity::System("Viewer"), [Permission::EvaluationsView].into())
     }
 
     /// The same person with their rights in a workspace. A key has only its own.

@@ -59,7 +59,11 @@ impl App {
     pub async fn new(config: Config, store: Store, own_url: String) -> Result<Self> {
         Ok(Self(Arc::new(Shared {
             url: config.public_url.clone().unwrap_or(own_url),
-            vault: Vault::open(&config, &store).await?,
+            vault: match &config.viewer_key {
+                // A viewer opens no secret, and must not leave a key in the folder.
+                Some(key) => Vault::new(key)?,
+                None => Vault::open(&config, &store).await?,
+            },
             network: Arc::new(Network::guarded(config.guard.clone())),
             throttle: Throttle::new(&store),
             memo: Memo::new(&store),

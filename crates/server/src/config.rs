@@ -28,6 +28,8 @@ pub struct Config {
     pub(crate) keep_runs_days: Option<usize>,
     pub(crate) metrics_address: Option<String>,
     pub(crate) traces_url: Option<String>,
+    /// With it, the server only shows runs, to whoever has this key.
+    pub(crate) viewer_key: Option<String>,
     /// How long a worker may be silent before others take its slices over.
     pub takeover: Duration,
     /// Whether a server also carries out runs.
@@ -86,6 +88,7 @@ impl Config {
             metrics_address: setting("EVALGATE_METRICS_ADDRESS"),
             traces_url: setting("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").or_else(collector),
             takeover: Duration::from_secs(takeover as u64),
+            viewer_key: None,
             has_worker: true,
             clock: Arc::new(Timestamp::now),
             tick: Duration::from_secs(1),

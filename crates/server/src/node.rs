@@ -2,13 +2,14 @@
 
 use std::fs::File;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use evalgate_store::Store;
 use tokio::net::TcpListener;
 
 use crate::app::App;
-use crate::{Config, Error, Result, api, backlog, services, telemetry, ticker};
+use crate::{Config, Error, Result, api, backlog, services, telemetry, ticker, vault};
 
 /// How long callers whose answers were cut short get to hear of it.
 const FAREWELL: Duration = Duration::from_secs(5);
@@ -32,6 +33,15 @@ impl Server {
         Ok(Self { app: begin(config, store, format!("http://{address}")).await?, listener, _lock: lock })
     }
 
+    /// It only shows the store's runs, and may do so beside a server. With it comes the query that lets a browser in.
+    pub async fn start_viewer(folder: PathBuf, store: Store, listener: TcpListener) -> Result<(Self, String)> {
+        let key = vault::new_secret();
+        let config =
+            Config { viewer_key: Some(key.clone()), ..Config::new(folder, |_| None).map_err(Error::internal)? };
+        let url = format!("http://{}", listener.local_addr().map_err(Error::internal)?);
+        Ok((Self { app: App::new(config, store, url).await?, listener, _lock: None }, format!("?key={key}")))
+    }
+
     pub fn url(&self) -> &str {
         &self.app.url
     }
@@ -49,9 +59,11 @@ impl Server {
     /// Returns once `stop` has, and the work in hand is finished or put aside.
     pub async fn serve(self, stop: impl Future<Output = ()>) -> Result<()> {
         let app = self.app;
-        app.tasks.spawn(ticker::tick(app.clone()));
-        app.tasks.spawn(backlog::work(app.clone()));
-        app.tasks.spawn(ticker::purge(app.clone()));
+        if app.config.viewer_key.is_none() {
+            app.tasks.spawn(ticker::tick(app.clone()));
+            app.tasks.spawn(backlog::work(app.clone()));
+            app.tasks.spawn(ticker::purge(app.clone()));
+        }
         let routes = api::router(&app).into_make_service_with_connect_info::<SocketAddr>();
         let listener = axum::serve::ListenerExt::tap_io(self.listener, |stream| drop(stream.set_nodelay(true)));
         let serving = axum::serve(listener, routes).with_graceful_shutdown(app.stopping.clone().cancelled_owned());

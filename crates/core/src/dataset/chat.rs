@@ -1,7 +1,12 @@
 //! Reads an input that is a chat, or a list of content parts, as providers' APIs and their logs write them.
 
+use std::borrow::Cow;
+
+use super::Options;
+use super::record::{is_input_name, normal};
 use crate::Problem;
 use crate::case::{Case, Message, Role};
+use crate::conversation::{MOST_TURNS, Turn};
 use crate::document::{Kind, Node};
 
 const AS_TEXT: &str = "to send the list itself, write it as one string in a JSON or YAML file";
@@ -29,6 +34,40 @@ pub(super) fn fill(case: &mut Case, cell: &Node) -> Result<(), Problem> {
     case.input = question.content;
     case.history.extend(messages);
     case.expected = case.expected.take().or(reply.map(|reply| reply.content));
+    Ok(())
+}
+
+/// Makes a column named `messages` the input, if it holds a chat, nothing else is the input, and no template reads it.
+pub(super) fn as_input<'a>(cells: &[(&str, &Node)], options: &'a Options) -> Cow<'a, Options> {
+    let is_free =
+        |name: &str| name.len() >= "messages".len() && normal(name) == "messages" && !options.variables.contains(name);
+    let has_input =
+        || options.input.is_some() || options.turns.is_some() || cells.iter().any(|(name, _)| is_input_name(name));
+    match cells.iter().find(|(name, cell)| is_free(name) && is_chat(cell) && !has_input()) {
+        Some((name, _)) => Cow::Owned(Options { input: Some((*name).to_owned()), ..options.clone() }),
+        None => Cow::Borrowed(options),
+    }
+}
+
+fn is_chat(cell: &Node) -> bool {
+    match &cell.kind {
+        Kind::List(items) => items.iter().all(|item| item.get("role").is_some()) && items.iter().any(is_message),
+        Kind::Text(json) => {
+            json.trim_start().starts_with('[') && Node::from_json(json, cell.line).is_ok_and(|it| is_chat(&it))
+        }
+        _ => false,
+    }
+}
+
+/// Takes a list of texts as the case's turns.
+pub(super) fn fill_turns(case: &mut Case, cell: &Node) -> Result<(), Problem> {
+    let refusal =
+        || Problem::at(cell.line, format!("the turns must be a list of up to {MOST_TURNS} texts, none of them blank"));
+    let inputs: Vec<String> = cell.read::<Option<_>>().map_err(|_| refusal())?.unwrap_or_default();
+    if inputs.len() > MOST_TURNS || inputs.iter().any(|input| crate::text::is_blank(input)) {
+        return Err(refusal());
+    }
+    case.turns = inputs.into_iter().map(|input| Turn { input, expected: None, evaluators: Vec::new() }).collect();
     Ok(())
 }
 

@@ -1,13 +1,15 @@
 //! JSON and JSON Lines, read one case at a time.
 
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::fmt;
 use std::io::{self, BufRead, Read};
 
 use serde::de::{self, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Intake, Options, not_utf8, oversized_record, record, record_limit, refuse_fence, unreadable};
+use super::record::{self, Cells};
+use super::{Intake, Options, not_utf8, oversized_record, record_limit, refuse_fence, unreadable};
 use crate::document::Node;
 use crate::{Problem, text};
 
@@ -35,8 +37,41 @@ pub(super) fn read_lines(mut file: impl BufRead, options: &Options, intake: &mut
     Ok(())
 }
 
+/// Many tools write JSON Lines to a file whose name ends in `.json`.
+pub(super) fn read_any(mut file: impl BufRead, options: &Options, intake: &mut Intake<'_>) -> Result<(), Problem> {
+    let mut start = Vec::new();
+    let mut bounded = file.by_ref().take(record_limit() as u64);
+    let mut next_line = |start: &mut Vec<u8>| {
+        let from = start.len();
+        while start[from..].trim_ascii().is_empty() && bounded.read_until(b'\n', start).map_err(unreadable)? > 0 {}
+        Ok::<_, Problem>(from..start.len())
+    };
+    let first = next_line(&mut start)?;
+    let keys = start
+        .trim_ascii()
+        .starts_with(b"{")
+        .then(|| serde_json::from_slice::<HashMap<String, IgnoredAny>>(&start[first]));
+    let is_lines = match keys.and_then(Result::ok) {
+        Some(keys) => {
+            let asks = |key: &String| {
+                record::is_input_name(key) || key == "messages" || options.chosen().any(|it| it.starts_with(key))
+            };
+            let second = next_line(&mut start)?;
+            !start[second].trim_ascii().is_empty()
+                || (keys.keys().any(asks) && !keys.keys().any(|key| holds_cases(key)))
+        }
+        None => false,
+    };
+    let file = io::Cursor::new(start).chain(file);
+    if is_lines { read_lines(file, options, intake) } else { read_document(file, options, intake) }
+}
+
+fn holds_cases(key: &str) -> bool {
+    matches!(key.to_lowercase().as_str(), "examples" | "cases")
+}
+
 /// Reads a list of cases, bare or under `examples` or `cases`.
-pub(super) fn read_document(mut file: impl BufRead, options: &Options, intake: &mut Intake<'_>) -> Result<(), Problem> {
+fn read_document(mut file: impl BufRead, options: &Options, intake: &mut Intake<'_>) -> Result<(), Problem> {
     refuse_fence(file.fill_buf().map_err(unreadable)?)?;
     let progress = Progress { line: Cell::new(1), since_last_case: Cell::new(0) };
     let mut problem = None;
@@ -47,24 +82,17 @@ pub(super) fn read_document(mut file: impl BufRead, options: &Options, intake: &
     Err(match problem {
         Some(problem) => problem,
         None if progress.since_last_case.get() > record_limit() => oversized_record(line),
+        None if error.is_io() => unreadable(io::Error::from(error)),
         None if error.is_data() => Problem::at(line, format!("expected {SHAPE}")),
         None if error.to_string().contains("invalid unicode") => not_utf8(line),
         None => Problem::from_json(&error, 1),
     })
 }
 
-const SHAPE: &str = "a list of cases, or {\"examples\": [...]}; if there is one case a line, end the name in .jsonl";
+const SHAPE: &str = "a list of cases, {\"examples\": [...]}, or one whole case on each line as in .jsonl";
 
 fn accept(written: &str, line: u64, options: &Options, intake: &mut Intake<'_>) -> Result<(), Problem> {
-    let node = Node::from_json(written, line)?;
-    let case = record::from_object(&node, options, &mut intake.reading.notes)?;
-    if intake.count == 0 {
-        let names: Vec<&str> = node.entries().iter().map(|entry| entry.key.as_str()).collect();
-        let columns = record::columns(&names, options).unwrap_or_default();
-        intake.reading.notes.extend(record::rival_note(&names, &columns, options));
-        record::note_names(&names, &columns, &mut intake.reading);
-    }
-    intake.accept(case, line)
+    intake.accept_object(Node::from_json(written, line)?, Cells::Typed, options)
 }
 
 struct Progress {
@@ -129,7 +157,7 @@ impl<'de> Visitor<'de> for Cases<'_, '_> {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         let mut found = false;
         while let Some(key) = map.next_key::<String>()? {
-            if matches!(key.to_lowercase().as_str(), "examples" | "cases") {
+            if holds_cases(&key) {
                 found = true;
                 let Self { progress, options, .. } = self;
                 map.next_value_seed(Cases { progress, options, intake: self.intake, problem: self.problem })?;

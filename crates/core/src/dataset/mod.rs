@@ -1,6 +1,6 @@
 //! Reads cases from files as people save them, one case at a time.
 //!
-//! `delimited` and `workbook` produce rows, in which `table` finds the header. `json` produces objects.
+//! `delimited` and `workbook` produce rows, in which `table` finds the header. `json` and `parquet` produce objects.
 //! `record` turns either into a case.
 
 mod agent;
@@ -8,9 +8,13 @@ mod chat;
 mod delimited;
 mod example;
 mod export;
+mod hints;
 mod ids;
 mod json;
 pub mod labels;
+mod packed;
+mod parquet;
+mod paths;
 mod record;
 mod table;
 mod workbook;
@@ -35,17 +39,23 @@ pub enum Format {
     Xlsx,
     Json,
     JsonLines,
+    Parquet,
 }
 
 impl Format {
     pub fn of_file(name: &str) -> Result<Self, Problem> {
-        match name.rsplit('.').next().unwrap_or_default().to_lowercase().as_str() {
+        let name = name.to_lowercase();
+        let unpacked = name.strip_suffix(".gz").or(name.strip_suffix(".gzip")).unwrap_or(&name);
+        match unpacked.rsplit('.').next().unwrap_or_default() {
             "csv" | "txt" => Ok(Self::Csv),
             "tsv" | "tab" => Ok(Self::Tsv),
             "xlsx" | "xlsm" => Ok(Self::Xlsx),
             "json" => Ok(Self::Json),
             "jsonl" | "ndjson" => Ok(Self::JsonLines),
-            _ => Err(Problem::new("a dataset's name must end in .csv, .tsv, .xlsx, .json or .jsonl; save it as one")),
+            "parquet" | "pq" => Ok(Self::Parquet),
+            _ => Err(Problem::new(
+                "a dataset's name must end in .csv, .tsv, .xlsx, .json, .jsonl or .parquet; save it as one",
+            )),
         }
     }
 }
@@ -56,6 +66,8 @@ pub struct Options {
     pub input: Option<String>,
     pub expected: Option<String>,
     pub id: Option<String>,
+    /// The column that holds a list of the user's messages, which are asked one after another.
+    pub turns: Option<String>,
     pub sheet: Option<String>,
     pub header: Option<bool>,
     /// How a note tells the user to switch `header` on, if not by `header: true`.
@@ -69,13 +81,18 @@ pub struct Options {
 }
 
 impl Options {
+    /// The columns that the options name.
+    fn chosen(&self) -> impl Iterator<Item = &String> {
+        [&self.input, &self.expected, &self.id, &self.turns].into_iter().flatten()
+    }
+
     fn unused_in(&self, format: Format) -> impl Iterator<Item = &'static str> {
         let is_workbook = format == Format::Xlsx;
         let is_delimited = matches!(format, Format::Csv | Format::Tsv);
         let unused = [
             ("sheet", self.sheet.is_some() && !is_workbook),
             ("delimiter", self.delimiter.is_some() && !is_delimited),
-            ("encoding", self.encoding.is_some() && is_workbook),
+            ("encoding", self.encoding.is_some() && (is_workbook || format == Format::Parquet)),
         ];
         unused.into_iter().filter(|(_, is_unused)| *is_unused).map(|(option, _)| option)
     }
@@ -109,7 +126,8 @@ pub fn read_and_describe(
     match format {
         Format::Csv | Format::Tsv => delimited::read(decode(file, options)?, format, options, &mut intake),
         Format::Xlsx => workbook::read(BufReader::new(file), options, &mut intake),
-        Format::Json => json::read_document(decode(file, options)?, options, &mut intake),
+        Format::Parquet => parquet::read(file, options, &mut intake),
+        Format::Json => json::read_any(decode(file, options)?, options, &mut intake),
         Format::JsonLines => json::read_lines(decode(file, options)?, options, &mut intake),
     }?;
     intake.reading.notes.extend(notes);
@@ -139,13 +157,14 @@ pub fn read_case(node: &Node) -> Result<Case, Problem> {
     }
 }
 
-fn decode(file: impl Read, options: &Options) -> Result<BufReader<impl Read>, Problem> {
+fn decode<'a>(file: impl Read + 'a, options: &Options) -> Result<BufReader<impl Read + 'a>, Problem> {
     let named = |label: &String| {
         Encoding::for_label(label.as_bytes())
             .ok_or_else(|| Problem::new(format!("unknown encoding `{label}`; try utf-8, utf-16 or windows-1252")))
     };
     // Unless it is left to pass through, the decoder would replace malformed UTF-8 instead of letting it be refused.
     let encoding = options.encoding.as_ref().map(named).transpose()?.filter(|named| *named != encoding_rs::UTF_8);
+    let file = packed::unpack(file)?;
     let mut decoder = DecodeReaderBytesBuilder::new();
     Ok(BufReader::new(decoder.encoding(encoding).utf8_passthru(true).strip_bom(true).bom_override(true).build(file)))
 }
@@ -189,6 +208,22 @@ impl Intake<'_> {
         self.count += 1;
         limits::get().cases.admit("the dataset", self.count).map_err(|problem| problem.or_at(line))?;
         (self.sink)(case).map_err(|problem| problem.or_at(line))
+    }
+
+    /// Takes a case that is an object, as in JSON and Parquet.
+    fn accept_object(&mut self, mut node: Node, cells: record::Cells, options: &Options) -> Result<(), Problem> {
+        paths::lift(&mut node, options);
+        let named: Vec<(&str, &Node)> = node.entries().iter().map(|entry| (entry.key.as_str(), &entry.value)).collect();
+        let options = &*chat::as_input(&named, options);
+        let case = record::from_object_of(&node, cells, options, &mut self.reading.notes)?;
+        if self.count == 0 {
+            let names: Vec<&str> = named.iter().map(|(name, _)| *name).collect();
+            let columns = record::columns(&names, options).unwrap_or_default();
+            self.reading.notes.extend(hints::of_names(&names, &columns, options));
+            self.reading.notes.extend(hints::of_cells(&named, &columns, options));
+            record::note_names(&names, &columns, &mut self.reading);
+        }
+        self.accept(case, node.line)
     }
 
     fn finish(self) -> Result<Reading, Problem> {

@@ -8,8 +8,8 @@ use crate::case::Case;
 use crate::document::{Kind, Node};
 use crate::{Problem, limits, text};
 
-const INPUT_NAMES: &[&str] = &["input", "question", "prompt", "query"];
-const EXPECTED_NAMES: &[&str] = &[
+pub(super) const INPUT_NAMES: &[&str] = &["input", "question", "prompt", "query"];
+pub(super) const EXPECTED_NAMES: &[&str] = &[
     "expected",
     "output",
     "expectedoutput",
@@ -43,6 +43,8 @@ pub(super) enum Column {
     Input,
     /// An input that is a variable too: it has no known name, or a template reads it by its name.
     InputAndVariable(String),
+    /// A list of the user's messages, as texts.
+    UserTurns,
     Expected,
     Id,
     Vars,
@@ -67,7 +69,7 @@ pub(super) fn is_input_name(name: &str) -> bool {
 
 /// How many of these cells read as the names of columns.
 pub(super) fn count_known(cells: &[String], options: &Options) -> usize {
-    let chosen = [&options.input, &options.expected, &options.id].into_iter().flatten().chain(&options.variables);
+    let chosen = options.chosen().chain(&options.variables);
     let chosen: Vec<String> = chosen.map(|name| normal(name)).collect();
     let is_known = |cell: &&String| {
         let name = normal(cell);
@@ -89,6 +91,7 @@ pub(super) fn columns(names: &[impl AsRef<str>], options: &Options) -> Result<Ve
         (Column::Input, &options.input, INPUT_NAMES),
         (Column::Expected, &options.expected, EXPECTED_NAMES),
         (Column::Id, &options.id, &["id"][..]),
+        (Column::UserTurns, &options.turns, &[][..]),
     ] {
         let Some(chosen) = chosen else {
             unnamed.push((column, usual));
@@ -113,7 +116,10 @@ pub(super) fn columns(names: &[impl AsRef<str>], options: &Options) -> Result<Ve
     {
         columns[index] = by_name(names[index].as_ref().trim(), "", options);
     }
-    if !columns.iter().any(|column| matches!(column, Column::Input | Column::ExampleInputs | Column::Vars)) {
+    if !columns
+        .iter()
+        .any(|column| matches!(column, Column::Input | Column::ExampleInputs | Column::Vars | Column::UserTurns))
+    {
         use_first_two(&mut columns, options);
     }
     if let Some(index) = columns.iter().position(|column| *column == Column::Input)
@@ -169,24 +175,12 @@ pub(super) fn describe(names: &[&str], columns: &[Column]) -> Option<String> {
     Some(format!("`{}` as the input, and {expected}", text::one_line(names[input], 60)))
 }
 
-/// `output` may hold a model's earlier answers, beside a column of the right ones.
-pub(super) fn rival_note(names: &[&str], columns: &[Column], options: &Options) -> Option<String> {
-    let named = || names.iter().zip(columns);
-    let (taken, _) = named().find(|(name, column)| **column == Column::Expected && normal(name) != "expected")?;
-    let is_rival = |name: &str| {
-        EXPECTED_NAMES.contains(&normal(name).as_str()) && !options.not_expected.contains(&normal(name).as_str())
-    };
-    let (rival, _) = named().find(|(name, column)| matches!(column, Column::Variable(_)) && is_rival(name))?;
-    let note = format!(
-        "`{taken}` was read as the expected output, and not `{rival}`. If that is wrong, name the right column `expected`."
-    );
-    options.expected.is_none().then_some(note)
-}
-
 pub(super) fn note_names(names: &[&str], columns: &[Column], reading: &mut Reading) {
     for (name, column) in names.iter().zip(columns) {
         match column {
-            Column::Input | Column::InputAndVariable(_) | Column::ExampleInputs => reading.input = Some((*name).into()),
+            Column::Input | Column::InputAndVariable(_) | Column::ExampleInputs | Column::UserTurns => {
+                reading.input = Some((*name).into())
+            }
             Column::Expected => reading.expected = Some((*name).into()),
             _ => {}
         }
@@ -212,6 +206,15 @@ pub(super) fn refuse_unknown_keys(node: &Node) -> Result<(), Problem> {
 }
 
 pub(super) fn from_object(node: &Node, options: &Options, notes: &mut Vec<String>) -> Result<Case, Problem> {
+    from_object_of(node, Cells::Typed, options, notes)
+}
+
+pub(super) fn from_object_of(
+    node: &Node,
+    cells: Cells,
+    options: &Options,
+    notes: &mut Vec<String>,
+) -> Result<Case, Problem> {
     let Kind::Map(entries) = &node.kind else {
         return Err(Problem::at(node.line, "a case must have keys and values, such as `input` and `expected`"));
     };
@@ -224,7 +227,7 @@ pub(super) fn from_object(node: &Node, options: &Options, notes: &mut Vec<String
             node.line
         ));
     }
-    from_cells(columns.iter().zip(entries.iter().map(|entry| &entry.value)), Cells::Typed, options, notes)
+    from_cells(columns.iter().zip(entries.iter().map(|entry| &entry.value)), cells, options, notes)
 }
 
 /// Whether a file can tell a list from a text that holds one.
@@ -317,6 +320,7 @@ pub(super) fn fill(case: &mut Case, column: &Column, cell: &Node) -> Result<(), 
             case.input = as_text(cell)?;
             case.vars.insert(name.clone(), as_variable(cell)?);
         }
+        Column::UserTurns => chat::fill_turns(case, &structured("turns", cell)?)?,
         Column::Expected => case.expected = Some(as_text(cell)?).filter(|text| !text.is_empty()),
         Column::Id => case.id = as_text(cell)?.trim().to_owned(),
         Column::Vars => {

@@ -1,7 +1,9 @@
 //! Finds the header among a table's first rows, and reads the rest as cases.
 
+use std::borrow::Cow;
+
 use super::record::{self, Cells, Column};
-use super::{Intake, Options, Reading, missing_column};
+use super::{Intake, Options, Reading, chat, hints, missing_column};
 use crate::document::{Kind, Node};
 use crate::{Problem, text};
 
@@ -37,6 +39,7 @@ pub(super) fn read(
     if first.is_empty() {
         return Ok(());
     }
+    let options = &*with_chat_column(&first, options);
     let mut layout = match find_header(&first, options) {
         Some(index) => {
             let header = first.remove(index);
@@ -60,6 +63,9 @@ pub(super) fn read(
         }
         totals_line = is_totals(&cells).then_some(line);
         let cells = layout.fit(line, cells)?;
+        if intake.count == 0 {
+            intake.reading.notes.extend(layout.hints(&cells, options));
+        }
         let sound = layout.columns.iter().zip(&cells).enumerate().filter(|(index, _)| !errors.contains(index));
         let cells = sound.filter_map(|(_, (column, cell))| Some((column.as_ref()?, cell)));
         let case = record::from_cells(cells, Cells::AllText, options, &mut intake.reading.notes)?;
@@ -72,6 +78,17 @@ pub(super) fn read(
         format!("Line {line} looks like a row of totals, and was read as a case. Delete it if it is none.")
     }));
     Ok(())
+}
+
+/// Only the cell below it tells a column of chats from a case that reads `messages`.
+fn with_chat_column<'a>(rows: &[Row], options: &'a Options) -> Cow<'a, Options> {
+    let changed = rows.windows(2).find_map(|pair| {
+        let below: Vec<Node> =
+            pair[1].cells.iter().map(|it| Node { line: pair[1].line, kind: Kind::Text(it.clone()) }).collect();
+        let named: Vec<(&str, &Node)> = pair[0].cells.iter().map(|name| name.trim()).zip(&below).collect();
+        Some(chat::as_input(&named, options)).filter(|options| matches!(options, Cow::Owned(_)))
+    });
+    changed.unwrap_or(Cow::Borrowed(options))
 }
 
 fn is_totals(cells: &[String]) -> bool {
@@ -129,7 +146,7 @@ impl Layout {
                 .notes
                 .extend(taken.map(|taken| format!("Line {} was read as a header, with {taken}.", header.line)));
         }
-        reading.notes.extend(record::rival_note(&names, &columns, options));
+        reading.notes.extend(hints::of_names(&names, &columns, options));
         record::note_names(&names, &columns, reading);
         let mut columns = columns.into_iter();
         let columns =
@@ -138,7 +155,7 @@ impl Layout {
     }
 
     fn positional(rows: &[Row], options: &Options, reading: &mut Reading) -> Result<Self, Problem> {
-        if let Some(chosen) = [&options.input, &options.expected, &options.id].into_iter().flatten().next() {
+        if let Some(chosen) = options.chosen().next() {
             return Err(Problem::at(rows[0].line, missing_column(chosen, &rows[0].cells)));
         }
         if options.header.is_none() {
@@ -155,6 +172,13 @@ impl Layout {
         reading.expected = name(margin + 1);
         let columns = vec![None; margin].into_iter().chain([Some(Column::Input), Some(Column::Expected)]);
         Ok(Self { header: None, columns: columns.collect() })
+    }
+
+    fn hints(&self, cells: &[Node], options: &Options) -> Vec<String> {
+        let named = self.header.iter().flatten().zip(cells).zip(&self.columns);
+        let (named, columns): (Vec<_>, Vec<_>) =
+            named.filter_map(|((name, cell), column)| Some(((name.trim(), cell), column.clone()?))).unzip();
+        hints::of_cells(&named, &columns, options)
     }
 
     /// Files that were joined together repeat their header, and its byte-order mark.

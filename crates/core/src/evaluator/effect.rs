@@ -8,9 +8,11 @@ use super::list::{Found, Match};
 use super::operand::Operand;
 use super::rule::{Look, Reads};
 use super::{Spec, Subject, words};
+use crate::challenge::Sought;
 use crate::execution::StepRecord;
 use crate::flow::JsonPath;
 use crate::folding::Strictness;
+use crate::template::Scope;
 use crate::{json_text, redact, text};
 
 #[derive(Debug)]
@@ -82,6 +84,10 @@ impl Look for EffectRule {
                 .to_owned());
         }
         Ok(found.finding(self.wanted, "An effect would have sent", "No effect would have sent"))
+    }
+
+    fn banned(&self, _: &Scope) -> Vec<Sought> {
+        self.path.iter().filter(|_| self.aim == Aim::Ban).cloned().map(Sought::Path).collect()
     }
 
     fn reads(&self) -> Reads {

@@ -7,9 +7,10 @@ use super::finding::{Aim, Finding};
 use super::operand::Operand;
 use super::rule::{Look, Reads};
 use super::{Spec, Subject, Type};
+use crate::challenge::Sought;
 use crate::flow::JsonPath;
 use crate::schema::Schema;
-use crate::template::Escape;
+use crate::template::{Escape, Scope};
 use crate::{folding, json_text, redact, text};
 
 const FENCED: &str = "The answer is not JSON, as it stands in a Markdown fence (`allowFence: true` reads it)";
@@ -113,6 +114,11 @@ impl Look for JsonRule {
             Check::Validity { .. } | Check::Exists(_) | Check::Equals(_) => Reads::PartOfAnswer,
             Check::Schema(_) | Check::JsonThatFits(_) => Reads::WholeAnswer,
         }
+    }
+
+    fn banned(&self, _: &Scope) -> Vec<Sought> {
+        let (Check::Exists(path) | Check::Equals(Equals { path, .. })) = &self.check else { return Vec::new() };
+        Vec::from_iter((self.aim == Aim::Ban).then(|| Sought::Path(path.clone())))
     }
 
     fn flaw(&self) -> Option<String> {

@@ -45,6 +45,7 @@ pub use self::sections::Question;
 pub use self::similar::Similar;
 pub use self::spec::{Spec, Type};
 use crate::case::Case;
+use crate::challenge::Sought;
 use crate::connection::{ModelRef, Task};
 use crate::document::{Vetted, read_vetted};
 use crate::execution::Execution;
@@ -173,6 +174,26 @@ impl Evaluator {
         if let Check::Rule(rule) = self.check() { rule.kind.tool_names() } else { Vec::new() }
     }
 
+    pub(crate) fn banned(&self, scope: &Scope) -> Vec<Sought> {
+        if let Check::Rule(rule) = self.check() { rule.kind.banned(scope) } else { Vec::new() }
+    }
+
+    /// Whether it only bounds a figure or the order of calls, which doing nothing never breaks.
+    pub(crate) fn is_limit(&self) -> bool {
+        matches!(self.spec.kind, Type::Numeric | Type::ToolOrder)
+    }
+
+    /// Says why its scores can have no least mean.
+    pub fn mean_refusal(&self) -> Option<&'static str> {
+        match self.check() {
+            Check::Rule(_) => {
+                Some("it gives only Pass or Fail, and no score; to demand it of every case, set `required: true`")
+            }
+            _ if self.spec.not => Some("`not` does not reverse its score, so a higher mean would be worse"),
+            _ => None,
+        }
+    }
+
     pub fn measures_first_token(&self) -> bool {
         matches!(self.spec.measure, Some(measure::Measure::FirstTokenMs))
     }
@@ -219,6 +240,15 @@ impl Evaluator {
 
     pub fn calls_a_model(&self) -> bool {
         self.model().is_some() || self.needs_judge()
+    }
+
+    /// `samples` is the number that the run's judge has.
+    pub fn calls_per_answer(&self, samples: u32) -> u32 {
+        if let Check::Judge(judge) = self.check() {
+            judge.samples.unwrap_or(samples)
+        } else {
+            self.calls_a_model().into()
+        }
     }
 
     /// What its model must be able to do.

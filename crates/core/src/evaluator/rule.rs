@@ -12,8 +12,10 @@ use super::tool_order::ToolOrderRule;
 use super::trace::{RouteRule, SourceRule};
 use super::words::{ContainsRule, ExactRule, TextRule};
 use super::{BLANK_ANSWER, REDACTED_ANSWER, Spec, Subject, Type};
+use crate::challenge::Sought;
 use crate::score::Score;
 use crate::stage::Basis;
+use crate::template::Scope;
 use crate::{folding, redact};
 
 /// One type of rule. What all types do with a blank or a redacted answer is decided in `Rule`.
@@ -40,6 +42,11 @@ pub(super) trait Look: std::fmt::Debug + Send + Sync {
 
     /// The tools that it names, as far as that is known before any case.
     fn tool_names(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The names that must occur for the rule to fail, where it is a ban.
+    fn banned(&self, _: &Scope) -> Vec<Sought> {
         Vec::new()
     }
 

@@ -10,8 +10,10 @@ use super::operand::Operand;
 use super::rule::{Look, Reads};
 use super::{Spec, Subject};
 use crate::arguments::{self, Strictness};
+use crate::challenge::Sought;
 use crate::schema::Schema;
 use crate::score::Mismatch;
+use crate::template::Scope;
 use crate::transcript::{Call, parse_arguments};
 use crate::{folding, redact, text};
 
@@ -116,6 +118,11 @@ impl Look for ToolCallsRule {
     fn tool_names(&self) -> Vec<String> {
         let written = self.written_calls().into_iter().flatten().map(|expected| expected.name);
         written.filter(|name| self.counts(name)).chain(self.tools.iter().flatten().cloned()).collect()
+    }
+
+    fn banned(&self, scope: &Scope) -> Vec<Sought> {
+        let written = self.value.render_structures(scope).into_iter().flatten().filter(|_| self.mode == Mode::Any);
+        written.filter_map(|written| read(&written).ok()).flatten().map(|call| Sought::Tool(call.name)).collect()
     }
 
     fn look(&self, subject: &Subject<'_>) -> Result<Finding, String> {

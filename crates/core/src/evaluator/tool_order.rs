@@ -5,6 +5,8 @@ use super::rule::{Look, Reads};
 use super::tool_calls::NOT_REPORTED;
 use super::{Spec, Subject};
 use crate::arguments::{self, Strictness};
+use crate::challenge::Sought;
+use crate::template::Scope;
 use crate::transcript::{Call, TimedCall};
 use crate::{redact, text};
 
@@ -59,6 +61,10 @@ impl Look for ToolOrderRule {
 
     fn tool_names(&self) -> Vec<String> {
         vec![self.first.clone(), self.then.clone()]
+    }
+
+    fn banned(&self, _: &Scope) -> Vec<Sought> {
+        vec![Sought::Tool(self.then.clone())]
     }
 
     fn look(&self, subject: &Subject<'_>) -> Result<Finding, String> {

@@ -5,9 +5,11 @@ use super::list::{Found, Match, quoted};
 use super::operand::Operand;
 use super::rule::{Look, Reads};
 use super::{Spec, Subject};
+use crate::challenge::Sought;
 use crate::execution::KnownRoute;
 use crate::knowledge::Address;
 use crate::stage::Basis;
+use crate::template::Scope;
 use crate::{folding, text};
 
 #[derive(Debug)]
@@ -112,6 +114,11 @@ impl SourceRule {
 }
 
 impl Look for SourceRule {
+    fn banned(&self, scope: &Scope) -> Vec<Sought> {
+        let values = self.value.render_items(scope, self.aim).ok().filter(|_| self.aim == Aim::Ban);
+        values.into_iter().flat_map(|values| values.items).map(Sought::Source).collect()
+    }
+
     fn look(&self, subject: &Subject<'_>) -> Result<Finding, String> {
         let values = self.value.render_items(subject.scope, self.aim)?.items;
         let found = Found::among(values, |value| self.rank(subject, value).is_some());

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Definition;
+use crate::template::Template;
 use crate::text;
 
 /// This step calls a function with the input and its context. The process stays alive for the run.
@@ -18,6 +19,9 @@ pub struct Function {
     /// The function is written FILE:NAME, as in app.py:answer.
     #[schema(value_type = String)]
     pub run: FunctionRef,
+    /// The function gets this template's text in place of the input.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub input: Option<Template>,
     /// The function takes a case's `toolMocks` in place of its tools. With `false` it runs its real tools. If this is
     /// left out, a case with mocks is not sent.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -75,5 +79,9 @@ impl From<FunctionRef> for String {
 impl Definition for Function {
     fn answers(&self) -> bool {
         true
+    }
+
+    fn templates(&self) -> Vec<&Template> {
+        self.input.iter().collect()
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Definition, Listing, Tool};
+use super::{Definition, Examples, Listing, Tool};
 use crate::connection::{ModelRef, Task};
 use crate::evaluator::Sampling;
 use crate::options::{Options, Setting};
@@ -30,6 +30,10 @@ pub struct Generate {
     /// The system prompt is a template.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub system: Option<Template>,
+    /// These `{role, content}` come after the system prompt, as examples do. Their texts are templates.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<serde_json::Value>)]
+    pub messages: Option<Examples>,
     /// The prompt is a template. The default is the input, with any passages.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub prompt: Option<Template>,
@@ -83,6 +87,7 @@ impl Generate {
 
     fn check(&self) -> Result<(), String> {
         self.check_tools()?;
+        self.messages.iter().try_for_each(Examples::check)?;
         Sampling { temperature: self.temperature, max_tokens: self.max_tokens, options: self.options.clone() }
             .check()?;
         self.options.refuse_twice(&[(Setting::Schema, self.schema.is_some())])
@@ -103,7 +108,7 @@ impl Definition for Generate {
     }
 
     fn templates(&self) -> Vec<&Template> {
-        self.system.iter().chain(&self.prompt).collect()
+        self.system.iter().chain(self.messages.iter().flat_map(Examples::templates)).chain(&self.prompt).collect()
     }
 
     fn flaw(&self) -> Option<String> {

@@ -19,7 +19,7 @@ use crate::conversation::{SimulatedUser, ToolMock, Turn};
 use crate::evaluator::Evaluator;
 use crate::execution::{Execution, Failure, KnownRoute, StepRecord};
 use crate::flow::{AnswerKind, Blueprint, Choice};
-use crate::gate::Gate;
+use crate::gate::{Gate, PartRules};
 use crate::knowledge::Passage;
 use crate::reducer::Reducer;
 use crate::report::Summary;
@@ -270,6 +270,8 @@ struct SettingsForm {
     variants: Vec<String>,
     first_is_baseline: bool,
     gate: Gate,
+    #[serde(default, skip_serializing_if = "PartRules::is_empty")]
+    part_rules: PartRules,
     stage: Option<Stage>,
     ungated: bool,
     reducer: Reducer,
@@ -281,4 +283,7 @@ struct SettingsForm {
     notes: Vec<String>,
     fingerprint: Fingerprint,
     suite_path: Option<String>,
+    filters: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    labels: BTreeMap<String, String>,
 }

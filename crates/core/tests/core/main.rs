@@ -2,8 +2,10 @@
 
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod breakdowns;
 mod datasets;
 mod findings;
+mod foreign_files;
 mod fuzz;
 mod rules;
 mod sources;

@@ -4,10 +4,12 @@ use std::collections::HashMap;
 use std::io::Read;
 
 use evalgate_core::Problem;
+use evalgate_core::breakdown::Scoring;
 use evalgate_core::compare::{About, Side, SideCase, expected_mark};
 use evalgate_core::report::Summary;
 use evalgate_core::score::Outcome;
 use evalgate_core::stored::FORMAT_VERSION;
+use evalgate_core::summary::{Digest, Scored};
 use serde::{Deserialize, Deserializer};
 
 use super::shown::{Shown, Steps, start};
@@ -41,7 +43,9 @@ impl Results {
                 let outcome = reducer.outcome(&repeats.iter().map(|row| row.result).collect::<Vec<_>>());
                 let row = repeats.iter().find(|row| Some(row.result) == outcome).unwrap_or(&repeats[0]);
                 let trail = row.steps.trail.clone();
-                kept.cases.push(SideCase { id: row.case_id.clone(), expected: row.expected.mark, outcome, trail });
+                let means = Scoring::means(&repeats.iter().map(|row| row.digest()).collect::<Vec<_>>(), &reducer);
+                let (id, tags) = (row.case_id.clone(), row.tags.clone());
+                kept.cases.push(SideCase { id, expected: row.expected.mark, outcome, trail, tags, means });
                 let texts = Shown {
                     input: row.input.start.clone().unwrap_or_default(),
                     expected: row.expected.start.clone(),
@@ -54,7 +58,8 @@ impl Results {
             let run = report.summary.id.clone();
             let cost_usd = variant.usage.cost_usd;
             let latency_ms = variant.latency_ms;
-            let about = About { run, variant: variant.name.clone(), cost_usd, latency_ms };
+            let about =
+                About { run, variant: variant.name.clone(), cost_usd, latency_ms, partial: report.summary.partial };
             sides.push(Side { about, cases: kept.cases.len() as u64, stopped_early: report.summary.stopped_early });
             variants.push(kept);
         }
@@ -84,6 +89,29 @@ struct Row {
     result: Outcome,
     #[serde(default)]
     steps: Steps,
+    #[serde(default)]
+    tags: Vec<String>,
+    #[serde(default)]
+    scores: Vec<RowScore>,
+}
+
+#[derive(Deserialize)]
+struct RowScore {
+    name: String,
+    result: Outcome,
+    score: Option<f64>,
+}
+
+impl Row {
+    /// It has only what a mean needs.
+    fn digest(&self) -> Digest {
+        let scored = |it: &RowScore| Scored { name: it.name.clone(), turn: None, value: it.score, pass_chance: None };
+        Digest {
+            results: self.scores.iter().map(|score| score.result).collect(),
+            scored: self.scores.iter().map(scored).collect(),
+            ..Digest::default()
+        }
+    }
 }
 
 struct Abridged {

@@ -6,6 +6,7 @@ mod shown;
 
 use std::collections::HashMap;
 
+use evalgate_core::breakdown::Scoring;
 use evalgate_core::compare::{Comparison, Pairing, Side, SideCase};
 use evalgate_core::gate::Verdict;
 use evalgate_core::report::Status;
@@ -47,6 +48,10 @@ impl Results {
     /// The variant that stands for `name`: the one of that name, or else the only one.
     pub fn counterpart(&self, name: &str) -> Option<usize> {
         self.sides.iter().position(|side| side.about.variant == name).or((self.sides.len() == 1).then_some(0))
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.sides.iter().any(|side| side.about.partial)
     }
 
     pub fn variant_names(&self) -> Vec<&str> {
@@ -122,7 +127,8 @@ pub(crate) fn side_case(run: &Run, case: &CaseDigests, variant: usize) -> Option
     let outcome = run.settings.reducer.outcome(&repeats.iter().map(|digest| digest.outcome).collect::<Vec<_>>());
     let telling = repeats.iter().find(|digest| Some(digest.outcome) == outcome);
     let trail = telling.map(|digest| digest.trail.clone()).unwrap_or_default();
-    Some(SideCase { id: case.id.clone(), expected: case.expected_mark, outcome, trail })
+    let means = Scoring::means(repeats, &run.settings.reducer);
+    Some(SideCase { id: case.id.clone(), expected: case.expected_mark, outcome, trail, tags: case.tags.clone(), means })
 }
 
 /// Describes variant `b` against variant `a`.
@@ -141,7 +147,12 @@ pub(crate) async fn pair(a: Variant<'_>, b: Variant<'_>) -> Result<Comparison> {
         page.iter().for_each(|now| pairing.add(before.get(&now.id), now));
     }
     position = 0;
-    while shared + (pairing.removed.len() as u64) < a.0.sides[a.1].cases {
+    // What a partial run lacks was not removed from the suite.
+    let is_partial = b.0.sides[b.1].about.partial;
+    if is_partial && shared < a.0.sides[a.1].cases {
+        pairing.note_removed();
+    }
+    while !is_partial && shared + (pairing.removed.len() as u64) < a.0.sides[a.1].cases {
         let Some(page) = a.0.page(a.1, &mut position).await? else { break };
         let after = b.0.find(b.1, &page).await?;
         pairing.removed.extend(page.into_iter().map(|case| case.id).filter(|id| !after.contains_key(id)));

@@ -31,7 +31,10 @@ impl Walk<'_> {
     }
 
     pub(super) async fn function(&mut self, step: &Function, record: &mut StepRecord) -> Result<Output, Fault> {
-        let arguments = [self.scope.case().input.as_str().into(), self.context()];
+        let input =
+            step.input.as_ref().map_or_else(|| Ok(self.scope.case().input.clone()), |it| it.render(&self.scope))?;
+        record.input.clone_from(&input);
+        let arguments = [input.into(), self.context()];
         let traceparent = self.trace.as_ref().map(|trace| trace.traceparent.as_str());
         let call =
             Call { function: &step.run, folder: self.runnable.folder.as_deref(), arguments: &arguments, traceparent };

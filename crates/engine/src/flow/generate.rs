@@ -64,13 +64,14 @@ impl Walk<'_> {
     fn request(&self, step: &Generate, prompt: String) -> Result<ChatRequest, String> {
         let system = step.system.as_ref().map(|system| system.render(&self.scope)).transpose()?;
         let system = system.filter(|system| !text::is_blank(system)).map(Message::system);
+        let examples = step.messages.as_ref().map(|examples| examples.render(&self.scope)).transpose()?;
         let Memory { history: history_before_past, past, files, .. } = &*self.memory;
         if text::is_blank(&prompt) && files.is_empty() {
             return Err("the prompt is blank; give the case an input, or the step a `prompt`".to_owned());
         }
         let history = &self.scope.case().history;
         let mut request = ChatRequest {
-            messages: system.into_iter().collect(),
+            messages: system.into_iter().chain(examples.into_iter().flatten()).collect(),
             temperature: step.temperature,
             max_tokens: step.max_tokens,
             schema: step.schema.as_ref().map(|schema| schema.source().clone()),

@@ -76,7 +76,7 @@ impl RunSpec {
         let mut steps = release.definition.clone();
         let [post_process, base] = ["postProcess", "knowledge"].map(|field| steps[field].take());
         let knowledge_hash = self.variants.first().and_then(|variant| variant.knowledge_hash.as_ref());
-        let rules = (release.dataset_id, &release.evaluator_ids, self.gate, self.reducer, self.judge_samples);
+        let rules = (release.dataset_id, &release.evaluator_ids, &self.gate, self.reducer, self.judge_samples);
 
         let mut fingerprint = Fingerprint::default();
         fingerprint.set(Part::Gate, &rules);
@@ -88,6 +88,12 @@ impl RunSpec {
         fingerprint.set(Part::Judge, &(&self.judge, models.identities(self.grading_connections(survey))));
         fingerprint.set(Part::Baseline, &release.baseline);
         fingerprint.set(Part::Version, &release.sha);
+        // A rule on a mean finds its evaluator by name, so there a name does decide something.
+        let named = release.found_ids.iter().zip(self.evaluators.iter().map(Evaluator::name));
+        let averaged: BTreeMap<_, _> = named.filter(|(_, name)| self.gate.parts.means.contains_key(*name)).collect();
+        if !averaged.is_empty() {
+            fingerprint.set(Part::Evaluators, &averaged);
+        }
         self.add_agent_parts(&mut fingerprint, models);
         fingerprint
     }

@@ -14,12 +14,12 @@ use std::time::Duration;
 use evalgate_core::connection::ModelRef;
 use evalgate_core::evaluator::Evaluator;
 use evalgate_core::flow::Flow;
-use evalgate_core::gate::Gate;
+use evalgate_core::gate::FullGate;
 use evalgate_core::reducer::Reducer;
 use evalgate_core::run::Settings;
 use evalgate_core::stage::Stage;
 use evalgate_core::template::Template;
-use evalgate_core::text;
+use evalgate_core::{tag, text};
 
 pub use self::fingerprint::Release;
 pub use self::judge::JudgeOffer;
@@ -45,7 +45,7 @@ pub struct RunSpec {
     pub judge_samples: u32,
     /// It plays the simulated users. See `choose_simulator`.
     pub simulator: Option<ModelRef>,
-    pub gate: Gate,
+    pub gate: FullGate,
     /// The run only compares, so the gate does not apply.
     pub ungated: bool,
     pub reducer: Reducer,
@@ -91,6 +91,14 @@ pub struct UnknownTool {
     pub name: String,
     /// It is `None` for an evaluator that all cases share.
     pub case_id: Option<String>,
+    pub message: String,
+}
+
+/// A rule of the gate names a tag or an evaluator that it cannot be held against.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct UnknownPart {
+    pub name: String,
     pub message: String,
 }
 
@@ -168,12 +176,41 @@ impl RunSpec {
         Err(UnknownTool { name, case_id, message })
     }
 
+    /// Refuses a rule of the gate on a tag that no case has, or on an evaluator that can have no mean.
+    pub fn check_gate(&self, cases: &Survey) -> Result<(), UnknownPart> {
+        let refuse = |name: &String, message: String| Err(UnknownPart { name: name.clone(), message });
+        let known = Vec::from_iter(&cases.tags);
+        let is_unknown = |name: &&String| !cases.has_more_names && !cases.tags.contains(&tag::key(name));
+        match self.gate.parts.tags.keys().find(is_unknown) {
+            Some(name) if known.is_empty() => {
+                return refuse(name, format!("the gate names the tag `{name}`, and no case has `tags`"));
+            }
+            Some(name) => return refuse(name, format!("the gate names the {}", text::unknown("tag", name, &known))),
+            None => {}
+        }
+        let shared = self.scored_evaluators().map(|it| (it.name(), it.mean_refusal()));
+        let evaluators: Vec<_> =
+            shared.chain(cases.evaluators.iter().map(|(name, why)| (name.as_str(), *why))).collect();
+        for name in self.gate.parts.means.keys() {
+            let named = || evaluators.iter().filter(|(known, _)| known == name);
+            if let Some(why) = named().find_map(|(_, why)| *why) {
+                return refuse(name, format!("the gate cannot hold `{name}` to a mean, as {why}"));
+            }
+            if named().next().is_none() && !cases.has_more_names {
+                let known = Vec::from_iter(evaluators.iter().map(|(name, _)| name));
+                return refuse(name, format!("the gate names the {}", text::unknown("evaluator", name, &known)));
+            }
+        }
+        Ok(())
+    }
+
     /// What is stored when the run starts.
     pub fn settings(&self, cases: &Survey, models: &Models) -> Settings {
         Settings {
             variants: self.variants.iter().map(|variant| variant.name.clone()).collect(),
             first_is_baseline: self.first_is_baseline,
-            gate: self.gate,
+            gate: self.gate.overall,
+            part_rules: self.gate.parts.clone(),
             stage: self.stage,
             ungated: self.ungated,
             reducer: self.reducer,
@@ -185,6 +222,8 @@ impl RunSpec {
             fingerprint: self.fingerprint(cases, models),
             fail_fast: None,
             suite_path: None,
+            filters: None,
+            labels: Default::default(),
         }
     }
 

@@ -16,7 +16,7 @@ impl RunSpec {
         let parts = caution::Parts {
             flows,
             evaluators: self.scored_evaluators().collect(),
-            gate: (!self.ungated).then_some(self.gate),
+            gate: (!self.ungated).then_some(self.gate.overall),
             reducer: self.reducer,
             judge_samples: self.judge_samples,
         };

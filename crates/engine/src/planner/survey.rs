@@ -7,9 +7,11 @@ use evalgate_core::connection::ModelRef;
 use evalgate_core::evaluator::Evaluator;
 use evalgate_core::flow::FunctionRef;
 use evalgate_core::hash::Hasher;
-use evalgate_core::hashed;
 use evalgate_core::stage::Stage;
+use evalgate_core::{hashed, tag};
 use serde::{Deserialize, Serialize};
+
+const MOST_NAMES: usize = 10_000;
 
 /// What a run's cases hold. A server stores it, without the fields that only the start of a run needs.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -44,6 +46,15 @@ pub struct Survey {
     pub(super) variables: BTreeSet<String>,
     #[serde(skip)]
     pub has_expected: bool,
+    /// The tags, as `tag::key` spells them.
+    #[serde(skip)]
+    pub tags: BTreeSet<String>,
+    /// The name of each of the cases' own evaluators, and why it can have no mean.
+    #[serde(skip)]
+    pub(super) evaluators: BTreeSet<(String, Option<&'static str>)>,
+    /// There are more tags or evaluators than are kept.
+    #[serde(skip)]
+    pub(super) has_more_names: bool,
 }
 
 impl Survey {
@@ -90,6 +101,11 @@ impl Surveyor {
             survey.connections.extend(evaluator.model().map(|model| model.connection.clone()));
             survey.functions.extend(evaluator.function().cloned());
             survey.models.extend(evaluator.model().cloned());
+        }
+        survey.has_more_names |= survey.tags.len().max(survey.evaluators.len()) >= MOST_NAMES;
+        if !survey.has_more_names {
+            survey.tags.extend(case.tags.iter().map(|it| tag::key(it)));
+            survey.evaluators.extend(case.all_evaluators().map(|it| (it.name().to_owned(), it.mean_refusal())));
         }
         for name in case.tool_names() {
             survey.tools.entry(name).or_insert_with(|| case.id.clone());

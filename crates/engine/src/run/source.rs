@@ -91,10 +91,7 @@ async fn read_stored(source_id: &str, Request { store, run, slot, case, .. }: Re
     let stored = match db.answer_in(run, source_id, &case.id, slot).await? {
         None => Execution::broken("case", NO_ANSWER),
         Some((place, then, execution)) => {
-            let has_same_past = then.history == case.history && (place == position || !run.settings.conversation);
-            let is_same = has_same_past
-                && hashed::script(&then) == hashed::script(case)
-                && (&then.input, &then.vars) == (&case.input, &case.vars);
+            let is_same = hashed::is_same_question(&then, case) && (place == position || !run.settings.conversation);
             if is_same { execution } else { Execution::broken("case", OTHER_QUESTION) }
         }
     };

@@ -33,6 +33,9 @@ struct Reading {
     /// The column that holds the id
     #[arg(long, value_name = "NAME")]
     id: Option<String>,
+    /// The column that holds a list of the user's messages
+    #[arg(long, value_name = "NAME")]
+    turns: Option<String>,
     /// The workbook's sheet
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
@@ -56,12 +59,12 @@ pub fn execute(args: &Args) -> Result<()> {
             args.reading == Reading::default(),
             "a suite says how its cases are read; put these under its `dataset`"
         );
-        Suite::load(&args.file)?.cases
+        Suite::load_for_grading(&args.file)?.cases
     } else {
-        let Reading { input, expected, id, sheet, header, delimiter, encoding } = args.reading.clone();
+        let Reading { input, expected, id, turns, sheet, header, delimiter, encoding } = args.reading.clone();
         Cases::of_file(
             args.file.clone(),
-            Options { input, expected, id, sheet, header, delimiter, encoding, ..Options::default() },
+            Options { input, expected, id, turns, sheet, header, delimiter, encoding, ..Options::default() },
         )
     };
     // Read once without printing, so that a bad file never leaves half an export.

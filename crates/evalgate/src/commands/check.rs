@@ -44,7 +44,7 @@ struct Started<'a> {
 
 pub async fn execute(args: &Args, data: &DataDir) -> Result<Exit> {
     if !args.dry_run {
-        args.outputs.discard_stale(args.suite.as_ref());
+        args.outputs.discard_stale(&[args.suite.clone().into()]);
     }
     let (suite, name) = remote::subject(&args.suite, &args.target)?;
     let remote = Remote::new(&args.target)?;

@@ -2,9 +2,9 @@
 
 mod admin;
 mod backup;
-mod baseline;
 mod calibrate;
 mod cases;
+mod challenge;
 mod check;
 mod compare;
 mod completions;
@@ -15,14 +15,13 @@ mod init;
 mod push;
 mod regrade;
 mod release;
-mod resume;
 mod run;
 mod runs;
 mod score;
-mod series;
 mod serve;
 mod show;
 mod validate;
+mod view;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -30,13 +29,15 @@ use clap::Subcommand;
 use crate::data::DataDir;
 use crate::exit::Exit;
 
+const USUAL_SUITE: &str = "suite.yaml";
+
 #[derive(Subcommand)]
 pub enum Command {
     /// Write a starter suite that runs with no key
     Init(init::Args),
     /// Check a suite and its dataset without calling anything
     Validate(validate::Args),
-    /// Run a suite, and exit with its verdict
+    /// Run suites, or a part of their cases, and exit with the verdict
     Run(run::Args),
     /// Score a stored run's answers with a suite's evaluators, and ask no flow
     Regrade(regrade::Args),
@@ -46,8 +47,12 @@ pub enum Command {
     Runs(runs::Args),
     /// Show a stored run, or write its reports
     Show(show::Args),
+    /// Open the stored runs in a browser, with no account
+    View(view::Args),
     /// Say whether run B is better or worse than run A
     Compare(compare::Args),
+    /// Find out whether a suite would catch a bad application
+    Challenge(challenge::Args),
     /// Measure a suite's judge against labelled answers
     Calibrate(calibrate::Args),
     /// Print a dataset's cases as they are read, in any format
@@ -79,7 +84,8 @@ impl Command {
     pub fn wants_json(&self) -> bool {
         match self {
             Self::Validate(args) => args.json,
-            Self::Run(args) => args.outputs.json,
+            Self::Challenge(args) => args.json,
+            Self::Run(args) => args.how.outputs.json,
             Self::Regrade(args) => args.how.outputs.json,
             Self::Score(args) => args.how.outputs.json,
             Self::Runs(args) => args.json,
@@ -99,7 +105,7 @@ impl Command {
             data.path = database.folder()?.unwrap_or(data.path);
         }
         data.only_reads = match &self {
-            Self::Runs(_) | Self::Show(_) | Self::Compare(_) => true,
+            Self::Runs(_) | Self::Show(_) | Self::Compare(_) | Self::View(_) | Self::Challenge(_) => true,
             Self::Admin(args) => args.is_backup(),
             _ => false,
         };
@@ -108,7 +114,9 @@ impl Command {
             Self::Init(args) => done(init::execute(&args)),
             Self::Validate(args) => done(validate::execute(&args)),
             Self::Cases(args) => done(cases::execute(&args)),
-            Self::Run(args) => run::execute(args, run::Origin::Flows, &data).await,
+            Self::Run(args) => run::execute(args, &data).await,
+            Self::Challenge(args) => challenge::execute(&args, &data).await,
+            Self::View(args) => done(view::execute(&args, &data).await),
             Self::Score(args) => score::execute(args, &data).await,
             Self::Regrade(args) => regrade::execute(args, &data).await,
             Self::Runs(args) => done(runs::execute(&args, &data).await),

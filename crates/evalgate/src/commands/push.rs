@@ -79,7 +79,7 @@ pub async fn execute(args: &Args) -> Result<()> {
     }
 
     for named in cases.attachments.values() {
-        remote.put_attachment(suite.cases.read_attachment(&named.file).map_err(anyhow::Error::msg)?).await?;
+        remote.put_attachment(suite.cases.find_attachment(named).map_err(anyhow::Error::msg)?).await?;
     }
     gate.evaluator_ids = Some(push_evaluators(&remote, &pushed).await?);
     let dataset = remote.put_dataset(&pushed.name_of_parts(), DATASET_DESCRIPTION, &cases.lines, args.prune).await?;
@@ -93,6 +93,9 @@ pub async fn execute(args: &Args) -> Result<()> {
     let before = &status.publish_gate.suite;
     if before.enabled && suite.gate.threshold < before.gate().threshold {
         remark(&format!("This lowers the gate's mark from {}% to {}%.", before.threshold, suite.gate.threshold));
+    }
+    if before.enabled && suite.gate.parts.is_lower_than(&before.gate().parts) {
+        remark("This lowers or drops a rule that the gate has on a tag or a mean.");
     }
     // The gate comes before the knowledge: without one, a new snapshot goes straight to Live.
     remote.set_gate(&served.id, gate).await?;

@@ -1,5 +1,7 @@
 //! `evalgate regrade`
 
+use std::path::PathBuf;
+
 use anyhow::{Result, bail};
 use evalgate_core::report::Status;
 
@@ -13,12 +15,15 @@ use crate::exit::Exit;
 pub struct Args {
     /// The run whose answers are scored: the start of its id, or `latest`
     run: String,
+    /// The suite's file
+    suite: PathBuf,
     #[command(flatten)]
-    pub how: run::Args,
+    pub how: run::How,
 }
 
 pub async fn execute(args: Args, data: &DataDir) -> Result<Exit> {
-    args.how.discard_stale();
+    let suites = [args.suite];
+    args.how.discard_stale(&suites);
     let mut source = data.run(&args.run).await?;
     // Once a regrade has begun, it is the latest run itself.
     if let Some(original) = source.settings.regrade_of.as_ref().filter(|_| args.run == "latest") {
@@ -30,5 +35,5 @@ pub async fn execute(args: Args, data: &DataDir) -> Result<Exit> {
     if source.summary.as_ref().is_some_and(|summary| summary.stopped_early) {
         bail!("run {:.8} failed fast, so most cases have no answer; finish it with --resume first", source.id);
     }
-    run::execute(args.how, run::Origin::Run(&source), data).await
+    run::run_all(&suites, &args.how, run::Origin::Run(&source), data).await
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use chrono::Local;
 use evalgate_core::text;
 use evalgate_engine::totals;
+use evalgate_reports::words;
 
 use crate::data::DataDir;
 use crate::output::{print, terminal};
@@ -37,8 +38,9 @@ pub async fn execute(args: &Args, data: &DataDir) -> Result<()> {
         print(&format!("There are no runs in {} yet.", data.path.display()));
         return Ok(());
     }
-    let header =
-        ["RUN", "STARTED", "SUITE", "STATUS", "VERDICT", "PASSED"].map(|title| console::style(title).dim().to_string());
+    let labels = if listed.iter().all(|(_, summary)| summary.labels.is_empty()) { "" } else { "LABELS" };
+    let header = ["RUN", "STARTED", "SUITE", "STATUS", "VERDICT", "PASSED", labels];
+    let header = header.map(|title| console::style(title).dim().to_string());
     let rows = listed.iter().map(|(created, summary)| {
         let passed: Vec<String> =
             summary.variants.iter().map(|it| format!("{}/{}", it.cases.passed, it.cases.total)).collect();
@@ -46,9 +48,10 @@ pub async fn execute(args: &Args, data: &DataDir) -> Result<()> {
             terminal::short_id(&summary.id).to_owned(),
             created.utc().with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string(),
             text::one_line(&summary.name, 40),
-            summary.status.name().to_owned(),
+            format!("{}{}", summary.status.name(), if summary.partial { ", partial" } else { "" }),
             terminal::verdict_style(summary.verdict).apply_to(summary.verdict.name()).to_string(),
             passed.join(", "),
+            text::one_line(&words::labels(summary).unwrap_or_default(), 80),
         ]
     });
     print(&terminal::table(&std::iter::once(header).chain(rows).collect::<Vec<_>>()));

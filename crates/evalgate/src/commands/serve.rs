@@ -56,7 +56,7 @@ pub async fn work(database: &Database, data: &DataDir) -> Result<()> {
 }
 
 /// Returns the signal to stop. It is polled once first, so that one sent right after the words is listened for.
-async fn announce(words: &str) -> impl Future<Output = ()> + use<> {
+pub(super) async fn announce(words: &str) -> impl Future<Output = ()> + use<> {
     let mut stop = Box::pin(futures::future::maybe_done(stop_signal()));
     let _ = futures::poll!(&mut stop);
     print(words);

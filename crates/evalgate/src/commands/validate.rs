@@ -10,6 +10,8 @@ use crate::suite::Suite;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The suite's file
+    #[arg(default_value = super::USUAL_SUITE)]
     suite: PathBuf,
     /// Print the result as JSON
     #[arg(long)]

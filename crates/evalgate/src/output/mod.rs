@@ -1,16 +1,19 @@
 //! Where results go: the terminal, standard output as JSON, and report files.
 
 pub mod calibration;
+pub mod challenge;
 mod estimate;
+mod overview;
 mod progress;
 mod reports;
+mod screen;
 pub mod terminal;
 
 use std::io::{self, Write};
 
 use console::style;
 
-pub use self::estimate::print_estimate;
+pub use self::estimate::{print_estimate, print_estimates, spending};
 pub use self::progress::Progress;
 pub use self::reports::{Outputs, Pages};
 

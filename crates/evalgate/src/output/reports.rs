@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use evalgate_core::report::{CaseResults, Summary};
@@ -10,9 +10,11 @@ use evalgate_reports::{Format, Report};
 use evalgate_store::{Run, Selection, Store};
 use same_file::is_same_file;
 
-use super::terminal::{self, Failures};
+use super::screen::Screen;
+use super::terminal;
 use super::{ignore_closed_pipe, note, print};
 use crate::data::DataDir;
+use crate::paths::real_path;
 use crate::suite::{is_source, read_text};
 
 #[derive(clap::Args)]
@@ -40,7 +42,7 @@ pub trait Pages {
 
     /// How to see the failures that a terminal has no room for.
     fn advice(&self, summary: &Summary) -> String {
-        format!("To see all: evalgate show {} --html report.html", terminal::short_id(&summary.id))
+        format!("To see all: evalgate view {}", terminal::short_id(&summary.id))
     }
 }
 
@@ -52,7 +54,7 @@ impl Pages for (&Store, &Run) {
 
 struct Destination {
     name: String,
-    report: Box<dyn Report>,
+    format: Format,
     out: BufWriter<Box<dyn Write>>,
 }
 
@@ -68,11 +70,11 @@ impl Outputs {
     }
 
     /// Empties earlier reports, so that a run which is refused or dies leaves none to be taken for its own.
-    /// One in CSV or Markdown is spared if `suite` names it, as it may be the dataset or a prompt.
-    pub fn discard_stale(&self, suite: &Path) {
+    /// One in CSV or Markdown is spared if a suite names it, as it may be the dataset or a prompt.
+    pub fn discard_stale(&self, suites: &[PathBuf]) {
         let is_named = |path: &Path| {
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            read_text(suite).is_ok_and(|text| text.contains(&*name))
+            suites.iter().any(|suite| read_text(suite).is_ok_and(|text| text.contains(&*name)))
         };
         self.files()
             .filter(|(format, path)| {
@@ -118,6 +120,11 @@ impl Outputs {
     }
 
     pub async fn write(&self, results: &impl Pages, summary: &Summary) -> Result<()> {
+        self.write_all(std::slice::from_ref(results), std::slice::from_ref(summary), false).await
+    }
+
+    /// Each format has one file for all the runs. With `is_list`, JSON is a list even of one run.
+    pub async fn write_all(&self, results: &[impl Pages], summaries: &[Summary], is_list: bool) -> Result<()> {
         let mut destinations = Vec::new();
         for (format, path) in self.files() {
             destinations.push(Destination::new(&path.display().to_string(), format, Box::new(create(path)?)));
@@ -125,46 +132,63 @@ impl Outputs {
         if self.json {
             destinations.push(Destination::new("standard output", Format::Json, Box::new(io::stdout())));
         }
-        let selection = if destinations.is_empty() { Selection::NotPassed } else { Selection::All };
-        let mut failures = Failures::default();
-        destinations.iter_mut().try_for_each(|to| to.write(|report| report.start(summary)))?;
-        let mut from = 0;
-        while !(destinations.is_empty() && failures.is_full()) {
-            let page = results.page(from, selection).await?;
-            let Some(last) = page.last() else { break };
-            from = last.position + 1;
-            for case in &page {
-                failures.add(summary, case);
-                destinations.iter_mut().try_for_each(|to| to.write(|report| report.case(summary, case)))?;
-            }
-        }
-        destinations.into_iter().try_for_each(|to| to.finish(summary))?;
-        if self.json {
-            note(&console::strip_ansi_codes(&terminal::conclusion(summary)));
-        } else {
-            print(&format!(
-                "{}{}{}",
-                failures.finish(summary, &results.advice(summary)),
-                terminal::comparisons(summary),
+        let mut shown = Vec::new();
+        for (index, (results, summary)) in results.iter().zip(summaries).enumerate() {
+            let sections = destinations
+                .iter_mut()
+                .map(|to| (if is_list { to.format.section(summaries, index) } else { to.format.report() }, to));
+            let screen = write_run(results, summary, sections.collect()).await?;
+            shown.push(if self.json {
                 terminal::conclusion(summary)
-            ));
+            } else {
+                screen.finish(summary, &results.advice(summary))
+            });
+        }
+        destinations.iter_mut().try_for_each(Destination::flush)?;
+        shown.extend((summaries.len() > 1).then(|| terminal::verdicts(summaries)));
+        let shown = shown.join("\n\n");
+        if self.json {
+            note(&console::strip_ansi_codes(&shown))
+        } else {
+            print(&shown)
         }
         Ok(())
     }
 }
 
+/// Reads the run's results once, for all the reports and for the terminal.
+async fn write_run(
+    results: &impl Pages,
+    summary: &Summary,
+    mut sections: Vec<(Box<dyn Report>, &mut Destination)>,
+) -> Result<Screen> {
+    let selection = if sections.is_empty() { Selection::NotPassed } else { Selection::All };
+    let mut screen = Screen::new(summary);
+    sections.iter_mut().try_for_each(|(report, to)| to.write(&report.start(summary)))?;
+    let mut from = 0;
+    while !(sections.is_empty() && screen.is_full()) {
+        let page = results.page(from, selection).await?;
+        let Some(last) = page.last() else { break };
+        from = last.position + 1;
+        for case in &page {
+            screen.add(summary, case);
+            sections.iter_mut().try_for_each(|(report, to)| to.write(&report.case(summary, case)))?;
+        }
+    }
+    sections.iter_mut().try_for_each(|(report, to)| to.write(&report.end(summary)))?;
+    Ok(screen)
+}
+
 impl Destination {
     fn new(name: &str, format: Format, out: Box<dyn Write>) -> Self {
-        Self { name: name.to_owned(), report: format.report(), out: BufWriter::with_capacity(1 << 16, out) }
+        Self { name: name.to_owned(), format, out: BufWriter::with_capacity(1 << 16, out) }
     }
 
-    fn write(&mut self, piece: impl FnOnce(&mut dyn Report) -> String) -> Result<()> {
-        let written = self.out.write_all(piece(self.report.as_mut()).as_bytes());
-        ignore_closed_pipe(written).with_context(|| unwritable(&self.name))
+    fn write(&mut self, piece: &str) -> Result<()> {
+        ignore_closed_pipe(self.out.write_all(piece.as_bytes())).with_context(|| unwritable(&self.name))
     }
 
-    fn finish(mut self, summary: &Summary) -> Result<()> {
-        self.write(|report| report.end(summary))?;
+    fn flush(&mut self) -> Result<()> {
         ignore_closed_pipe(self.out.flush()).with_context(|| unwritable(&self.name))
     }
 }
@@ -175,19 +199,6 @@ fn start_of(path: &Path) -> Vec<u8> {
         let _ = File::open(path).and_then(|file| file.take(64).read_to_end(&mut start));
     }
     start
-}
-
-/// With links followed, as far as the path exists yet.
-fn real_path(path: &Path) -> PathBuf {
-    let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let follow = |mut place: PathBuf, part| {
-        match part {
-            Component::ParentDir => drop(place.pop()),
-            _ => place.push(part),
-        }
-        place.canonicalize().unwrap_or(place)
-    };
-    path.components().fold(PathBuf::new(), follow)
 }
 
 fn create(path: &Path) -> Result<File> {

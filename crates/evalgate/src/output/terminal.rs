@@ -8,9 +8,11 @@ use evalgate_core::score::{Outcome, Score};
 use evalgate_core::text::{self, one_line};
 use evalgate_core::transcript::SpanKind;
 use evalgate_reports::conversation::{self, Line};
-use evalgate_reports::{stage, words};
+use evalgate_reports::table::Table;
+use evalgate_reports::{breakdown, stage, words};
 
 const FAILURES_SHOWN: usize = 10;
+const PARTS_SHOWN: usize = 10;
 const SHOWN_CHARACTERS: usize = 300;
 
 /// The first cases that did not pass. Errors with one cause are shown once.
@@ -81,22 +83,51 @@ pub fn conclusion(summary: &Summary) -> String {
         ];
         [totals].into_iter().chain(words::reliability(variant).map(|chances| [String::new(), chances]))
     });
-    let tone = if summary.is_finished_comparison() { Style::new() } else { verdict_style(summary.verdict) };
-    let verdict = tone.bold().apply_to(words::headline(summary).to_uppercase());
-    let about =
-        style(format!("{} · run {} · {}", words::mark(summary), short_id(&summary.id), summary.status.name())).dim();
     let reasons: String =
         words::reasons(summary).iter().map(|reason| format!("\n  {}", one_line(reason, 1000))).collect();
     let figures: String = stage::tables(summary).iter().map(figures).collect();
     let totals: String = table(&rows.collect::<Vec<_>>()).lines().flat_map(|line| [line, "\n"]).collect();
-    format!("{figures}{totals}{verdict}  {about}{reasons}")
+    format!("{figures}{totals}{}{reasons}", verdict_line(summary))
 }
 
-fn figures(figures: &stage::Table) -> String {
+pub(super) fn verdict_line(summary: &Summary) -> String {
+    let tone = if summary.is_finished_comparison() { Style::new() } else { verdict_style(summary.verdict) };
+    let verdict = tone.bold().apply_to(words::headline(summary).to_uppercase());
+    let labels = words::labels(summary).map(|labels| format!(" · {}", one_line(&labels, 200))).unwrap_or_default();
+    let about = format!("{} · run {} · {}{labels}", words::mark(summary), short_id(&summary.id), summary.status.name());
+    format!("{verdict}  {}", style(about).dim())
+}
+
+/// A line for each of several suites.
+pub(super) fn verdicts(summaries: &[Summary]) -> String {
+    let row = |summary: &Summary| {
+        let passed = summary.variants.iter().map(|it| format!("{}/{}", it.cases.passed, it.cases.total));
+        [one_line(&summary.name, 40), Vec::from_iter(passed).join(", "), verdict_line(summary)]
+    };
+    table(&Vec::from_iter(summaries.iter().map(row)))
+}
+
+fn figures(figures: &Table) -> String {
+    format!("{}\n{}\n\n", style(one_line(&figures.title, 200)).bold().underlined(), grid(figures))
+}
+
+fn grid(figures: &Table) -> String {
     let header = figures.header.iter().map(|name| style(one_line(name, 60)).bold().to_string()).collect();
     let rows = figures.rows.iter().map(|row| row.texts().map(|text| one_line(text, 80)).collect());
-    let rows: Vec<Vec<String>> = [header].into_iter().chain(rows).collect();
-    format!("{}\n{}\n\n", style(one_line(&figures.title, 200)).bold().underlined(), table(&rows))
+    table(&[header].into_iter().chain(rows).collect::<Vec<Vec<String>>>())
+}
+
+/// The results by tag and by evaluator.
+pub fn parts(summary: &Summary) -> String {
+    breakdown::tables(summary).into_iter().map(|table| weakest(table, PARTS_SHOWN)).collect()
+}
+
+/// The first rows of a table, under a header that begins with its title.
+pub(super) fn weakest(mut table: Table, rows: usize) -> String {
+    let cut = if table.rows.len() > rows { format!(", {rows} of {}", table.rows.len()) } else { String::new() };
+    table.rows.truncate(rows);
+    table.header[0] = format!("{}{cut}", table.title);
+    format!("{}\n\n", grid(&table))
 }
 
 pub fn comparisons(summary: &Summary) -> String {
@@ -232,7 +263,7 @@ pub fn short_id(id: &str) -> &str {
     id.get(..8).unwrap_or(id)
 }
 
-fn badge(outcome: Outcome) -> String {
+pub(super) fn badge(outcome: Outcome) -> String {
     let verdict = match outcome {
         Outcome::Pass => Verdict::Passed,
         Outcome::Fail => Verdict::Failed,

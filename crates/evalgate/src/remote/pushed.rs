@@ -108,6 +108,8 @@ impl Pushed<'_> {
             threshold: Some(gate.threshold),
             count: Some(gate.count),
             no_regression: Some(gate.no_regression),
+            tags: Some(gate.parts.tags.clone()),
+            means: Some(gate.parts.means.clone()),
             judge_model: Some(judge.clone()),
             judge_samples: Some(*judge_samples),
             simulator_model: Some(simulator.clone()),

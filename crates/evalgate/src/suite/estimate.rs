@@ -15,10 +15,8 @@ impl Suite {
     pub async fn estimate(&self, prepared: &Prepared, series: &[String], data: &DataDir) -> Result<Estimate> {
         let Prepared { settings, plan, .. } = prepared;
         let mut workload = Workload::default();
-        self.cases.each(|case| {
-            if case.enabled {
-                workload.add(&case);
-            }
+        self.cases.each_asked(|case| {
+            workload.add(&case);
             Ok(())
         })?;
         let mut store = None;

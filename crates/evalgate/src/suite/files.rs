@@ -41,6 +41,14 @@ impl Document {
         if path.exists() { Ok(path) } else { Err(Refusal::new(&self.path, Problem::at(line, message()))) }
     }
 
+    /// Like `existing`, but a path with a `*` that names no file is a pattern, and gives the files that match it.
+    pub fn matching(&self, written: &str, line: u64) -> Result<Vec<PathBuf>, Refusal> {
+        self.existing(written, line).map(|path| vec![path]).or_else(|refusal| {
+            let folder = self.path.parent().unwrap_or(Path::new(""));
+            files_matching(folder, written).filter(|_| written.contains('*')).ok_or(refusal)
+        })
+    }
+
     pub fn refuse_key(&self, key: &str, message: impl Into<String>) -> Refusal {
         let line = self.root.entries().iter().find(|entry| entry.key == key).map(|entry| entry.line);
         Refusal::new(&self.path, Problem { line, ..Problem::new(message) })
@@ -50,6 +58,14 @@ impl Document {
     pub fn refuse_text(&self, written: &str, message: impl Into<String>) -> Refusal {
         Refusal::new(&self.path, Problem { line: self.root.line_of(written), ..Problem::new(message) })
     }
+}
+
+/// In alphabetical order, and without hidden files. It is `None` if there is none, or a folder cannot be read.
+pub fn files_matching(folder: &Path, pattern: &str) -> Option<Vec<PathBuf>> {
+    let pattern = PathBuf::from(glob::Pattern::escape(&folder.to_string_lossy())).join(pattern);
+    let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let paths = glob::glob_with(&pattern.to_string_lossy(), options).ok()?;
+    paths.collect::<Result<Vec<_>, _>>().ok().filter(|paths| !paths.is_empty())
 }
 
 /// The folder of a file, as a path that holds wherever a command starts.

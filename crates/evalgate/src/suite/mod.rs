@@ -3,14 +3,18 @@
 mod answers;
 mod cases;
 mod connections;
+mod environment;
 mod estimate;
 mod files;
 mod functions;
 mod includes;
+mod matrix;
 mod plan;
 mod schema;
+mod selection;
 mod survey;
 mod traces;
+mod variants;
 mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,23 +23,23 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use evalgate_core::connection::{ConnectionSpec, ModelRef, Price};
-use evalgate_core::document::{Kind, Node};
+use evalgate_core::document::Kind;
 use evalgate_core::evaluator::{Check, Evaluator, Judge, Sampling};
-use evalgate_core::flow::{Flow, Step, Tool};
-use evalgate_core::gate::Gate;
-use evalgate_core::knowledge::{Knowledge, Source};
+use evalgate_core::flow::{Step, Tool};
+use evalgate_core::gate::FullGate;
 use evalgate_core::reducer::Reducer;
-use evalgate_core::run::MAX_VARIANTS;
 use evalgate_core::stage::Stage;
 use evalgate_engine::run::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, MAX_CONCURRENCY};
 use evalgate_store::Run;
 
-use self::answers::AnswerFile;
+pub use self::answers::AnswerFile;
 pub use self::cases::Cases;
-pub use self::files::{Document, is_source, read_text};
+pub use self::files::{Document, files_matching, folder_of, is_source, read_text};
 pub use self::plan::Prepared;
 pub use self::schema::json_schema;
-use self::written::{Compare, JudgeSettings, SuiteFile, Traces};
+pub use self::selection::Selection;
+pub use self::variants::Variant;
+use self::written::{JudgeSettings, SuiteFile, Traces};
 use crate::exit::Refusal;
 
 pub struct Suite {
@@ -44,7 +48,7 @@ pub struct Suite {
     pub variants: Vec<Variant>,
     pub cases: Cases,
     pub evaluators: Vec<Evaluator>,
-    pub gate: Gate,
+    pub gate: FullGate,
     pub stage: Option<Stage>,
     /// A stage run with no `gate` only compares.
     pub ungated: bool,
@@ -63,14 +67,6 @@ pub struct Suite {
     pub asks_flows: bool,
     /// The run whose answers are scored.
     regraded: Option<Run>,
-}
-
-pub struct Variant {
-    pub name: String,
-    pub flow: Flow,
-    /// The file in which the flow is written.
-    pub document: Arc<Document>,
-    pub sources: Option<Arc<Vec<Source>>>,
 }
 
 impl Suite {
@@ -115,7 +111,7 @@ impl Suite {
         let repeats =
             Reducer::new(file.repeats.unwrap_or(1), None).map_err(|message| refuse("repeats", message))?.repeats;
         let reducer = Reducer::new(repeats, file.case_threshold).map_err(|message| refuse("caseThreshold", message))?;
-        let mut variants = variants(&document, &name)?;
+        let mut variants = variants::load(&document, &name)?;
         for variant in &mut variants {
             variant.add_hooks(&document, &file.setup, &file.teardown)?;
         }
@@ -126,7 +122,7 @@ impl Suite {
         let evaluators =
             sampling.check().and_then(|()| file.evaluators.into_iter().map(|it| it.with_defaults(&sampling)).collect());
         let evaluators: Vec<Evaluator> = evaluators.map_err(|message| refuse("judge", message))?;
-        let mut cases = Cases::locate(&document, variables_read(&variants, &evaluators))?;
+        let mut cases = Cases::locate(&document, &variables_read(&variants, &evaluators))?;
         cases.judge = sampling;
         if let Some(compare) = &file.compare {
             variants =
@@ -162,12 +158,12 @@ impl Suite {
 
     /// The files that it is made of or runs, and the folders of its knowledge.
     pub fn inputs(&self) -> Result<Vec<PathBuf>, Refusal> {
-        let of_variants = self.variants.iter().flat_map(|Variant { flow, document, .. }| {
+        let of_variants = self.variants.iter().flat_map(|Variant { flow, document, included, .. }| {
             flow.knowledge
                 .iter()
                 .map(|folder| files::folder_of(&document.path).join(folder))
                 .chain([document.path.clone()])
-                .chain(document.included.clone())
+                .chain(document.included.iter().chain(included).cloned())
                 .chain(flow.steps_and_hooks().flat_map(|step| match step {
                     Step::Function(function) => files::named_by(std::slice::from_ref(&function.run.file), document),
                     Step::Command(command) => files::named_by(&Vec::from(command.run.clone()), document),
@@ -183,14 +179,14 @@ impl Suite {
         let mut attached = BTreeSet::new();
         self.cases.each(|case| {
             checks.extend(command_lines(case.all_evaluators()));
-            attached.extend(case.attachments.iter().map(|it| files::folder_of(&self.cases.path).join(&it.file)));
+            attached.extend(case.attachments.iter().map(|it| it.file.clone()));
             Ok(())
         })?;
         let of_evaluators = checks.iter().flat_map(|words| files::named_by(words, &self.document));
         Ok(of_variants
             .chain(of_evaluators)
-            .chain(attached)
-            .chain([self.document.path.clone(), self.cases.path.clone()])
+            .chain(self.cases.paths().flat_map(|path| attached.iter().map(move |file| folder_of(path).join(file))))
+            .chain(self.cases.paths().chain([&*self.document.path]).map(Path::to_owned))
             .chain(self.document.included.clone())
             .collect())
     }
@@ -209,6 +205,13 @@ impl Suite {
         Ok(answers)
     }
 
+    /// Leaves only the cases, the evaluators and the gate in force, for answers that no flow gave.
+    pub fn set_flows_aside(&mut self) {
+        self.stage = None;
+        self.ungated = false;
+        self.asks_flows = false;
+    }
+
     /// Takes the answers from `run`, and with them its variants, stage and repeats.
     pub fn regrade(&mut self, run: &Run) {
         self.stage = run.settings.stage;
@@ -219,86 +222,6 @@ impl Suite {
         self.asks_flows = false;
         self.regraded = Some(run.clone());
     }
-}
-
-fn variants(suite: &Arc<Document>, suite_name: &str) -> Result<Vec<Variant>, Refusal> {
-    let folders = &mut files::KnowledgeFolders::default();
-    match (suite.root.get("flow"), suite.root.get("flows")) {
-        (Some(flow), None) => Ok(vec![Variant::load(suite, suite_name, flow, folders)?]),
-        (None, Some(flows)) if (1..=MAX_VARIANTS).contains(&flows.entries().len()) => {
-            flows.entries().iter().map(|entry| Variant::load(suite, &entry.key, &entry.value, folders)).collect()
-        }
-        (None, Some(_)) => {
-            let message = format!("`flows` takes 1 to {MAX_VARIANTS} named flows, as in {{old: a.yaml, new: b.yaml}}");
-            Err(suite.refuse_key("flows", message))
-        }
-        (Some(_), Some(_)) => Err(suite.refuse_key("flows", "there is both `flow` and `flows`; keep one")),
-        (None, None) => Ok(Vec::new()),
-    }
-}
-
-impl Compare {
-    fn variants(&self, suite: &Document, written: &[Variant], is_conversation: bool) -> Result<Vec<Variant>, String> {
-        let (Some(original), None) = (written.first(), suite.root.get("flows")) else {
-            return Err("`compare` varies one model in one flow; use `flow` in place of `flows`".to_owned());
-        };
-        if is_conversation {
-            return Err("in a `conversation` each model would get another history; give cases a `history`".to_owned());
-        }
-        let variant = |(name, flow): (String, Flow)| {
-            let sources = original.sources.clone().filter(|_| flow.knowledge.is_some());
-            Variant { name, flow, document: original.document.clone(), sources }
-        };
-        Ok(self.stage.variants(&original.flow, &self.models)?.into_iter().map(variant).collect())
-    }
-}
-
-impl Variant {
-    fn add_hooks(&mut self, suite: &Document, setup: &[Step], teardown: &[Step]) -> Result<(), Refusal> {
-        let refuse = |message: String| suite.refuse_key(if setup.is_empty() { "teardown" } else { "setup" }, message);
-        let runs_code = setup.iter().chain(teardown).any(|step| matches!(step, Step::Command(_) | Step::Function(_)));
-        if runs_code && files::folder_of(&suite.path) != files::folder_of(&self.document.path) {
-            return Err(refuse(format!(
-                "this code would run in the folder of {}; write `setup` and `teardown` in that file",
-                self.document.path.display()
-            )));
-        }
-        self.flow = self.flow.clone().with_hooks(setup, teardown).map_err(refuse)?;
-        Ok(())
-    }
-
-    fn load(
-        suite: &Arc<Document>,
-        name: &str,
-        node: &Node,
-        folders: &mut files::KnowledgeFolders,
-    ) -> Result<Self, Refusal> {
-        let (document, flow): (_, Flow) = match &node.kind {
-            Kind::Text(path) => {
-                let document = Arc::new(Document::load(&suite.existing(path, node.line)?)?);
-                (document.clone(), document.read(&document.root)?)
-            }
-            _ => (suite.clone(), suite.read(node)?),
-        };
-        if flow.is_pipeline() {
-            let message = "this flow is a pipeline: it fills a knowledge base on a server, and gives no answer to test. \
-                Test a flow that has `retrieve`, with a folder as its `knowledge`";
-            return Err(document.refuse_text("index", message));
-        }
-        let sources = flow.knowledge.as_deref().map(|folder| folders.read(&document, folder)).transpose()?;
-        Ok(Self { name: name.to_owned(), flow, document, sources })
-    }
-}
-
-/// Variants with the same sources get the same knowledge, so that it is indexed and embedded once.
-fn knowledge_of(variants: &[Variant]) -> Vec<Option<Arc<Knowledge>>> {
-    let mut built: Vec<Option<Arc<Knowledge>>> = Vec::new();
-    for variant in variants {
-        let same = variants.iter().zip(&built).find(|(earlier, _)| earlier.sources == variant.sources);
-        let build = || variant.sources.as_ref().map(|sources| Arc::new(Knowledge::new(sources.to_vec())));
-        built.push(same.map_or_else(build, |(_, knowledge)| knowledge.clone()));
-    }
-    built
 }
 
 fn variables_read(variants: &[Variant], evaluators: &[Evaluator]) -> BTreeSet<String> {

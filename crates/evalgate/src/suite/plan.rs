@@ -13,7 +13,8 @@ use evalgate_engine::{Folders, Listings, Models};
 use evalgate_models::Network;
 
 use super::files::folder_of;
-use super::{Suite, Variant, knowledge_of};
+use super::variants::knowledge_of;
+use super::{Suite, Variant};
 use crate::exit::Refusal;
 
 pub struct Prepared {
@@ -51,7 +52,7 @@ impl Suite {
             judge: self.judge.clone(),
             judge_samples: self.judge_samples,
             simulator: None,
-            gate: self.gate,
+            gate: self.gate.clone(),
             ungated: self.ungated,
             reducer: self.reducer,
             conversation: self.conversation,

@@ -49,18 +49,20 @@ fn own_fields(kind: Type) -> Value {
     json!({"if": {"properties": {"type": {"enum": [kind]}}}, "then": {"propertyNames": {"enum": names}}})
 }
 
-/// Lets `{file: PATH}` stand for a text. A schema is an object already.
+/// Lets `{file: PATH}` stand for a text or a list. A field that takes an object takes that already.
 fn allow_files(definitions: &mut Value) {
     for (holder, fields) in includes::FIELDS {
         let definition = if *holder == "evaluators" { "evaluator".to_owned() } else { format!("{holder}Step") };
-        for field in fields.iter().filter(|field| **field != "schema") {
-            let rule = &mut definitions[&definition]["properties"][field];
+        let Some(rules) = definitions.get_mut(&definition).map(|it| &mut it["properties"]) else { continue };
+        for field in *fields {
+            let rule = &mut rules[field];
             let about = rule["description"].as_str().unwrap_or("This is a template.");
-            *rule = json!({
-                "description": format!("{about} `{{file: PATH}}` stands for the content of that file."),
-                "type": ["string", "number", "boolean", "object"],
-                "required": ["file"],
-            });
+            let about = format!("{about} `{{file: PATH}}` stands for the content of that file.");
+            if rule["type"] == "array" {
+                *rule = json!({"description": about, "type": ["array", "object"], "items": rule["items"], "required": ["file"]});
+            } else if !includes::STRUCTURED.contains(field) {
+                *rule = json!({"description": about, "type": ["string", "number", "boolean", "object"], "required": ["file"]});
+            }
         }
     }
 }

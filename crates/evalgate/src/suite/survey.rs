@@ -4,7 +4,7 @@ use evalgate_core::connection::{Provider, Task};
 use evalgate_core::evaluator::{Evaluator, Type};
 use evalgate_core::stage::Stage;
 use evalgate_core::{Problem, text};
-use evalgate_engine::planner::{RunSpec, Survey, Surveyor, UnknownName, UnknownTool};
+use evalgate_engine::planner::{RunSpec, Survey, Surveyor, UnknownName, UnknownPart, UnknownTool};
 
 use super::{Suite, Variant};
 use crate::exit::Refusal;
@@ -44,13 +44,18 @@ impl Suite {
             self.check_evaluator(evaluator).map_err(|message| self.document.refuse_text(&model, message))?;
         }
         let mut surveyor = Surveyor::new(self.stage);
+        // What a template or the gate names need not be among the cases that filters have chosen.
+        let mut of_whole = self.cases.selection.as_ref().map(|_| Surveyor::new(self.stage));
+        let mut is_asked = self.cases.chooser();
         let mut disabled = 0;
         let mut notes = self.cases.each(|case| {
             if !case.enabled {
                 disabled += 1;
                 return Ok(());
             }
-            surveyor.add(&case);
+            for surveyor in is_asked(&case).then_some(&mut surveyor).into_iter().chain(&mut of_whole) {
+                surveyor.add(&case);
+            }
             case.all_evaluators().try_for_each(|evaluator| self.check_evaluator(evaluator)).map_err(Problem::new)
         })?;
         let survey = surveyor.finish();
@@ -69,7 +74,8 @@ impl Suite {
             let advice = "Name the column `expected`, or set `dataset: {file, expected}`.";
             notes.push(format!("No case has an expected output, so `{}` will give Errors. {advice}", evaluator.name()));
         }
-        self.check_names(spec, &survey)?;
+        let whole = of_whole.map(Surveyor::finish);
+        self.check_names(spec, whole.as_ref().unwrap_or(&survey))?;
         Ok((survey, notes))
     }
 
@@ -85,6 +91,10 @@ impl Suite {
         spec.check_names(cases).map_err(|UnknownName { variant, template, message }| {
             let document = variant.map_or(&self.document, |index| &self.variants[index].document);
             document.refuse_text(&template, message)
+        })?;
+        spec.check_gate(cases).map_err(|UnknownPart { name, message }| {
+            let line = self.document.root.get("gate").and_then(|gate| gate.line_of(&name));
+            Refusal::new(&self.document.path, Problem { line, ..Problem::new(message) })
         })
     }
 }

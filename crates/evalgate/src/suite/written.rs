@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use evalgate_core::connection::{ConnectionSpec, ModelRef, Price};
 use evalgate_core::evaluator::Evaluator;
 use evalgate_core::flow::{Flow, Step};
-use evalgate_core::gate::Gate;
+use evalgate_core::gate::FullGate;
 use evalgate_core::options::Options;
 use evalgate_core::stage::Stage;
 use serde::de::IgnoredAny;
@@ -14,7 +14,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 use utoipa::openapi::schema::{ObjectBuilder, SchemaType, Type};
 
-// `flow`, `flows` and `dataset` each take several shapes, and are read apart.
+// `flow`, `flows`, `matrix` and `dataset` each take several shapes, and are read apart.
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub(super) struct SuiteFile {
@@ -31,7 +31,11 @@ pub(super) struct SuiteFile {
     #[serde(rename = "flows")]
     #[schema(value_type = Option<BTreeMap<String, FlowOrPath>>)]
     _flows: Option<IgnoredAny>,
-    /// The cases are a list, or a file.
+    /// Each STEP.FIELD has a list of values, and each combination of those is a variant.
+    #[serde(rename = "matrix")]
+    #[schema(value_type = Option<BTreeMap<String, Vec<Value>>>)]
+    _matrix: Option<IgnoredAny>,
+    /// The cases are a file, or a list of cases and files.
     #[serde(rename = "dataset")]
     #[schema(value_type = Dataset, required)]
     _dataset: Option<IgnoredAny>,
@@ -39,7 +43,7 @@ pub(super) struct SuiteFile {
     #[serde(default)]
     pub evaluators: Vec<Evaluator>,
     /// What a run must meet to pass.
-    pub gate: Option<Gate>,
+    pub gate: Option<FullGate>,
     /// The run tries several models in one part of the flow.
     pub compare: Option<Compare>,
     /// How many executions run at once. The default is 8.
@@ -128,6 +132,8 @@ pub(super) struct DatasetFile {
     pub expected: Option<String>,
     /// The column that holds the ids.
     pub id: Option<String>,
+    /// The column that holds a list of the user's messages.
+    pub turns: Option<String>,
     pub sheet: Option<String>,
     /// Whether the first row is a header.
     pub header: Option<bool>,
@@ -151,7 +157,15 @@ enum FlowOrPath {
 enum Dataset {
     Path(String),
     File(Box<DatasetFile>),
-    Cases(Vec<WrittenCase>),
+    List(Vec<CaseOrFile>),
+}
+
+#[derive(ToSchema)]
+#[serde(untagged)]
+#[allow(dead_code, reason = "it only describes a field that is read by hand")]
+enum CaseOrFile {
+    Path(String),
+    Case(Box<WrittenCase>),
 }
 
 /// A dataset's other column names, such as `question`, work here too. Any other key is a variable.

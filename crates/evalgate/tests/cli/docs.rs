@@ -14,7 +14,7 @@ fn pages() -> impl Iterator<Item = PathBuf> {
     docs.filter(|path| path.is_file()).chain([repository().join("README.md")])
 }
 
-fn blocks(page: impl AsRef<std::path::Path>, language: &str) -> Vec<String> {
+pub fn blocks(page: impl AsRef<std::path::Path>, language: &str) -> Vec<String> {
     let text = std::fs::read_to_string(repository().join(page)).unwrap();
     let fenced = text.split("```").skip(1).step_by(2);
     fenced.filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.to_owned())).collect()
@@ -88,6 +88,20 @@ fn every_command_line_has_commands_and_flags_that_exist() {
         }
     }
     assert!(checked >= 8, "{checked}");
+}
+
+#[test]
+fn every_filter_that_is_listed_exists() {
+    let page = std::fs::read_to_string(repository().join("docs/suites.md")).unwrap();
+    let rows = page.split_once("| For | Names |").unwrap().1.lines().filter(|row| !row.contains("Python"));
+    let names: Vec<&str> = rows.filter_map(|row| row.split('`').nth(1)).flat_map(str::split_whitespace).collect();
+    let template: String = names.iter().map(|name| format!("{{{{ input | {name} }}}}")).collect();
+    let flow = json!({"steps": [{"reply": {"text": template}}]});
+    Project::new(&[&format!("flow: {flow}"), FROM_FILE, CONTAINS])
+        .with_cases(&numbered(1))
+        .evalgate("validate")
+        .exits(0);
+    assert!(names.len() > 40);
 }
 
 #[test]

@@ -17,6 +17,9 @@ const CONFIGS: [(&str, &str); 5] = [
     ("graded", "promptfooconfig.yaml"),
     ("app", "promptfooconfig.json"),
 ];
+/// Each has a `promptfooconfig.yaml`.
+const FURTHER: [&str; 7] = ["image", "python", "vendors", "few-shot", "tools", "memory", "session"];
+const JAVASCRIPT: &str = "javascript";
 const KEY: &str = "a-key-for-the-fake";
 
 /// Its answers show what it was sent, so that a prompt or a setting that is carried over wrongly changes them.
@@ -33,6 +36,16 @@ fn provider(request: &Request) -> Reply {
             let signed = request.header("authorization") == Some(&format!("Bearer {KEY}"));
             Reply::json(json!({"replies": [{"text": json!({"signed": signed, "order": body}).to_string()}]}))
         }
+        ("/open", _) => Reply::json(json!({"session": {"id": format!("{}-7", body["shop"].as_str().unwrap())}})),
+        ("/talk", _) => {
+            Reply::json(json!({"text": format!("{} in {}", body["messages"], request.header("x-session").unwrap())}))
+        }
+        (uri, model) if model == "settings" || uri.contains("/settings") => Reply::model(request, &settings(body)),
+        (_, "chat") => Reply::chat(&body["messages"].to_string()),
+        (_, "caller") => match serde_json::from_str::<(String, Value)>(request.prompt()) {
+            Ok((name, arguments)) if request.replies() == 0 => Reply::agent(request, "", &[(&name, arguments)]),
+            _ => Reply::chat("No tool."),
+        },
         ("/v1/messages", _) => Reply::json(json!({
             "type": "message", "role": "assistant", "content": [{"type": "text", "text": dials()}],
             "stop_reason": "end_turn", "usage": {"input_tokens": 10, "output_tokens": 5},
@@ -54,6 +67,20 @@ fn provider(request: &Request) -> Reply {
     }
 }
 
+/// The settings that change an answer, whatever the protocol calls them.
+fn settings(body: &Value) -> String {
+    let names = [
+        &["temperature"][..],
+        &["max_tokens", "max_completion_tokens", "maxOutputTokens"],
+        &["top_p", "topP"],
+        &["seed", "random_seed"],
+    ];
+    let fields = body.get("generationConfig").unwrap_or(body);
+    let value = |names: &[&str]| names.iter().find_map(|name| fields[name].as_f64());
+    let [temperature, cap, top_p, seed] = names.map(value);
+    format!("temperature {temperature:?}, cap {cap:?}, top {}, seed {seed:?}", top_p.unwrap_or(1.0))
+}
+
 fn fixture(name: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/promptfoo").join(name)
 }
@@ -64,6 +91,7 @@ fn project_of(name: &str, fake: &Fake) -> Project {
         let text = std::fs::read_to_string(file.path()).unwrap().replace("FAKE_URL", &fake.url);
         project.write(file.path().strip_prefix(fixture(name)).unwrap().to_str().unwrap(), &text);
     }
+    std::fs::write(project.path("loaf.png"), crate::agents::PNG).unwrap();
     project
 }
 
@@ -92,7 +120,13 @@ fn results_of_promptfoo(project: &Project, program: &str, config: &str) -> Vec<V
     results.sort_by_key(|result| result["testIdx"].as_u64());
     let row = |result: &Value| {
         let outcome = ["Pass", "Fail", "Error"][result["failureReason"].as_u64().unwrap() as usize];
-        json!([result["promptIdx"], result["response"]["output"], outcome])
+        // An answer is text here, and tool calls are no part of it.
+        let output = match &result["response"]["output"] {
+            calls if calls[0]["function"].is_object() => json!(""),
+            Value::Null => Value::Null,
+            other => evalgate_core::text::of_json(other).into(),
+        };
+        json!([result["promptIdx"], output, outcome])
     };
     by_variant(results.iter().map(row).collect())
 }
@@ -108,6 +142,100 @@ fn five_configs_give_the_results_that_promptfoo_gave() {
     }
 }
 
+fn assert_gives_the_recorded_results(name: &str) {
+    let fake = Fake::start(provider);
+    let project = project_of(name, &fake);
+    let recorded: Vec<Value> = serde_json::from_str(&project.read("results.json")).unwrap();
+    assert_eq!(results_of_evalgate(&project, "promptfooconfig.yaml"), recorded, "{name}");
+    crate::installing::assert_fits_the_schema(&project.path("suite.yaml"));
+}
+
+#[test]
+fn code_chats_tools_and_sessions_give_the_results_that_promptfoo_gave() {
+    FURTHER.into_iter().for_each(assert_gives_the_recorded_results);
+}
+
+#[test]
+#[ignore = "needs Node"]
+fn with_node_javascript_gives_the_results_that_promptfoo_gave() {
+    assert_gives_the_recorded_results(JAVASCRIPT);
+}
+
+#[test]
+fn code_runs_from_the_configs_folder_and_never_guesses() {
+    let project = project_of("python", &Fake::echo());
+    project.evalgate("import promptfoo promptfooconfig.yaml --out evals/new").exits(0);
+    assert_eq!(counts(&project.evalgate("run evals/new/suite.yaml --json").exits(1).json())[3], 0);
+    let reads_prompt =
+        PASSING_TEST.replace("contains, value: a", "not-python, value: \"context.get('prompt') == 'a'\"");
+    let (project, ran) = importing(&[PROMPT, ECHO, &reads_prompt]);
+    ran.exits(0);
+    mentions(&project.report("", 3), "does not give an assertion");
+}
+
+#[test]
+fn a_simulated_user_and_graded_assertions_come_over() {
+    let fake = Fake::start(|it| match it.model() {
+        "chat" => Reply::chat(&format!("{} heard {}", it.system(), it.prompt())),
+        "judge" => Reply::chat(
+            &json!({"reason": "So.", "score": if it.text.contains("Rye is daily") { 0.6 } else { 0.0 }}).to_string(),
+        ),
+        _ => Reply::chat(if it.replies() + it.text.matches("heard").count() == 0 { "Rye?" } else { "###STOP###" }),
+    });
+    let config = [
+        "prompts: ['You sell {{bread}}.']",
+        "providers: ['openai:chat:chat']",
+        "defaultTest: {provider: {id: 'promptfoo:simulated-user', config: {maxTurns: 3}}, options: {provider: 'openai:chat:judge'}}",
+        "tests: [{vars: {bread: rye, instructions: Ask., context: Rye is daily., query: When?}, assert: [",
+        "  {type: contains, value: You sell rye. heard Rye?}, {type: factuality, value: Rye is daily},",
+        "  {type: context-faithfulness}, {type: context-recall, value: Rye., threshold: 0.7}, {type: context-relevance},",
+        "  {type: python, value: \"output.startswith('User: Rye?')\"}]}]",
+    ];
+    let (project, ran) = importing(&config);
+    ran.exits(0);
+    let project = project.with_variable("OPENAI_BASE_URL", &fake.url).with_variable("OPENAI_API_KEY", KEY);
+    let scores = project.report("", 1)["results"][0]["scores"].clone();
+    assert_eq!(
+        Vec::from_iter(scores.as_array().unwrap().iter().map(|it| it["result"].clone())),
+        ["Pass", "Pass", "Pass", "Fail", "Pass", "Pass"],
+        "{scores}"
+    );
+}
+
+#[test]
+fn trajectory_assertions_check_the_calls() {
+    let model = crate::agents::obedient();
+    let assertions = [
+        ("{type: 'trajectory:tool-used', value: [b, a]}", "Pass"),
+        ("{type: 'not-trajectory:tool-used', value: [c, b]}", "Fail"),
+        ("{type: 'trajectory:tool-used', value: {name: a, min: 2}}", "Fail"),
+        ("{type: 'trajectory:tool-used', value: {name: c, min: 0, max: 0}}", "Pass"),
+        ("{type: 'trajectory:tool-sequence', value: [b, a]}", "Fail"),
+        ("{type: 'trajectory:tool-sequence', value: {mode: exact, steps: [a, b]}}", "Pass"),
+        ("{type: 'trajectory:tool-args-match', value: {name: a, args: {id: 7}}}", "Pass"),
+        ("{type: 'trajectory:tool-args-match', value: {name: a, args: {id: 7}, mode: exact}}", "Fail"),
+        ("{type: 'trajectory:step-count', value: {type: tool, max: 1}}", "Fail"),
+    ];
+    let tools = Value::from_iter(["a", "b", "c"].map(|name| json!({"type": "function", "function": {"name": name}})));
+    let providers = format!(
+        "providers: [{{id: 'openai:chat:m', config: {{apiBaseUrl: '{}', apiKeyRequired: false, tools: {tools}}}}}]",
+        model.url
+    );
+    let prompts = r#"prompts: ['[{"role": "user", "content": "{{q}}"}]']"#;
+    let tests = format!(
+        r#"tests: [{{vars: {{q: '[["a", {{"id": 7, "n": 1}}], ["b", {{}}]]'}}, assert: [{}]}}]"#,
+        assertions.map(|it| it.0).join(", ")
+    );
+    let (project, ran) = importing(&[prompts, &providers, &tests]);
+    ran.exits(0);
+    let scores = project.report("", 1)["results"][0]["scores"].clone();
+    assert_eq!(
+        Vec::from_iter(scores.as_array().unwrap().iter().map(|it| it["result"].clone())),
+        assertions.map(|it| it.1),
+        "{scores}"
+    );
+}
+
 #[test]
 #[ignore = "needs Linux, and EVALGATE_TEST_PROMPTFOO to name the promptfoo program"]
 fn real_promptfoo_gives_the_recorded_results() {
@@ -121,7 +249,8 @@ fn real_promptfoo_gives_the_recorded_results() {
         return;
     }
     let fake = Fake::start(provider);
-    for (name, config) in CONFIGS {
+    let further = FURTHER.into_iter().chain([JAVASCRIPT]).map(|name| (name, "promptfooconfig.yaml"));
+    for (name, config) in CONFIGS.into_iter().chain(further) {
         let (project, file) = (project_of(name, &fake), fixture(name).join("results.json"));
         let theirs = results_of_promptfoo(&project, &program, config);
         if std::env::var_os("EVALGATE_TEST_RECORD").is_some() {
@@ -149,7 +278,10 @@ fn a_gap_is_listed_with_its_line_and_keeps_the_suite_from_passing() {
     let with_key = |more: &str| PASSING_TEST.replace("{vars", &format!("{{{more}, vars"));
     let with_variable = |more: &str| PASSING_TEST.replace("q: a", &format!("q: a, {more}"));
     for (last_lines, said) in [
-        (with_assertion("{type: javascript, value: 'false'}"), "`javascript` was left out"),
+        (with_assertion("{type: ruby, value: 'false'}"), "`ruby` was left out"),
+        (with_assertion("{type: javascript, value: 'file://gone.js'}"), "`gone.js` names no file"),
+        (with_assertion("{type: 'trajectory:tool-used', value: 'a*'}"), "not by a pattern"),
+        (with_assertion("{type: context-faithfulness}"), "no text in `context`"),
         (with_assertion("{type: contians, value: a}"), "`contians` was left out"),
         (with_assertion("{type: contains, value: a, transform: output}"), "`transform` has no counterpart"),
         (with_assertion("{type: contains, value: '{{gone}}'}"), "empty for this test"),
@@ -184,12 +316,16 @@ fn a_gap_is_listed_with_its_line_and_keeps_the_suite_from_passing() {
 
 #[test]
 fn prompts_and_providers_that_differ_are_listed() {
-    let few_shot = r#"prompts: ['{{q}}', '[{"role": "assistant", "content": "a"}, {"role": "user", "content": "b"}]']"#;
+    let few_shot = r#"prompts: ['{{q}}', '[{"role": "user", "content": "a"}, {"role": "assistant", "content": "b"}]']"#;
     for (prompts, providers, said) in [
-        (PROMPT, "providers: [echo, 'python:app.py']", "`python:app.py` has no counterpart"),
-        (PROMPT, "providers: [{id: 'openai:chat:m', config: {top_p: 0.5}}]", "`top_p` has no counterpart"),
+        (PROMPT, "providers: [echo, 'exec:app.sh']", "`exec:app.sh` has no counterpart"),
+        (PROMPT, "providers: [{id: 'openai:chat:m', config: {mcp: {}}}]", "`mcp` has no counterpart"),
         (PROMPT, "providers: ['openai:responses:m']", "another API"),
-        (PROMPT, "providers: [echo, {id: 'openai:m', config: {apiBaseUrl: '{{env.URL}}'}}]", "address is a template"),
+        (
+            PROMPT,
+            "providers: [echo, {id: 'openai:m', config: {apiBaseUrl: '{{env.URL}}/v1'}}]",
+            "address is a template",
+        ),
         ("prompts: ['{ {{q}} }']", "providers: ['openai:m']", "a list of messages"),
         ("prompts: [\"a\\n\\n{{q}}\"]", "providers: ['anthropic:claude-m']", "drops the blank ones"),
         (few_shot, ECHO, "one user message"),

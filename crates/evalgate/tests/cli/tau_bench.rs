@@ -69,6 +69,8 @@ fn score_agrees_with_every_published_reward() {
         Vec::from_iter(at_least_one.iter().map(|it| format!("{:.3}", it.as_f64().unwrap()))),
         ["0.420", "0.567", "0.660", "0.720"]
     );
+    let nothing = &project.evalgate("challenge suite.yaml --json").exits(0).json()["decoys"][0];
+    assert_eq!((&nothing["name"], &nothing["passed"], &nothing["total"]), (&json!("nothing"), &json!(19), &json!(50)));
     ran.says("pass^1 0.420, pass^2 0.273, pass^3 0.220, pass^4 0.200");
 }
 

@@ -42,13 +42,14 @@
           schema: {}
           options: {}
           maxSteps: 5
+          messages: [{role: user, content: Hi}]
           tools:
             - {name: a, description: Finds., parameters: {type: object}, strict: true, http: {url: "http://127.0.0.1:9"}, stub: a}
             - {name: b, command: {run: [cat]}, readOnly: true, safeInTests: true}
             - {type: function, function: {name: c, description: Finds., parameters: {type: object}, strict: true}}
             - {mcp: {run: [cat]}, only: [d]}
             - {mcp: {connection: local}}
-  dataset: {file: cases.csv, input: input, expected: expected, id: input, sheet: One, header: true, delimiter: ",", encoding: utf-8}
+  dataset: {file: cases.csv, input: input, expected: expected, id: input, sheet: One, turns: turns, header: true, delimiter: ",", encoding: utf-8}
   evaluators:
     - {type: exact, name: Same, not: true, required: true, value: a, ignoreCase: true, match: any, scope: every}
     - {type: toolCalls, value: [a], arguments: exact, tools: [a], skipFailed: true}
@@ -96,13 +97,15 @@
     steps:
       - http: {connection: app, url: a, once: true, toolCalls: $.a, toolCallsOptional: true, passages: $.a, usage: $.a, messages: $.a}
       - command: {run: [cat], once: true, answer: $.a, toolCalls: $.a, toolCallsOptional: true, passages: $.a, usage: $.a, messages: $.a}
-      - function: {id: a, run: "app.py:login", once: true, usesMocks: true}
+      - function: {id: a, run: "app.py:login", input: Hi, once: true, usesMocks: true}
       - reply: {text: Hi}
   dataset: cases.csv
   evaluators: [{type: function, run: "app.py:check"}]
 - flows: {old: {steps: [{reply: {text: Hi}}]}}
-  dataset: cases.csv
-  evaluators: [{type: contains}]
+  matrix: {reply.text: [a, b]}
+  dataset: [cases.csv, {input: Hi, tags: [a]}]
+  evaluators: [{type: contains}, {type: command, run: [cat]}]
+  gate: {tags: {a: 100}, means: {command: 0.5}}
 # A suite reads a pipeline's steps before it refuses them.
 - dataset: cases.csv
   flow:

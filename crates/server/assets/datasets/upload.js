@@ -39,7 +39,7 @@ export const encodingField = (options) =>
 export function uploadFields(required) {
   /** @type {Values} */
   const options = {};
-  const picker = h("input", { type: "file", accept: ".csv,.tsv,.xlsx,.json,.jsonl", required });
+  const picker = h("input", { type: "file", accept: ".csv,.tsv,.xlsx,.json,.jsonl,.parquet,.gz", required });
   const preview = h("div", { class: "stack tight", role: "status" });
   let [latest, timer] = [0, 0];
 
@@ -62,14 +62,14 @@ export function uploadFields(required) {
   }
 
   const element = stack(
-    labelled("File", picker, "CSV, TSV, Excel, JSON or JSON Lines."),
+    labelled("File", picker, "CSV, TSV, Excel, JSON, JSON Lines or Parquet, or any text file of those in gzip."),
     encodingField(options),
     toggle(options, "firstRowHeaders", "The first row names the columns"),
     disclosure(
       "Columns and format",
       columns(field(options, "inputColumn", "Input column"), field(options, "expectedColumn", "Expected column")),
       columns(field(options, "idColumn", "Id column"), field(options, "sheet", "Sheet")),
-      field(options, "delimiter", "Delimiter"),
+      columns(field(options, "turnsColumn", "Column of the user's turns"), field(options, "delimiter", "Delimiter")),
     ),
     preview,
   );

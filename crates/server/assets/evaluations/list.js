@@ -1,11 +1,11 @@
 import { can } from "../lib/access.js";
-import { get } from "../lib/api.js";
+import { get, session } from "../lib/api.js";
 import { when } from "../lib/format.js";
 import { button, iconButton } from "../ui/buttons.js";
 import { h } from "../ui/dom.js";
-import { empty, link, muted, page, tight } from "../ui/layout.js";
+import { empty, link, muted, page, row, tight } from "../ui/layout.js";
 import { pager, paging, table } from "../ui/tables.js";
-import { addressOf, compareAction, deleteRun, rateChips, runState, watchRuns } from "./parts.js";
+import { addressOf, compareAction, deleteRun, labelChips, rateChips, runState, watchRuns } from "./parts.js";
 import { newEvaluation } from "./start.js";
 
 /** @param {Visit} visit */
@@ -14,6 +14,7 @@ export async function evaluationsPage({ signal }) {
   const { data, total } = await get("/evaluations", { stage: false, ...paging() });
   watchRuns(data, signal);
   const compare = compareAction();
+  const hasFlows = !session.isViewer || data.some((it) => it.author);
   const actions = [
     total > 1 && compare.button,
     can("evaluations:create") && button("New run", newEvaluation, { kind: "primary", icon: "plus" }),
@@ -30,13 +31,14 @@ export async function evaluationsPage({ signal }) {
                 "div",
                 "run-name",
                 total > 1 && compare.box(it),
-                h("span", {}, link(addressOf(it), it.name), " ", muted(`v${it.version}`)),
+                h("span", {}, link(addressOf(it), it.name), " ", it.author && muted(`v${it.version}`)),
               ),
           ],
           ["Status", runState],
           ["Result", (it) => tight(rateChips(it))],
-          ["Flows", (it) => [...new Set(it.chatflowName)].join(", ") || muted("Command line")],
-          ["Dataset", (it) => it.datasetName],
+          data.some((it) => it.partial || Object.keys(it.labels).length > 0) && ["Labels", (it) => row(labelChips(it))],
+          hasFlows && ["Flows", (it) => [...new Set(it.chatflowName)].join(", ") || muted("Command line")],
+          hasFlows && ["Dataset", (it) => it.datasetName],
           ["When", (it) => muted(when(it.runDate)), "nowrap"],
           [
             "Actions",

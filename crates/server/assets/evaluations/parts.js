@@ -1,7 +1,7 @@
 // What the lists of runs have in common.
 
 import { get, patch, poll } from "../lib/api.js";
-import { count, plural } from "../lib/format.js";
+import { count, plural, short } from "../lib/format.js";
 import { go, refresh } from "../lib/router.js";
 import { button, messageOf, toast } from "../ui/buttons.js";
 import { confirmDelete } from "../ui/dialogs.js";
@@ -28,6 +28,13 @@ export function runState({ status, completed, total, stage, stoppedEarly, verdic
   if (stoppedEarly && verdict === "failed") return chip("failed, stopped early", "bad", "cross");
   if (status === "pending") return chip(`pending · ${count(completed)}/${count(total)}`, "info", "clock");
   return status === "error" ? chip(stage ? "failed" : "error", "warn", "alert") : chip(status);
+}
+
+/** What a run of the command line says of itself. @param {Evaluation} run */
+export function labelChips({ partial, labels }) {
+  const shown = (/** @type {[string, string]} */ [key, value]) =>
+    chip(`${key}: ${key === "commit" && value.length >= 40 ? short(value) : value}`);
+  return [partial && chip("Partial run", "warn", "alert"), Object.entries(labels).map(shown)];
 }
 
 /** Where a run that did not pass shows what held it back. @param {Evaluation} run */

@@ -11,10 +11,11 @@ import { h, redraw } from "../ui/dom.js";
 import { select } from "../ui/forms.js";
 import { empty, link, muted, notice, page, progress, row, spread, stack } from "../ui/layout.js";
 import { runNotes } from "../ui/results.js";
+import { breakdown } from "./breakdown.js";
 import { stageCharts } from "./charts.js";
 import { estimateLine } from "./estimate.js";
 import { gridTable } from "./grid.js";
-import { STAGES, addressOf, deleteRun, rateChips, runState } from "./parts.js";
+import { STAGES, addressOf, deleteRun, labelChips, rateChips, runState } from "./parts.js";
 import { regradeDialog } from "./regrade.js";
 
 const FILTERS = {
@@ -33,8 +34,11 @@ const CASES_SHOWN = 50;
 export async function resultPage({ id, signal }) {
   // `pages` holds where each page so far began, since the server can only say where the next one does.
   const starts = () => query().pages?.split(",") ?? [];
-  const read = () => readGrid(id, { filter: query().filter, q: query().q, from: starts().at(-1) }, signal);
-  /** @type {[Grid, {versions: {id: string, version: number}[]}]} */
+  const read = () => {
+    const { filter, q, tag, evaluator } = query();
+    return readGrid(id, { filter, q, tag, evaluator, from: starts().at(-1) }, signal);
+  };
+  /** @type {[Grid, {versions: Api["EvaluationVersion"][]}]} */
   const [first, { versions }] = await Promise.all([read(), get(`/evaluations/versions/${id}`)]);
   const run = first.evaluation;
   const isPending = run.status === "pending";
@@ -47,17 +51,22 @@ export async function resultPage({ id, signal }) {
     const { evaluation, variants, cases, next } = grid;
     const turn = (/** @type {unknown[]} */ pages) =>
       narrow({ pages: pages.join(",") }).then(() => filters.scrollIntoView({ block: "nearest" }));
-    redraw(state, runState(evaluation), variants.length === 1 && rateChips(evaluation));
+    redraw(state, runState(evaluation), variants.length === 1 && rateChips(evaluation), labelChips(evaluation));
     redraw(
       top,
       isPending && progress(evaluation.completed, evaluation.total, "Executions done"),
       runNotes(grid.notes),
       run.stage && stageCharts(variants),
+      !isPending && breakdown(variants, query(), (changes) => narrow({ ...changes, pages: null })),
     );
     redraw(
       filters,
       segments("Show", FILTERS, query().filter ?? "all", (filter) =>
         narrow({ filter: filter === "all" ? null : filter, pages: null }),
+      ),
+      Object.entries({ tag: "Tag", evaluator: "Not passed by" }).map(
+        ([key, words]) =>
+          query()[key] && button(`${words}: ${query()[key]}`, () => narrow({ [key]: null, pages: null }), { icon: "cross" }),
       ),
     );
     const scrolled = body.querySelector(".grid")?.scrollLeft ?? 0;
@@ -179,7 +188,7 @@ async function readGrid(id, wanted, signal) {
   return grid;
 }
 
-/** @param {Grid} grid @param {{id: string, version: number}[]} versions */
+/** @param {Grid} grid @param {Api["EvaluationVersion"][]} versions */
 function actions({ evaluation: run, variants, figures }, versions) {
   const { id } = run;
   const mayRun = canRun() && run.author !== null;
@@ -187,7 +196,7 @@ function actions({ evaluation: run, variants, figures }, versions) {
     return mayRun && button("Cancel run", () => post(`/evaluations/cancel/${id}`).then(refresh), { kind: "danger" });
 
   const picker = select(
-    versions.map((it) => [it.id, `Version ${it.version}`]),
+    versions.map((it) => [it.id, run.author ? `Version ${it.version}` : when(it.runDate)]),
     id,
     { "aria-label": "Version" },
   );

@@ -8,6 +8,7 @@ import { byName, checkbox, choice, field, pageForm, toggle } from "../ui/forms.j
 import { withLabels } from "../ui/labels.js";
 import { captioned, card, columns, disclosure, note, notice } from "../ui/layout.js";
 import { isSame, saveEdit } from "../ui/saving.js";
+import { challengeBox } from "./challenge.js";
 import { latest, noDataset, startOf } from "./kinds.js";
 import { editableSettings, saveSuite, settingsOf, suiteFields } from "./suite.js";
 
@@ -52,6 +53,7 @@ async function gateCard(open) {
       stored = (await saveSuite(flow, stored, sent)).publishGate;
       fill(problem);
       drawState("Saved.");
+      drawChallenge();
       // The fields do not show a colleague's change yet, and the next save must not take it back.
       const theirs = Object.entries(settingsOf(stored)).filter(([key, value]) => !isSame(value, sent[key]));
       Object.assign(values, Object.fromEntries(theirs));
@@ -72,6 +74,9 @@ async function gateCard(open) {
     canFlow(flow, "update") && (me.isOwner || !stored.locked),
     canAll(["datasets:view", "evaluators:view"]),
   ];
+  const challenge = challengeBox(flow);
+  const drawChallenge = () => seesParts && start === "chat" && challenge.update(stored);
+  drawChallenge();
   const { main, more } = await suiteFields(values, changed);
   const element = card(
     "Passing test set",
@@ -79,6 +84,7 @@ async function gateCard(open) {
     start !== "chat" && notice("warn", `${noDataset(start)} Turn off the passing test set before you publish.`),
     start === "chat" &&
       h("fieldset", { class: "stack", disabled: !mayEdit || !seesParts }, main, disclosure("More settings", more)),
+    challenge.element,
     toggle(values, "enabled", "Require a passing test set before Publish", {
       changed,
       disabled: !mayEdit || (!seesParts && !stored.enabled),

@@ -4,6 +4,7 @@ import { can, canAll, canFlow, me, visibleDatasets, visibleEvaluators } from "..
 import { byName, choice, field, ticks } from "../ui/forms.js";
 import { columns, link } from "../ui/layout.js";
 import { saveEdit } from "../ui/saving.js";
+import { ruleList } from "./rules.js";
 import { modelField, simulatorField } from "../workspace/models.js";
 
 /** @type {(keyof Gate)[]} */
@@ -15,6 +16,8 @@ const KEYS = [
   "threshold",
   "count",
   "noRegression",
+  "tags",
+  "means",
   "judgeModel",
   "judgeSamples",
   "simulatorModel",
@@ -24,11 +27,17 @@ const KEYS = [
 /** @param {Flow} flow @param {Gate} stored @param {Values} values @returns {Promise<FlowStatus>} */
 export function saveSuite(flow, stored, values) {
   const body = (/** @type {Values} */ publishGate) => ({ publishGate });
-  return saveEdit(`/flow-drafts/${flow.id}/settings`, stored, settingsOf(values), { body });
+  return saveEdit(`/flow-drafts/${flow.id}/settings`, { ...stored, ...settingsOf(stored) }, settingsOf(values), { body });
 }
 
 /** @param {Values} gate */
-export const settingsOf = (gate) => structuredClone(Object.fromEntries(KEYS.map((key) => [key, gate[key]])));
+export function settingsOf(gate) {
+  const settings = Object.fromEntries(KEYS.map((key) => [key, gate[key]]));
+  // The server keeps the names in order, and leaves out a list with no rule.
+  for (const key of ["tags", "means"])
+    settings[key] = Object.fromEntries(Object.entries(gate[key] ?? {}).sort(([a], [b]) => (a < b ? -1 : 1)));
+  return structuredClone(settings);
+}
 
 /**
  * The settings for a form to edit. A new test set counts cases: by scores, a draft with every answer wrong can pass on
@@ -95,6 +104,8 @@ export async function suiteFields(values, changed) {
         ),
       ),
       simulatorField(values, changed),
+      ruleList(values, "tags", changed),
+      ruleList(values, "means", changed),
     ],
   };
 }

@@ -85,9 +85,11 @@ export function reliabilityOf({ reliability }) {
   return `A case passes all ${passAll.length} tries ${percent(passAll.at(-1))} of the time, and at least one ${percent(passAny.at(-1))}`;
 }
 
+/** Shows what stands between backticks as code. @param {string} words */
+export const withCode = (words) => words.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part));
+
 /** Settings that may not do what their author expects. @param {string[]} notes */
 export function runNotes(notes) {
-  const withCode = (/** @type {string} */ it) => it.split("`").map((part, at) => (at % 2 ? h("code", {}, part) : part));
   return notes.length > 0 && notice("info", ...notes.map((it) => h("p", "text", withCode(it))));
 }
 

@@ -7,6 +7,7 @@ use std::net::{IpAddr, SocketAddr};
 
 use axum::body::Bytes;
 use axum::extract::{ConnectInfo, FromRequest, FromRequestParts, RawPathParams, Request};
+use axum::http::HeaderMap;
 use axum::http::header::{AUTHORIZATION, CONTENT_LENGTH, IF_MATCH};
 use axum::http::request::Parts;
 use evalgate_core::document::{Entry, Kind, Node};
@@ -139,14 +140,16 @@ fn workspace_meant(parts: &Parts) -> Option<String> {
 }
 
 async fn actor(parts: &Parts, app: &App) -> Result<Actor> {
+    // `viewer::admit` has checked the link's key.
+    if app.config.viewer_key.is_some() {
+        return Ok(Actor::viewer());
+    }
     let bearer = header(parts, AUTHORIZATION.as_str()).and_then(|value| value.split_once(' '));
     if let Some((_, secret)) = bearer.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) {
         let hash = vault::digest(secret.trim());
         return app.memo.get(hash.clone(), Actor::of_key(&app.db(), &hash)).await;
     }
-    let mut cookies =
-        parts.headers.get_all("cookie").iter().filter_map(|value| value.to_str().ok()).flat_map(|it| it.split(';'));
-    let secret = cookies.find_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('=')).map(str::to_owned);
+    let secret = cookie(&parts.headers, COOKIE).map(str::to_owned);
     let secret =
         secret.ok_or_else(|| Error::unauthenticated("Send an API key as `Authorization: Bearer KEY`, or sign in."))?;
     let who = accounts::of_session(app, &secret).await?;
@@ -229,4 +232,10 @@ impl<E: FromRequest<App, Rejection = Error>> Unread<E> {
     pub async fn read(self, app: &App) -> Result<E> {
         E::from_request(self.0, app).await
     }
+}
+
+pub(super) fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    let mut cookies =
+        headers.get_all("cookie").iter().filter_map(|value| value.to_str().ok()).flat_map(|it| it.split(';'));
+    cookies.find_map(|cookie| cookie.trim().strip_prefix(name)?.strip_prefix('='))
 }

@@ -9,6 +9,7 @@ pub mod prediction;
 pub mod reply;
 mod routes;
 mod uploads;
+mod viewer;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -43,6 +44,7 @@ pub fn router(app: &App) -> Router {
         .fallback(web::serve)
         .method_not_allowed_fallback(wrong_method)
         .layer(Extension(Arc::new(document)))
+        .layer(middleware::from_fn_with_state(app.clone(), viewer::admit))
         .layer(middleware::from_fn_with_state(app.clone(), run_detached))
         .with_state(app.clone())
 }

@@ -19,7 +19,8 @@ use crate::services::reviews::{self, labels};
 use crate::services::team::{accounts, keys, links, members, roles, workspaces};
 use crate::services::traffic::{self, erasing, feedback, history};
 use crate::services::{
-    audit, checks, connections, consequences, estimates, evaluators, gate, knowledge, live_scoring, schedules, usage,
+    audit, challenges, checks, connections, consequences, estimates, evaluators, gate, knowledge, live_scoring,
+    schedules, usage,
 };
 
 /// A line is `METHOD "path" operationId "summary" => service(what it takes after the app and the actor)`. The reply is JSON, unless
@@ -164,6 +165,10 @@ fn served_flows(api: &mut Api) {
         Post "/flow-suites/{id}/runs" runSuite "Run a flow's suite on a version" => start::run_suite(id, body);
         Post "/flow-suites/{id}/estimate" estimateSuite "Estimate what running its suite takes"
             => estimates::of_suite(id, body);
+        Get "/flow-suites/{id}/challenge" getChallenge "How bad answers would do against its rules"
+            => challenges::by_rules(id);
+        Post "/flow-suites/{id}/challenge" challengeJudges "The same on a few cases, with its judges asked too"
+            => challenges::with_judges(id);
         Get "/flow-schedules/{id}" listSchedules "List a flow's schedules" => schedules::list(id, paging);
         Post "/flow-schedules/{id}" createSchedule "Schedule a flow's suite" => schedules::create(id, body);
         Put "/flow-schedules/{id}/{scheduleId}" updateSchedule "Change a schedule" => schedules::update(id, part, body);

@@ -5,6 +5,7 @@
 
 pub mod audit;
 pub mod catalog;
+pub mod challenges;
 pub mod checks;
 pub mod connections;
 pub mod consequences;

@@ -26,6 +26,7 @@ mod layers;
 mod live_scoring;
 mod locks;
 mod openapi;
+mod parts;
 mod people;
 mod planning;
 mod ratings;

@@ -76,6 +76,8 @@ POST /pipelines/$flow/run | chatflows:update | 404
 GET /flow-stages/$flow | chatflows:view | 404
 GET /flow-suites/$flow/runs | evaluations:view | 404
 POST /flow-suites/$flow/runs | evaluations:run evaluations:create | 404
+POST /flow-suites/$flow/challenge | evaluations:run evaluations:create | 404
+GET /flow-suites/$flow/challenge | chatflows:view | 404
 POST /flow-suites/$flow/estimate | evaluations:run evaluations:create | 404
 GET /flow-schedules/$flow | chatflows:view | 404
 POST /flow-schedules/$flow | evaluations:run evaluations:create | 404 | {"cron": "0 0 1 1 *"}

@@ -29,7 +29,8 @@ pub enum Command {
 }
 
 pub fn execute(Command::Promptfoo { config, out }: Command) -> Result<Exit> {
-    let promptfoo::Imported { suite, cases, gaps, notes } = promptfoo::import(&config)?;
+    let out = out.unwrap_or_default();
+    let promptfoo::Imported { suite, cases, adapters, gaps, notes } = promptfoo::import(&config, &out)?;
     let mut gaps: Vec<String> = gaps.iter().map(line).collect();
     let Some(suite) = suite else {
         gaps.iter().for_each(|gap| note(gap));
@@ -38,7 +39,9 @@ pub fn execute(Command::Promptfoo { config, out }: Command) -> Result<Exit> {
     let suite = format!("{}{}", heading(&gaps), to_yaml(&suite));
     let cases: String = cases.iter().map(|case| format!("{case}\n")).collect();
     let command = format!("evalgate import promptfoo {} --out", config.display());
-    let path = write_suite(&out.unwrap_or_default(), &suite, &[(CASES_FILE, &cases)], &command)?;
+    let files: Vec<_> =
+        adapters.iter().map(|(name, text)| (*name, text.as_str())).chain([(CASES_FILE, &*cases)]).collect();
+    let path = write_suite(&out, &suite, &files, &command)?;
     notes.iter().for_each(|text| remark(text));
     match Suite::load(&path).and_then(|suite| suite.prepare()) {
         Ok(prepared) => {

@@ -1,9 +1,9 @@
 //! A flow's suite: the test set that it keeps, which is its gate when `enabled`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use evalgate_core::connection::ModelRef;
-use evalgate_core::gate::{Count, Gate, NoRegression};
+use evalgate_core::gate::{Count, FullGate, Gate, NoRegression, PartRules};
 use evalgate_core::reducer::Reducer;
 use evalgate_core::stored;
 use evalgate_store::ServedFlow;
@@ -23,6 +23,12 @@ pub struct Suite {
     pub count: Count,
     /// This says what the draft may not lose against Live.
     pub no_regression: Option<NoRegression>,
+    /// Each tag has the percentage of its cases that must pass.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub tags: BTreeMap<String, f64>,
+    /// Each evaluator's name has its least mean score.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub means: BTreeMap<String, f64>,
     pub judge_model: Option<ModelRef>,
     pub judge_samples: u32,
     /// It plays the simulated users.
@@ -43,6 +49,8 @@ impl Default for Suite {
             threshold: 100,
             count: Count::Scores,
             no_regression: None,
+            tags: BTreeMap::new(),
+            means: BTreeMap::new(),
             judge_model: None,
             judge_samples: 1,
             simulator_model: None,
@@ -63,8 +71,11 @@ impl Suite {
         self.enabled || self.locked
     }
 
-    pub fn gate(&self) -> Gate {
-        Gate { threshold: self.threshold.into(), count: self.count, no_regression: self.no_regression }
+    pub fn gate(&self) -> FullGate {
+        FullGate {
+            overall: Gate { threshold: self.threshold.into(), count: self.count, no_regression: self.no_regression },
+            parts: PartRules { tags: self.tags.clone(), means: self.means.clone() },
+        }
     }
 
     pub fn reducer(&self) -> Reducer {
@@ -83,6 +94,7 @@ impl Suite {
                 != (&earlier.dataset_id, earlier.count, &earlier.judge_model, &earlier.simulator_model)
             || !self.evaluator_set().is_superset(&earlier.evaluator_set())
             || strictness(self) < strictness(earlier)
+            || self.gate().parts.is_lower_than(&earlier.gate().parts)
             || self.repeats < earlier.repeats
             || self.judge_samples < earlier.judge_samples
             || self.case_threshold < earlier.case_threshold

@@ -5,7 +5,7 @@ pub mod view;
 
 use evalgate_core::case::Case;
 use evalgate_core::flow::{InTests, Start};
-use evalgate_core::gate::Gate;
+use evalgate_core::gate::FullGate;
 use evalgate_core::reducer::Reducer;
 use evalgate_store::{Purpose, Run, ServedFlow};
 use serde::{Deserialize, Serialize};
@@ -182,8 +182,11 @@ fn order(flow: &ServedFlow, request: &NewCheck) -> Result<Order> {
     }
     let is_its_dataset = has_dataset && request.dataset_id == suite.dataset_id;
     let threshold = input::mark(request.threshold.unwrap_or(100.0))?.into();
+    // The rules on tags and means name parts of the suite, which other rows or evaluators may not have.
+    let has_its_parts = is_its_dataset && suite.evaluator_ids.iter().all(|id| request.evaluator_ids.contains(id));
+    let gate = if has_its_parts { suite.gate.clone() } else { FullGate::from(suite.gate.overall) };
     Ok(Order {
-        gate: Gate { threshold, no_regression: suite.gate.no_regression.filter(|_| is_its_dataset), ..suite.gate },
+        gate: gate.with_threshold(threshold).comparing(is_its_dataset),
         reducer: if is_its_dataset { suite.reducer } else { Reducer::default() },
         dataset_id: request.dataset_id.clone(),
         evaluator_ids: input::distinct(request.evaluator_ids.clone()),

@@ -32,6 +32,8 @@ pub struct FileFields {
     pub input_column: Option<String>,
     pub expected_column: Option<String>,
     pub id_column: Option<String>,
+    /// This column holds a list of the user's messages.
+    pub turns_column: Option<String>,
     pub sheet: Option<String>,
     pub delimiter: Option<String>,
     pub encoding: Option<String>,
@@ -77,6 +79,7 @@ impl FileFields {
             input: self.input_column,
             expected: self.expected_column,
             id: self.id_column,
+            turns: self.turns_column,
             sheet: self.sheet,
             // Clients send false unless it is switched on, and a row of known names is still no case.
             header: self.first_row_headers.filter(|is_on| *is_on),

@@ -5,6 +5,8 @@ pub mod results;
 pub mod stages;
 pub mod start;
 
+use std::collections::BTreeMap;
+
 use evalgate_core::gate::Verdict;
 use evalgate_core::rate::Rate;
 use evalgate_core::report::{Status, Summary};
@@ -62,6 +64,14 @@ pub struct EvaluationView {
     pub regrade_of: Option<String>,
     /// It stopped once it could not pass, so it has no `passRate` or `interval`.
     pub stopped_early: bool,
+    /// Filters left some of the suite's cases out.
+    #[serde(default)]
+    #[schema(required)]
+    pub partial: bool,
+    /// These say what was tested, such as the `commit` and the `branch`.
+    #[serde(default)]
+    #[schema(required)]
+    pub labels: BTreeMap<String, String>,
     /// It is null for a run of the command line.
     pub author: Option<String>,
     pub run_date: String,
@@ -258,7 +268,7 @@ pub async fn delete_many(app: &App, who: &Actor, request: EvaluationDeletion) ->
 }
 
 async fn deletable(app: &App, db: &Db, who: &Actor, request: &EvaluationDeletion) -> Result<Vec<Run>> {
-    let mut chosen = std::collections::BTreeMap::new();
+    let mut chosen = BTreeMap::new();
     for id in &request.ids {
         let run = find(app, db, who, id).await?;
         let versions = match request.is_delete_all_version {
@@ -313,6 +323,8 @@ async fn view(app: &App, run: &Run) -> Result<EvaluationView> {
         figures: run.summary.iter().flat_map(|it| Figures::of_all(it, run.settings.first_is_baseline)).collect(),
         regrade_of: run.settings.regrade_of.clone(),
         stopped_early,
+        partial: run.settings.is_partial(),
+        labels: run.settings.labels.clone(),
         cases: tested.map(|variant| variant.cases),
         interval: tested.and_then(|variant| variant.interval),
         total,

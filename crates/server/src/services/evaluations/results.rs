@@ -74,6 +74,8 @@ pub struct ComparisonView {
     paired_cases: u64,
     /// This explains an interval that seems to disagree with the verdict.
     interval_caveat: Option<&'static str>,
+    /// These sentences name the tags that got worse, and say how each mean score changed.
+    changed_parts: Vec<String>,
 }
 
 pub async fn read(app: &App, who: &Actor, id: &str, filter: ResultFilter, paging: Paging) -> Result<WholeEvaluation> {
@@ -128,6 +130,7 @@ pub async fn compare(app: &App, who: &Actor, pair: Pair) -> Result<ComparisonVie
     Ok(ComparisonView {
         paired_cases: comparison.pairs.total(),
         interval_caveat: words::interval_caveat(&comparison),
+        changed_parts: words::changed_parts(&comparison),
         comparison,
     })
 }

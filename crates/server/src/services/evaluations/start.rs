@@ -110,7 +110,7 @@ pub async fn requested(app: &App, who: &Actor, request: NewEvaluation) -> Result
         evaluator_ids: input::distinct([request.selected_simple_evaluators, request.selected_llm_evaluators].concat()),
         judge: judge(app, &db, who, input::filled(request.credential_id), input::filled(request.model)).await?,
         judge_samples: Judge::check_samples(request.judge_samples.unwrap_or(1)).map_err(Error::invalid)?,
-        gate: Gate { threshold, count: Count::Scores, no_regression: None },
+        gate: Gate { threshold, count: Count::Scores, no_regression: None }.into(),
         reducer: Reducer::new(request.repeats.unwrap_or(1), request.case_threshold).map_err(Error::invalid)?,
         conversation: request.dataset_as_one_conversation.unwrap_or(false),
         ..Order::default()
@@ -164,6 +164,10 @@ pub async fn requested_regrade(app: &App, who: &Actor, id: &str, request: Regrad
     }
     let was = own_recipe(&source)?.order;
     let threshold = request.threshold.map(input::mark).transpose()?;
+    let mut gate = was.gate.clone().with_threshold(threshold.map_or(was.gate.threshold, f64::from));
+    if request.evaluator_ids.as_ref().is_some_and(|ids| was.evaluator_ids.iter().any(|id| !ids.contains(id))) {
+        gate.parts.means.clear();
+    }
     Ok(Order {
         name: format!("{} (regraded)", was.name.trim_end_matches(" (regraded)")),
         series: if was.regrade_of.is_some() { was.series.clone() } else { format!("regrade:{id}") },
@@ -171,7 +175,7 @@ pub async fn requested_regrade(app: &App, who: &Actor, id: &str, request: Regrad
         judge: judge(app, &db, who, None, input::filled(request.model)).await?.or(was.judge.clone()),
         judge_samples: Judge::check_samples(request.judge_samples.unwrap_or(was.judge_samples))
             .map_err(Error::invalid)?,
-        gate: Gate { threshold: threshold.map_or(was.gate.threshold, f64::from), ..was.gate },
+        gate,
         ungated: was.ungated && threshold.is_none(),
         fail_fast: false,
         regrade_of: Some(source.id),

@@ -1,5 +1,7 @@
 //! Changing a flow's suite, its gate, and Publish instantly.
 
+use std::collections::BTreeMap;
+
 use evalgate_core::connection::ModelRef;
 use evalgate_core::evaluator::Judge;
 use evalgate_core::gate::{Count, NoRegression};
@@ -17,7 +19,7 @@ use crate::services::audit::Action;
 use crate::services::catalog::{self, Connections, FlowType, RunKind, Suite, Survey, Verb, content};
 use crate::services::gate::attempts::GateResult;
 use crate::services::gate::{self, lock};
-use crate::services::{audit, find};
+use crate::services::{audit, find, planning};
 use crate::{Error, Result, input, revision};
 
 #[serde_with::skip_serializing_none]
@@ -42,6 +44,9 @@ pub struct SuiteChange {
     pub count: Option<Count>,
     #[serde(deserialize_with = "input::present")]
     pub no_regression: Option<Option<NoRegression>>,
+    /// These replace all the rules on tags. So do `means`.
+    pub tags: Option<BTreeMap<String, f64>>,
+    pub means: Option<BTreeMap<String, f64>>,
     #[serde(deserialize_with = "input::present")]
     pub judge_model: Option<Option<ModelRef>>,
     pub judge_samples: Option<u32>,
@@ -87,6 +92,8 @@ impl SuiteChange {
             threshold: self.threshold.map_or(Ok(suite.threshold), input::mark)?,
             count: self.count.unwrap_or(suite.count),
             no_regression: self.no_regression.unwrap_or(suite.no_regression),
+            tags: self.tags.unwrap_or(suite.tags),
+            means: self.means.unwrap_or(suite.means),
             judge_model: self.judge_model.unwrap_or(suite.judge_model),
             judge_samples: Judge::check_samples(self.judge_samples.unwrap_or(suite.judge_samples))
                 .map_err(Error::invalid)?,
@@ -107,6 +114,7 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: SettingsChange) -
     revision::check(who, revision, &Settings { suite: &before, publish_instantly: flow.publish_instantly, revision })?;
     let was_instant = flow.publish_instantly;
     let mut after = request.publish_gate.unwrap_or_default().onto(before.clone())?;
+    after.gate().parts.check().map_err(|message| Error::invalid(format!("{message}.")))?;
     flow.publish_instantly = request.publish_instantly.unwrap_or(was_instant);
     if before.enabled && after.enabled && flow.publish_instantly {
         return Err(Error::invalid("Turn off the passing test set before turning on Publish instantly."));
@@ -192,5 +200,6 @@ async fn check_gate(app: &App, db: &Db, who: &Actor, flow: &ServedFlow, suite: &
     if picked.is_empty() && survey.found.own_evaluators == 0 {
         return Err(Error::invalid("Choose at least one evaluator for the passing test set."));
     }
-    Ok(())
+    let spec = planning::suite_spec(db, flow, suite, None, &picked, Some(&survey)).await?;
+    spec.check_gate(&survey.found).map_err(|unknown| Error::invalid(format!("{unknown}.")))
 }

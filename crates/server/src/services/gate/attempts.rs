@@ -1,6 +1,6 @@
 //! Attempts on a gate. Each is recorded as its run starts, and gets its result as the run is concluded.
 
-use evalgate_core::gate::{Count, Gate, ObjectionCode, Verdict};
+use evalgate_core::gate::{Count, FullGate, Gate, ObjectionCode, Verdict};
 use evalgate_core::rate::Rate;
 use evalgate_core::report::{Status, VariantSummary};
 use evalgate_core::stored;
@@ -83,7 +83,7 @@ pub enum State {
 struct Terms {
     variant: usize,
     baseline: Option<usize>,
-    gate: Gate,
+    gate: FullGate,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -184,11 +184,7 @@ pub async fn open(app: &App, tx: &Tx, who: &Actor, run: &Run, recipe: &Recipe) -
         {
             continue;
         }
-        let terms = Terms {
-            variant,
-            baseline,
-            gate: Gate { no_regression: baseline.and(suite.no_regression), ..suite.gate() },
-        };
+        let terms = Terms { variant, baseline, gate: suite.gate().comparing(baseline.is_some()) };
         let attempt = Attempt {
             id: new_id(),
             created: app.now(),

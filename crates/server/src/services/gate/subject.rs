@@ -53,7 +53,7 @@ impl Subject {
 pub fn wording(part: Part) -> &'static str {
     match part {
         Part::Gate => "The test set settings have",
-        Part::Cases => "The test set has",
+        Part::Cases | Part::Evaluators => "The test set has",
         Part::PostProcess => "The answer post-processing has",
         Part::Knowledge => "The knowledge has",
         Part::Connections => "A connection has",

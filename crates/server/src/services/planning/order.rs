@@ -1,7 +1,7 @@
 //! What a run is asked to be.
 
 use evalgate_core::connection::ModelRef;
-use evalgate_core::gate::Gate;
+use evalgate_core::gate::FullGate;
 use evalgate_core::reducer::Reducer;
 use evalgate_core::stage::Stage;
 use evalgate_store::ServedFlow;
@@ -28,7 +28,7 @@ pub struct Order {
     pub judge_samples: u32,
     #[serde(default)]
     pub simulator: Option<ModelRef>,
-    pub gate: Gate,
+    pub gate: FullGate,
     pub reducer: Reducer,
     pub conversation: bool,
     /// Each of `models` takes this part in the one flow.

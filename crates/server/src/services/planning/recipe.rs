@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use evalgate_core::connection::{ModelRef, Price};
-use evalgate_core::gate::Gate;
 use evalgate_core::run::{MAX_VARIANTS, Settings};
 use evalgate_core::stage::Stage;
 use evalgate_core::stored::Stored;
@@ -146,7 +145,7 @@ impl Recipe {
             judge: self.judge.clone(),
             simulator: self.simulator.clone(),
             judge_samples: order.judge_samples,
-            gate: Gate { no_regression: order.gate.no_regression.filter(|_| first_is_baseline), ..order.gate },
+            gate: order.gate.clone().comparing(first_is_baseline),
             ungated: order.ungated,
             reducer: order.reducer,
             conversation: order.conversation,
@@ -163,6 +162,7 @@ impl Recipe {
                 let place = unknown.variant.map_or("An evaluator", |index| &spec.variants[index].name);
                 Error::invalid(format!("{unknown}.")).within(place)
             })?;
+            spec.check_gate(&survey.found).map_err(|unknown| Error::invalid(format!("{unknown}.")))?;
             spec.check_tools(&survey.found).map_err(|unknown| Error::invalid(format!("{unknown}.")))?;
         }
         let fail_fast = self.order.fail_fast.then(|| self.order.related_series());

@@ -20,6 +20,9 @@ pub struct Session {
     me: Option<Me>,
     /// The set-up link has not been used yet.
     needs_owner: bool,
+    /// This is `evalgate view`, which has no accounts.
+    #[serde(skip_serializing_if = "evalgate_core::text::is_false")]
+    is_viewer: bool,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -41,7 +44,7 @@ pub async fn session(app: &App, caller: Caller) -> Result<Session> {
         Err(error) if error.is_internal() => return Err(error),
         Err(_) => None,
     };
-    Ok(Session { me, needs_owner: app.db().owner().await?.is_none() })
+    Ok(Session { me, needs_owner: app.db().owner().await?.is_none(), is_viewer: app.config.viewer_key.is_some() })
 }
 
 /// Does not use the link up.

@@ -6,14 +6,17 @@
 use evalgate_core::connection::Task;
 use evalgate_core::document::{Kind, Node};
 use evalgate_core::evaluator::Evaluator;
+use evalgate_core::flow::Language;
 use evalgate_core::template::Template;
 use evalgate_core::text;
 use serde_json::{Value, json};
 
+use super::code::{Role, Script};
+use super::graded::{self, Rubric};
 use super::models::{Model, Named};
 use super::source::{FILE_SCHEME, Item, extension};
 use super::template::{Plain, Vars, printed};
-use super::{Context, filled, fixed_regex, json_schema, pattern, table};
+use super::{Context, filled, fixed_regex, json_schema, pattern, table, trajectory};
 use crate::exit::Refusal;
 use crate::suite::read_text;
 
@@ -27,6 +30,8 @@ pub struct Assertions<'a> {
     pub vars: &'a Vars,
     /// The test's `options.provider`.
     pub grader: Option<&'a Item>,
+    /// promptfoo then checks the whole conversation as one text.
+    pub is_simulated: bool,
 }
 
 impl Assertions<'_> {
@@ -39,11 +44,11 @@ impl Assertions<'_> {
             let blockers = context.findings.take_blockers();
             return members.iter().flatten().flat_map(|member| self.convert(member, context)).chain(blockers).collect();
         }
-        let evaluator = self.evaluator(assertion, context);
-        context.findings.keep(evaluator).into_iter().chain(context.findings.take_blockers()).collect()
+        let evaluators = self.evaluators(assertion, context);
+        context.findings.keep(evaluators).into_iter().flatten().chain(context.findings.take_blockers()).collect()
     }
 
-    fn evaluator(&self, assertion: &Item, context: &mut Context) -> Result<Value, Refusal> {
+    fn evaluators(&self, assertion: &Item, context: &mut Context) -> Result<Vec<Value>, Refusal> {
         let written = assertion.text("type").ok_or_else(|| assertion.refuse("this assertion has no `type`"))?;
         let (kind, not) = written.strip_prefix("not-").map_or((written, false), |kind| (kind, true));
         let left_out = |cause: &str| assertion.refuse(format!("`{}` was left out: {cause}", text::clip(written, 60)));
@@ -51,33 +56,73 @@ impl Assertions<'_> {
             return Err(left_out("with `weight: 0` it never fails a test, and every evaluator can"));
         }
         let threshold = assertion.read::<f64>("threshold")?;
-        let mut check = match kind {
-            "latency" | "cost" => measure(kind, threshold, context),
+        let is_code = matches!(kind, "javascript" | "python");
+        let mut checks = match kind {
+            "latency" | "cost" => measure(kind, threshold, context).map(|it| vec![it]),
             "equals" | "contains" | "icontains" | "contains-all" | "icontains-all" | "contains-any" | "icontains-any"
             | "starts-with" | "regex" | "is-json" => {
                 let value = self.value(assertion, context)?;
-                rule(kind, &value, &mut |doubt| context.findings.gap(assertion.refuse(doubt)))
+                let rule = rule(kind, &value, &mut |doubt| context.findings.gap(assertion.refuse(doubt)));
+                rule.and_then(|rule| if self.is_simulated { in_any_answer(rule, kind, not) } else { Ok(vec![rule]) })
             }
-            "llm-rubric" => judge(&self.value(assertion, context)?, threshold, self.model(assertion, Task::Chat, context)?, context),
-            "similar" | "similar:cosine" => {
+            "similar" | "similar:cosine" if !self.is_simulated => {
                 let value = self.value(assertion, context)?;
-                let model = self.model(assertion, Task::Embed, context)?;
+                let model = self.model(assertion, Task::Embed, context)?.reference;
                 let threshold = threshold.unwrap_or(0.75);
-                one_text(&value).map(|it| json!({"type": "similar", "value": Template::quote(it), "model": model, "threshold": threshold}))
+                one_text(&value).map(|it| vec![json!({"type": "similar", "value": Template::quote(it), "model": model, "threshold": threshold})])
             }
-            _ => Err("no evaluator does the same; write it as a `command` or `judge` evaluator".to_owned()),
+            _ if is_code => Ok(vec![self.function(assertion, kind, threshold, context)?]),
+            "trajectory:tool-used" | "trajectory:tool-sequence" | "trajectory:tool-args-match" | "trajectory:step-count"
+            | "tool-call-f1" | "is-valid-openai-tools-call" => trajectory::evaluators(kind, &self.value(assertion, context)?, threshold),
+            _ if graded::rubric(kind, &Value::Null, self.vars, None).is_none() => {
+                Err("no evaluator does the same; write it as a `function` or `judge` evaluator".to_owned())
+            }
+            _ => match graded::rubric(kind, &self.value(assertion, context)?, self.vars, threshold).transpose() {
+                Ok(Some(rubric)) => Ok(vec![judge(kind, rubric, &self.model(assertion, Task::Chat, context)?, context)]),
+                other => other.map(|_| Vec::new()),
+            },
         }
         .map_err(|cause| left_out(&cause))?;
-        context.findings.other_keys(assertion, KEYS);
-        check["name"] = assertion.text("metric").unwrap_or(written).into();
-        // promptfoo lets text that is no JSON pass `not-is-json`. So does `json`, while `jsonSchema` gives an Error.
-        if not && kind == "is-json" && check["schema"] != json!({}) {
-            check["type"] = "json".into();
+        if checks.is_empty() || (not && checks.len() > 1) {
+            return Err(left_out("no evaluator does the same"));
         }
-        check["not"] = not.then_some(true).into();
-        let check = filled(check);
-        serde_json::from_value::<Evaluator>(check.clone()).map_err(|error| left_out(&error.to_string()))?;
-        Ok(check)
+        context.findings.other_keys(assertion, &[KEYS, if is_code { &["config"] } else { &[] }].concat());
+        for check in &mut checks {
+            check["name"] = assertion.text("metric").unwrap_or(written).into();
+            // promptfoo lets text that is no JSON pass `not-is-json`. So does `json`, while `jsonSchema` gives an Error.
+            if not && kind == "is-json" && check["schema"] != json!({}) {
+                check["type"] = "json".into();
+            }
+            check["not"] = not.then_some(true).into();
+            *check = filled(check.take());
+            serde_json::from_value::<Evaluator>(check.clone()).map_err(|error| left_out(&error.to_string()))?;
+        }
+        Ok(checks)
+    }
+
+    fn function(
+        &self,
+        assertion: &Item,
+        kind: &str,
+        threshold: Option<f64>,
+        context: &mut Context,
+    ) -> Result<Value, Refusal> {
+        let left_out = |cause: &str| assertion.refuse(format!("`{kind}` was left out: {cause}"));
+        let written = assertion.text("value").ok_or_else(|| left_out("it has no code as its `value`"))?;
+        let mut spec =
+            filled(json!({"threshold": threshold, "config": assertion.get("config").map(|it| it.node.to_json())}));
+        let language = if written.starts_with(FILE_SCHEME) || written.starts_with("package:") {
+            let script = Script::named(written, assertion)
+                .ok_or_else(|| left_out("it names no Python or JavaScript file"))??;
+            spec = script.spec(spec);
+            script.language
+        } else {
+            let plain =
+                Plain::parse(written).ok_or_else(|| left_out("its code has more of a template than `{{ name }}`s"))?;
+            spec["code"] = plain.render(self.vars).map_err(|cause| left_out(&cause))?.into();
+            if kind == "python" { Language::Python } else { Language::JavaScript }
+        };
+        Ok(json!({"type": "function", "run": context.adapters.add(language, Role::Assertion, spec)}))
     }
 
     /// Its `value`, with files read and variables filled in.
@@ -106,23 +151,31 @@ impl Assertions<'_> {
         plain.render(self.vars).map(Value::from).map_err(|cause| left_out(&cause))
     }
 
-    fn model(&self, assertion: &Item, task: Task, context: &mut Context) -> Result<String, Refusal> {
-        let (role, usual) = if task == Task::Embed { ("embedding", USUAL_EMBEDDER) } else { ("text", USUAL_JUDGE) };
-        let named = match assertion.get("provider").or(self.grader.cloned()) {
-            Some(grader) => Named::read(&grader.get(role).unwrap_or(grader), context)?,
-            None => {
-                context
-                    .findings
-                    .note(format!("Where no grader is named, {usual} grades, as in promptfoo with an OpenAI key."));
-                Named { id: usual.to_owned(), label: None, config: None, origin: assertion.clone() }
-            }
+    fn model(&self, assertion: &Item, task: Task, context: &mut Context) -> Result<Model, Refusal> {
+        let Some(grader) = assertion.get("provider").or(self.grader.cloned()) else {
+            let usual = if task == Task::Embed { USUAL_EMBEDDER } else { USUAL_JUDGE };
+            context
+                .findings
+                .note(format!("Where no grader is named, {usual} grades, as in promptfoo with an OpenAI key."));
+            return usual_model(assertion, task, context);
         };
-        let model = Model::read(&named, task, context)?;
-        if model.temperature.is_some_and(|temperature| temperature != 0.0) {
-            context.findings.gap(named.origin.refuse("this grader's `temperature` was left out: Evalgate grades at 0"));
-        }
-        Ok(model.reference)
+        let role = if task == Task::Embed { "embedding" } else { "text" };
+        Model::read(&Named::read(&grader.get(role).unwrap_or(grader), context)?, task, context)
     }
+}
+
+pub fn usual_model(origin: &Item, task: Task, context: &mut Context) -> Result<Model, Refusal> {
+    let id = if task == Task::Embed { USUAL_EMBEDDER } else { USUAL_JUDGE };
+    Model::read(&Named { id: id.to_owned(), label: None, config: None, origin: origin.clone() }, task, context)
+}
+
+/// What promptfoo finds anywhere in a conversation is looked for in each of the assistant's answers.
+fn in_any_answer(mut rule: Value, kind: &str, not: bool) -> Result<Vec<Value>, String> {
+    if !kind.contains("contains") {
+        return Err("promptfoo holds it against a whole conversation as one text, which no evaluator does".to_owned());
+    }
+    rule["scope"] = (!not).then_some("any").into();
+    Ok(vec![rule])
 }
 
 /// `doubt` is told where the evaluator is only near to the assertion.
@@ -215,16 +268,18 @@ fn measure(kind: &str, threshold: Option<f64>, context: &mut Context) -> Result<
     Ok(json!({"type": "numeric", "measure": measure, "operator": "lessThanOrEquals", "value": bound}))
 }
 
-fn judge(value: &Value, threshold: Option<f64>, model: String, context: &mut Context) -> Result<Value, String> {
-    let rubric = one_text(value)?.trim();
+fn judge(kind: &str, Rubric { text, threshold }: Rubric, model: &Model, context: &mut Context) -> Value {
     // promptfoo's grader is shown no passages, whatever words its rubric has.
-    let sees = fixed_regex!("(?i)passages|retrieved|faithfulness").is_match(rubric).then_some(["conversation"]);
+    let sees = fixed_regex!("(?i)passages|retrieved|faithfulness").is_match(&text).then(|| match kind {
+        "trajectory:goal-success" => vec!["conversation", "toolCalls"],
+        _ => vec!["conversation"],
+    });
     context
         .findings
         .note("Rubrics are graded with Evalgate's own prompt, so a model may decide a close case otherwise.");
-    // promptfoo wants the grader's own pass as well as the threshold, and half marks stand for that pass.
-    let threshold = threshold.filter(|threshold| *threshold > 0.5);
-    Ok(
-        json!({"type": "judge", "rubric": Template::quote(rubric), "model": model, "threshold": threshold, "sees": sees}),
-    )
+    let temperature = model.settings.temperature.filter(|temperature| *temperature != 0.0);
+    json!({
+        "type": "judge", "rubric": Template::quote(&text), "model": model.reference, "threshold": threshold, "sees": sees,
+        "temperature": temperature, "options": model.settings.options(),
+    })
 }

@@ -6,13 +6,16 @@ use evalgate_core::redact::{self, is_secret_name};
 use serde_json::{Value, json};
 
 use super::models::Named;
-use super::template::{Plain, has_markup};
+use super::source::Item;
+use super::template::{Plain, SESSION_ID, has_markup};
 use super::{Context, filled, fixed_regex};
 use crate::exit::Refusal;
 
 pub struct Service {
     /// The step, while its body still holds Nunjucks.
     step: Value,
+    /// The step that opens a session first, and where its reply has the id.
+    session: Option<(Value, String)>,
 }
 
 impl Service {
@@ -21,7 +24,10 @@ impl Service {
     }
 
     pub fn read(named: &Named, context: &mut Context) -> Result<Self, Refusal> {
-        named.check_settings(&["url", "method", "headers", "body", "transformResponse", "responseParser"], context);
+        named.check_settings(
+            &["url", "method", "headers", "body", "transformResponse", "responseParser", "session"],
+            context,
+        );
         let left_out = |cause: &str| named.origin.refuse(format!("this provider was left out, as {cause}"));
         let url = named.setting("url")?.unwrap_or_else(|| named.id.clone());
         let origin = fixed_regex!(r"^https?://[^/?#]+").find(&url).map(|origin| origin.as_str());
@@ -40,7 +46,10 @@ impl Service {
         let mut headers = BTreeMap::new();
         let mut connection = None;
         for (name, value) in named.setting::<BTreeMap<String, String>>("headers")?.unwrap_or_default() {
-            if !is_secret_name(&name) && !has_markup(&value) {
+            let is_session = |plain: &Plain| plain.paths().eq([SESSION_ID]);
+            if let Some(plain) = Plain::parse(&value).filter(is_session) {
+                headers.insert(name, plain.to_jinja(None));
+            } else if !is_secret_name(&name) && !has_markup(&value) {
                 headers.insert(name, value);
             } else if is_secret_name(&name) && connection.is_none() {
                 let bearer = value.strip_prefix("Bearer ").filter(|_| name.eq_ignore_ascii_case("authorization"));
@@ -79,7 +88,8 @@ impl Service {
             "connection": connection, "url": url, "method": method, "headers": headers, "body": body, "answer": answer,
             "safeInTests": true,
         });
-        Ok(Self { step: filled(step) })
+        let session = named.config.as_ref().and_then(|config| config.get("session"));
+        Ok(Self { step: filled(step), session: session.map(|it| opening(&it, context)).transpose()? })
     }
 
     /// Each text in the body, with the prompt in its place.
@@ -87,11 +97,44 @@ impl Service {
         texts(&self.step["body"]).into_iter().filter_map(Plain::parse).map(|text| text.with("prompt", prompt)).collect()
     }
 
-    pub fn step(&self, prompt: &Plain, input: Option<&str>) -> Value {
-        let mut step = self.step.clone();
-        fill(&mut step["body"], &mut self.templates(prompt).iter().map(|template| template.to_jinja(input)));
-        step
+    /// The body's other texts. It is `None` if one has the prompt inside it, where a list of messages cannot stand.
+    pub fn templates_beside_chat(&self) -> Option<Vec<Plain>> {
+        let all = texts(&self.step["body"]).into_iter().filter_map(Plain::parse);
+        let others: Vec<Plain> = all.filter(|text| text.sole_path() != Some("prompt")).collect();
+        others.iter().all(|text| text.paths().all(|path| path != "prompt")).then_some(others)
     }
+
+    /// `chat` is an expression for a list of messages, which is sent in place of the prompt.
+    pub fn steps(&self, prompt: Option<&Plain>, chat: Option<&str>, input: Option<&str>) -> Vec<Value> {
+        let rewrite = |text: Plain| match (chat, prompt) {
+            (Some(chat), _) if text.sole_path() == Some("prompt") => format!("{{{{ {chat} }}}}"),
+            (None, Some(prompt)) => text.with("prompt", prompt).to_jinja(input),
+            _ => text.to_jinja(input),
+        };
+        let mut step = self.step.clone();
+        fill(&mut step["body"], &mut texts(&self.step["body"]).into_iter().filter_map(Plain::parse).map(rewrite));
+        let Some((opening, path)) = &self.session else { return vec![json!({"http": step})] };
+        let with_id = |text: &str| text.replace("{{ sessionId }}", &format!("{{{{ steps.session{path} }}}}"));
+        let rewritten: Vec<String> = texts(&step).into_iter().map(with_id).collect();
+        fill(&mut step, &mut rewritten.into_iter());
+        vec![json!({"http": opening}), json!({"http": step})]
+    }
+}
+
+/// promptfoo's `session`, as a step that runs once in each conversation.
+fn opening(session: &Item, context: &mut Context) -> Result<(Value, String), Refusal> {
+    context.findings.other_keys(session, &["url", "method", "body", "responseParser"]);
+    let fields = session.node.to_json();
+    let parser =
+        fixed_regex!(r"^data\.body((?:\.[A-Za-z_]\w*)+)$").captures(session.text("responseParser").unwrap_or_default());
+    let path = parser.filter(|_| !has_markup(&fields.to_string())).map(|found| found[1].to_owned());
+    let message =
+        "this provider was left out, as its `session` has a template, or a parser that is more than `data.body.a`";
+    let step = json!({
+        "id": "session", "once": true, "url": fields["url"], "method": fields["method"].as_str().unwrap_or("POST"),
+        "body": fields["body"], "safeInTests": true,
+    });
+    Ok((filled(step), path.ok_or_else(|| session.refuse(message))?))
 }
 
 fn texts(body: &Value) -> Vec<&str> {

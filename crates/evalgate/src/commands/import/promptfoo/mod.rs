@@ -5,30 +5,41 @@
 
 mod assertions;
 mod cases;
+mod code;
+mod conversation;
 mod findings;
+mod graded;
 mod http;
 mod json_schema;
 mod models;
 mod pattern;
 mod prompts;
+mod settings;
 mod source;
 mod table;
 mod template;
 mod test_list;
+mod trajectory;
 mod variables;
 mod variants;
 
 use std::path::Path;
 
+use evalgate_core::connection::Task;
 use serde_json::{Map, Value, json};
 
+use self::code::Adapters;
+use self::conversation::Style;
 use self::findings::Findings;
 pub use self::findings::REMEDY;
 use self::models::Connections;
 use self::source::Item;
 use crate::exit::Refusal;
+use crate::paths::{real_path, way};
+use crate::suite::folder_of;
 
-const READ: &[&str] = &["description", "prompts", "providers", "targets", "tests", "defaultTest", "evaluateOptions"];
+const READ: &[&str] =
+    &["description", "prompts", "providers", "targets", "tests", "defaultTest", "evaluateOptions", "tracing"];
 /// These change no result.
 const IGNORED: &[&str] =
     &["$schema", "assertionTemplates", "metadata", "outputPath", "sharing", "tags", "writeLatestResults"];
@@ -38,6 +49,8 @@ pub struct Imported {
     /// None if nothing is left to run.
     pub suite: Option<Value>,
     pub cases: Vec<Value>,
+    /// The files that call the config's code, each with its name.
+    pub adapters: Vec<(&'static str, String)>,
     pub gaps: Vec<Refusal>,
     pub notes: Vec<String>,
 }
@@ -47,10 +60,26 @@ pub struct Imported {
 struct Context {
     findings: Findings,
     connections: Connections,
+    adapters: Adapters,
+    /// The way from the suite's folder to the config's.
+    folder: String,
 }
 
-pub fn import(path: &Path) -> Result<Imported, Refusal> {
-    let mut context = Context::default();
+impl Context {
+    /// A path of the config's, as the suite must write it.
+    fn path_in_suite(&self, path: &str) -> String {
+        if self.folder.is_empty() || Path::new(path).is_absolute() {
+            path.to_owned()
+        } else {
+            format!("{}/{path}", self.folder)
+        }
+    }
+}
+
+/// `out` is the folder that the suite is for.
+pub fn import(path: &Path, out: &Path) -> Result<Imported, Refusal> {
+    let folder = way(&real_path(&Path::new(".").join(out)), &real_path(&folder_of(path)));
+    let mut context = Context { folder, ..Context::default() };
     let config = Item::load_config(path, &mut context.findings)?;
     context.findings.other_keys(&config, &[READ, IGNORED].concat());
     let need = |item: Option<Item>, key: &str| {
@@ -58,9 +87,17 @@ pub fn import(path: &Path) -> Result<Imported, Refusal> {
     };
     let providers = need(config.get("providers").or_else(|| config.get("targets")), "providers")?;
     let prompts = prompts::read(&need(config.get("prompts"), "prompts")?, &mut context.findings);
-    let variants = variants::combine(&providers, &prompts, &mut context);
     let (defaults, tests) = test_list::read(&config, &mut context.findings);
-    let options = options(&config, &mut context.findings);
+    let style = Style::of(&Vec::from_iter(defaults.iter().chain(tests.first())));
+    let variants = variants::combine(&providers, &prompts, style, &mut context);
+    let mut options = options(&config, &mut context.findings);
+    options.extend(conversation::traces(&config).map(|traces| ("traces".to_owned(), traces)));
+    options.extend(variants.is_conversation().then(|| ("conversation".to_owned(), true.into())));
+    if style.simulation.is_some() {
+        let model = assertions::usual_model(&config, Task::Chat, &mut context)?.reference;
+        context.findings.note(format!("promptfoo's own service plays its simulated users. Here {model} does."));
+        options.insert("simulator".to_owned(), json!({"model": model}));
+    }
 
     let of_the_suite = context.findings.take_blockers();
     let (mut evaluators, cases) = cases::convert(defaults.as_ref(), &tests, &variants, &mut context);
@@ -72,9 +109,13 @@ pub fn import(path: &Path) -> Result<Imported, Refusal> {
     suite.extend([variants.flows(), ("dataset".to_owned(), super::CASES_FILE.into())]);
     suite.extend((!evaluators.is_empty()).then(|| ("evaluators".to_owned(), evaluators.into())));
     suite.extend(options);
+    let adapters = context.adapters.files(&json!({
+        "folder": context.folder, "hasSessions": style.has_sessions, "isSimulated": style.simulation.is_some(),
+        "hasJsonOutput": variants.has_json_output(),
+    }));
     let (gaps, notes) = context.findings.finish();
     let can_run = !variants.all.is_empty() && !cases.is_empty();
-    Ok(Imported { suite: can_run.then_some(suite.into()), cases, gaps, notes })
+    Ok(Imported { suite: can_run.then_some(suite.into()), cases, adapters, gaps, notes })
 }
 
 fn options(config: &Item, findings: &mut Findings) -> Map<String, Value> {

@@ -5,13 +5,37 @@ use evalgate_core::redact::is_secret_name;
 use evalgate_core::text;
 use serde_json::{Map, Value, json};
 
+use super::settings::{Dialect, Settings};
 use super::source::Item;
 use super::template::has_markup;
 use super::{Context, filled, fixed_regex};
 use crate::exit::Refusal;
 
 const CONNECTION_KEYS: &[&str] = &["apiBaseUrl", "apiHost", "apiKey", "apiKeyEnvar", "apiKeyRequired", "headers"];
-const USUAL_MAX_TOKENS: u32 = 1024;
+const LITELLM: &str = "litellm";
+
+/// How promptfoo names a provider, and where it looks for the key.
+struct Vendor {
+    prefix: &'static str,
+    provider: Provider,
+    key_variable: &'static str,
+}
+
+const VENDORS: &[Vendor] = &[
+    Vendor { prefix: "openai", provider: Provider::Openai, key_variable: "OPENAI_API_KEY" },
+    Vendor { prefix: "anthropic", provider: Provider::Anthropic, key_variable: "ANTHROPIC_API_KEY" },
+    Vendor { prefix: "ollama", provider: Provider::Ollama, key_variable: "OLLAMA_API_KEY" },
+    Vendor { prefix: "google", provider: Provider::Gemini, key_variable: "GOOGLE_API_KEY" },
+    Vendor { prefix: "azure", provider: Provider::Azure, key_variable: "AZURE_API_KEY" },
+    Vendor { prefix: "azureopenai", provider: Provider::Azure, key_variable: "AZURE_API_KEY" },
+    Vendor { prefix: "groq", provider: Provider::Groq, key_variable: "GROQ_API_KEY" },
+    Vendor { prefix: "mistral", provider: Provider::Mistral, key_variable: "MISTRAL_API_KEY" },
+    Vendor { prefix: "deepseek", provider: Provider::Deepseek, key_variable: "DEEPSEEK_API_KEY" },
+    Vendor { prefix: "xai", provider: Provider::Xai, key_variable: "XAI_API_KEY" },
+    Vendor { prefix: "openrouter", provider: Provider::Openrouter, key_variable: "OPENROUTER_API_KEY" },
+    Vendor { prefix: "togetherai", provider: Provider::Together, key_variable: "TOGETHER_API_KEY" },
+    Vendor { prefix: LITELLM, provider: Provider::Openai, key_variable: "LITELLM_API_KEY" },
+];
 
 /// A provider as a config names it: by its id alone, as `{id, label, config}`, or as `{ID: {config}}`.
 pub struct Named {
@@ -25,8 +49,7 @@ pub struct Model {
     pub provider: Provider,
     /// `connection/model`
     pub reference: String,
-    pub temperature: Option<f64>,
-    pub max_tokens: Option<u32>,
+    pub settings: Settings,
 }
 
 #[derive(Default)]
@@ -72,76 +95,70 @@ impl Named {
 
 impl Model {
     pub fn read(named: &Named, task: Task, context: &mut Context) -> Result<Self, Refusal> {
-        let (provider, name) = identify(named, task, context)?;
-        let cap_key = match provider {
-            Provider::Openai if is_reasoning(name) => "max_completion_tokens",
-            Provider::Ollama => "num_predict",
-            _ => "max_tokens",
-        };
-        let known = if provider == Provider::Ollama { &[] } else { CONNECTION_KEYS };
-        named.check_settings(&[known, &["temperature", cap_key]].concat(), context);
-        let temperature = named.setting("temperature")?;
-        let max_tokens = named.setting(cap_key)?;
-        // promptfoo fills in both, but not for the models that refuse them.
-        let (temperature, max_tokens) = match provider {
-            Provider::Openai if is_reasoning(name) => (None, max_tokens),
-            Provider::Ollama => (temperature, max_tokens),
-            Provider::Anthropic if refuses_temperature(name) => (None, max_tokens),
-            _ => (temperature.or(Some(0.0)), max_tokens.or(Some(USUAL_MAX_TOKENS))),
-        };
-        let spec = connection(named, provider, context)?;
-        let reference = format!("{}/{name}", context.connections.name(provider.name(), spec));
-        Ok(Self { provider, reference, temperature, max_tokens })
+        let (vendor, model) = identify(named, task, context)?;
+        let provider = vendor.provider;
+        let other_keys = if provider == Provider::Ollama { &[] } else { CONNECTION_KEYS };
+        let omits_defaults = vendor.prefix == LITELLM;
+        let settings = Settings::read(named, &Dialect { provider, model, omits_defaults, other_keys }, context)?;
+        let spec = connection(named, vendor, context)?;
+        let stem = if vendor.prefix == LITELLM { LITELLM } else { provider.name() };
+        Ok(Self { provider, reference: format!("{}/{model}", context.connections.name(stem, spec)), settings })
     }
 }
 
-fn identify<'a>(named: &'a Named, task: Task, context: &mut Context) -> Result<(Provider, &'a str), Refusal> {
+fn identify<'a>(named: &'a Named, task: Task, context: &mut Context) -> Result<(&'static Vendor, &'a str), Refusal> {
     let parts = fixed_regex!(r"^(\w+):(?:(chat|messages|responses|embeddings?):)?([^{]+)$").captures(&named.id);
     let part = |index: usize| parts.as_ref().and_then(|parts| parts.get(index)).map_or("", |part| part.as_str());
-    let name = part(3);
-    let other_kind =
-        fixed_regex!(r":|^(?:chat|responses|embeddings?|completion|assistant|agents|image|video|codex.*)$");
+    let (prefix, kind, name) = (part(1), part(2), part(3));
+    let other_kind = fixed_regex!(
+        r"^(?:chat|responses|embeddings?|completion|assistant|agents?|foundry-agent|image|video|voice|live|realtime|moderation|transcription|codex.*)(?::|$)"
+    );
     let other_api = fixed_regex!(
         r"^gpt-(?:5\.[6-9]|[6-9])|-pro\b|codex|instruct|davinci|babbage|realtime|audio|tts|transcribe|research|moderation"
     );
-    match (part(1), part(2), task) {
-        ("openai", "chat", Task::Chat) | ("openai", "embedding" | "embeddings", Task::Embed) => {
-            Ok((Provider::Openai, name))
-        }
-        ("openai", "", Task::Embed) if name.starts_with("text-embedding-") => Ok((Provider::Openai, name)),
-        ("openai", kind @ ("" | "responses"), Task::Chat) if !other_kind.is_match(name) => {
-            if kind == "responses" || other_api.is_match(name) {
-                let message = format!("Evalgate asks `{name}` for chat completions, and promptfoo used another API");
-                context.findings.gap(named.origin.refuse(message));
-            }
-            Ok((Provider::Openai, name))
-        }
-        ("anthropic", kind, Task::Chat) if kind == "messages" || name.starts_with("claude-") => {
-            Ok((Provider::Anthropic, name))
-        }
-        ("ollama", "chat", Task::Chat) | ("ollama", "embedding" | "embeddings", Task::Embed) => {
-            context.findings.note("Evalgate finds Ollama at OLLAMA_HOST, where promptfoo reads OLLAMA_BASE_URL.");
-            Ok((Provider::Ollama, name))
-        }
-        _ => {
-            let id = text::clip(&named.id, 60);
-            let role = if task == Task::Embed { "embedding model" } else { "provider" };
-            Err(named.origin.refuse(format!("the {role} `{id}` has no counterpart, and was left out")))
-        }
+    let is_known = match (prefix, kind, task) {
+        ("openai", "", Task::Embed) => name.starts_with("text-embedding-"),
+        (_, _, Task::Embed) => kind.starts_with("embedding"),
+        ("anthropic", ..) => kind == "messages" || name.starts_with("claude-"),
+        ("ollama" | "azure" | "azureopenai", ..) | (_, "chat", _) => kind == "chat",
+        ("openai", "" | "responses", _) => !other_kind.is_match(name) && !name.contains(':'),
+        _ => kind.is_empty() && !other_kind.is_match(name),
+    };
+    let Some(vendor) = VENDORS.iter().find(|it| it.prefix == prefix && is_known && it.provider.can(task)) else {
+        let id = text::clip(&named.id, 60);
+        let role = if task == Task::Embed { "embedding model" } else { "provider" };
+        return Err(named.origin.refuse(format!("the {role} `{id}` has no counterpart, and was left out")));
+    };
+    if (prefix, task) == ("openai", Task::Chat)
+        && (kind == "responses" || (kind.is_empty() && other_api.is_match(name)))
+    {
+        let message = format!("Evalgate asks `{name}` for chat completions, and promptfoo used another API");
+        context.findings.gap(named.origin.refuse(message));
     }
+    if vendor.provider == Provider::Ollama {
+        context.findings.note("Evalgate finds Ollama at OLLAMA_HOST, where promptfoo reads OLLAMA_BASE_URL.");
+    }
+    Ok((vendor, name))
 }
 
-fn is_reasoning(name: &str) -> bool {
-    fixed_regex!(r"(?:^|/)(?:ft:)?(?:o[134]|gpt-[56])").is_match(name)
-}
-
-fn refuses_temperature(name: &str) -> bool {
-    fixed_regex!(r"^claude-(?:opus-4-[78]|mythos|[a-z]+-[5-9])(?:\b|$)").is_match(name)
-}
-
-fn connection(named: &Named, provider: Provider, context: &mut Context) -> Result<Value, Refusal> {
-    let host = named.setting::<String>("apiHost")?.map(|host| format!("https://{host}/v1"));
-    let base_url = host.or(named.setting("apiBaseUrl")?);
+fn connection(named: &Named, vendor: &Vendor, context: &mut Context) -> Result<Value, Refusal> {
+    let provider = vendor.provider;
+    let is_litellm = vendor.prefix == LITELLM;
+    let path = if matches!(provider, Provider::Azure | Provider::Gemini) { "" } else { "/v1" };
+    let host = named
+        .setting::<String>("apiHost")?
+        .map(|host| format!("https://{}{path}", host.trim_start_matches("https://")));
+    let mut base_url = host.or(named.setting("apiBaseUrl")?);
+    let from_variable = base_url.as_deref().and_then(|url| fixed_regex!(r"^\{\{\s*env\.(\w+)\s*\}\}$").captures(url));
+    let mut address_variable = from_variable.map(|found| found[1].to_owned());
+    base_url.take_if(|_| address_variable.is_some());
+    if is_litellm && base_url.is_none() && address_variable.is_none() {
+        (base_url, address_variable) = (Some("http://127.0.0.1:4000".to_owned()), Some("LITELLM_API_BASE".to_owned()));
+    }
+    let has_address = base_url.is_some() || address_variable.is_some();
+    if provider == Provider::Azure && !has_address {
+        context.findings.note("Evalgate finds Azure at AZURE_OPENAI_ENDPOINT, with the key in AZURE_OPENAI_API_KEY.");
+    }
     let headers: Option<Map<String, Value>> = named.setting("headers")?;
     if base_url.as_deref().is_some_and(has_markup) {
         return Err(named.origin.refuse("this provider was left out, as its address is a template; write it out"));
@@ -154,15 +171,20 @@ fn connection(named: &Named, provider: Provider, context: &mut Context) -> Resul
         let message = format!("the header `{name}` was not copied; give it by `apiKeyHeader` and `apiKeyEnv`");
         context.findings.gap(named.origin.refuse(message));
     }
-    let usual = format!("{}_API_KEY", provider.name().to_uppercase());
+    let usual = vendor.key_variable.to_owned();
     let variable = match (named.setting::<String>("apiKey")?, named.setting("apiKeyEnvar")?) {
         (Some(key), _) => Some(named.key_variable(&key, &usual, context)),
         (None, Some(variable)) => Some(variable),
         // promptfoo sends the usual key to any address, and Evalgate only if the suite says so.
-        (None, None) => (base_url.is_some() && named.setting("apiKeyRequired")? != Some(false)).then_some(usual),
+        (None, None) => (has_address && named.setting("apiKeyRequired")?.unwrap_or(!is_litellm)).then_some(usual),
     };
+    if is_litellm && variable.is_none() {
+        context.findings.note("If your LiteLLM proxy needs a key, give its connection `apiKeyEnv: LITELLM_API_KEY`.");
+    }
     let headers = Some(headers).filter(|headers| !headers.is_empty());
-    Ok(filled(json!({"provider": provider.name(), "baseUrl": base_url, "apiKeyEnv": variable, "headers": headers})))
+    Ok(filled(
+        json!({"provider": provider.name(), "baseUrl": base_url, "baseUrlEnv": address_variable, "apiKeyEnv": variable, "headers": headers}),
+    ))
 }
 
 impl Connections {

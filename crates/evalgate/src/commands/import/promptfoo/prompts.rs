@@ -1,4 +1,4 @@
-//! Reads prompts: texts and chats, in the config or in files.
+//! Reads prompts: texts, chats and functions, in the config or in files.
 
 use std::path::Path;
 
@@ -7,6 +7,7 @@ use evalgate_core::template::{Scope, Template};
 use evalgate_core::text;
 use serde_json::Value;
 
+use super::code::Script;
 use super::source::{Item, extension};
 use super::template::Plain;
 use super::{Findings, fixed_regex};
@@ -16,7 +17,15 @@ use crate::suite::read_text;
 pub struct Prompt {
     pub label: Option<String>,
     pub system: Option<Message>,
+    /// The roles and texts of the messages between those two.
+    pub earlier: Vec<(String, Message)>,
     pub user: Message,
+    /// The variables that hold the images of the user's message.
+    pub images: Vec<String>,
+    /// It repeats the earlier tests and their answers, which makes the tests one conversation.
+    pub remembers: bool,
+    /// A function writes it, in a step whose id is `prompt`.
+    pub script: Option<Script>,
     /// Whether it is a list of messages, which only a model takes.
     pub is_chat: bool,
     pub origin: Item,
@@ -76,6 +85,11 @@ pub fn read(written: &Item, findings: &mut Findings) -> Vec<Prompt> {
     }
     let mut prompts = Vec::new();
     for (raw, label, origin) in entries {
+        if let Some(script) = Script::named(&raw, &origin).filter(|_| !raw.contains(['*', ' '])) {
+            let prompt = script.and_then(|script| Prompt::of_script(script, label.or(Some(raw.clone())), &origin));
+            prompts.extend(findings.keep(prompt));
+            continue;
+        }
         let texts = texts(&raw, &origin, findings);
         for (text, file_name) in findings.keep(texts).into_iter().flatten() {
             let prompt = Prompt::new(&text, label.clone().or(file_name), &origin, findings);
@@ -114,6 +128,7 @@ fn texts(raw: &str, origin: &Item, findings: &mut Findings) -> Result<Vec<(Strin
 fn of_file(path: &Path, origin: &Item, findings: &mut Findings) -> Result<Vec<String>, Refusal> {
     match extension(path).as_str() {
         "md" | "j2" => Ok(vec![read_text(path)?]),
+        "json" if read_text(path)?.contains("_conversation") => Ok(vec![read_text(path)?]),
         "json" | "yaml" | "yml" => Ok(vec![origin.load(path, findings)?.node.to_json().to_string()]),
         "txt" => {
             let source = read_text(path)?;
@@ -126,36 +141,84 @@ fn of_file(path: &Path, origin: &Item, findings: &mut Findings) -> Result<Vec<St
 }
 
 impl Prompt {
-    fn new(raw: &str, label: Option<String>, origin: &Item, findings: &mut Findings) -> Result<Self, Refusal> {
-        let chat = serde_json::from_str::<Value>(raw).ok();
-        let (system, user) = match &chat {
-            None if text::is_blank(raw) => return Err(origin.refuse("this prompt is blank, and was left out")),
-            None => (None, raw),
-            Some(chat) => system_and_user(chat).ok_or_else(|| {
-                origin.refuse(
-                    "this JSON prompt was left out: a flow takes one user message, after at most one system message, \
-                    both as text. Put earlier turns in the cases' `history`",
-                )
-            })?,
-        };
+    fn of_text(user: Message, label: Option<String>, origin: &Item) -> Self {
+        let (earlier, images, origin) = (Vec::new(), Vec::new(), origin.clone());
+        Self { label, system: None, earlier, user, images, remembers: false, script: None, is_chat: false, origin }
+    }
+
+    fn of_script(script: Script, label: Option<String>, origin: &Item) -> Result<Self, Refusal> {
+        if script.is_a_program() {
+            return Err(origin
+                .refuse("this prompt is a whole program, and was left out; name a function, as in prompt.py:create"));
+        }
+        let label = label.map(|label| label.trim_start_matches("file://").to_owned());
         Ok(Self {
-            system: system.map(|system| Message::new(system, origin, findings)).transpose()?,
-            user: Message::new(user, origin, findings)?,
-            is_chat: chat.is_some(),
-            origin: origin.clone(),
-            label,
+            script: Some(script),
+            ..Self::of_text(Message::Jinja("{{ steps.prompt.last }}".to_owned()), label, origin)
         })
+    }
+
+    fn new(raw: &str, label: Option<String>, origin: &Item, findings: &mut Findings) -> Result<Self, Refusal> {
+        if text::is_blank(raw) {
+            return Err(origin.refuse("this prompt is blank, and was left out"));
+        }
+        let without_memory = conversation_loop().replace(raw, "");
+        let Ok(chat) = serde_json::from_str::<Value>(&without_memory) else {
+            return Ok(Self::of_text(Message::new(raw, origin, findings)?, label, origin));
+        };
+        let refusal = || {
+            origin.refuse(
+                "this JSON prompt was left out: a flow takes messages of text, of which the last is one user message \
+                and may have images from variables",
+            )
+        };
+        let (last, before) = chat.as_array().and_then(|chat| chat.split_last()).ok_or_else(refusal)?;
+        let (question, images) = question_and_images(last).ok_or_else(refusal)?;
+        let mut earlier = Vec::new();
+        for message in before {
+            let (role, content) = role_and_text(message).ok_or_else(refusal)?;
+            earlier.push((role.to_owned(), Message::new(content, origin, findings)?));
+        }
+        let system = earlier.first().is_some_and(|(role, _)| role == "system").then(|| earlier.remove(0).1);
+        let user = Message::new(&question, origin, findings)?;
+        let remembers = without_memory != raw;
+        if remembers && user.plain().and_then(Plain::sole_path).is_none() {
+            findings
+                .gap(origin.refuse("promptfoo remembers this whole user message, and Evalgate only the case's input"));
+        }
+        Ok(Self { system, earlier, images, remembers, is_chat: true, ..Self::of_text(user, label, origin) })
+    }
+
+    /// The question comes first.
+    pub fn messages(&self) -> impl Iterator<Item = &Message> {
+        [&self.user].into_iter().chain(&self.system).chain(self.earlier.iter().map(|(_, message)| message))
     }
 }
 
-fn system_and_user(chat: &Value) -> Option<(Option<&str>, &str)> {
-    fn content<'a>(message: &'a Value, role: &str) -> Option<&'a str> {
-        let is_bare = message["role"] == role && message.as_object()?.len() == 2;
-        message["content"].as_str().filter(|content| is_bare && !content.starts_with("file://"))
-    }
-    match chat.as_array()?.as_slice() {
-        [user] => Some((None, content(user, "user")?)),
-        [system, user] => Some((Some(content(system, "system")?), content(user, "user")?)),
-        _ => None,
-    }
+/// The loop that promptfoo's documentation gives for a chat of several turns.
+fn conversation_loop() -> &'static regex::Regex {
+    fixed_regex!(
+        r#"(?x) \{%\s*for\s+\w+\s+in\s+_conversation\s*%\} \s*
+        \{\s*"role":\s*"user",\s*"content":\s*"?\{\{\s*\w+\.input\s*(?:\|\s*dump\s*)?\}\}"?\s*\},\s*
+        \{\s*"role":\s*"assistant",\s*"content":\s*"?\{\{\s*\w+\.output\s*(?:\|\s*dump\s*)?\}\}"?\s*\},\s*
+        \{%\s*endfor\s*%\}"#
+    )
+}
+
+fn role_and_text(message: &Value) -> Option<(&str, &str)> {
+    let role = message["role"].as_str().filter(|role| ["system", "user", "assistant"].contains(role))?;
+    let content = message["content"].as_str().filter(|content| !content.starts_with("file://"))?;
+    (message.as_object()?.len() == 2).then_some((role, content))
+}
+
+fn question_and_images(message: &Value) -> Option<(String, Vec<String>)> {
+    let Some(parts) = message["content"].as_array().filter(|_| message["role"] == "user") else {
+        return role_and_text(message)
+            .filter(|(role, _)| *role == "user")
+            .map(|(_, text)| (text.to_owned(), Vec::new()));
+    };
+    let (texts, images): (Vec<&Value>, Vec<&Value>) = parts.iter().partition(|part| part["type"] == "text");
+    let variable = |part: &Value| Some(Plain::parse(part["image_url"]["url"].as_str()?)?.sole_path()?.to_owned());
+    let [text] = texts[..] else { return None };
+    Some((text["text"].as_str()?.to_owned(), images.into_iter().map(variable).collect::<Option<_>>()?))
 }

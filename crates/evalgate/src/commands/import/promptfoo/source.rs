@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{Findings, fixed_regex};
 use crate::exit::Refusal;
-use crate::suite::read_text;
+use crate::suite::{files_matching, read_text};
 
 pub const FILE_SCHEME: &str = "file://";
 
@@ -135,12 +135,7 @@ impl Item {
         if path.is_file() {
             return Ok(vec![path]);
         }
-        let folder = PathBuf::from(glob::Pattern::escape(&self.path_of("").to_string_lossy()));
-        let pattern = folder.join(written.strip_prefix(FILE_SCHEME).unwrap_or(written));
-        let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-        let found = glob::glob_with(&pattern.to_string_lossy(), options)
-            .ok()
-            .and_then(|paths| paths.collect::<Result<Vec<_>, _>>().ok().filter(|paths| !paths.is_empty()));
+        let found = files_matching(&self.path_of(""), written.strip_prefix(FILE_SCHEME).unwrap_or(written));
         let message = || format!("`{}` names no file, and was left out", text::clip(written, 120));
         found.ok_or_else(|| self.refuse(message()))
     }

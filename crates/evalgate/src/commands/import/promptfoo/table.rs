@@ -110,8 +110,11 @@ fn test<'a>(cells: impl Iterator<Item = (&'a str, &'a str)>) -> Value {
 }
 
 fn assertion(cell: &str) -> Value {
-    if fixed_regex!(r"^(?:fn:|eval:|file://.*\.(?:[cm]?[jt]s|py)(?::|$))").is_match(cell) {
-        return json!({"type": "javascript"});
+    if let Some(code) =
+        fixed_regex!(r"(?s)^(?:fn|eval):(.*)$|^(file://.*\.(?:[cm]?[jt]s|(py))(?::.*)?)$").captures(cell)
+    {
+        let value = code.get(1).or(code.get(2)).map(|code| code.as_str().trim());
+        return json!({"type": if code.get(3).is_some() { "python" } else { "javascript" }, "value": value});
     }
     if let Some(rubric) = cell.strip_prefix("grade:") {
         return json!({"type": "llm-rubric", "value": rubric});

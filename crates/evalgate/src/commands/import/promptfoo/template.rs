@@ -7,6 +7,8 @@ use super::fixed_regex;
 /// Nunjucks or promptfoo give these a meaning of their own.
 const NOT_VARIABLES: &[&str] = &["true", "false", "none", "null", "env", "_conversation"];
 
+pub const SESSION_ID: &str = "sessionId";
+
 pub type Vars = Map<String, Value>;
 
 #[derive(Clone)]
@@ -56,8 +58,28 @@ impl Plain {
 
     /// The same template for a flow, in which the variable named `input` is the case's input.
     pub fn to_jinja(&self, input: Option<&str>) -> String {
-        let name = |path: &str| if Some(path) == input { "input".to_owned() } else { format!("vars.{path}") };
-        self.join(|path| Ok(format!("{{{{ {} }}}}", name(path)))).unwrap_or_default()
+        self.join(|path| Ok(format!("{{{{ {} }}}}", name_in_flow(path, input)))).unwrap_or_default()
+    }
+
+    /// Like `to_jinja`, as an expression that gives the text.
+    pub fn to_expression(&self, input: Option<&str>) -> String {
+        let term = |piece: &Piece| match piece {
+            Piece::Text(text) => Value::from(text.as_str()).to_string(),
+            Piece::Variable(path) => name_in_flow(path, input),
+        };
+        Vec::from_iter(self.0.iter().map(term)).join(" ~ ")
+    }
+
+    /// The variable, if the template is that and nothing else.
+    pub fn sole_path(&self) -> Option<&str> {
+        match &self.0[..] {
+            [Piece::Text(before), Piece::Variable(path), Piece::Text(after)]
+                if before.is_empty() && after.is_empty() =>
+            {
+                Some(path)
+            }
+            _ => None,
+        }
     }
 
     fn join(&self, variable: impl Fn(&str) -> Result<String, String>) -> Result<String, String> {
@@ -66,6 +88,15 @@ impl Plain {
             Piece::Variable(path) => variable(path),
         };
         self.0.iter().map(text).collect()
+    }
+}
+
+/// A case's own `sessionId` wins over the one that Evalgate makes.
+fn name_in_flow(path: &str, input: Option<&str>) -> String {
+    match path {
+        _ if Some(path) == input => "input".to_owned(),
+        SESSION_ID => path.to_owned(),
+        _ => format!("vars.{path}"),
     }
 }
 

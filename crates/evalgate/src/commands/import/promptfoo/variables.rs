@@ -11,7 +11,7 @@ use crate::exit::Refusal;
 use crate::suite::read_text;
 
 /// One set for each case that the test stands for: a list of texts is a case for each of them.
-pub fn expand(layers: &[&Item], expands: bool, findings: &mut Findings) -> Vec<Vars> {
+pub fn expand(layers: &[&Item], expands: bool, images: &[String], findings: &mut Findings) -> Vec<Vars> {
     let mut named: Vec<(String, Item)> = Vec::new();
     for vars in layers.iter().filter_map(|test| test.get("vars")) {
         if !matches!(vars.node.kind, Kind::Map(_)) {
@@ -33,7 +33,10 @@ pub fn expand(layers: &[&Item], expands: bool, findings: &mut Findings) -> Vec<V
             findings.gap(choices[0].refuse(message));
             choices.truncate(1);
         }
-        let values: Vec<Value> = choices.iter().map(|choice| value(&name, choice, findings)).collect();
+        let values: Vec<Value> = choices
+            .iter()
+            .map(|it| if images.contains(&name) { it.node.to_json() } else { value(&name, it, findings) })
+            .collect();
         let with = |set: &Vars, value: &Value| set.clone().into_iter().chain([(name.clone(), value.clone())]).collect();
         sets = sets.iter().flat_map(|set| values.iter().map(|value| with(set, value))).collect();
     }

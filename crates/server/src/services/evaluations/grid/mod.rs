@@ -27,6 +27,10 @@ pub struct GridQuery {
     /// This text is looked for in a case's id, input and expected output, and in its answers and errors, in any letter
     /// case.
     q: Option<String>,
+    /// Only the cases with this tag are listed.
+    tag: Option<String>,
+    /// Only the cases in which a score of this evaluator did not pass are listed.
+    evaluator: Option<String>,
     /// The position to start at: the `next` of the page before.
     from: Option<u32>,
     /// A page has 50 items by default, and at most 200.
@@ -50,6 +54,7 @@ pub struct Grid {
 
 pub async fn read(app: &App, who: &Actor, id: &str, query: GridQuery) -> Result<Grid> {
     let mut scan = Scan::begin(query.filter.unwrap_or_default(), query.q.as_deref().unwrap_or_default());
+    (scan.tag, scan.evaluator) = (query.tag, query.evaluator);
     let run = viewable(app, who, id).await?;
     let limit = query.limit.unwrap_or(DEFAULT_LIMIT);
     if !(1..=MAX_LIMIT).contains(&limit) {

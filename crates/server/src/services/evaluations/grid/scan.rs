@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use evalgate_core::report::CaseResults;
 use evalgate_core::score::Outcome;
-use evalgate_core::text;
+use evalgate_core::{tag, text};
 use evalgate_store::{Db, Run, Sieve};
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -44,13 +44,22 @@ pub struct Scan {
     filter: Filter,
     /// In lower case.
     search: String,
+    pub tag: Option<String>,
+    pub evaluator: Option<String>,
     deadline: Instant,
     pub rows: Vec<Row>,
 }
 
 impl Scan {
     pub fn begin(filter: Filter, search: &str) -> Self {
-        Self { filter, search: search.trim().to_lowercase(), deadline: Instant::now() + BUDGET, rows: Vec::new() }
+        Self {
+            filter,
+            search: search.trim().to_lowercase(),
+            tag: None,
+            evaluator: None,
+            deadline: Instant::now() + BUDGET,
+            rows: Vec::new(),
+        }
     }
 
     /// Returns the first position that it did not look at, if there is one.
@@ -74,7 +83,7 @@ impl Scan {
                 }
                 for results in db.results_at(run, batch).await? {
                     let row = Row::new(&results, &run.settings.reducer);
-                    if self.filter.admits(&row, &results) && self.finds(&results) {
+                    if self.filter.admits(&row, &results) && self.finds(&results) && self.is_in_part(&results) {
                         self.rows.push(row);
                     }
                     if self.rows.len() == limit {
@@ -89,14 +98,26 @@ impl Scan {
 
     /// The store rules most cases out far faster than they could be read.
     async fn candidates(&self, db: &Db, run: &Run, range: &Range<u64>) -> Result<Vec<u64>> {
-        let mut positions: BTreeSet<u64> = match self.filter.sieve() {
-            Some(sieve) => db.positions_with(run, range, sieve).await?,
-            None => range.clone().collect(),
-        };
-        if !self.search.is_empty() && !positions.is_empty() {
-            positions = &positions & &db.positions_mentioning(run, range, &self.search).await?;
+        let mut positions: BTreeSet<u64> =
+            match self.filter.sieve().or(self.evaluator.as_ref().map(|_| Sieve::AnyNotPassed)) {
+                Some(sieve) => db.positions_with(run, range, sieve).await?,
+                None => range.clone().collect(),
+            };
+        for text in [self.search.as_str(), self.tag.as_deref().unwrap_or_default().trim()] {
+            if !text.is_empty() && !positions.is_empty() {
+                positions = &positions & &db.positions_mentioning(run, range, text).await?;
+            }
         }
         Ok(positions.into_iter().collect())
+    }
+
+    fn is_in_part(&self, results: &CaseResults) -> bool {
+        let mut scores = results.variants.iter().flatten().flat_map(|(_, execution)| &execution.scores);
+        self.tag.as_ref().is_none_or(|wanted| tag::is_among(wanted, &results.case.tags))
+            && self
+                .evaluator
+                .as_ref()
+                .is_none_or(|name| scores.any(|it| it.name == *name && it.result != Outcome::Pass))
     }
 
     fn finds(&self, results: &CaseResults) -> bool {

@@ -9,6 +9,7 @@ use evalgate_core::run::Settings;
 use evalgate_engine::comparison::Results;
 use evalgate_store::{DEFAULT_WORKSPACE, Run};
 
+use super::series::Series;
 use crate::data::{DataDir, RunLock};
 
 const NEWER_RUNS_READ: u64 = 200;
@@ -70,6 +71,7 @@ impl Continuation<'_> {
         run.stop_reason = None;
         run.summary = None;
         run.settings.fail_fast.clone_from(&settings.fail_fast);
+        run.settings.labels.clone_from(&settings.labels);
         run.settings.notes.clone_from(&settings.notes);
         data.save(&run).await?;
         Ok(Reopened { run, lock, notes })
@@ -83,6 +85,9 @@ impl Continuation<'_> {
         }
         if latest.is_none() && self.retries_errors {
             latest = db.latest_runs(DEFAULT_WORKSPACE, self.series, 1).await?.pop();
+        }
+        if latest.is_none() && !db.latest_runs(DEFAULT_WORKSPACE, &Series::of_parts(self.series), 1).await?.is_empty() {
+            bail!("{} has no whole run to continue; for a partial run, repeat its filters too", self.suite.display());
         }
         let what = if self.retries_errors { "run" } else { "unfinished run" };
         latest.with_context(|| {

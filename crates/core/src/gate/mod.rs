@@ -1,8 +1,11 @@
 //! The rule that a run must meet.
 
+mod parts;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::parts::{FullGate, PartRules};
 #[allow(deprecated)]
 pub use crate::compat::MISSED_MARK;
 use crate::score::Counts;
@@ -121,6 +124,10 @@ pub enum ObjectionCode {
     Regression,
     /// The run is unfinished, has no cases, or scored nothing.
     Incomplete,
+    /// Too few of the cases with a tag passed, or none of them was asked.
+    Tag,
+    /// An evaluator's mean score is too low, or is not known.
+    Mean,
 }
 
 impl Default for Gate {
@@ -144,6 +151,15 @@ impl Gate {
     }
 
     pub fn decide(&self, evidence: &Evidence) -> Decision {
+        self.decide_with(evidence, Vec::new())
+    }
+
+    /// `further` has the findings of the rules on parts.
+    pub(crate) fn decide_with(
+        &self,
+        evidence: &Evidence,
+        further: Vec<(ObjectionCode, Option<(Verdict, String)>)>,
+    ) -> Decision {
         let findings = [
             (ObjectionCode::Threshold, self.shortfall(evidence)),
             (ObjectionCode::Required, required(&evidence.required)),
@@ -152,6 +168,7 @@ impl Gate {
         ];
         let mut found: Vec<(Verdict, Objection)> = findings
             .into_iter()
+            .chain(further)
             .filter_map(|(code, finding)| finding.map(|(verdict, message)| (verdict, Objection { code, message })))
             .collect();
         found.sort_by_key(|(verdict, _)| std::cmp::Reverse(*verdict));
@@ -174,12 +191,14 @@ impl Gate {
     }
 
     fn shortfall(&self, evidence: &Evidence) -> Option<(Verdict, String)> {
-        let counts = self.counts(evidence.cases, evidence.scores);
+        self.shortfall_of(&format!("The mark of {}%", self.threshold), self.counts(evidence.cases, evidence.scores))
+    }
+
+    fn shortfall_of(&self, rule: &str, counts: Counts) -> Option<(Verdict, String)> {
         let needed = self.passes_needed(counts.total);
         let of = text::count(counts.total, if self.count == Count::Cases { "case" } else { "score" });
-        let threshold = self.threshold;
         let passed = text::grouped(counts.passed);
-        let missed = format!("The mark of {threshold}% needs {} of {of}, and {passed} passed.", text::grouped(needed));
+        let missed = format!("{rule} needs {} of {of}, and {passed} passed.", text::grouped(needed));
         if counts.total - counts.failed < needed {
             Some((Verdict::Failed, missed))
         } else if counts.passed + counts.pending() < needed {

@@ -1,11 +1,12 @@
 //! Finds a suite's earlier runs, also after its project was moved or copied together with the data folder.
 
-use std::path::{Component, Path};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use evalgate_store::{DEFAULT_WORKSPACE, Run, Store};
 
 use crate::data::DataDir;
+use crate::paths::way;
 
 pub struct Series {
     /// The absolute paths under which the suite's runs are stored. The present one comes first.
@@ -21,8 +22,8 @@ impl Series {
         let mut series = Self { paths: vec![suite.display().to_string()], relative_path: way(&folder, &suite) };
         if Store::exists(&data.path) {
             let newest = data.store().await?.read().newest_of_each_suite(DEFAULT_WORKSPACE).await?;
-            let moved =
-                newest.into_iter().filter(|run| run.settings.regrade_of.is_none() && series.was_at(run, &folder));
+            let is_whole = |run: &Run| run.settings.regrade_of.is_none() && !run.settings.is_partial();
+            let moved = newest.into_iter().filter(|run| is_whole(run) && series.was_at(run, &folder));
             let moved: Vec<String> = moved.map(|run| run.series).filter(|path| *path != series.paths[0]).collect();
             series.paths.extend(moved);
         }
@@ -32,6 +33,11 @@ impl Series {
     /// The series of the regrades of one run. A regrade is no run of the suite, so it never becomes its baseline.
     pub fn of_regrades(&self, regraded: &Run) -> Vec<String> {
         self.paths.iter().map(|path| format!("regrade:{}:{path}", regraded.id)).collect()
+    }
+
+    /// The series of the partial runs beside `whole`. Kept apart, they are never a baseline, or resumed by mistake.
+    pub fn of_parts(whole: &[String]) -> Vec<String> {
+        whole.iter().map(|series| format!("part:{series}")).collect()
     }
 
     /// Version 0.1.0 kept only the absolute path. Its suite is this one if it lay at the same place in a project that
@@ -47,13 +53,4 @@ impl Series {
             |project: &Path| !project.exists() && folder.parent().is_none_or(|own| !project.starts_with(own));
         old_path.ends_with(within_project) && old_project.is_some_and(is_elsewhere)
     }
-}
-
-/// The relative path from a folder to a file, with `/` on every system.
-fn way(folder: &Path, file: &Path) -> String {
-    let shared = folder.components().zip(file.components()).take_while(|(a, b)| a == b).count();
-    let up = folder.components().skip(shared).map(|_| Component::ParentDir);
-    let parts: Vec<_> =
-        up.chain(file.components().skip(shared)).map(|part| part.as_os_str().to_string_lossy()).collect();
-    parts.join("/")
 }

@@ -1,11 +1,15 @@
 //! Compares two sets of results case by case. It always describes B against A.
 
+mod parts;
+
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use self::parts::PartPairing;
+pub use self::parts::{MeanChange, TagChange};
 use crate::gate::Regression;
 use crate::hash;
 use crate::score::Outcome;
@@ -31,10 +35,13 @@ pub struct About {
     pub cost_usd: Option<f64>,
     /// The mean of the answers.
     pub latency_ms: Option<f64>,
+    /// Filters left some of the suite's cases out of the run.
+    #[serde(default, skip_serializing_if = "crate::text::is_false")]
+    pub partial: bool,
 }
 
 /// A case, reduced to what pairing needs.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct SideCase {
     pub id: String,
     /// From `expected_mark`.
@@ -43,6 +50,9 @@ pub struct SideCase {
     pub outcome: Option<Outcome>,
     /// The trail is that of the first repeat that came out as the case did.
     pub trail: Vec<Mark>,
+    pub tags: Vec<String>,
+    /// Each evaluator that gave the case a number has its mean over the repeats.
+    pub means: Vec<(String, f64)>,
 }
 
 /// Stands for an expected output, so that a change to it can be seen without keeping its text.
@@ -61,6 +71,17 @@ pub struct Comparison {
     pub p_value: Option<f64>,
     pub difference: Option<Difference>,
     pub pairs: Pairs,
+    /// This and the next two are empty if a side stopped early.
+    #[serde(default)]
+    #[schema(required)]
+    pub by_tag: Vec<TagChange>,
+    /// The tags of `byTag` whose verdict is `worse`.
+    #[serde(default)]
+    #[schema(required)]
+    pub worse_tags: Vec<String>,
+    #[serde(default)]
+    #[schema(required)]
+    pub means: Vec<MeanChange>,
     pub regressed: Vec<String>,
     pub fixed: Vec<String>,
     pub added: Vec<String>,
@@ -90,6 +111,8 @@ struct Unknown {
     may_have_regressed: u64,
     added_and_not_passed: u64,
     changed_and_not_passed: u64,
+    /// A has cases that B lacks. They are not listed where B is partial.
+    has_removed: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
@@ -155,6 +178,7 @@ pub struct Pairing {
     /// The steps at which each flipped case differs, by its id.
     differences: HashMap<String, Vec<Place>>,
     noise: Noise,
+    parts: PartPairing,
 }
 
 impl Pairing {
@@ -170,12 +194,14 @@ impl Pairing {
             self.unknown.changed_and_not_passed += may_fail;
             return self.changed.push(now.id.clone());
         }
-        match (then.outcome.filter(|it| it.is_decided()), now.outcome.filter(|it| it.is_decided())) {
-            (Some(before), Some(after)) if before == after => {
-                self.pairs.both_pass += u64::from(after == Outcome::Pass);
-                self.pairs.both_fail += u64::from(after == Outcome::Fail);
-                self.noise.add(&then.trail, &now.trail);
-            }
+        self.parts.add_scores(then, now);
+        let outcomes = (then.outcome.filter(|it| it.is_decided()), now.outcome.filter(|it| it.is_decided()));
+        if let (Some(before), Some(after)) = outcomes {
+            self.pairs.record(before == Outcome::Pass, after == Outcome::Pass);
+            self.parts.add_outcomes(now, before == Outcome::Pass, after == Outcome::Pass);
+        }
+        match outcomes {
+            (Some(before), Some(after)) if before == after => self.noise.add(&then.trail, &now.trail),
             (Some(before), Some(_)) => {
                 let flipped = if before == Outcome::Pass { &mut self.regressed } else { &mut self.fixed };
                 flipped.push(now.id.clone());
@@ -193,6 +219,17 @@ impl Pairing {
                 self.errored.push(now.id.clone());
             }
         }
+    }
+
+    /// Counts a case that neither side was asked, and does not list it. A run that stops early can have a million.
+    pub fn add_unreached(&mut self, then: &SideCase, now: &SideCase) {
+        self.add(Some(then), now);
+        self.errored.pop_if(|id| *id == now.id);
+    }
+
+    /// Records that A has cases which B lacks, without listing them.
+    pub fn note_removed(&mut self) {
+        self.unknown.has_removed = true;
     }
 
     fn blame(&self, case_id: &str) -> Option<Place> {
@@ -216,13 +253,17 @@ impl Pairing {
 
     /// The flips are listed without their text, which the caller fills in.
     pub fn finish(self, a: &Side, b: &Side) -> Comparison {
-        let pairs = Pairs { regressed: self.regressed.len() as u64, fixed: self.fixed.len() as u64, ..self.pairs };
+        let pairs = self.pairs;
         let groups = self.groups();
         let flips = [true, false].into_iter().flat_map(|regressed| Comparison::first_flips(&groups, regressed));
         let flips =
             flips.map(|flip| Flip { place: self.blame(&flip.case_id).map(|(_, place)| place), ..flip }).collect();
         let is_fair = !a.stopped_early && !b.stopped_early;
+        let (by_tag, means) = if is_fair { (self.parts.tags(), self.parts.means()) } else { Default::default() };
         Comparison {
+            worse_tags: by_tag.iter().filter(|it| it.verdict == Change::Worse).map(|it| it.tag.clone()).collect(),
+            by_tag,
+            means,
             a: a.about.clone(),
             b: b.about.clone(),
             verdict: if is_fair { pairs.change() } else { Change::Undecided },
@@ -259,7 +300,8 @@ impl Comparison {
 
     pub fn regression(&self) -> Regression {
         // A case that was only added is no case of the baseline.
-        let renamed = if self.removed.is_empty() { 0 } else { self.unknown.added_and_not_passed };
+        let renamed =
+            if self.removed.is_empty() && !self.unknown.has_removed { 0 } else { self.unknown.added_and_not_passed };
         Regression {
             pairs: self.pairs,
             unknown_after_pass: self.errored_after_pass,

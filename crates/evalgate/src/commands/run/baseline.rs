@@ -41,6 +41,9 @@ pub async fn choose(
             "the baseline `{name}` is unfinished, so it could hide regressions; finish it with --resume, or name another"
         );
     }
+    if is_gated && baseline.is_partial() {
+        bail!("the baseline `{name}` is a partial run, so it could hide regressions; name a run of the whole suite");
+    }
     match settings.variants.iter().find(|variant| baseline.counterpart(variant).is_none()) {
         Some(variant) => {
             bail!("the baseline has an {}", text::unknown("variant", variant, &baseline.variant_names()))
@@ -78,7 +81,8 @@ async fn latest_baseline(suite: &Suite, settings: &Settings, series: &[String], 
     } else {
         runs.into_iter().next()
     };
-    let run = run.context("this suite has no finished run to serve as the baseline; name one by its id")?;
+    let run =
+        run.context("this suite has no finished run of all its cases to serve as the baseline; name one by its id")?;
     Ok(Results::of_run(store, run).await?)
 }
 
@@ -89,8 +93,8 @@ async fn sharing_most_cases(runs: Vec<Run>, suite: &Suite, settings: &Settings, 
         return Ok(runs.into_iter().next());
     }
     let mut ids = Vec::new();
-    suite.cases.each(|case| {
-        ids.extend(case.enabled.then_some(case.id));
+    suite.cases.each_asked(|case| {
+        ids.push(case.id);
         Ok(())
     })?;
     let ids: Vec<&str> = ids.iter().map(String::as_str).collect();

@@ -1,0 +1,1 @@
+export const isFew = async (output, { vars, config }) => vars.count <= config.most;

@@ -1,0 +1,1 @@
+export default ({ vars }) => `Bring ${vars.count} of ${vars.bread}`;

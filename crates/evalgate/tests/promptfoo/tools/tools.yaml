@@ -1,0 +1,2 @@
+- {type: function, function: {name: lookup, parameters: {type: object, properties: {id: {type: integer}}}}}
+- {type: function, function: {name: refund, parameters: {type: object}}}
