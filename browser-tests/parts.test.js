@@ -54,7 +54,9 @@ test("a gate's settings take rules on tags, and say how a bad application would 
   await press(page, "Add a tag");
   await fillIn(page, { Tag: "hours", "Percent that must pass": "100" });
   await page.keyboard.press("Tab");
-  await page.waitForResponse(async (it) => it.url().endsWith("/settings") && (await it.json()).publishGate.tags?.hours === 100);
+  await page.waitForResponse(
+    async (it) => it.url().endsWith("/settings") && (await it.json()).publishGate.tags?.hours === 100,
+  );
   const ban = await make.evaluator({ name: "No swearing", type: "contains", not: true, value: "darn" });
   await make.gate(flow, dataset, [ban]);
   await open(page, `/flows/${flow.id}/configuration`);
@@ -71,7 +73,11 @@ test("view opens local runs with no account", async (context) => {
   const cwd = mkdtempSync(join(tmpdir(), "evalgate-view-"));
   const suite = {
     flow: { steps: [{ reply: { text: "{{ input }}" } }] },
-    dataset: ["rye", "oat", "bun"].map((input) => ({ input, expected: "rye", tags: [input === "bun" ? "sweet" : "bread"] })),
+    dataset: ["rye", "oat", "bun"].map((input) => ({
+      input,
+      expected: "rye",
+      tags: [input === "bun" ? "sweet" : "bread"],
+    })),
     evaluators: [{ type: "contains" }],
   };
   writeFileSync(join(cwd, "suite.yaml"), JSON.stringify(suite));

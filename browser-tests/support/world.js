@@ -45,7 +45,9 @@ export async function startWorld(settings, port) {
     page.on("pageerror", (error) => problems.push(error.stack));
     page.on(
       "request",
-      (request) => new URL(request.url()).origin === (browserOptions?.baseURL ?? origin) || problems.push(`It loaded ${request.url()}`),
+      (request) =>
+        new URL(request.url()).origin === (browserOptions?.baseURL ?? origin) ||
+        problems.push(`It loaded ${request.url()}`),
     );
     page.on("dialog", (dialog) => dialog.accept());
 

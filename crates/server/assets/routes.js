@@ -67,6 +67,7 @@ export function findRoute(path) {
   return null;
 }
 
-export const menu = () => ROUTES.filter((route) => route.menu && (route.needs ? can(...route.needs) : !session.isViewer));
+export const menu = () =>
+  ROUTES.filter((route) => route.menu && (route.needs ? can(...route.needs) : !session.isViewer));
 
 export const home = () => menu()[0].path;

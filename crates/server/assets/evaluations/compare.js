@@ -115,7 +115,10 @@ function picker(letter, side, recent) {
   const values = { [key]: side?.run.id, [variantKey]: side?.variant.name };
   const runs = side && !recent.some((it) => it.id === side.run.id) ? [...recent, side.run] : recent;
   const names = byName(
-    runs.map(({ id, name, version, runDate, author }) => ({ id, name: `${name}${author ? ` v${version}` : ""}, ${when(runDate)}` })),
+    runs.map(({ id, name, version, runDate, author }) => ({
+      id,
+      name: `${name}${author ? ` v${version}` : ""}, ${when(runDate)}`,
+    })),
     "Choose a run",
   );
   const pageKeys = GROUPS.flatMap(([group]) => [group, ...Object.keys(PHASES).map((phase) => `${group}-${phase}`)]);
@@ -162,7 +165,8 @@ function verdictBox(comparison, sides) {
       ),
     intervalCaveat && h("p", {}, intervalCaveat),
     comparison.changedParts.map((sentence) => h("p", "text", sentence)),
-    sides.some(({ run }) => run.partial) && h("strong", {}, "A run is partial, so this compares only the cases that it asked."),
+    sides.some(({ run }) => run.partial) &&
+      h("strong", {}, "A run is partial, so this compares only the cases that it asked."),
     errored.length > 0 &&
       h(
         "strong",

@@ -66,7 +66,8 @@ export async function resultPage({ id, signal }) {
       ),
       Object.entries({ tag: "Tag", evaluator: "Not passed by" }).map(
         ([key, words]) =>
-          query()[key] && button(`${words}: ${query()[key]}`, () => narrow({ [key]: null, pages: null }), { icon: "cross" }),
+          query()[key] &&
+          button(`${words}: ${query()[key]}`, () => narrow({ [key]: null, pages: null }), { icon: "cross" }),
       ),
     );
     const scrolled = body.querySelector(".grid")?.scrollLeft ?? 0;

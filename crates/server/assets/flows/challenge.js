@@ -27,7 +27,8 @@ export function challengeBox(flow) {
   /** @param {Promise<Api["ChallengeView"]>} asked */
   async function show(asked) {
     const turn = ++latest;
-    const unknown = (/** @type {unknown} */ error) => note(`How a bad application would do is not known. ${messageOf(error)}`);
+    const unknown = (/** @type {unknown} */ error) =>
+      note(`How a bad application would do is not known. ${messageOf(error)}`);
     const shown = await asked.then(findings, unknown);
     if (turn === latest) fill(element, shown);
   }

@@ -29,7 +29,8 @@ export function ruleList(values, key, changed) {
 
   // A rule that is half typed keeps the last whole one in force, so that clearing a field never lowers the gate.
   function commit() {
-    for (const rule of rules) if (rule.name?.trim() && rule.least !== undefined) rule.whole = [rule.name.trim(), rule.least];
+    for (const rule of rules)
+      if (rule.name?.trim() && rule.least !== undefined) rule.whole = [rule.name.trim(), rule.least];
     values[key] = Object.fromEntries(rules.filter((rule) => rule.whole).map((rule) => rule.whole));
     changed?.();
   }
@@ -46,7 +47,14 @@ export function ruleList(values, key, changed) {
       "div",
       "rule",
       field(rule, "name", labels[0], { required: true, changed: commit }),
-      field(rule, "least", labels[1], { kind: "number", step: "any", min: 0, max: 100, required: true, changed: commit }),
+      field(rule, "least", labels[1], {
+        kind: "number",
+        step: "any",
+        min: 0,
+        max: 100,
+        required: true,
+        changed: commit,
+      }),
       iconButton("trash", "Remove this rule", remove),
     );
     return element;
@@ -54,5 +62,12 @@ export function ruleList(values, key, changed) {
 
   fill(list, rules.map(line));
   const another = () => list.append(line(rules[rules.push({}) - 1]));
-  return h("fieldset", { name: key, class: "stack tight" }, h("legend", {}, legend), note(hint), list, row(button(add, another, { icon: "plus" })));
+  return h(
+    "fieldset",
+    { name: key, class: "stack tight" },
+    h("legend", {}, legend),
+    note(hint),
+    list,
+    row(button(add, another, { icon: "plus" })),
+  );
 }

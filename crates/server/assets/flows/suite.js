@@ -27,7 +27,9 @@ const KEYS = [
 /** @param {Flow} flow @param {Gate} stored @param {Values} values @returns {Promise<FlowStatus>} */
 export function saveSuite(flow, stored, values) {
   const body = (/** @type {Values} */ publishGate) => ({ publishGate });
-  return saveEdit(`/flow-drafts/${flow.id}/settings`, { ...stored, ...settingsOf(stored) }, settingsOf(values), { body });
+  return saveEdit(`/flow-drafts/${flow.id}/settings`, { ...stored, ...settingsOf(stored) }, settingsOf(values), {
+    body,
+  });
 }
 
 /** @param {Values} gate */

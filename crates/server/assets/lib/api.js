@@ -14,7 +14,8 @@ export class Refusal extends Error {
 /** @param {unknown} error @param {Api["ErrorCode"]} code @returns {error is Refusal} */
 export const isRefusal = (error, code) => error instanceof Refusal && error.code === code;
 
-export const session = { isViewer: false,
+export const session = {
+  isViewer: false,
   csrfToken: "",
   /** A browser's windows share one sign-in, so each request names the workspace that its own window shows. */
   workspaceId: "",
