@@ -62,7 +62,7 @@ class Node:
         headers = {"authorization": f"Bearer {self.cluster.key}", "content-type": "application/json"}
         try:
             with closing(http.client.HTTPConnection("127.0.0.1", self.port, timeout=120)) as connection:
-                connection.request(method, f"/api/v1{path}", None if body is None else json.dumps(body), headers)
+                connection.request(method, path if path.startswith("/v1/") else f"/api/v1{path}", None if body is None else json.dumps(body), headers)
                 answer = connection.getresponse()
                 return answer.status, json.loads(answer.read())
         except (OSError, http.client.HTTPException):

@@ -19,6 +19,7 @@ from pathlib import Path
 
 import accounting
 from cluster import Cluster, Node, scratch_cluster, wait_until
+from outside import Outside
 from provider import FAULTS, Provider
 from proxy import DatabaseProxy
 from workload import Workload
@@ -114,20 +115,23 @@ def inject(
     deck += faults
     dealt = [name for _ in range(options.faults) for name in chance.sample(deck, len(deck))][: options.faults]
     workload = Workload(cluster, servers, provider, options.cases, options.seed)
-    with ThreadPoolExecutor() as pool:
-        users = [pool.submit(repeat, step, is_over) for step in [workload.talk, workload.talk, workload.release]]
+    outside = Outside(cluster, servers, provider, options.seed)
+    steps = [workload.talk, workload.talk, workload.release, outside.trace, outside.release]
+    with ThreadPoolExecutor(len(steps)) as pool:
+        users = [pool.submit(repeat, step, is_over) for step in steps]
         try:
             for name in dealt:
                 workload.keep_busy()
                 time.sleep(chance.uniform(0.3, 1.5))
                 faults[name]()
             provider.delay = 0
-            wait_until(lambda: cluster.sql("SELECT id FROM versions WHERE number > 1"), "a good draft is released")
+            wait_until(lambda: cluster.sql(workload.releases), "a good draft is released")
+            wait_until(outside.has_released, "a good revision is released")
         finally:
             is_over.set()
         for user in users:
             user.result()
-    figures = {"faults": dict(sorted(Counter(dealt).items()))} | workload.verify()
+    figures = {"faults": dict(sorted(Counter(dealt).items()))} | workload.verify() | outside.verify()
     figures["answers in the usage, with kills"] = accounting.never_doubled(cluster, provider)
     figures["calls counted exactly, with none"] = accounting.exact(cluster, servers[0], provider, proxy)
     assert all(node.process.poll() is None for node in cluster.nodes), "a process ended by itself"

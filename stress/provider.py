@@ -5,6 +5,7 @@ import threading
 import time
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
 
 FAULTS = ["429", "500", "hang", "cut off", "endless"]
 
@@ -12,6 +13,21 @@ FAULTS = ["429", "500", "hang", "cut off", "endless"]
 def answer_to(prompt: str, system: str) -> str:
     """Every tenth case is answered wrongly, and so is one more under a bad system prompt."""
     return "wrong" if prompt.endswith("0") or (system.startswith("bad") and prompt.endswith("1")) else prompt
+
+
+def prompt_of(messages: list[dict[str, str]]) -> str:
+    return next(message["content"] for message in reversed(messages) if message["role"] == "user")
+
+
+def choice_for(request: dict[str, Any]) -> dict[str, object]:
+    """A model that is offered tools calls the first one before it answers."""
+    messages = request["messages"]
+    if request.get("tools") and messages[-1]["role"] != "tool":
+        function = {"name": request["tools"][0]["function"]["name"], "arguments": "{}"}
+        calls = [{"id": "call", "type": "function", "function": function}]
+        return {"message": {"role": "assistant", "tool_calls": calls}, "finish_reason": "tool_calls"}
+    answer = answer_to(prompt_of(messages), messages[0]["content"])
+    return {"message": {"role": "assistant", "content": answer}, "finish_reason": "stop"}
 
 
 class Provider(ThreadingHTTPServer):
@@ -47,14 +63,13 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         messages = request.get("messages")
         with self.server.lock:
-            self.server.calls[messages[-1]["content"].split()[0] if messages else self.path] += 1
+            self.server.calls[prompt_of(messages).split()[0] if messages else self.path] += 1
             fault = self.server.faults.pop() if messages and self.server.faults else None
         if not messages:
             return self.reply(200, b"{}")
         time.sleep(self.server.delay)
-        message = {"role": "assistant", "content": answer_to(messages[-1]["content"], messages[0]["content"])}
         usage = {"prompt_tokens": 10, "completion_tokens": 5}
-        body = json.dumps({"choices": [{"message": message, "finish_reason": "stop"}], "usage": usage}).encode()
+        body = json.dumps({"choices": [choice_for(request)], "usage": usage}).encode()
         self.close_connection = fault is not None
         match fault:
             case None:

@@ -35,6 +35,7 @@ class Workload:
         self.flow, self.gated = (
             server.create("/chatflows", name=name, flowData=asking()) for name in ["live", "gated"]
         )
+        self.releases = f"SELECT run_id, content FROM versions WHERE flow_id = '{self.gated}' AND number > 1"
         suite = {"datasetId": small, "evaluatorIds": [self.exact]}
         server.ok(f"PUT /flow-drafts/{self.gated}/settings", {"publishGate": suite | {"enabled": True}})
         self.watched = server.create("/chatflows", name="watched", flowData=asking())
@@ -92,14 +93,16 @@ class Workload:
         """Returns the figures, unless something does not hold."""
         sql, server = self.cluster.sql, self.servers[0]
         wait_until(lambda: not sql("SELECT id FROM slices"), "every run has ended")
-        assert not sql("SELECT id FROM runs WHERE status = 'running' AND recipe <> ''"), "a run was left running"
+        # An attempt whose command line gave up waits for its answers, and blocks its revision meanwhile.
+        running = "SELECT id FROM runs WHERE status = 'running' AND recipe <> '' EXCEPT SELECT id FROM submissions"
+        assert not sql(running), "a run was left running"
         assert self.statuses[500] == 0, "the server failed, other than for want of its database"
         for table, ids in self.acknowledged.items():
             missing = set(ids) - {stored for (stored,) in sql(f"SELECT id FROM {table}")}
             assert ids and not missing, f"{table}: of {len(ids)} acknowledged, these are missing: {missing}"
         runs = [self.verify_run(*run) for run in sql("SELECT id, key FROM runs WHERE name = 'large' AND recipe <> ''")]
         fired = self.verify_schedules()
-        released = sql(f"SELECT run_id, content FROM versions WHERE flow_id = '{self.gated}' AND number > 1")
+        released = sql(self.releases)
         for run, content in released:
             check = server.ok(f"GET /flow-drafts/{self.gated}/check/{run}")
             assert '"good ' in content and check["verdict"]["result"] == "passed", (

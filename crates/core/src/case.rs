@@ -96,6 +96,13 @@ impl Case {
         self.evaluators.iter_mut().chain(self.turns.iter_mut().flat_map(|turn| &mut turn.evaluators))
     }
 
+    /// Only what an application may see of it.
+    pub fn without_checks(self) -> Self {
+        let turns =
+            self.turns.into_iter().map(|turn| Turn { input: turn.input, expected: None, evaluators: Vec::new() });
+        Self { expected: None, evaluators: Vec::new(), turns: turns.collect(), ..self }
+    }
+
     /// The tools that its mocks and its evaluators name.
     pub fn tool_names(&self) -> impl Iterator<Item = String> {
         self.tool_mocks

@@ -165,6 +165,54 @@ pub fn json(value: &mut Value) {
     }
 }
 
+/// What an operator wants redacted besides credentials.
+#[derive(Debug, Clone)]
+pub struct Pattern(Regex);
+
+impl Pattern {
+    pub fn new(written: &str) -> Result<Self, String> {
+        let regex = Regex::new(written).map_err(|error| error.to_string())?;
+        if regex.is_match("") { Err("it matches an empty text".to_owned()) } else { Ok(Self(regex)) }
+    }
+}
+
+/// Like `in_place`, for a text that may hold JSON. That is searched value by value, so that it stays JSON. It is true
+/// if the text changed.
+pub(crate) fn nested_text(text: &mut String, also: Option<&Pattern>) -> bool {
+    if let Some(mut inner) = text.starts_with(['{', '[']).then(|| serde_json::from_str(text).ok()).flatten() {
+        let has_changed = nested_value(&mut inner, also);
+        if has_changed {
+            *text = inner.to_string();
+        }
+        return has_changed;
+    }
+    let redacted = secrets(text);
+    let redacted = also.map_or(Cow::Borrowed(&*redacted), |Pattern(regex)| regex.replace_all(&redacted, MARK));
+    let changed = (redacted != *text).then(|| redacted.into_owned());
+    changed.map(|changed| *text = changed).is_some()
+}
+
+pub(crate) fn nested_fields(fields: &mut Map<String, Value>, also: Option<&Pattern>) -> bool {
+    fields.iter_mut().fold(false, |has_changed, (name, value)| {
+        // OpenTelemetry gives a header a list of values.
+        let first = value.as_str().or(value[0].as_str());
+        let is_secret = first.is_some_and(|text| text.len() >= 6) && is_secret_name(name);
+        if is_secret {
+            *value = MARK.into();
+        }
+        is_secret || nested_value(value, also) || has_changed
+    })
+}
+
+fn nested_value(value: &mut Value, also: Option<&Pattern>) -> bool {
+    match value {
+        Value::String(text) => nested_text(text, also),
+        Value::Array(items) => items.iter_mut().filter_map(|item| nested_value(item, also).then_some(())).count() > 0,
+        Value::Object(fields) => nested_fields(fields, also),
+        _ => false,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

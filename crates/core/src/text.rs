@@ -31,6 +31,12 @@ fn is_one_plain_line(text: &str) -> bool {
     is_printable && !text.contains("  ") && !text.ends_with(' ')
 }
 
+/// The start of a hash, or the whole of any other name.
+pub fn short_hash(name: &str) -> &str {
+    let is_hash = name.len() >= 12 && name.bytes().all(|digit| digit.is_ascii_hexdigit());
+    if is_hash { &name[..8] } else { name }
+}
+
 pub fn is_blank(text: &str) -> bool {
     text.trim().is_empty()
 }

@@ -25,6 +25,7 @@ use crate::{Fault, Models, process};
 const VERDICT_TOKENS: u32 = 4096;
 const RAW_CHARACTERS: usize = 16_000;
 const TURN_NOT_REACHED: &str = "The conversation has no reply to this turn.";
+const LEFT_TO_THE_COMMAND_LINE: &str = "A server runs no program, so only `evalgate check --revision` can score this.";
 const NOT_STARTED: &str = "The grading model could not be started.";
 
 pub struct Grader {
@@ -37,6 +38,7 @@ pub struct Grader {
 }
 
 /// A command runs in the folder of the file that names it.
+#[derive(Clone)]
 pub struct Folders {
     pub suite: PathBuf,
     pub dataset: PathBuf,
@@ -80,6 +82,18 @@ impl Grader {
         (graded.exhausted, graded.spent)
     }
 
+    /// Scores only the `command` and `function` evaluators.
+    pub async fn grade_programs(
+        &self,
+        case: &Arc<Case>,
+        mut execution: Execution,
+        models: &Models,
+        timeout: Duration,
+    ) -> Vec<Score> {
+        self.grade_those(Evaluator::runs_a_command, case, &mut execution, models, (0, timeout)).await;
+        execution.scores.into_iter().filter(|score| score.evaluator.is_some()).collect()
+    }
+
     pub(crate) async fn grade_in_full(
         &self,
         case: &Arc<Case>,
@@ -88,22 +102,34 @@ impl Grader {
         repeat: u32,
         timeout: Duration,
     ) -> Graded {
+        self.grade_those(|_| true, case, execution, models, (repeat, timeout)).await
+    }
+
+    async fn grade_those(
+        &self,
+        is_wanted: fn(&Evaluator) -> bool,
+        case: &Arc<Case>,
+        execution: &mut Execution,
+        models: &Models,
+        (repeat, timeout): (u32, Duration),
+    ) -> Graded {
         let scope = Scope::for_evaluator(case.clone());
         let mut earlier_scores = std::mem::take(&mut execution.scores);
         let ending = execution.ended_by.failure().filter(|_| execution.failure.is_none());
         // The ending's score is the last, and is made anew.
-        earlier_scores.truncate(earlier_scores.len().saturating_sub(ending.iter().count()));
+        earlier_scores.pop_if(|last| ending.is_some() && last.evaluator.is_none());
         let mut scores = Vec::new();
         let mut graded = Graded::default();
         let shared = self.evaluators.iter().map(|evaluator| (evaluator, None));
         for (index, (evaluator, turn)) in shared.chain(case.evaluators_by_turn()).enumerate() {
-            if execution.stage.is_some_and(|stage| !stage.counts(evaluator)) {
+            if !is_wanted(evaluator) || execution.stage.is_some_and(|stage| !stage.counts(evaluator)) {
                 continue;
             }
             // Scores that do not know their evaluator are taken in their order.
             let place = earlier_scores.iter().position(|score| score.evaluator.is_none_or(|own| own == index));
             let earlier = place.map(|place| earlier_scores.remove(place)).unwrap_or_default();
-            if earlier.result.is_decided() {
+            let is_scored_elsewhere = self.folders.is_none() && evaluator.program_hash().is_some();
+            if earlier.result.is_decided() || (is_scored_elsewhere && place.is_some()) {
                 scores.push(Score { evaluator: Some(index), ..earlier });
                 continue;
             }
@@ -115,6 +141,7 @@ impl Grader {
             let model = evaluator.model().or(self.judge.as_ref());
             let obstacle = match &execution.output {
                 Some(_) if turn.is_some() && part.is_none() => Some(TURN_NOT_REACHED.to_owned()),
+                Some(_) if is_scored_elsewhere => Some(LEFT_TO_THE_COMMAND_LINE.to_owned()),
                 Some(_) => evaluator.obstacle(&subject),
                 None => Some(execution.failure.as_ref().map(|failure| failure.message.clone()).unwrap_or_default()),
             };

@@ -36,6 +36,9 @@ pub struct ChatRequest {
     pub options: Options,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tools: Vec<Offer>,
+    /// The reply must call one of the tools.
+    #[serde(skip_serializing_if = "text::is_false")]
+    pub must_call: bool,
     /// These follow `messages`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub continuation: Vec<Sent>,
@@ -174,6 +177,10 @@ impl Connection {
     ) -> Result<ChatReply, CallError> {
         let mut call = wire.chat(chat, dialect, sink.is_some());
         chat.options.add_to(&mut call.body);
+        if chat.must_call {
+            let (field, value) = wire.demand_for_a_call();
+            call.body[field] = value;
+        }
         let request = self.post(call)?;
         let mut reply = ChatReply::blank(chat, wire.empty_form());
         match sink {

@@ -1,16 +1,19 @@
 //! Figures as a table of text, which each format only has to lay out.
 
+#[derive(Clone)]
 pub struct Table {
     pub title: String,
     pub header: Vec<String>,
     pub rows: Vec<Row>,
 }
 
+#[derive(Clone)]
 pub struct Row {
     pub label: String,
     pub cells: Vec<Cell>,
 }
 
+#[derive(Clone)]
 pub struct Cell {
     pub text: String,
     /// From 0 to 1, for formats that can draw it.

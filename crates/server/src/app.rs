@@ -16,6 +16,7 @@ use crate::recent::Recent;
 use crate::services::catalog::{Opened, Survey};
 use crate::services::runs::Prepared;
 use crate::services::runs::interim::Interim;
+use crate::services::traces::Intake;
 use crate::services::traffic::Recorder;
 use crate::services::usage::Ledger;
 use crate::telemetry::Telemetry;
@@ -49,6 +50,7 @@ pub struct Shared {
     pub interims: Recent<Interim>,
     pub ledger: Ledger,
     pub recorder: Arc<Recorder>,
+    pub intake: Intake,
     pub telemetry: Arc<Telemetry>,
     pub evaluation_slots: Semaphore,
     pub tasks: TaskTracker,
@@ -77,6 +79,7 @@ impl App {
             interims: Recent::new(32),
             ledger: Ledger::default(),
             recorder: Arc::default(),
+            intake: Intake::default(),
             telemetry: Arc::new(Telemetry::new(&config)?),
             evaluation_slots: Semaphore::new(config.runs_at_once),
             tasks: TaskTracker::new(),

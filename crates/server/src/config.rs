@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use evalgate_core::redact::Pattern;
 use evalgate_engine::run::{DEFAULT_CONCURRENCY, DEFAULT_TIMEOUT, MAX_CONCURRENCY};
 use evalgate_models::Guard;
 use evalgate_store::Timestamp;
@@ -26,6 +27,9 @@ pub struct Config {
     pub(crate) index_bytes: usize,
     pub(crate) keep_messages_days: Option<usize>,
     pub(crate) keep_runs_days: Option<usize>,
+    pub(crate) keep_traces_days: usize,
+    /// What is taken out of spans, besides credentials.
+    pub(crate) trace_redaction: Option<Pattern>,
     pub(crate) metrics_address: Option<String>,
     pub(crate) traces_url: Option<String>,
     /// With it, the server only shows runs, to whoever has this key.
@@ -85,6 +89,9 @@ impl Config {
             index_bytes: number("EVALGATE_INDEX_MEGABYTES", 256, 1 << 20)?.saturating_mul(1 << 20),
             keep_messages_days: days("EVALGATE_KEEP_MESSAGES_DAYS")?,
             keep_runs_days: days("EVALGATE_KEEP_RUNS_DAYS")?,
+            keep_traces_days: number("EVALGATE_KEEP_TRACES_DAYS", 90, 36_500)?,
+            trace_redaction: (setting("EVALGATE_REDACT_IN_TRACES").as_deref().map(Pattern::new).transpose())
+                .map_err(|message| format!("EVALGATE_REDACT_IN_TRACES must be a regular expression: {message}"))?,
             metrics_address: setting("EVALGATE_METRICS_ADDRESS"),
             traces_url: setting("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT").or_else(collector),
             takeover: Duration::from_secs(takeover as u64),

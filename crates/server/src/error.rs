@@ -19,6 +19,7 @@ pub enum ErrorCode {
     AlreadySaved,
     Ambiguous,
     BaseInUse,
+    Busy,
     BudgetUsedUp,
     Changed,
     CheckRunning,
@@ -44,6 +45,7 @@ pub enum ErrorCode {
     NoSuite,
     OwnerExists,
     Running,
+    Sealed,
     StoppedEarly,
     TooLarge,
     TooManyRequests,
@@ -108,6 +110,13 @@ impl Error {
             retry_after: Some(seconds),
             ..Self::new(StatusCode::TOO_MANY_REQUESTS, ErrorCode::TooManyRequests, message)
         }
+    }
+
+    /// The server has more of this work than it can take now.
+    pub(crate) fn busy() -> Self {
+        let error =
+            Self::new(StatusCode::SERVICE_UNAVAILABLE, ErrorCode::Busy, "The server is busy. Send this again soon.");
+        Self { retry_after: Some(1), ..error }
     }
 
     pub(crate) fn internal<E: std::fmt::Display>(cause: E) -> Self {

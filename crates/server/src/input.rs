@@ -3,6 +3,7 @@
 use chrono::{DateTime, NaiveDate, NaiveTime};
 use evalgate_core::document::Node;
 use evalgate_core::flow::Flow;
+use evalgate_core::stored::Stored;
 use evalgate_core::{Problem, limits};
 use evalgate_store::Timestamp;
 use serde::de::{DeserializeOwned, Error as _};
@@ -37,6 +38,13 @@ pub fn name(written: Option<&str>, what: &str) -> Result<String> {
     }
 }
 
+pub fn search(text: String) -> Result<String> {
+    if text.chars().count() > LONGEST_NAME {
+        return Err(Error::invalid(format!("`search` can be at most {LONGEST_NAME} characters.")));
+    }
+    Ok(text)
+}
+
 pub fn cell(field: &str, text: &str) -> Result<()> {
     limits::get().cell_bytes.check(&format!("`{field}`"), text.len()).map_err(Error::too_large)
 }
@@ -65,6 +73,14 @@ pub fn count_values(json: &[u8], most: usize) -> Result<()> {
 /// Reads part of a request as strictly as a file is read.
 pub fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
     Node::from_json(&value.to_string(), 1).and_then(|node| node.read()).map_err(without_line)
+}
+
+/// Reads a field that holds JSON in a stored form, as the command line sends it.
+pub fn stored<T: Stored>(field: &str, json: &str) -> Result<T> {
+    count_values(json.as_bytes(), MOST_VALUES)?;
+    T::decode(json).map_err(|cause| {
+        Error::invalid(format!("`{field}` cannot be read: {cause}. Use the release of Evalgate that the server has."))
+    })
 }
 
 /// A line's number means nothing to someone whose program wrote the request.

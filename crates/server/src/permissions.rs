@@ -70,6 +70,7 @@ permissions! {
     KnowledgeUpdate "knowledge:update",
     KnowledgeView "knowledge:view",
     RolesManage "roles:manage",
+    TracesCreate "traces:create",
     UsageView "usage:view",
     UsersManage "users:manage",
 }
@@ -118,6 +119,7 @@ pub fn built_in_roles() -> [(&'static str, &'static str, Permissions); 3] {
         KnowledgeDelete,
         EvaluationsRun,
         CredentialsView,
+        TracesCreate,
     ]);
     let editor = &member | &changes;
     [("member", "Member", member), ("editor", "Editor", editor), ("admin", "Admin", all())]

@@ -2,14 +2,15 @@
 //!
 //! Every server does all of it. What must happen only once is claimed in a transaction.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crate::Result;
 use crate::app::App;
-use crate::services::{scheduler, schedules, usage};
+use crate::services::{runs, scheduler, schedules, usage};
 
 /// A large backlog is deleted over several sweeps, so that it does not hold up what is due.
 const BATCHES_PER_SWEEP: usize = 25;
+const EXPIRING_TIME: Duration = Duration::from_secs(10);
 
 pub async fn tick(app: App) {
     let mut next_sweep = app.now();
@@ -19,6 +20,8 @@ pub async fn tick(app: App) {
         if app.now() >= next_sweep {
             next_sweep = app.now().plus_seconds(60);
             log(sweep(&app).await);
+            log(runs::stop_abandoned(&app).await);
+            log(expire_traces(&app).await);
         }
     }
 }
@@ -57,6 +60,22 @@ fn log(outcome: Result<()>) {
     if let Err(error) = outcome {
         tracing::error!(cause = error.message, "background work failed");
     }
+}
+
+async fn expire_traces(app: &App) -> Result<()> {
+    let moment = app.now().plus_seconds(-86_400 * app.config.keep_traces_days as i64);
+    let began = Instant::now();
+    while began.elapsed() < EXPIRING_TIME {
+        let started = Instant::now();
+        let tx = app.store.begin_beside().await?;
+        let found_any = tx.delete_traces_before(moment).await?;
+        tx.commit().await?;
+        if !found_any {
+            break;
+        }
+        tokio::time::sleep(started.elapsed()).await;
+    }
+    Ok(())
 }
 
 async fn sweep(app: &App) -> Result<()> {

@@ -6,6 +6,11 @@ pub use crate::api::reply::ErrorBody;
 pub use crate::error::ErrorCode;
 pub use crate::permissions::Permission;
 pub use crate::services::Deleted;
+pub use crate::services::applications::submissions::{
+    AnsweredCase, Answers, AnswersPage, CasesPage, GivenScore, NewAttempt, NumberedCase, OpenAttempt, ProgramScores,
+    ScoredRepeat, SubmittedAnswer,
+};
+pub use crate::services::applications::{PublishRevision, RevisionView};
 pub use crate::services::catalog::{FlowType, RunKind, Suite};
 pub use crate::services::checks::NewCheck;
 pub use crate::services::checks::view::{
@@ -17,6 +22,9 @@ pub use crate::services::datasets::attachments::NewAttachment;
 pub use crate::services::datasets::upload::FileFields;
 pub use crate::services::datasets::{CasesHash, DatasetChange, DatasetView};
 pub use crate::services::evaluations::start::{NewEvaluation, SuiteRun};
+pub use crate::services::evaluations::uploads::{
+    NewUpload, UploadState, UploadedCase, UploadedCases, UploadedExecution,
+};
 pub use crate::services::evaluations::{EvaluationStatus, EvaluationView};
 pub use crate::services::evaluators::{EvaluatorFields, EvaluatorView};
 pub use crate::services::flows::drafts::{

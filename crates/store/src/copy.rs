@@ -16,7 +16,7 @@ macro_rules! each_table {
         each_table!($job$arguments, setting workspace user token role member api_key audit_entry credential share
             dataset dataset_row evaluator knowledge_base snapshot source_text embeddings flow version attempt schedule
             delivery recording message feedback daily_usage budget run run_case execution cached_reply slice
-            label label_score measurement live_scoring live_score former_name staff_rating attachment tool_listing)
+            label label_score measurement live_scoring live_score former_name staff_rating attachment tool_listing submission submitted_answer upload trace span)
     };
     ($job:ident$arguments:tt, $($table:ident)*) => {
         vec![$(($table::Entity.table_name(), Box::pin($job::<$table::Entity>$arguments).await?)),*]

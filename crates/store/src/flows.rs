@@ -1,7 +1,7 @@
 //! Queries about a served flow's versions, gate attempts and schedules.
 
 use sea_orm::entity::prelude::*;
-use sea_orm::{Order, QueryOrder};
+use sea_orm::{Order, QueryOrder, QuerySelect, QueryTrait};
 
 use crate::entities::{attempt, delivery, flow, former_name, schedule, version};
 use crate::records::{newest, of};
@@ -60,6 +60,23 @@ impl Db {
 
     pub async fn latest_attempt(&self, flow: &ServedFlow) -> Result<Option<Attempt>> {
         self.one(attempts_of(flow)).await
+    }
+
+    pub async fn latest_attempt_on(&self, flow: &ServedFlow, revision: &str) -> Result<Option<Attempt>> {
+        self.one(attempts_of(flow).filter(attempt::Column::Revision.eq(revision))).await
+    }
+
+    /// The latest attempt of each revision, or of only one, the newest first.
+    pub fn scroll_revisions(&self, flow: &ServedFlow, only: Option<&str>) -> Scroll<Attempt> {
+        use attempt::Column::{FlowId, Number, Revision};
+        let own = || attempt::Entity::find().filter(FlowId.eq(&flow.id));
+        let latest = own().filter(only.map_or(Revision.is_not_null(), |name| Revision.eq(name)));
+        let latest = latest.select_only().expr(Number.max()).group_by(Revision);
+        self.scroll_by(own().filter(Number.in_subquery(latest.into_query())), vec![Number], Order::Desc, Ok)
+    }
+
+    pub async fn count_flows(&self, workspace: &str, kind: &str) -> Result<u64> {
+        self.count(of::<ServedFlow>(workspace).filter(flow::Column::Kind.eq(kind))).await
     }
 
     /// The newest first.

@@ -37,10 +37,13 @@ mod sieve;
 mod slices;
 mod sqlite;
 mod statements;
+mod submissions;
 mod team;
 
 mod time;
+mod traces;
 mod traffic;
+mod uploads;
 mod usage;
 
 pub use copy::Census;
@@ -60,6 +63,7 @@ pub use scroll::Scroll;
 pub use sieve::Sieve;
 pub use sqlite::make_folder;
 pub use time::Timestamp;
+pub use traces::{EncodedSpan, TraceFilter};
 pub use traffic::{HeldFlow, MessageFilter, Period};
 
 /// The workspace that exists from the start, and holds the runs of the command line.

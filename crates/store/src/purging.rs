@@ -164,7 +164,7 @@ impl Tx {
     }
 
     /// Deletes the first of the rows in the order of a number that is indexed. It is true if those were all.
-    async fn purge<E: EntityTrait>(&self, _: E, number: E::Column, rows: Expr) -> Result<bool> {
+    pub(crate) async fn purge<E: EntityTrait>(&self, _: E, number: E::Column, rows: Expr) -> Result<bool> {
         let in_order = E::find().filter(rows.clone()).select_only().column(number).order_by_asc(number);
         let last: Option<i64> = in_order.offset(BATCH).limit(1).into_tuple().one(&self.sql()).await?;
         self.delete_where::<E>(rows.and(number.lte(last.unwrap_or(i64::MAX)))).await?;

@@ -1,4 +1,5 @@
-//! The work that a server's run still has in hand. A run is going on for exactly as long as it has slices.
+//! The work that a server's run still has in hand. A run is going on for exactly as long as it has slices, or
+//! waits for a submission.
 //!
 //! Results are stored only under a slice that is not done, and only by whoever took it last. So a worker that was given
 //! up for dead and has come back adds nothing, and once all slices are done nothing can change the run's totals.
@@ -8,6 +9,7 @@ use sea_orm::entity::prelude::*;
 use sea_orm::sea_query::ExprTrait;
 
 use crate::entities::slice::{Column, Entity};
+use crate::entities::submission;
 use crate::{Db, Json, Queue, Result, StoredSlice, Tx, new_id};
 
 impl StoredSlice {
@@ -40,7 +42,9 @@ impl Db {
     }
 
     pub async fn is_going(&self, run_id: &str) -> Result<bool> {
-        Ok(self.one(of_run(run_id)).await?.is_some())
+        // Slices take the place of a submission, so looking in this order cannot miss both.
+        let is_awaited = self.one(submission::Entity::find_by_id(run_id)).await?.is_some();
+        Ok(is_awaited || self.one(of_run(run_id)).await?.is_some())
     }
 
     pub async fn has_slices_to_do(&self, run_id: &str) -> Result<bool> {

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use sea_orm::entity::prelude::*;
-use sea_orm::sea_query::{ExprTrait, Query};
+use sea_orm::sea_query::{ExprTrait, Func, LikeExpr, Query, SelectStatement};
 use sea_orm::{FromQueryResult, Order, QueryOrder, QuerySelect, QueryTrait};
 
 use crate::entities::{feedback, message, recording, staff_rating};
@@ -43,6 +43,8 @@ pub struct MessageFilter {
     pub period: Period,
     /// Only answers with one of these ratings, and their questions.
     pub ratings: Vec<String>,
+    /// Only the turns whose question or answer has this text.
+    pub search: Option<String>,
     pub newest_first: bool,
 }
 
@@ -53,6 +55,9 @@ fn messages_of(flow: &ServedFlow, filter: &MessageFilter) -> Select<message::Ent
         .apply::<ChatMessage>(message::Entity::find().filter(Column::FlowId.eq(&flow.id)))
         .apply_if(filter.chat_id.as_ref(), |query, chat| query.filter(Column::ChatId.eq(chat)))
         .apply_if(filter.session_id.as_ref(), |query, session| query.filter(Column::SessionId.eq(session)))
+        .apply_if(filter.search.as_ref(), |query, it| {
+            query.filter(Column::RecordingId.in_subquery(turns_with(flow, it)))
+        })
         .apply_if(filter.role, |query, role| query.filter(Column::Role.eq(role)))
         .apply_if(filter.chat_type.as_ref(), |query, kind| query.filter(Column::ChatType.eq(kind)))
         .apply_if(filter.numbers.as_ref(), |query, it| query.filter(Column::Number.between(*it.start(), *it.end())));
@@ -63,6 +68,17 @@ fn messages_of(flow: &ServedFlow, filter: &MessageFilter) -> Select<message::Ent
         query = query.filter(Column::Id.in_subquery(rated).or(Column::RecordingId.in_subquery(turns)));
     }
     query
+}
+
+/// The ids of the recordings whose messages have this text. SQLite folds the case of ASCII letters only.
+pub(crate) fn turns_with(flow: &ServedFlow, sought: &str) -> SelectStatement {
+    use message::Column;
+    let escaped = sought.replace('!', "!!").replace('%', "!%").replace('_', "!_");
+    let like = |text: String| LikeExpr::new(format!("%{text}%")).escape('!');
+    let folded = Func::lower(Expr::col(Column::Content)).like(like(escaped.to_lowercase()));
+    let has_it = if sought.is_ascii() { folded } else { folded.or(Expr::col(Column::Content).like(like(escaped))) };
+    let found = message::Entity::find().filter(Column::FlowId.eq(&flow.id).and(has_it));
+    found.select_only().column(Column::RecordingId).into_query()
 }
 
 fn ratings_of(flow: &ServedFlow, ratings: &[String]) -> Select<feedback::Entity> {

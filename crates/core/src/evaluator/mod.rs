@@ -272,6 +272,15 @@ impl Evaluator {
         matches!(self.spec.kind, Type::Command | Type::Function)
     }
 
+    /// The same program, tied to the content of its files. A server keeps only such a program, and never runs it.
+    pub fn pinned_to(&self, program_hash: String) -> Self {
+        Self { spec: Arc::new(Spec { program_hash: Some(program_hash), ..(*self.spec).clone() }), ..self.clone() }
+    }
+
+    pub fn program_hash(&self) -> Option<&str> {
+        self.spec.program_hash.as_deref()
+    }
+
     pub fn function(&self) -> Option<&FunctionRef> {
         if let Check::Function(function) = self.check() { Some(function) } else { None }
     }

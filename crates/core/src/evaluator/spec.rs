@@ -45,6 +45,8 @@ pub struct Spec {
     pub(super) measure: Option<Measure>,
     pub(super) schema: Option<Schema>,
     pub(super) run: Option<Run>,
+    /// `evalgate push` fills this in with the hash of the files that `run` names.
+    pub(super) program_hash: Option<String>,
     /// The rubric says what a good answer does.
     pub(super) rubric: Option<Template>,
     /// The prompt may use `{question}`, `{actualOutput}`, `{expectedOutput}` and `{passages}`.
@@ -150,8 +152,8 @@ impl Type {
             Self::Route => ("route", &["value", "match"]),
             Self::Source => ("source", &["value", "match"]),
             Self::Effect => ("effect", &["value", "step", "path", "match"]),
-            Self::Command => ("command", &["run"]),
-            Self::Function => ("function", &["run"]),
+            Self::Command => ("command", &["run", "programHash"]),
+            Self::Function => ("function", &["run", "programHash"]),
             Self::ToolCalls => ("toolCalls", &["value", "match", "arguments", "tools", "skipFailed"]),
             Self::ToolOrder => ("toolOrder", &["first", "then", "sameArguments"]),
         }

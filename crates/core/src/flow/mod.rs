@@ -94,6 +94,19 @@ pub struct Schedule {
 }
 
 impl Flow {
+    /// Stands for an application that runs elsewhere.
+    pub fn without_steps() -> Self {
+        Self {
+            start: Start::Chat,
+            schedule: None,
+            steps: Vec::new(),
+            post_process: None,
+            knowledge: None,
+            setup: Vec::new(),
+            teardown: Vec::new(),
+        }
+    }
+
     /// Every step, those inside routes included, in the order in which they are written.
     pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
         self.steps.iter().flat_map(Step::with_nested)

@@ -25,7 +25,7 @@ pub(super) struct ModelCall {
 pub(super) struct ToolRun {
     pub call: ToolCall,
     has_arguments: bool,
-    result: String,
+    pub result: String,
 }
 
 /// A span's attributes, or the fields of one item in them.
@@ -57,6 +57,41 @@ impl Work {
             _ => return None,
         })
     }
+}
+
+/// What a span around the work, such as an agent's, says was asked and answered.
+pub(super) struct Outline {
+    pub input: Vec<Message>,
+    pub output: Option<String>,
+    /// A framework's own objects are seldom what a user typed or read, so a model call says it better.
+    pub raw_input: Option<String>,
+    pub raw_output: Option<String>,
+}
+
+impl Outline {
+    pub fn of(span: &TraceSpan) -> Option<Self> {
+        let fields = Fields::of(&span.attributes);
+        let stated = |names: &[&str]| fields.text(names).filter(|it| !text::is_blank(it));
+        let raw_input = stated(&["input.value", "traceloop.entity.input"]);
+        let raw_output = stated(&["output.value", "traceloop.entity.output"]);
+        let plain = |raw: &Option<String>| {
+            raw.clone().filter(|it| !json_text::parse(it).is_ok_and(|json| json.is_object() || json.is_array()))
+        };
+        let mut input = fields.messages("gen_ai.input.messages", ["llm.input_messages", "gen_ai.prompt"], Role::User);
+        input.extend(plain(&raw_input).filter(|_| input.is_empty()).map(|it| Message::text(Role::User, &it)));
+        let replies =
+            fields.messages("gen_ai.output.messages", ["llm.output_messages", "gen_ai.completion"], Role::Assistant);
+        let output = replies.iter().rev().find_map(Message::answer).or(plain(&raw_output));
+        let says_anything = !input.is_empty() || output.is_some() || raw_input.is_some() || raw_output.is_some();
+        says_anything.then_some(Self { input, output, raw_input, raw_output })
+    }
+}
+
+/// The conversation that the span belongs to.
+pub(super) fn session_id(span: &TraceSpan) -> Option<String> {
+    let names = ["gen_ai.conversation.id", "session.id", "traceloop.association.properties.session_id"];
+    let given = names.iter().find_map(|name| span.attributes.get(*name).filter(|it| !text::is_blank_json(it)))?;
+    Some(text::one_line(&text::of_json(given), 200))
 }
 
 impl ToolRun {

@@ -1,28 +1,63 @@
 //! Turns an application's OpenTelemetry spans into what it did for one answer.
 
 mod conventions;
+mod exchange;
 
 use std::collections::HashSet;
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use self::conventions::{ModelCall, ToolRun, Work};
+pub use self::exchange::Exchange;
 use crate::case::Case;
-use crate::folding;
+use crate::knowledge::Passage;
 use crate::transcript::{Message, Part, Reported, ReportedUsage, Role, ToolResult};
+use crate::{folding, redact, text};
 
 /// One span, as it arrived. Its ids are hexadecimal.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct TraceSpan {
+    pub name: String,
     pub trace_id: String,
     pub span_id: String,
     pub parent_id: Option<String>,
     pub start_ns: u64,
     pub end_ns: u64,
     pub has_failed: bool,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub status_message: String,
     /// An SDK keeps only so many attributes of a span, which a flattened conversation can exceed.
+    #[serde(skip_serializing_if = "is_none")]
     pub dropped_attributes: u32,
     pub attributes: Map<String, Value>,
+}
+
+crate::stored_as_serialized!(TraceSpan);
+
+fn is_none(count: &u32) -> bool {
+    *count == 0
+}
+
+impl TraceSpan {
+    /// OTLP has ids of 16 and of 8 bytes, and calls one of all zeros invalid.
+    pub fn has_valid_ids(&self) -> bool {
+        let is_valid = |id: &str, digits: usize| id.len() == digits && id.bytes().any(|digit| digit != b'0');
+        is_valid(&self.trace_id, 32) && is_valid(&self.span_id, 16)
+    }
+
+    fn ms(&self) -> u64 {
+        self.end_ns.saturating_sub(self.start_ns) / 1_000_000
+    }
+
+    /// Takes out what looks like a credential, and whatever `also` matches.
+    pub fn redact(&mut self, also: Option<&redact::Pattern>) {
+        self.name = text::one_line(&self.name, 200);
+        redact::nested_text(&mut self.name, also);
+        redact::nested_text(&mut self.status_message, also);
+        redact::nested_fields(&mut self.attributes, also);
+    }
 }
 
 /// Why the spans do not show all that was done.
@@ -63,21 +98,7 @@ pub fn read(spans: &[TraceSpan], root_id: &str, case: &Case, answer: &str) -> Re
     if spans.iter().any(|span| span.dropped_attributes > 0) {
         return Err(Gap::DroppedAttributes);
     }
-    let (mut models, mut runs, mut passages, mut usage) = (Vec::new(), Vec::new(), None::<Vec<_>>, Vec::new());
-    for (span, work) in distinct_work(spans) {
-        let timed = |usage| ReportedUsage { ms: Some(span.end_ns.saturating_sub(span.start_ns) / 1_000_000), ..usage };
-        match work {
-            // A call that failed gave nothing, and its retry has a span of its own.
-            Work::Model(call) if span.has_failed && call.output.is_empty() => {}
-            Work::Model(call) => {
-                usage.push(timed(call.usage.clone()));
-                models.push((span, call));
-            }
-            Work::Embedding(spent) => usage.push(timed(spent)),
-            Work::Tool(run) => runs.push((span, run)),
-            Work::Search(found) => passages.get_or_insert_default().extend(found),
-        }
-    }
+    let Done { models, runs, passages, usage } = Done::of(spans);
     if models.iter().any(|(_, call)| call.input.is_empty() && call.output.is_empty()) {
         return Err(Gap::NoContent);
     }
@@ -94,6 +115,36 @@ pub fn read(spans: &[TraceSpan], root_id: &str, case: &Case, answer: &str) -> Re
         return Err(Gap::MissingCall);
     }
     Ok(Reported { replies: Some(tool_messages(&models, runs)), calls: None, passages, usage: Some(usage) })
+}
+
+/// The work that a trace describes, in the order in which it began.
+#[derive(Default)]
+struct Done<'a> {
+    models: Vec<(&'a TraceSpan, ModelCall)>,
+    runs: Vec<(&'a TraceSpan, ToolRun)>,
+    passages: Option<Vec<Passage>>,
+    usage: Vec<ReportedUsage>,
+}
+
+impl<'a> Done<'a> {
+    fn of(spans: &'a [TraceSpan]) -> Self {
+        let mut done = Self::default();
+        for (span, work) in distinct_work(spans) {
+            let timed = |usage| ReportedUsage { ms: Some(span.ms()), ..usage };
+            match work {
+                // A call that failed gave nothing, and its retry has a span of its own.
+                Work::Model(call) if span.has_failed && call.output.is_empty() => {}
+                Work::Model(call) => {
+                    done.usage.push(timed(call.usage.clone()));
+                    done.models.push((span, call));
+                }
+                Work::Embedding(spent) => done.usage.push(timed(spent)),
+                Work::Tool(run) => done.runs.push((span, run)),
+                Work::Search(found) => done.passages.get_or_insert_default().extend(found),
+            }
+        }
+        done
+    }
 }
 
 /// An application may add to what its model wrote, or show only a part of it.

@@ -96,8 +96,10 @@ fn an_unchanged_flaky_flow_rarely_has_a_tag_named() {
     assert!(named * 20 <= COMPARISONS && uncorrected * 5 > COMPARISONS, "{named} {uncorrected}");
 }
 
-/// Each case has a tag, and the result and the value of the score `tone` in each repeat that has finished.
-fn totals(gate: Value, repeats: u32, cases: &[(&str, &[(Outcome, Option<f64>)])]) -> VariantSummary {
+/// A case has a tag, and the result and the value of the score `tone` in each repeat that has finished.
+type Tagged<'a> = (&'a str, &'a [(Outcome, Option<f64>)]);
+
+fn totals(gate: Value, repeats: u32, cases: &[Tagged<'_>]) -> VariantSummary {
     let gate: FullGate = serde_json::from_value(gate).unwrap();
     let mut tally = Tally::of_stage(Reducer::new(repeats, None).unwrap(), None).with_rules(gate.parts.clone());
     for (tag, scores) in cases {

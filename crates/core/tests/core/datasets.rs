@@ -126,7 +126,6 @@ fn refusals_name_the_line_and_the_remedy() {
         "[\n{\"input\": \"a\"},\n{\"input\": \"b\",\n\"evaluators\": [{\"type\": \"exac\"}]\n}]",
         "line 4: unknown name `exac`",
     );
-    check_refused("json", "{\"input\": \"a\"}\n{\"input\": \"b\"}", ".jsonl");
     check_refused("xlsx", "input,expected", "not a readable .xlsx");
     let options = Options { expected: Some("ground_trth".into()), ..Options::default() };
     assert!(read("csv", "input,ground_truth\na,b", &options).unwrap_err().contains("did you mean `ground_truth`?"));

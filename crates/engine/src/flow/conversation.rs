@@ -13,7 +13,7 @@ use evalgate_models::{ChatReply, ChatRequest, Clock, Cookies, Secrets, Sent, Sto
 use serde_json::{Map, Value};
 use tokio::time::Instant;
 
-use super::{Conditions, Runnable, Trial};
+use super::{Caller, Conditions, Runnable, Trial};
 use crate::Fault;
 use crate::mcp::Lease;
 
@@ -26,6 +26,7 @@ pub(super) struct Memory {
     /// The earlier turns, with their tool calls.
     pub past: Vec<Sent>,
     pub files: Vec<Attachment>,
+    pub caller: Caller,
     pub used_mocks: UsedMocks,
     /// Each has the `listing_key` of its tool.
     pub leases: Vec<(Option<String>, Lease)>,

@@ -10,7 +10,7 @@ use evalgate_core::transcript::Role;
 use evalgate_models::{ChatReply, ChatRequest, Sent, Stop, TokenSink};
 
 use super::conversation::Memory;
-use super::{Mode, Output, Walk};
+use super::{Caller, Mode, Output, Walk};
 use crate::Fault;
 
 /// How far a `generate` step with tools has got.
@@ -70,26 +70,36 @@ impl Walk<'_> {
             return Err("the prompt is blank; give the case an input, or the step a `prompt`".to_owned());
         }
         let history = &self.scope.case().history;
+        let nobody = Caller::default();
+        let caller = self.caller().unwrap_or(&nobody);
+        let has_tools = !step.tools.is_empty() || !caller.tools.is_empty();
+        let earlier_files = &self.memory.caller.earlier_files;
         let mut request = ChatRequest {
             messages: system.into_iter().chain(examples.into_iter().flatten()).collect(),
             temperature: step.temperature,
             max_tokens: step.max_tokens,
-            schema: step.schema.as_ref().map(|schema| schema.source().clone()),
+            schema: step.schema.as_ref().or(caller.schema.as_ref()).map(|schema| schema.source().clone()),
             options: step.options.clone(),
             ..ChatRequest::default()
         };
-        if step.tools.is_empty() && files.is_empty() {
+        if !has_tools && files.is_empty() && earlier_files.is_empty() && caller.continuation.is_empty() {
             request.messages.extend(history.iter().cloned().chain([Message::user(prompt)]));
             return Ok(request);
         }
         // Providers refuse tool calls in a request that offers no tools.
         let is_plain = |sent: &&Sent| sent.message.role != Role::Tool && sent.message.calls().next().is_none();
-        let past = past.iter().filter(|sent| !step.tools.is_empty() || is_plain(sent)).cloned();
+        let past = past.iter().filter(|sent| has_tools || is_plain(sent)).cloned();
         let own = self.said.iter().skip(self.tool_loop.start).filter(|_| self.tool_loop.replies > 0).cloned();
         request.messages.extend(history.iter().take(*history_before_past).cloned());
-        request.continuation = past.chain([self.memory.question(&prompt).into()]).chain(own).collect();
-        request.tools = self.tool_loop.offers.iter().map(|(_, offer)| offer.clone()).collect();
-        request.files.clone_from(files);
+        let turn = [self.memory.question(&prompt)].into_iter().chain(caller.continuation.iter().cloned());
+        request.continuation = past.chain(turn.map(Sent::from)).chain(own).collect();
+        let offers = self.tool_loop.offers.iter().map(|(_, offer)| offer).filter(|_| !caller.must_call);
+        if let Some(twice) = offers.clone().find(|own| caller.tools.iter().any(|theirs| theirs.name == own.name)) {
+            return Err(format!("the flow has a tool named `{}` itself; give the caller's another name", twice.name));
+        }
+        request.tools = offers.chain(&caller.tools).cloned().collect();
+        request.must_call = caller.must_call;
+        request.files = [&files[..], earlier_files].concat();
         Ok(request)
     }
 

@@ -1,6 +1,7 @@
 //! Puts one case to a flow.
 
 mod application;
+mod caller;
 mod conversation;
 mod email;
 mod failover;
@@ -27,6 +28,7 @@ use evalgate_core::stage::Stage;
 use evalgate_core::transcript::Message;
 use evalgate_models::{Sent, TokenSink};
 
+pub use self::caller::Caller;
 use self::conversation::Memory;
 pub(crate) use self::shared::Shared;
 use self::walk::{Output, Walk};
@@ -74,6 +76,7 @@ pub struct Chat {
     pub past: Vec<Message>,
     /// How many messages of the history come before those turns.
     pub history_before_past: usize,
+    pub caller: Caller,
 }
 
 /// What an execution is carried out with.
@@ -111,6 +114,18 @@ impl Runnable {
         self.execute_in(case, Conditions { models, mode, timeout, trial: None, times_first_token: false }).await
     }
 
+    /// Like `execute` in a test, for a case whose evaluators are elsewhere. Those may measure the first token.
+    pub async fn test(
+        &self,
+        case: Arc<Case>,
+        models: &Models,
+        (repeat, times_first_token): (u32, bool),
+        timeout: Duration,
+    ) -> (Execution, Option<Fault>) {
+        let mode = Mode::Test { repeat };
+        self.execute_in(case, Conditions { models, mode, timeout, trial: None, times_first_token }).await
+    }
+
     /// Like `execute`, for one turn of a chat that is kept elsewhere.
     pub async fn execute_in_chat(
         &self,
@@ -124,6 +139,7 @@ impl Runnable {
         if !chat.past.is_empty() {
             (memory.history, memory.past) = (chat.history_before_past, chat.past.into_iter().map(Sent::from).collect());
         }
+        memory.caller = chat.caller;
         memory.session_id = chat.session_id.map_or(memory.session_id, Into::into);
         self.turn(case, Conditions { models, mode, timeout, trial: None, times_first_token: false }, &mut memory).await
     }

@@ -53,6 +53,9 @@ impl<'a> Walk<'a> {
 
     /// Records the reply, its calls and their results. Returns how the turn ends, unless the model is to be asked again.
     pub(super) async fn use_tools(&mut self, step: &'a Generate, reply: Sent) -> Result<Option<EndedBy>, Fault> {
+        if let Some(handed_over) = self.calls_for_caller(&reply) {
+            return self.say(handed_over.into()).map(|()| Some(EndedBy::ToolCall));
+        }
         let calls: Vec<ToolCall> = reply.message.calls().cloned().collect();
         let caller = self.execution.steps.len() - 1;
         self.say(reply)?;

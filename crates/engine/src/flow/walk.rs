@@ -37,6 +37,8 @@ pub(super) struct Walk<'a> {
     pub said: Vec<Sent>,
     pub tool_loop: ToolLoop,
     pub times_first_token: bool,
+    /// No `generate` step comes after the one in hand.
+    pub is_last_model: bool,
     /// The steps are those of `setup` or of `teardown`, and not the flow's own.
     pub hook: Option<SpanKind>,
     pub trace: Option<OpenTrace>,
@@ -95,6 +97,7 @@ impl<'a> Walk<'a> {
             memory,
             said: Vec::new(),
             tool_loop: ToolLoop::default(),
+            is_last_model: false,
             times_first_token,
             trace: models.traces.as_ref().filter(|_| hook.is_none()).map(|inbox| inbox.open()),
             hook,
@@ -225,7 +228,7 @@ impl<'a> Walk<'a> {
             }
             self.conclude(record, answer)?;
         }
-        Ok(())
+        self.hold_to_format().map_err(|cause| ("format".to_owned(), cause.into()))
     }
 
     pub fn say(&mut self, sent: Sent) -> Result<(), Fault> {
@@ -293,7 +296,8 @@ impl<'a> Walk<'a> {
     }
 
     async fn step(&mut self, step: &Step, ahead: &[&Step], record: &mut StepRecord) -> Result<Output, Fault> {
-        let is_final = ahead.is_empty() && self.runnable.flow.post_process.is_none();
+        let is_final =
+            ahead.is_empty() && self.runnable.flow.post_process.is_none() && self.memory.caller.schema.is_none();
         if let (Mode::Test { .. }, Some(flaw)) = (self.mode, step.flaw()) {
             return Err(flaw.into());
         }
@@ -301,7 +305,11 @@ impl<'a> Walk<'a> {
             self.execution.answer_kind = AnswerKind::Answered;
         }
         match step {
-            Step::Generate(step) => self.generate(step, is_final, record).await,
+            Step::Generate(step) => {
+                let mut later = ahead.iter().flat_map(|step| step.with_nested());
+                self.is_last_model = !later.any(|step| matches!(step, Step::Generate(_)));
+                self.generate(step, is_final, record).await
+            }
             Step::Http(step) => self.http(step, is_final, record).await,
             Step::Reply(step) => {
                 self.execution.answer_kind = step.outcome;

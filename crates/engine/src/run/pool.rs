@@ -24,6 +24,8 @@ pub struct WorkerPool {
     pub watcher: Option<Watcher>,
     /// With these, no flow is asked.
     pub(super) answers: Option<Arc<dyn Answers>>,
+    /// The answers were submitted to the store, and no flow is asked.
+    pub is_submitted: bool,
     /// Whether people are waiting for this process and its store, so that the run should hold back.
     pub must_give_way: Arc<dyn Fn() -> bool + Send + Sync>,
 }
@@ -50,6 +52,7 @@ impl WorkerPool {
             uncommitted: Arc::new(Semaphore::new(2 * plan.concurrency)),
             watcher: None,
             answers: None,
+            is_submitted: false,
             must_give_way: Arc::new(|| false),
         })
     }

@@ -63,7 +63,7 @@ impl Job {
 
 impl Worker {
     pub fn new(slice: &Slice<'_>, pool: WorkerPool, finished: mpsc::UnboundedSender<Unsaved>) -> Arc<Self> {
-        let source = Source::of(slice.run, pool.answers.clone());
+        let source = Source::of(slice.run, &pool);
         Arc::new(Self {
             blueprints: slice.plan.variants.iter().map(|variant| source.blueprint(variant)).collect(),
             source,
@@ -106,8 +106,7 @@ impl Worker {
         let case = job.case.clone();
         let is_retry = job.earlier.is_some();
         let cost = |execution: &Execution| {
-            // Answers that were made elsewhere were also paid for there.
-            let of_flow = if matches!(self.source, Source::Recorded(_)) { Usage::default() } else { execution.spent() };
+            let of_flow = if self.source.is_paid_elsewhere() { Usage::default() } else { execution.spent() };
             let usage = of_flow + execution.simulator_usage() + execution.judge_usage();
             if usage.is_empty() { Some(0.0) } else { usage.cost_usd }
         };
@@ -115,7 +114,7 @@ impl Worker {
         let has_answer = job.has_answer();
         let began = SystemTime::now();
         let (mut execution, fault) = self.produce(&job).await?;
-        if !has_answer {
+        if !has_answer && !self.source.is_paid_elsewhere() {
             self.charge(slot, Spender::Flow, execution.spent_by_model()).await;
         }
         let Plan { grader, models, timeout, .. } = &*self.plan;
@@ -166,7 +165,7 @@ impl Worker {
                 self.source.produce(request).await?
             }
         };
-        if !execution.reused {
+        if !execution.reused && !self.source.is_paid_elsewhere() {
             // A simulated user is part of the test, as a judge is, and no part of the flow.
             self.charge(job.slot, Spender::Judge, execution.simulation.clone()).await;
             for (model, usage) in job.earlier.iter().flat_map(|earlier| &earlier.simulation) {

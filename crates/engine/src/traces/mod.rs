@@ -1,5 +1,6 @@
 //! Collects the spans that applications send during a run, each for the turn that it belongs to.
 
+mod census;
 pub mod otlp;
 
 use std::collections::HashMap;

@@ -12,6 +12,7 @@ mod database;
 mod demo;
 mod import;
 mod init;
+mod pull;
 mod push;
 mod regrade;
 mod release;
@@ -20,6 +21,7 @@ mod runs;
 mod score;
 mod serve;
 mod show;
+mod upload;
 mod validate;
 mod view;
 
@@ -70,9 +72,13 @@ pub enum Command {
     Admin(admin::Args),
     /// Send a suite to a server: its flow as the draft, and the rest as that flow's gate
     Push(push::Args),
-    /// Run a server's test set on the draft, and exit with its verdict
+    /// Add the cases that were saved on a server to the suite's dataset
+    Pull(pull::Args),
+    /// Share a stored run on a server
+    Upload(upload::Args),
+    /// Run a server's test set on the draft or on a revision, and exit with its verdict
     Check(check::Args),
-    /// Make the draft Live, if its gate allows
+    /// Make the draft or a revision Live, if its gate allows
     Publish(release::PublishArgs),
     /// Go back to a version that was Live
     Rollback(release::RollbackArgs),
@@ -93,6 +99,8 @@ impl Command {
             Self::Compare(args) => args.json,
             Self::Calibrate(args) => args.json,
             Self::Push(args) => args.json,
+            Self::Pull(args) => args.json,
+            Self::Upload(args) => args.json,
             Self::Check(args) => args.outputs.json,
             Self::Publish(args) => args.json,
             Self::Rollback(args) => args.json,
@@ -106,6 +114,7 @@ impl Command {
         }
         data.only_reads = match &self {
             Self::Runs(_) | Self::Show(_) | Self::Compare(_) | Self::View(_) | Self::Challenge(_) => true,
+            Self::Upload(_) => true,
             Self::Admin(args) => args.is_backup(),
             _ => false,
         };
@@ -130,6 +139,8 @@ impl Command {
             Self::Worker(database) => done(serve::work(&database, &data).await),
             Self::Admin(args) => done(admin::execute(args, &data).await),
             Self::Push(args) => done(push::execute(&args).await),
+            Self::Pull(args) => done(pull::execute(&args).await),
+            Self::Upload(args) => done(upload::execute(&args, &data).await),
             Self::Check(args) => check::execute(&args, &data).await,
             Self::Publish(args) => release::publish(&args).await,
             Self::Rollback(args) => release::rollback(&args).await,

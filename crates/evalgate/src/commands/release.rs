@@ -16,6 +16,9 @@ pub struct PublishArgs {
     suite: String,
     #[command(flatten)]
     target: Target,
+    /// The revision of an application to make Live, such as a commit
+    #[arg(long, value_name = "R")]
+    revision: Option<String>,
     /// Publish even though Live changed after the draft began
     #[arg(long)]
     overwrite_live_changes: bool,
@@ -30,7 +33,7 @@ pub struct RollbackArgs {
     suite: String,
     #[command(flatten)]
     target: Target,
-    /// The start of a version's sha (default: the one that was Live before)
+    /// A revision, or the start of a version's sha (default: the one that was Live before)
     #[arg(long, value_name = "SHA")]
     to: Option<String>,
     /// Print the version as JSON
@@ -44,14 +47,18 @@ pub async fn publish(args: &PublishArgs) -> Result<Exit> {
     let flow = remote.flow(&name).await?;
     let status = remote.draft(&flow.id).await?;
     if let Some(suite) = &suite {
-        Pushed { suite, name: &flow.name }.refuse_unpushed(&remote, &flow, &status).await?;
+        Pushed::new(suite, &flow.name)?.refuse_unpushed(&remote, &flow, &status).await?;
     }
     let request = Publish {
         expected_draft_hash: status.draft.map(|draft| draft.hash),
         overwrite_live_changes: Some(args.overwrite_live_changes),
         overriding: None,
     };
-    let refused = match remote.publish(&flow.id, &request).await {
+    let published = match remote::revision_of(&flow, args.revision.as_deref())? {
+        Some(revision) => remote.publish_revision(&flow.id, revision).await,
+        None => remote.publish(&flow.id, &request).await,
+    };
+    let refused = match published {
         Ok(released) => return Ok(announce(&name, &released, args.json)),
         Err(error) => error.downcast::<Refused>()?,
     };
@@ -88,9 +95,12 @@ pub async fn rollback(args: &RollbackArgs) -> Result<Exit> {
             .find(|sha| history.live_sha.as_deref() != Some(*sha))
             .with_context(|| format!("`{name}` has no earlier version"))?,
         Some(start) => {
-            let mut found = shas().filter(|sha| sha.starts_with(&start.to_lowercase()));
+            let mut found = shas().filter(|sha| match shas().any(|whole| whole == start) {
+                true => sha == start,
+                false => sha.starts_with(&start.to_lowercase()),
+            });
             let first = found.next().filter(|first| found.all(|other| other == *first));
-            let known = || text::quoted_list(&shas().take(10).map(short).collect::<Vec<_>>());
+            let known = || text::quoted_list(&shas().take(10).map(text::short_hash).collect::<Vec<_>>());
             first.with_context(|| {
                 format!("`{start}` is not the start of exactly one version; the latest are {}", known())
             })?
@@ -100,11 +110,7 @@ pub async fn rollback(args: &RollbackArgs) -> Result<Exit> {
 }
 
 fn announce(name: &str, released: &Released, as_json: bool) -> Exit {
-    let sha = short(&released.version.sha);
+    let sha = text::short_hash(&released.version.sha);
     print(&if as_json { format!("{:#}", json!(released)) } else { format!("Version {sha} of {name} is Live.") });
     Exit::Success
-}
-
-fn short(sha: &str) -> &str {
-    sha.get(..8).unwrap_or(sha)
 }

@@ -5,11 +5,14 @@ use evalgate_core::compare::Comparison;
 use evalgate_core::report::{CaseResults, Summary, VariantSummary};
 use evalgate_core::score::Outcome;
 use evalgate_core::text::{count, grouped, one_line};
+use evalgate_reports::table::Table;
 use evalgate_reports::{breakdown, words};
 
 use super::terminal::{badge, field, table, verdict_line, verdict_style, weakest};
 
 const FEWEST_VARIANTS: usize = 3;
+/// So much of a line is left beside the labels of a table.
+const CELL_CHARACTERS: usize = 90;
 const CASES_SHOWN: usize = 3;
 const LINES_SHOWN: usize = 3;
 const LINE_CHARACTERS: usize = 100;
@@ -45,9 +48,9 @@ impl Overview {
 
     pub fn finish(self, summary: &Summary, advice: &str) -> String {
         let numbers = || (1..=summary.variants.len()).map(|number| format!("#{number}"));
-        let parts = breakdown::tables(summary).into_iter().map(|mut table| {
+        let parts = breakdown::tables(summary).into_iter().flat_map(|mut table| {
             table.header.splice(1.., numbers());
-            weakest(table, LINES_SHOWN)
+            in_bands(&table).into_iter().map(|band| weakest(band, LINES_SHOWN))
         });
         let worse = summary.variants.iter().zip(numbers()).filter_map(|(variant, number)| {
             let tags = &comparison(variant)?.worse_tags;
@@ -68,6 +71,21 @@ impl Overview {
         let more = reasons.len().saturating_sub(LINES_SHOWN) as u64;
         text + &if more > 0 { format!("\n  … and {}.", count(more, "more variant")) } else { String::new() }
     }
+}
+
+/// A table that is too wide for the screen becomes several, each with some of the variants.
+fn in_bands(table: &Table) -> Vec<Table> {
+    let widest = table.rows.iter().flat_map(|row| &row.cells).map(|cell| cell.text.chars().count()).max().unwrap_or(0);
+    let variants = table.header.len() - 1;
+    let bands = variants.div_ceil((CELL_CHARACTERS / (widest + 2)).max(1));
+    let size = variants.div_ceil(bands);
+    let band = |first: usize| {
+        let (mut band, past) = (table.clone(), variants.min(first + size));
+        band.header.splice(1.., table.header[first + 1..=past].iter().cloned());
+        band.rows.iter_mut().for_each(|row| row.cells = row.cells[first..past].to_vec());
+        band
+    };
+    (0..variants).step_by(size).map(band).collect()
 }
 
 fn number_of(summary: &Summary, variant: &str) -> String {

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use evalgate_core::attachment::Attachment;
 use evalgate_core::case::Case;
+use evalgate_core::connection::ModelRef;
 use evalgate_core::dataset::Exporter;
 use evalgate_core::evaluator::Evaluator;
 use evalgate_core::flow::{Flow, Start};
@@ -14,16 +15,18 @@ use evalgate_core::run::Part;
 use evalgate_core::{Problem, hash, redact};
 use evalgate_engine::planner::{RunSpec, Survey, Surveyor, Variant};
 use evalgate_engine::{Listings, Models};
-use evalgate_server::types::{ConnectionView, DraftStatus, FlowView, NewSource, SuiteChange};
+use evalgate_server::types::{ConnectionView, DraftStatus, FlowType, FlowView, NewSource, SuiteChange};
 use serde_json::json;
 
 use super::Remote;
-use crate::suite::Suite;
+use crate::suite::{self, Programs, Suite};
 
 pub struct Pushed<'a> {
     pub suite: &'a Suite,
     /// The flow's name on the server.
     pub name: &'a str,
+    /// Only an application's suite can have programs, since only there the command line scores.
+    pub programs: Option<Programs>,
 }
 
 /// A suite's cases as a server would store them.
@@ -36,25 +39,48 @@ pub struct PushedCases {
     pub attachments: BTreeMap<String, Attachment>,
 }
 
-impl Pushed<'_> {
+impl<'a> Pushed<'a> {
+    pub fn new(suite: &'a Suite, name: &'a str) -> Result<Self> {
+        Ok(Self { suite, name, programs: suite.application.as_ref().map(|_| Programs::of(suite)).transpose()? })
+    }
+
+    pub fn is_application(&self) -> bool {
+        self.suite.application.is_some()
+    }
+
+    pub fn refuse_other_kind(&self, served: &FlowView) -> Result<()> {
+        match (self.is_application(), served.kind == FlowType::Application) {
+            (true, false) => bail!("`{}` is a flow that the server hosts; give `application` another name", self.name),
+            (false, true) => {
+                bail!("`{0}` is an application on the server; add `application: {0}` to the suite", self.name)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The flow that the server would host. An application has none.
+    fn hosted(&self) -> Option<&'a suite::Variant> {
+        self.suite.variants.first().filter(|_| !self.is_application())
+    }
+
     /// The name of its dataset and of its knowledge base. A push replaces what they hold, and must not hit a team's own.
     pub fn name_of_parts(&self) -> String {
         format!("{} (pushed)", self.name)
     }
 
     pub fn can_be_gated(&self, served: &FlowView) -> bool {
-        self.suite.variants[0].flow.start == Start::Chat && served.kind.can_be_gated()
+        self.flow().start == Start::Chat && served.kind.can_be_gated()
     }
 
     pub fn flow(&self) -> Flow {
-        let mut flow = self.suite.variants[0].flow.clone();
+        let mut flow = self.hosted().map_or_else(Flow::without_steps, |variant| variant.flow.clone());
         flow.knowledge = flow.knowledge.map(|_| self.name_of_parts());
         flow
     }
 
     pub fn sources(&self) -> Option<Vec<NewSource>> {
         let new = |Source { name, text }| NewSource { name, text: Some(text), ..NewSource::default() };
-        self.suite.variants[0].sources.as_ref().map(|sources| sources.iter().cloned().map(new).collect())
+        self.hosted()?.sources.as_ref().map(|sources| sources.iter().cloned().map(new).collect())
     }
 
     pub fn cases(&self) -> Result<PushedCases> {
@@ -64,6 +90,7 @@ impl Pushed<'_> {
         let mut redacted = 0;
         let mut attachments = BTreeMap::new();
         let mut notes = self.suite.cases.each(|mut case| {
+            self.programs.iter().for_each(|programs| programs.pin_case(&mut case));
             if redact::case(&mut case) {
                 self.refuse_blinded(&case)?;
                 redacted += 1;
@@ -92,12 +119,20 @@ impl Pushed<'_> {
     }
 
     pub fn evaluators(&self) -> impl Iterator<Item = Evaluator> {
-        self.suite.evaluators.iter().map(Evaluator::named)
+        self.suite.evaluators.iter().map(Evaluator::named).map(|mut evaluator| {
+            self.programs.iter().for_each(|programs| programs.pin_shared(&mut evaluator));
+            evaluator
+        })
+    }
+
+    /// An application's simulated users are played where it is asked.
+    fn simulator(&self) -> Option<ModelRef> {
+        self.suite.simulator.clone().filter(|_| !self.is_application())
     }
 
     /// The gate's settings, without the ids of the dataset and the evaluators.
     pub fn gate(&self) -> Result<SuiteChange> {
-        let Suite { gate, reducer, judge, judge_samples, simulator, conversation, .. } = self.suite;
+        let Suite { gate, reducer, judge, judge_samples, conversation, .. } = self.suite;
         if *conversation {
             bail!("a suite that runs as one `conversation` cannot be a gate; give its cases `history` instead");
         }
@@ -112,7 +147,7 @@ impl Pushed<'_> {
             means: Some(gate.parts.means.clone()),
             judge_model: Some(judge.clone()),
             judge_samples: Some(*judge_samples),
-            simulator_model: Some(simulator.clone()),
+            simulator_model: Some(self.simulator()),
             repeats: Some(reducer.repeats),
             case_threshold: Some(reducer.case_threshold),
             ..SuiteChange::default()
@@ -121,6 +156,7 @@ impl Pushed<'_> {
 
     /// Keeps a verdict on an older push from being taken for one on the suite in hand.
     pub async fn refuse_unpushed(&self, remote: &Remote, served: &FlowView, status: &DraftStatus) -> Result<()> {
+        self.refuse_other_kind(served)?;
         let part = match self.first_difference(remote, served, status).await? {
             None => return Ok(()),
             Some(Part::Flow) => "flow",
@@ -129,6 +165,9 @@ impl Pushed<'_> {
             Some(Part::Knowledge) => "knowledge",
             Some(_) => "gate",
         };
+        if self.is_application() {
+            bail!("`{}` on the server differs from this suite in its {part}; run `evalgate push` first", self.name);
+        }
         bail!(
             "`{0}` on the server differs from this suite in its {part}; run `evalgate push` first, \
              or give the name `{0}` in place of the suite to take the server's as it is",
@@ -152,7 +191,11 @@ impl Pushed<'_> {
         let own_fingerprint = own.fingerprint(&Survey::of_hash(own_cases.hash.clone()), &models);
         let mut changes = own_fingerprint.changes(&theirs.fingerprint(&their_cases, &models));
         changes.extend((self.can_be_gated(served) && !gate.enabled).then_some(Part::Gate));
-        if changes.is_empty() && own.measures_cost(&own_cases) && !self.suite.prices.is_empty() {
+        if changes.is_empty()
+            && own.measures_cost(&own_cases)
+            && !self.is_application()
+            && !self.suite.prices.is_empty()
+        {
             self.refuse_other_prices(&remote.connections().await?)?;
         }
         Ok(changes.iter().copied().find(|part| *part == Part::Flow).or(changes.first().copied()))
@@ -162,7 +205,7 @@ impl Pushed<'_> {
         let snapshot = |sources: &Arc<Vec<Source>>| {
             snapshot_hash(sources.iter().map(|source| (&source.name, hash::of(&source.text))), Splitting::default())
         };
-        let knowledge_hash = self.suite.variants[0].sources.as_ref().map(snapshot);
+        let knowledge_hash = self.hosted().and_then(|variant| variant.sources.as_ref()).map(snapshot);
         RunSpec {
             variants: vec![Variant {
                 name: self.name.to_owned(),
@@ -170,7 +213,7 @@ impl Pushed<'_> {
                 knowledge_hash,
                 listings: Listings::new(),
             }],
-            simulator: self.suite.simulator.clone(),
+            simulator: self.simulator(),
             evaluators: self.evaluators().collect(),
             ..self.suite.spec()
         }
@@ -186,7 +229,9 @@ impl Pushed<'_> {
         let own = json!(self.flow());
         let mut as_shown = own.clone();
         redact::step_headers(&mut as_shown);
-        let definition = definition.map(|theirs| if *theirs == as_shown { &own } else { theirs });
+        let definition = definition
+            .or(self.is_application().then_some(&own))
+            .map(|theirs| if *theirs == as_shown { &own } else { theirs });
         let Some(flow) = definition.and_then(|definition| Flow::deserialize(definition).ok()) else { return Ok(None) };
         let gate = &status.publish_gate.suite;
         let saved = remote.evaluators().await?;

@@ -81,6 +81,15 @@ impl Cases {
         self.parts.iter().map(|part| &*part.path)
     }
 
+    /// The file that takes further cases, with the options by which it is read. JSON Lines can hold any case.
+    pub(super) fn last_file(&self) -> Option<(&Path, &Options)> {
+        let files = self.parts.iter().filter_map(|part| match &part.source {
+            Source::File(options) => Some((&*part.path, &**options)),
+            Source::Inline(_) => None,
+        });
+        files.max_by_key(|(path, _)| Format::of_file(&path.to_string_lossy()).is_ok_and(|it| it == Format::JsonLines))
+    }
+
     /// Reads the content of an attachment that `each` gave.
     pub fn find_attachment(&self, named: &Attachment) -> Result<Attachment, String> {
         let mut found = self.parts.iter().filter_map(|part| part.read_attachment(&named.file).ok());

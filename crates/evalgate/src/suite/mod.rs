@@ -1,6 +1,7 @@
 //! A suite file and all that it names, read and checked before anything is called.
 
 mod answers;
+mod appending;
 mod cases;
 mod connections;
 mod environment;
@@ -10,6 +11,7 @@ mod functions;
 mod includes;
 mod matrix;
 mod plan;
+mod programs;
 mod schema;
 mod selection;
 mod survey;
@@ -24,7 +26,7 @@ use std::time::Duration;
 
 use evalgate_core::connection::{ConnectionSpec, ModelRef, Price};
 use evalgate_core::document::Kind;
-use evalgate_core::evaluator::{Check, Evaluator, Judge, Sampling};
+use evalgate_core::evaluator::{Evaluator, Judge, Sampling};
 use evalgate_core::flow::{Step, Tool};
 use evalgate_core::gate::FullGate;
 use evalgate_core::reducer::Reducer;
@@ -36,6 +38,7 @@ pub use self::answers::AnswerFile;
 pub use self::cases::Cases;
 pub use self::files::{Document, files_matching, folder_of, is_source, read_text};
 pub use self::plan::Prepared;
+pub use self::programs::Programs;
 pub use self::schema::json_schema;
 pub use self::selection::Selection;
 pub use self::variants::Variant;
@@ -45,6 +48,8 @@ use crate::exit::Refusal;
 pub struct Suite {
     pub document: Arc<Document>,
     pub name: String,
+    /// The name under which a server knows the application that the flow calls.
+    pub application: Option<String>,
     pub variants: Vec<Variant>,
     pub cases: Cases,
     pub evaluators: Vec<Evaluator>,
@@ -72,11 +77,15 @@ pub struct Suite {
 impl Suite {
     pub fn load(path: &Path) -> Result<Self, Refusal> {
         let suite = Self::load_for_grading(path)?;
-        if suite.variants.is_empty() {
+        suite.need_flow().map(|()| suite)
+    }
+
+    pub fn need_flow(&self) -> Result<(), Refusal> {
+        if self.variants.is_empty() {
             let message = "`flow` is missing; add the steps to test, or the path of a flow's file";
-            return Err(suite.document.refuse_key("flow", message));
+            return Err(self.document.refuse_key("flow", message));
         }
-        Ok(suite)
+        Ok(())
     }
 
     /// Answers that are there already need no flow, so the suite may have none.
@@ -90,6 +99,9 @@ impl Suite {
         let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let name = file.name.unwrap_or_else(stem);
         let refuse = |key: &str, message: String| document.refuse_key(key, message);
+        if file.application.as_deref().is_some_and(evalgate_core::text::is_blank) {
+            return Err(refuse("application", "`application` is blank; give it a name, or leave it out".to_owned()));
+        }
         let concurrency = file.concurrency.unwrap_or(DEFAULT_CONCURRENCY);
         if !(1..=MAX_CONCURRENCY).contains(&concurrency) {
             return Err(refuse("concurrency", format!("`concurrency` must be from 1 to {MAX_CONCURRENCY}")));
@@ -136,6 +148,7 @@ impl Suite {
             judge_samples: Judge::check_samples(file.judge.samples.unwrap_or(1))
                 .map_err(|message| refuse("judge", message))?,
             timeout: file.timeout_seconds.map_or(DEFAULT_TIMEOUT, Duration::from_secs_f64),
+            application: file.application.map(|name| name.trim().to_owned()),
             connections: file.connections,
             traces: traces.map(Traces::check).transpose().map_err(|message| refuse("traces", message.to_owned()))?,
             evaluators,
@@ -231,9 +244,5 @@ fn variables_read(variants: &[Variant], evaluators: &[Evaluator]) -> BTreeSet<St
 }
 
 fn command_lines<'a>(evaluators: impl IntoIterator<Item = &'a Evaluator>) -> impl Iterator<Item = Vec<String>> {
-    evaluators.into_iter().filter_map(|evaluator| match evaluator.check() {
-        Check::Function(function) => Some(vec![function.file.clone()]),
-        Check::Command(command) => Some(command.run.clone().into()),
-        _ => None,
-    })
+    evaluators.into_iter().filter_map(programs::words)
 }

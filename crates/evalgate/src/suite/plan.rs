@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use evalgate_core::case::Case;
 use evalgate_core::connection::{ModelRef, Task};
 use evalgate_core::flow::{Flow, Step};
 use evalgate_core::run::{Part, Settings};
 use evalgate_engine::flow::Runnable;
-use evalgate_engine::planner::{self, JudgeOffer, Means, RunSpec, Survey};
+use evalgate_engine::planner::{self, JudgeOffer, Means, RunSpec, Survey, Surveyor};
 use evalgate_engine::run::Plan;
 use evalgate_engine::{Folders, Listings, Models};
 use evalgate_models::Network;
@@ -67,7 +68,30 @@ impl Suite {
 
     /// Like `prepare`, and starts what the run needs: MCP servers, the listener for spans, and functions.
     pub async fn prepare_to_run(&self) -> Result<Prepared, Refusal> {
-        let mut checked = self.check()?;
+        self.start(self.check()?).await
+    }
+
+    /// Like `prepare_to_run`, where a server grades. Only the flow and the programs run here, so no judge needs a key.
+    pub async fn prepare_to_submit(&self) -> Result<Plan, Refusal> {
+        self.check_flows()?;
+        let mut surveyor = Surveyor::default();
+        self.cases.each_asked(|case| {
+            let evaluators = case.all_evaluators().filter(|it| it.runs_a_command()).cloned().collect();
+            surveyor.add(&Case { evaluators, ..case.without_checks() });
+            Ok(())
+        })?;
+        let mut cases = surveyor.finish();
+        // A case that was added on the server may need it.
+        cases.has_simulated_user |= self.simulator.is_some();
+        let mut spec = RunSpec { judge: None, ..self.spec() };
+        spec.evaluators.retain(|evaluator| evaluator.runs_a_command());
+        self.choose_simulator(&mut spec, &cases)?;
+        let (models, missing_keys) = self.open_models(&spec, &cases)?;
+        let checked = Checked { spec, cases, notes: Vec::new(), models, missing_keys, function_hashes: Vec::new() };
+        Ok(self.start(checked).await?.plan)
+    }
+
+    async fn start(&self, mut checked: Checked) -> Result<Prepared, Refusal> {
         if let Some(refusal) = checked.missing_keys.pop() {
             return Err(refusal);
         }

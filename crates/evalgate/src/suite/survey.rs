@@ -10,7 +10,7 @@ use super::{Suite, Variant};
 use crate::exit::Refusal;
 
 impl Suite {
-    fn check_flows(&self) -> Result<(), Refusal> {
+    pub(super) fn check_flows(&self) -> Result<(), Refusal> {
         for Variant { name, flow, document, .. } in &self.variants {
             for (model, task) in flow.tasks().chain(flow.reserves().map(|reserve| (reserve, Task::Chat))) {
                 let written = model.to_string();

@@ -44,17 +44,17 @@ impl Traces {
 }
 
 async fn take(State(inbox): State<Arc<Inbox>>, headers: HeaderMap, body: Bytes) -> Response {
-    let starts_with =
-        |name, start: &str| headers.get(name).is_some_and(|it| it.as_bytes().starts_with(start.as_bytes()));
-    let (encoding, media_type, accepted) = match starts_with(CONTENT_TYPE, "application/json") {
-        true => (Encoding::Json, "application/json", "{}"),
-        false => (Encoding::Protobuf, "application/x-protobuf", ""),
-    };
-    match otlp::decode(&body, encoding, starts_with(CONTENT_ENCODING, "gzip")) {
-        Ok(spans) => {
-            inbox.deliver(spans);
-            ([(CONTENT_TYPE, media_type)], accepted).into_response()
+    let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
+    let encoding = header(CONTENT_TYPE).and_then(Encoding::of).unwrap_or(Encoding::Protobuf);
+    let media_type = [(CONTENT_TYPE, encoding.media_type())];
+    match otlp::decode(&body, encoding, header(CONTENT_ENCODING) == Some("gzip")) {
+        Ok(batches) => {
+            inbox.deliver(batches.into_iter().flat_map(|batch| batch.spans).collect());
+            (media_type, encoding.success(None)).into_response()
         }
-        Err(cause) => (StatusCode::BAD_REQUEST, format!("These spans cannot be read: {cause}")).into_response(),
+        Err(cause) => {
+            let failure = encoding.failure(&format!("These spans cannot be read: {cause}"));
+            (StatusCode::BAD_REQUEST, media_type, failure).into_response()
+        }
     }
 }

@@ -20,6 +20,8 @@ use utoipa::openapi::schema::{ObjectBuilder, SchemaType, Type};
 pub(super) struct SuiteFile {
     /// Reports show this name. The default is the file's name.
     pub name: Option<String>,
+    /// The suite tests an application that runs outside the server, where it has this name.
+    pub application: Option<String>,
     /// Each provider with models also has a default connection of its name.
     #[serde(default)]
     pub connections: BTreeMap<String, ConnectionSpec>,

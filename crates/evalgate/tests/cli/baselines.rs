@@ -77,9 +77,12 @@ fn every_report_says_what_was_retried_and_an_unusable_reply_makes_its_case_flaky
         json!([[null, 1, null, 2], [null, true, null, true]])
     );
     project.evalgate("show latest").says("2 flaky · 3 retried");
-    for (file, words) in
-        [("r.xml", r#"name="retried" value="3""#), ("r.md", "3 retried"), ("r.html", "3 retried"), ("r.csv", "\"2\"\n")]
-    {
+    for (file, words) in [
+        ("r.xml", r#"name="retried" value="3""#),
+        ("r.md", "3 retried"),
+        ("r.html", "3 retried"),
+        ("r.csv", r#""2","","suite""#),
+    ] {
         assert!(project.read(file).contains(words), "{}", project.read(file));
     }
 }

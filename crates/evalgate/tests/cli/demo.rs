@@ -67,12 +67,14 @@ fn the_demo_runs_the_example_signs_in_once_and_leaves_nothing() {
     assert_eq!(demo.call("/auth/enter", token()).1["isOwner"], true);
     assert_eq!(demo.call("/auth/enter", token()).0, 401);
 
-    let flow = demo.get("/chatflows")[0]["id"].as_str().unwrap().to_owned();
+    let [agent, flow] = [0, 1].map(|index| demo.get("/chatflows")[index]["id"].as_str().unwrap().to_owned());
+    assert_eq!(each(&demo.get(&format!("/applications/{agent}/revisions")), "/attempt/state"), ["passed", "failed"]);
+    assert_eq!(each(&demo.get(&format!("/traces?application={agent}")), "/toolCalls/0/name"), ["find_order"; 4]);
     assert!(demo.get(&format!("/flow-versions/{flow}"))["versions"][0]["runId"].is_string(), "Live passed its gate");
     mentions(&demo.get(&format!("/flow-drafts/{flow}"))["publishGate"]["block"], "72.7% and failed");
     let runs = demo.get("/evaluations");
-    assert_eq!(each(&runs, "/cases/passed"), [24, 24, 32]);
-    let [draft, live] = [1, 2].map(|index| runs[index]["id"].as_str().unwrap());
+    assert_eq!(each(&runs, "/cases/passed"), [3, 2, 2, 24, 24, 32]);
+    let [draft, live] = [4, 5].map(|index| runs[index]["id"].as_str().unwrap());
     assert_eq!(demo.get(&format!("/evaluations/compare?a={live}&b={draft}"))["verdict"], "worse");
     let ratings = each(&demo.get(&format!("/feedback/{flow}")), "/rating");
     assert!(ratings.contains(&json!("THUMBS_UP")) && ratings.contains(&json!("THUMBS_DOWN")));

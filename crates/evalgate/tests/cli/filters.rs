@@ -50,7 +50,7 @@ fn every_report_says_that_a_run_is_partial() {
         assert!(project.read(file).contains("chose 1 of 4 cases"), "{file}");
     }
     let table = project.read("r.csv");
-    assert!(table.contains("\"partial\"\r\n") && table.ends_with("\"true\"\r\n"), "{table}");
+    assert!(table.contains("\"partial\"\n") && table.ends_with("\"true\"\n"), "{table}");
     project.evalgate("runs").exits(0).says("completed, partial");
 }
 

@@ -108,6 +108,7 @@ fn starter() -> Project {
     let project = Project::empty();
     project.write("app.py", "");
     project.evalgate("init").exits(0);
+    project.write("cases.csv", "input,expected,turns\nHi,Hi,\n");
     project
 }
 
@@ -125,7 +126,7 @@ fn the_schema_has_the_keys_and_names_that_the_parser_offers() {
             _ => continue,
         };
         let said = refusal(&project, &tried).unwrap();
-        let offered = said.split_once("choices are ").unwrap().1.split('`').skip(1).step_by(2).map(str::to_owned);
+        let offered = said.split_once("choices are ").expect(&said).1.split('`').skip(1).step_by(2).map(str::to_owned);
         assert_eq!(offered.collect::<BTreeSet<_>>(), listed, "{}", place.pointer);
         assert!(!VALIDATOR.is_valid(&tried), "{}", place.pointer);
         // The samples use every key, so that the test of types leaves none out.

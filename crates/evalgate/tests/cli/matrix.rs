@@ -102,11 +102,11 @@ fn a_dataset_may_be_several_files() {
 #[test]
 fn a_dotenv_file_supplies_only_what_connections_name() {
     let fake = Fake::echo();
-    let flow = "flow: {steps: [generate: {model: fake/m}, command: {run: [sh, -c, 'echo \"[$KEY]\"']}]}";
+    let flow = "flow: {steps: [generate: {model: fake/m}, command: {run: [sh, -c, 'echo \"($KEY)\"']}]}";
     let project = Project::empty();
     project.write(
         "evals/suite.yaml",
-        &[&connection(&fake, "apiKeyEnv: KEY"), flow, "dataset: [{input: a, expected: '[]'}]", CONTAINS].join("\n"),
+        &[&connection(&fake, "apiKeyEnv: KEY"), flow, "dataset: [{input: a, expected: '()'}]", CONTAINS].join("\n"),
     );
     project.write("evals/.env", "secret line\n").write(".env", "KEY=elsewhere");
     assert!(

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use base64::prelude::*;
 use evalgate_testkit::{Fake, Reply};
 use serde_json::{Value, json};
 
@@ -166,6 +167,31 @@ fn real_clients_work_unchanged() {
         let mut command = project.program(program);
         command.env("PYTHONPATH", format!("{installed}/python")).env("NODE_PATH", format!("{installed}/node_modules"));
         Ran::from(command.arg(scripts.join(script)).arg(&flow).output().unwrap()).exits(0).says("all held");
+    }
+}
+
+#[test]
+#[ignore = "needs EVALGATE_TEST_CLIENTS, a folder with the packages that tests/clients/install installs"]
+fn real_clients_use_tools_images_and_formats() {
+    let model = Fake::start(|it| match (it.results().last(), it.json["tools"].is_array()) {
+        _ if it.json["response_format"].is_object() => Reply::model(it, r#"{"city": "Oslo"}"#),
+        _ if it.text.contains("data:image/png;base64,iVBOR") => Reply::model(it, "A loaf."),
+        (None, true) => Reply::agent(it, "Let me look.", &[("weather", json!({"city": "Oslo"}))]),
+        (result, _) => Reply::model(it, &format!("It is {}.", result.unwrap_or(&"unknown"))),
+    });
+    let (installed, mut project) = (std::env::var("EVALGATE_TEST_CLIENTS").unwrap(), Project::empty());
+    let server = Served::start(&mut project);
+    server.connect(&model, json!({}));
+    server.asking_flow();
+    let scripts = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/clients");
+    for (program, script) in
+        [("python3", "tools_with_openai.py"), ("python3", "with_langchain.py"), ("node", "with_vercel.cjs")]
+    {
+        let mut command = project.program(program);
+        command.env("PYTHONPATH", format!("{installed}/python")).env("NODE_PATH", format!("{installed}/node_modules"));
+        command.env("OPENAI_BASE_URL", format!("{}/v1", server.url)).env("OPENAI_API_KEY", &server.key);
+        command.env("IMAGE", BASE64_STANDARD.encode(crate::agents::PNG));
+        Ran::from(command.arg(scripts.join(script)).output().unwrap()).exits(0).says("all held");
     }
 }
 

@@ -100,11 +100,12 @@
       - function: {id: a, run: "app.py:login", input: Hi, once: true, usesMocks: true}
       - reply: {text: Hi}
   dataset: cases.csv
-  evaluators: [{type: function, run: "app.py:check"}]
+  evaluators: [{type: function, run: "app.py:check", programHash: ab}]
 - flows: {old: {steps: [{reply: {text: Hi}}]}}
   matrix: {reply.text: [a, b]}
+  application: shop
   dataset: [cases.csv, {input: Hi, tags: [a]}]
-  evaluators: [{type: contains}, {type: command, run: [cat]}]
+  evaluators: [{type: contains}, {type: command, run: [cat], programHash: ab}]
   gate: {tags: {a: 100}, means: {command: 0.5}}
 # A suite reads a pipeline's steps before it refuses them.
 - dataset: cases.csv

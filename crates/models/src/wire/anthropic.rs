@@ -111,6 +111,10 @@ enum EventType {
 }
 
 impl Wire for Anthropic {
+    fn demand_for_a_call(&self) -> (&'static str, Value) {
+        ("tool_choice", serde_json::json!({"type": "any"}))
+    }
+
     fn chat(&self, request: &ChatRequest, dialect: &Dialect, stream: bool) -> Call {
         let (system, turns) = split_system(&request.messages);
         let schema = request.schema.as_ref().filter(|_| dialect.format == Format::Schema).and_then(narrowed);

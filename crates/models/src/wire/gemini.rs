@@ -120,6 +120,10 @@ impl<'a> Content<'a> {
 }
 
 impl Wire for Gemini {
+    fn demand_for_a_call(&self) -> (&'static str, Value) {
+        ("toolConfig", serde_json::json!({"functionCallingConfig": {"mode": "ANY"}}))
+    }
+
     fn chat(&self, request: &ChatRequest, dialect: &Dialect, stream: bool) -> Call {
         let (system, turns) = split_system(&request.messages);
         let wants_json = request.schema.is_some() && dialect.format != Format::Prompted;

@@ -41,6 +41,9 @@ pub(crate) trait Wire: Sync {
         true
     }
 
+    /// The field of a request by which its reply must call a tool.
+    fn demand_for_a_call(&self) -> (&'static str, Value);
+
     /// The form in which a reply with tool calls is collected.
     fn empty_form(&self) -> Form;
 

@@ -144,6 +144,10 @@ struct Probability {
 }
 
 impl Wire for OpenAi {
+    fn demand_for_a_call(&self) -> (&'static str, Value) {
+        ("tool_choice", "required".into())
+    }
+
     fn chat(&self, request: &ChatRequest, dialect: &Dialect, stream: bool) -> Call {
         let plain = request.messages.iter().map(|it| Turn::text(it.role.into(), it.content.clone()));
         let tools = request.tools.iter().map(|function| Tool::Function { function });

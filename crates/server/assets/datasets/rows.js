@@ -1,7 +1,7 @@
 import { typeName, withoutBlanks } from "../evaluators/fields.js";
 import { FLOW_VIEWS, can } from "../lib/access.js";
 import { get, post, remove, search } from "../lib/api.js";
-import { show } from "../lib/format.js";
+import { short, show } from "../lib/format.js";
 import { pageNumber, refresh, setQuery } from "../lib/router.js";
 import { attempt, button, iconButton, toast } from "../ui/buttons.js";
 import { confirmDelete, formDialog } from "../ui/dialogs.js";
@@ -200,10 +200,18 @@ export function reportRedaction({ isRedacted }) {
 }
 
 /** @param {Row} it */
-function origin({ sourceType, sourceFlowId, sourceMessageId: message, sourceExecutionId: execution, sourceDate: at }) {
+function origin({
+  sourceType,
+  sourceFlowId,
+  sourceMessageId: message,
+  sourceExecutionId: execution,
+  sourceDate: at,
+  sourceRevision,
+}) {
   if (!sourceType) return null;
   const href = `/flows/${sourceFlowId}/messages${search(message ? { message, at } : { execution })}`;
-  return can(...FLOW_VIEWS) ? h("a", { class: "small", href }, ORIGINS[sourceType]) : note(ORIGINS[sourceType]);
+  const words = sourceRevision ? `From a trace of ${short(sourceRevision)}` : ORIGINS[sourceType];
+  return can(...FLOW_VIEWS) ? h("a", { class: "small", href }, words) : note(words);
 }
 
 /**

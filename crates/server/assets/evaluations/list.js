@@ -37,7 +37,10 @@ export async function evaluationsPage({ signal }) {
           ["Status", runState],
           ["Result", (it) => tight(rateChips(it))],
           data.some((it) => it.partial || Object.keys(it.labels).length > 0) && ["Labels", (it) => row(labelChips(it))],
-          hasFlows && ["Flows", (it) => [...new Set(it.chatflowName)].join(", ") || muted("Command line")],
+          hasFlows && [
+            "Flows",
+            (it) => [...new Set(it.chatflowName)].join(", ") || muted(it.uploadedBy ? "Uploaded" : "Command line"),
+          ],
           hasFlows && ["Dataset", (it) => it.datasetName],
           ["When", (it) => muted(when(it.runDate)), "nowrap"],
           [

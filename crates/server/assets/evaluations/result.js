@@ -11,6 +11,7 @@ import { h, redraw } from "../ui/dom.js";
 import { select } from "../ui/forms.js";
 import { empty, link, muted, notice, page, progress, row, spread, stack } from "../ui/layout.js";
 import { runNotes } from "../ui/results.js";
+import { branchCharts } from "./branches.js";
 import { breakdown } from "./breakdown.js";
 import { stageCharts } from "./charts.js";
 import { estimateLine } from "./estimate.js";
@@ -54,6 +55,7 @@ export async function resultPage({ id, signal }) {
     redraw(state, runState(evaluation), variants.length === 1 && rateChips(evaluation), labelChips(evaluation));
     redraw(
       top,
+      branchCharts(versions),
       isPending && progress(evaluation.completed, evaluation.total, "Executions done"),
       runNotes(grid.notes),
       run.stage && stageCharts(variants),
@@ -129,7 +131,8 @@ export async function resultPage({ id, signal }) {
     run.stage && `${STAGES[run.stage][0]} stage`,
     run.datasetName,
     run.judge && `judged by ${run.judge}`,
-    `${run.author ?? "Command line"}, ${when(run.runDate)}`,
+    run.revision && "run by the command line, and graded here",
+    `${run.author ?? (run.uploadedBy ? `Uploaded by ${run.uploadedBy}` : "Command line")}, ${when(run.runDate)}`,
   ]
     .filter(Boolean)
     .join(" · ");
@@ -142,6 +145,7 @@ export async function resultPage({ id, signal }) {
       actions: actions(first, versions),
     },
     run.stopReason && notice("warn", run.stopReason),
+    run.revision && isPending && notice("info", "The results come once the command line has sent all its answers."),
     run.regradeOf &&
       notice(
         "info",
@@ -192,9 +196,13 @@ async function readGrid(id, wanted, signal) {
 /** @param {Grid} grid @param {Api["EvaluationVersion"][]} versions */
 function actions({ evaluation: run, variants, figures }, versions) {
   const { id } = run;
-  const mayRun = canRun() && run.author !== null;
+  const mayRun = canRun() && run.author !== null && !run.revision;
   if (run.status === "pending")
-    return mayRun && button("Cancel run", () => post(`/evaluations/cancel/${id}`).then(refresh), { kind: "danger" });
+    return (
+      canRun() &&
+      run.author !== null &&
+      button("Cancel run", () => post(`/evaluations/cancel/${id}`).then(refresh), { kind: "danger" })
+    );
 
   const picker = select(
     versions.map((it) => [it.id, run.author ? `Version ${it.version}` : when(it.runDate)]),

@@ -3,7 +3,7 @@
 import { datasetList } from "../datasets/pages.js";
 import { reportUpload, uploadFields } from "../datasets/upload.js";
 import { typeName } from "../evaluators/fields.js";
-import { can, visibleDatasets, visibleEvaluators, visibleFlows } from "../lib/access.js";
+import { can, visibleDatasets, visibleEvaluators, hostedFlows } from "../lib/access.js";
 import { download, get, post } from "../lib/api.js";
 import { when } from "../lib/format.js";
 import { go } from "../lib/router.js";
@@ -67,7 +67,7 @@ export async function stageRunsPage({ signal }) {
 }
 
 async function startCard() {
-  const [all, datasets, evaluators] = await Promise.all([visibleFlows(), visibleDatasets(), visibleEvaluators()]);
+  const [all, datasets, evaluators] = await Promise.all([hostedFlows(), visibleDatasets(), visibleEvaluators()]);
   const flows = all
     .filter((flow) => flow.type !== "ETL" && flow.liveSha)
     .sort((a, b) => +(b.type === "ASSISTANT") - +(a.type === "ASSISTANT"));

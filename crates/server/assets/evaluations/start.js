@@ -1,4 +1,4 @@
-import { visibleDatasets, visibleEvaluators, visibleFlows } from "../lib/access.js";
+import { visibleDatasets, visibleEvaluators, hostedFlows } from "../lib/access.js";
 import { post } from "../lib/api.js";
 import { go } from "../lib/router.js";
 import { button } from "../ui/buttons.js";
@@ -13,7 +13,7 @@ const STEP_NAMES = ["Cases and flows", "Rules", "Judges"];
 const GROUPS = { Chatflows: ["CHATFLOW", "HARNESS"], Agentflows: ["AGENTFLOW"], Assistants: ["ASSISTANT"] };
 
 export async function newEvaluation() {
-  const [datasets, evaluators, flows] = await Promise.all([visibleDatasets(), visibleEvaluators(), visibleFlows()]);
+  const [datasets, evaluators, flows] = await Promise.all([visibleDatasets(), visibleEvaluators(), hostedFlows()]);
   /** @type {[Values, {variants: string[]}]} */
   const [values, picks] = [{ threshold: 100, repeats: 1, judgeSamples: 1 }, { variants: [] }];
   const isGraded = (/** @type {Evaluator} */ it) => it.type === "llm" || it.type === "judge";

@@ -214,6 +214,7 @@ export const typeName = (type) => TYPES[/** @type {ServerType} */ (type)]?.[0] ?
 
 /** What an evaluator checks, in a few words. @param {Values} it */
 export function summary(it) {
+  if (it.programHash) return `The command line runs ${[it.run].flat().join(" ")}`;
   const takesValue = !["json", "jsonSchema", "llm", "judge", "toolOrder"].includes(it.type) && it.operator !== "exists";
   const parts = [
     it.not && "Not:",

@@ -47,6 +47,7 @@ export async function evaluatorsPage() {
             "Actions",
             (it) => [
               can("evaluators:create", "evaluators:update") &&
+                !it.programHash &&
                 iconButton("edit", `Edit ${it.name}`, () => evaluatorDialog(it)),
               can("evaluators:delete") && iconButton("trash", `Delete ${it.name}`, () => discard(it)),
             ],

@@ -9,7 +9,7 @@ import { withLabels } from "../ui/labels.js";
 import { captioned, card, columns, disclosure, note, notice } from "../ui/layout.js";
 import { isSame, saveEdit } from "../ui/saving.js";
 import { challengeBox } from "./challenge.js";
-import { latest, noDataset, startOf } from "./kinds.js";
+import { isApplication, latest, noDataset, startOf } from "./kinds.js";
 import { editableSettings, saveSuite, settingsOf, suiteFields } from "./suite.js";
 
 /** @param {OpenFlow} open */
@@ -25,7 +25,7 @@ export async function configurationTab(open) {
     "div",
     "stack narrow",
     (mayBeGated || status.publishGate.enabled) && (await gateCard(open)),
-    instantCard(open),
+    !isApplication(flow) && instantCard(open),
     await accessCard(flow),
     canFlow(flow, "delete") &&
       (me.isOwner || !status.publishGate.locked) &&
@@ -44,7 +44,9 @@ async function gateCard(open) {
       state,
       stored.enabled
         ? notice("info", `Publish waits for a passing test set. ${news}`)
-        : note(`Publish does not wait for a test set. ${news}`),
+        : note(
+            `${isApplication(flow) ? "No revision can be published while this is off." : "Publish does not wait for a test set."} ${news}`,
+          ),
     );
 
   async function save() {
@@ -142,6 +144,7 @@ async function accessCard(flow) {
     read = { ...sent, revision };
     toast("Saved.");
   };
+  const isHosted = !isApplication(flow);
   const route =
     flow.type === "ETL"
       ? `pipelines/${flow.id}/run`
@@ -150,8 +153,9 @@ async function accessCard(flow) {
     "Name and access",
     null,
     captioned("Flow id", h("code", {}, flow.id)),
-    captioned("Address", h("pre", {}, `POST ${location.origin}/api/v1/${route}`)),
-    flow.type !== "ETL" &&
+    isHosted && captioned("Address", h("pre", {}, `POST ${location.origin}/api/v1/${route}`)),
+    isHosted &&
+      flow.type !== "ETL" &&
       startOf(flow.flowData) === "chat" &&
       columns(
         captioned("Base URL for an OpenAI client", h("pre", {}, `${location.origin}/v1`)),
@@ -164,7 +168,7 @@ async function accessCard(flow) {
         field(values, "name", "Name", { required: true, maxlength: 200 }),
         flow.type !== "ETL" && [
           choice(values, "apikeyid", "API key", byName(keys, "Any key of this workspace")),
-          toggle(values, "isPublic", "Anyone may ask it, with no key"),
+          isHosted && toggle(values, "isPublic", "Anyone may ask it, with no key"),
         ],
       ),
   );

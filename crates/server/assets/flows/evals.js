@@ -13,7 +13,7 @@ import { select } from "../ui/forms.js";
 import { card, empty, link, muted, note, row, section, spread, stack } from "../ui/layout.js";
 import { passedOf, verdictChip } from "../ui/results.js";
 import { pager, paging, table } from "../ui/tables.js";
-import { versionName } from "./kinds.js";
+import { isApplication, versionName } from "./kinds.js";
 import { scheduleSection } from "./schedules.js";
 import { attachDataset, editableSettings, mayConfigureSuite, saveSuite, suiteFields } from "./suite.js";
 
@@ -31,6 +31,7 @@ export async function evalsTab(open) {
     suiteDataset(gate),
   ]);
   watchRuns(runs.data, signal);
+  const mayRun = canRun() && !isApplication(flow);
   const mayConfigure = mayConfigureSuite(flow, gate);
   const earlier = new Set(versions.map((it) => it.sha).filter((sha) => sha !== flow.liveSha));
   const targets = [...(status.draft ? ["draft"] : []), ...(flow.liveSha ? ["live"] : []), ...earlier];
@@ -54,15 +55,14 @@ export async function evalsTab(open) {
       { icon: "plus" },
     );
   const estimate = estimateLine(`/flow-suites/${flow.id}/estimate`, () =>
-    canRun() && dataset?.total && version.value ? { version: version.value } : null,
+    mayRun && dataset?.total && version.value ? { version: version.value } : null,
   );
   estimate.follow(version);
 
   return stack(
     spread(
       row(
-        canRun() &&
-          gate.datasetId && [version, button("Run", run, { kind: "primary", icon: "play" }), estimate.element],
+        mayRun && gate.datasetId && [version, button("Run", run, { kind: "primary", icon: "play" }), estimate.element],
       ),
       mayConfigure && button("Test set settings", () => settingsDialog(open), { icon: "sliders" }),
     ),
@@ -76,10 +76,10 @@ export async function evalsTab(open) {
           : empty(
               "dataset",
               "No test cases yet",
-              "Write one, save one from the Runner, or choose a dataset in the settings.",
+              "Write one, save a real answer, or choose a dataset in the settings.",
             ),
       ),
-    await scheduleSection(open),
+    !isApplication(flow) && (await scheduleSection(open)),
   );
 }
 

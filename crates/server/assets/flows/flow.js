@@ -9,11 +9,12 @@ import { failingCases } from "../publish/evidence.js";
 import { button } from "../ui/buttons.js";
 import { fill } from "../ui/dom.js";
 import { chip, page, row, tabs } from "../ui/layout.js";
+import { overviewTab } from "./application.js";
 import { configurationTab } from "./configuration.js";
 import { unsaved } from "./draft.js";
 import { editorTab } from "./editor.js";
 import { evalsTab } from "./evals.js";
-import { KINDS, gateChip } from "./kinds.js";
+import { KINDS, gateChip, isApplication } from "./kinds.js";
 import { runnerTab } from "./runner.js";
 import { scoringTab } from "./scoring.js";
 import { versionsTab } from "./versions.js";
@@ -23,10 +24,12 @@ export async function flowPage({ id, part = "", signal }) {
   /** @type {[Flow, FlowStatus]} */
   const [flow, status] = await Promise.all([get(`/chatflows/${id}`), get(`/flow-drafts/${id}`)]);
   const [answers, mayEdit] = [flow.type !== "ETL", canFlow(flow, "update")];
+  const isHosted = !isApplication(flow);
   /** @type {[part: string, label: string, draw: (open: OpenFlow) => Promise<Child>, isOffered: boolean][]} */
   const all = [
-    ["", "Editor", editorTab, true],
-    ["runner", "Runner", runnerTab, mayEdit],
+    ["", "Overview", overviewTab, !isHosted],
+    ["", "Editor", editorTab, isHosted],
+    ["runner", "Runner", runnerTab, mayEdit && isHosted],
     ["evals", "Test set", evalsTab, answers && can("evaluations:view")],
     ["messages", "Messages", messagesTab, answers],
     ["scoring", "Live scoring", scoringTab, answers && can("evaluations:view")],

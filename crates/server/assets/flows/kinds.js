@@ -8,7 +8,11 @@ export const KINDS = {
   ASSISTANT: "Assistant",
   HARNESS: "Harness",
   ETL: "Pipeline",
+  APPLICATION: "Application",
 };
+
+/** It runs elsewhere, so the server can neither edit nor ask it. @param {{type: Flow["type"]}} flow */
+export const isApplication = ({ type }) => type === "APPLICATION";
 
 /** The draft, or else Live. @param {Pick<OpenFlow, "flow" | "status">} open @returns {Definition} */
 export const latest = ({ flow, status }) => status.draft?.flowData ?? flow.flowData ?? { steps: [] };

@@ -76,11 +76,15 @@ const STARTERS = {
   pipeline: ({ urls, knowledge }) => [{ load: { urls } }, { index: { knowledge } }],
 };
 
+const LIVE_AT_ONCE =
+  "A new flow is Live at once, for callers with a key. Later changes are drafts until you publish them.";
+const RUNS_ELSEWHERE = "An application runs in your own code. The server takes its traces, and gates its commits.";
+
 /** @param {[string, string][]} kinds */
 function newFlow(kinds) {
   /** @type {Values} */
   const values = { text: "You asked: {{ input }}" };
-  const [details, first] = [stack(), stack()];
+  const [details, first, ending] = [stack(), stack(), stack()];
   const drawFirst = () =>
     fill(
       first,
@@ -108,6 +112,8 @@ function newFlow(kinds) {
       values.starter === "reply" && field(values, "text", "Text", { kind: "long", required: true }),
     );
   const drawDetails = () => {
+    fill(ending, notice("info", values.type === "APPLICATION" ? RUNS_ELSEWHERE : LIVE_AT_ONCE));
+    if (values.type === "APPLICATION") return fill(details);
     if (values.type === "ETL") {
       return fill(
         details,
@@ -119,8 +125,9 @@ function newFlow(kinds) {
     return fill(details, choice(values, "starter", "First step", starters, { changed: drawFirst }), drawFirst());
   };
   const action = async () => {
-    const steps = STARTERS[values.type === "ETL" ? "pipeline" : values.starter](values);
-    const flow = await post("/chatflows", { name: values.name, type: values.type, flowData: { steps } });
+    const starter = STARTERS[values.type === "ETL" ? "pipeline" : values.starter];
+    const flowData = values.type === "APPLICATION" ? undefined : { steps: starter(values) };
+    const flow = await post("/chatflows", { name: values.name, type: values.type, flowData });
     return () => go(`/flows/${flow.id}`);
   };
   formDialog(
@@ -128,9 +135,6 @@ function newFlow(kinds) {
     field(values, "name", "Name", { required: true, maxlength: 200 }),
     choice(values, "type", "Type", kinds, { changed: drawDetails, hint: "It cannot be changed later." }),
     drawDetails(),
-    notice(
-      "info",
-      "A new flow is Live at once, for callers with a key. Later changes are drafts until you publish them.",
-    ),
+    ending,
   );
 }

@@ -12,6 +12,7 @@ import { againstMark, verdictChip } from "../ui/results.js";
 import { pager, paging, table } from "../ui/tables.js";
 import { changeTable } from "./changes.js";
 import { unlessChanged } from "./draft.js";
+import { isApplication } from "./kinds.js";
 
 /** @type {Record<string, string>} */
 const WAYS = {
@@ -34,6 +35,7 @@ export async function versionsTab(open) {
   ]);
   if (!total) return empty("clock", "No versions yet", "Each Publish adds one, and none ever changes.");
   const [mayEdit, live] = [canFlow(flow, "update"), paging().page === 1 ? versions[0] : null];
+  const isHosted = !isApplication(flow);
   const history = table(versions, [
     ["Version", (it) => row(h("code", {}, short(it.sha)), it === live && chip("Live", "info"))],
     ["How", (it) => tight(WAYS[it.kind] ?? it.kind, note(`${it.author}, ${when(it.date)}`))],
@@ -41,28 +43,32 @@ export async function versionsTab(open) {
     [
       "Actions",
       (it) => [
-        button("Changes", () => setQuery({ version: it.sha, number: it.number, against: null, page: query().page }), {
-          kind: "quiet",
-        }),
+        isHosted &&
+          button("Changes", () => setQuery({ version: it.sha, number: it.number, against: null, page: query().page }), {
+            kind: "quiet",
+          }),
         mayEdit &&
           it.sha !== flow.liveSha && [
-            button(status.mode === "instant" ? "Restore" : "Open as draft", () => restore(open, it), { kind: "quiet" }),
+            isHosted &&
+              button(status.mode === "instant" ? "Restore" : "Open as draft", () => restore(open, it), {
+                kind: "quiet",
+              }),
             button("Roll back", () => rollBack(flow, it), { kind: "quiet" }),
           ],
-        mayEdit && button("Promote", () => promote(flow, it), { kind: "quiet" }),
+        mayEdit && isHosted && button("Promote", () => promote(flow, it), { kind: "quiet" }),
       ],
       "actions",
     ],
   ]);
   return stack(
-    await comparison(open, versions),
+    isHosted && (await comparison(open, versions)),
     section("History", null, history, pager(total, 20)),
     attempts.total > 0 &&
       section(
         "Attempts on the gate",
         attempts.total > 10 && muted(`The latest 10 of ${attempts.total}`),
         table(attempts.data, [
-          ["Draft", (it) => h("code", {}, short(it.draftHash))],
+          [isHosted ? "Draft" : "Revision", (it) => h("code", {}, short(it.draftHash))],
           ["Result", attemptResult],
           ["Run", (it) => runOpener(flow, { ...it, hasMissed: it.result?.hasPassed === false })],
           ["By", (it) => it.author],
@@ -108,7 +114,7 @@ function evidence(flow, { override, runId, runKind }) {
 }
 
 /** @param {Attempt} attempt */
-function attemptResult({ state, result }) {
+export function attemptResult({ state, result }) {
   if (!result) return chip(capital(state));
   return row(
     verdictChip(result.isUndecided ? "undecided" : state),
@@ -124,7 +130,13 @@ function rollBack(flow, { sha }) {
       submit: "Roll back",
       action: () => post(`/flow-drafts/${flow.id}/rollback`, { sha }),
     },
-    h("p", {}, "It goes Live at once, with the knowledge that it had. Any draft is kept."),
+    h(
+      "p",
+      {},
+      isApplication(flow)
+        ? "This records that it is Live again. It deploys nothing."
+        : "It goes Live at once, with the knowledge that it had. Any draft is kept.",
+    ),
   );
 }
 
@@ -166,7 +178,7 @@ async function promote(flow, { sha }) {
             "targetFlowId",
             "Flow",
             byName(
-              flows.filter((it) => it.id !== flow.id && canFlow(it, "update")),
+              flows.filter((it) => it.id !== flow.id && !isApplication(it) && canFlow(it, "update")),
               "A new flow",
             ),
           )

@@ -30,7 +30,8 @@ export const canRun = () => can("evaluations:run", "evaluations:create");
 export const canAddToTestSet = () => can("datasets:create") || canAll(["datasets:update", "datasets:view"]);
 
 // Each of these is empty for a role that may not see it.
-export const visibleFlows = async () => (can(...FLOW_VIEWS) ? list("/chatflows") : []);
+export const hostedFlows = async () =>
+  (can(...FLOW_VIEWS) ? await list("/chatflows") : []).filter((it) => it.type !== "APPLICATION");
 export const visibleDatasets = async () => (can("datasets:view") ? list("/datasets") : []);
 export const visibleEvaluators = async () => (can("evaluators:view") ? list("/evaluators") : []);
 export const visibleConnections = async () => (can("credentials:view") ? list("/credentials") : []);

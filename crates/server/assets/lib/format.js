@@ -35,8 +35,8 @@ export function duration(ms) {
 /** @param {string} date */
 export const when = (date) => new Date(date).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
-/** @param {string} sha */
-export const short = (sha) => sha.slice(0, 7);
+/** The start of a hash, or the whole of a revision that is none. @param {string} sha */
+export const short = (sha) => (/^[0-9a-f]{12,}$/i.test(sha) ? sha.slice(0, 7) : sha);
 
 /** @param {string} words */
 export const capital = (words) => words.charAt(0).toUpperCase() + words.slice(1);

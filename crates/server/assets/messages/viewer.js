@@ -1,9 +1,9 @@
 import { addRatedAnswers } from "../cases/bulk.js";
 import { saveAsCase } from "../cases/single.js";
-import { startOf } from "../flows/kinds.js";
+import { isApplication, startOf } from "../flows/kinds.js";
 import { canAddToTestSet, canFlow } from "../lib/access.js";
 import { get, post, remove, search } from "../lib/api.js";
-import { capital, duration, localDays, plural, when } from "../lib/format.js";
+import { capital, duration, localDays, plural, short, when } from "../lib/format.js";
 import { query, refresh, setQuery } from "../lib/router.js";
 import { button, iconButton } from "../ui/buttons.js";
 import { confirmDelete, formDialog, openDialog } from "../ui/dialogs.js";
@@ -11,8 +11,9 @@ import { h } from "../ui/dom.js";
 import { checkbox, field } from "../ui/forms.js";
 import { captioned, card, chip, empty, link, muted, note, notice, row, spread, stack, text } from "../ui/layout.js";
 import { callList } from "../ui/conversation.js";
-import { outcome, stepList } from "../ui/results.js";
+import { outcome, spending, stepList } from "../ui/results.js";
 import { saveEdit } from "../ui/saving.js";
+import { timeline } from "../ui/timeline.js";
 import { pager, paging, table } from "../ui/tables.js";
 
 const RATINGS = { THUMBS_UP: "Positive", THUMBS_DOWN: "Negative" };
@@ -39,10 +40,10 @@ export async function messagesTab(open) {
       link(location.pathname, "All messages"),
     );
 
-  const { feedbackType, startDate, endDate } = query();
-  const [dates, ratings] = [{ startDate, endDate }, feedbackType?.split(",") ?? []];
+  const { feedbackType, startDate, endDate, search: sought } = query();
+  const [dates, ratings] = [{ startDate, endDate, search: sought }, feedbackType?.split(",") ?? []];
   const [from, to] = localDays(startDate, endDate);
-  const filter = { startDate: from, endDate: to, feedbackType, chatId };
+  const filter = { startDate: from, endDate: to, feedbackType, chatId, search: sought };
   /** @type {Paged<Message>} */
   const { data, total } = await get(`/chatmessage/${flow.id}`, {
     ...filter,
@@ -79,6 +80,7 @@ export async function messagesTab(open) {
         row(
           field(dates, "startDate", "From", { kind: "date", changed }),
           field(dates, "endDate", "To", { kind: "date", changed }),
+          field(dates, "search", "Search", { kind: "search", maxlength: 200, changed }),
         ),
       ),
       row(
@@ -102,7 +104,7 @@ export async function messagesTab(open) {
         : empty(
             "message",
             "No messages yet",
-            "What Live is asked appears here, with its ratings. Any answer can become a test case.",
+            `${isApplication(flow) ? "The traces that it sends appear" : "What Live is asked appears"} here, with the ratings. Any answer can become a test case.`,
           ),
     pager(total),
   );
@@ -202,14 +204,16 @@ function ratingButtons({ id: messageId, feedback }) {
 }
 
 /** @param {Execution} execution */
-function executionDetail({ asked, output, failure, messages, steps = [], latencyMs }) {
+function executionDetail({ asked, output, failure, messages, steps = [], latencyMs, traceId, sha, reportGap, usage }) {
   return [
+    traceId && note("Revision ", h("code", {}, short(sha)), " · trace ", h("code", {}, traceId), spending(usage)),
     captioned("Input", text(asked.input)),
     failure
       ? notice("warn", text(`Error in ${failure.stage}: ${failure.message}`))
       : captioned(`Answer, in ${duration(latencyMs)}`, text(output)),
     callList(messages),
-    stepList(steps),
+    traceId ? captioned("Timeline", timeline(steps, latencyMs)) : stepList(steps),
+    traceId && reportGap && note(`${reportGap} A check of its tool calls gives an Error.`),
   ];
 }
 

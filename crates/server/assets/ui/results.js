@@ -112,30 +112,30 @@ export function stepList(steps) {
         step.error && outcome("Error"),
         h("span", "muted small", step.model && ` ${step.model} ·`, ` ${duration(step.ms)}`, spending(step.usage)),
       ];
-      return h(
-        "li",
-        "step",
-        disclosure(
-          summary,
-          step.input && captioned("Input", h("pre", {}, step.input)),
-          step.thinking && captioned("Thinking, which is not scored", h("pre", {}, step.thinking)),
-          step.log && captioned("Log", h("pre", {}, step.log)),
-          step.output && captioned("Output", h("pre", {}, step.output)),
-          step.error && notice("warn", text(step.error)),
-          step.choice &&
-            captioned(
-              "Route",
-              step.choice.route,
-              step.choice.confidence != null && `, with confidence ${step.choice.confidence.toFixed(2)}`,
-            ),
-          step.wouldSend != null && captioned("Would have sent", h("pre", {}, show(step.wouldSend))),
-          step.outages?.map((outage) => note(outage)),
-          step.attempts > 1 && note(plural(step.attempts, "attempt")),
-          step.truncated && note("The answer was cut at the step's token limit."),
-        ),
-      );
+      return h("li", "step", disclosure(summary, stepDetail(step)));
     }),
   );
+}
+
+/** @param {StepRecord} step */
+export function stepDetail(step) {
+  return [
+    step.input && captioned("Input", h("pre", {}, step.input)),
+    step.thinking && captioned("Thinking, which is not scored", h("pre", {}, step.thinking)),
+    step.log && captioned("Log", h("pre", {}, step.log)),
+    step.output && captioned("Output", h("pre", {}, step.output)),
+    step.error && notice("warn", text(step.error)),
+    step.choice &&
+      captioned(
+        "Route",
+        step.choice.route,
+        step.choice.confidence != null && `, with confidence ${step.choice.confidence.toFixed(2)}`,
+      ),
+    step.wouldSend != null && captioned("Would have sent", h("pre", {}, show(step.wouldSend))),
+    step.outages?.map((outage) => note(outage)),
+    step.attempts > 1 && note(plural(step.attempts, "attempt")),
+    step.truncated && note("The answer was cut at the step's token limit."),
+  ];
 }
 
 /** Addresses are shown as text: they come from documents, which nobody has vouched for. @param {Source[]} sources */

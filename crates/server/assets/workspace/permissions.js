@@ -17,6 +17,7 @@ const FAMILIES = {
 };
 const OTHERS = {
   "evaluations:run": "Run again, and run test sets",
+  "traces:create": "Send traces",
   "usage:view": "View usage",
   "audit:view": "View the audit log",
   "users:manage": "Manage members",

@@ -5,6 +5,7 @@ mod deleting;
 mod describe;
 mod extract;
 mod openai;
+mod otlp;
 pub mod prediction;
 pub mod reply;
 mod routes;
@@ -15,11 +16,11 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::extract::{MatchedPath, Request, State};
-use axum::http::{HeaderValue, StatusCode};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json, Router};
-use futures::{StreamExt, stream};
+use futures::stream;
 use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
@@ -37,16 +38,22 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
 
 pub fn router(app: &App) -> Router {
     let (routes, document) = routes::all().finish();
-    let wrong_method = || async {
-        Error::new(StatusCode::METHOD_NOT_ALLOWED, ErrorCode::WrongMethod, "This route takes another method.")
+    let wrong_method = |uri: Uri| async move {
+        let error =
+            Error::new(StatusCode::METHOD_NOT_ALLOWED, ErrorCode::WrongMethod, "This route takes another method.");
+        error.for_path(uri.path())
     };
     routes
-        .fallback(web::serve)
+        .fallback(no_route)
         .method_not_allowed_fallback(wrong_method)
         .layer(Extension(Arc::new(document)))
         .layer(middleware::from_fn_with_state(app.clone(), viewer::admit))
         .layer(middleware::from_fn_with_state(app.clone(), run_detached))
         .with_state(app.clone())
+}
+
+async fn no_route(method: Method, uri: Uri, headers: HeaderMap) -> Response {
+    web::serve(method, uri.clone(), headers).await.unwrap_or_else(|error| error.for_path(uri.path()))
 }
 
 /// Runs a request as a task of its own, so that neither a caller who hangs up nor a panic can cut a change short.
@@ -114,5 +121,5 @@ async fn follow_evaluation(app: App, who: Actor, Id(id): Id) -> Result<Events> {
             app.stopping.run_until_cancelled(tokio::time::sleep(PROGRESS_INTERVAL)).await?;
         }
     });
-    Ok(Events(events.boxed()))
+    Ok(Events::new(events))
 }

@@ -117,7 +117,7 @@ pub(super) async fn predict(
             },
         })
     });
-    Ok(WholeOrStreamed::Streamed(Events(stream::iter([event("start", json!(""))]).chain(events).boxed())))
+    Ok(WholeOrStreamed::Streamed(Events::new(stream::iter([event("start", json!(""))]).chain(events))))
 }
 
 fn ending(predicted: Predicted) -> Vec<String> {

@@ -3,13 +3,13 @@
 use std::convert::Infallible;
 
 use axum::Json;
-use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::{HeaderName, StatusCode};
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{AppendHeaders, IntoResponse, Response, Sse};
 use evalgate_core::attachment::{Attachment, PDF};
-use futures::StreamExt;
 use futures::stream::BoxStream;
+use futures::{Stream, StreamExt};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use utoipa::openapi::path::Operation;
@@ -74,8 +74,14 @@ impl Error {
         OpenAiError { message: self.public_message().to_owned(), kind, param: None, code: self.code }
     }
 
+    /// Under `/v1`, it has the shape that OpenAI's clients read.
+    pub(super) fn for_path(self, path: &str) -> Response {
+        let addition = path.starts_with("/v1/").then(|| self.for_openai());
+        self.reply(addition)
+    }
+
     pub(super) fn reply(self, error: Option<OpenAiError>) -> Response {
-        let status_code = self.status.as_u16();
+        let (status_code, headers) = (self.status.as_u16(), self.headers());
         let message = self.public_message().to_owned();
         let body = ErrorBody {
             status_code,
@@ -86,9 +92,12 @@ impl Error {
             error,
             current: self.current,
         };
+        (self.status, headers, Json(body)).into_response()
+    }
+
+    pub(super) fn headers(&self) -> AppendHeaders<Vec<(HeaderName, String)>> {
         let challenge = (self.status == StatusCode::UNAUTHORIZED).then(|| (WWW_AUTHENTICATE, "Bearer".to_owned()));
-        let headers = self.retry_after.map(|seconds| (RETRY_AFTER, seconds.to_string())).into_iter().chain(challenge);
-        (self.status, AppendHeaders(headers), Json(body)).into_response()
+        AppendHeaders(self.retry_after.map(|it| (RETRY_AFTER, it.to_string())).into_iter().chain(challenge).collect())
     }
 }
 
@@ -113,11 +122,21 @@ impl<T: ToSchema> Describe for Accepted<T> {
 }
 
 /// Server-sent events, each with one line of data.
-pub struct Events(pub BoxStream<'static, String>);
+pub struct Events(BoxStream<'static, Event>);
+
+impl Events {
+    pub fn new(data: impl Stream<Item = String> + Send + 'static) -> Self {
+        Self(data.map(|data| Event::default().data(data)).boxed())
+    }
+
+    pub fn named(events: impl Stream<Item = (&'static str, String)> + Send + 'static) -> Self {
+        Self(events.map(|(name, data)| Event::default().event(name).data(data)).boxed())
+    }
+}
 
 impl IntoResponse for Events {
     fn into_response(self) -> Response {
-        let events = self.0.map(|data| Ok::<_, Infallible>(Event::default().data(data)));
+        let events = self.0.map(Ok::<_, Infallible>);
         // Without this header nginx holds the events back.
         ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default())).into_response()
     }

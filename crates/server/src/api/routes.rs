@@ -9,9 +9,10 @@ use super::describe::Api;
 use super::extract::{Body, Id, Params, Part};
 use super::reply::Accepted;
 use super::uploads;
-use super::{auth, openai, prediction};
+use super::{auth, openai, otlp, prediction};
 use crate::access::{Actor, Caller};
 use crate::app::App;
+use crate::services::applications::{self, submissions};
 use crate::services::datasets::{self, attachments, from_failures, from_ratings, from_traffic, rows};
 use crate::services::evaluations::{self, results, start};
 use crate::services::flows::{self, drafts, versions};
@@ -20,7 +21,7 @@ use crate::services::team::{accounts, keys, links, members, roles, workspaces};
 use crate::services::traffic::{self, erasing, feedback, history};
 use crate::services::{
     audit, challenges, checks, connections, consequences, estimates, evaluators, gate, knowledge, live_scoring,
-    schedules, usage,
+    schedules, traces, usage,
 };
 
 /// A line is `METHOD "path" operationId "summary" => service(what it takes after the app and the actor)`. The reply is JSON, unless
@@ -68,12 +69,13 @@ type Group = (&'static str, fn(&mut Api));
 
 pub fn all() -> Api {
     let mut api = Api::default();
-    let groups: [Group; 10] = [
+    let groups: [Group; 11] = [
         ("Server", server),
         ("Team", team),
         ("Connections and knowledge", resources),
         ("Flows", served_flows),
         ("Releases", releases),
+        ("Applications", outside_applications),
         ("Traffic", live_traffic),
         ("Test sets", test_sets),
         ("Evaluations", runs),
@@ -210,6 +212,25 @@ fn releases(api: &mut Api) {
     }
 }
 
+fn outside_applications(api: &mut Api) {
+    api.add(Post, "/v1/traces", "exportTraces", "Take in spans, as OTLP over HTTP", otlp::export);
+    let path = "/applications/{id}/attempts/{runId}/answers";
+    api.add(Post, path, "submitAnswers", "Submit an application's answers", uploads::add_answers);
+    services! { api:
+        Get "/applications/{id}/revisions" listRevisions "List the revisions that were checked" => applications::revisions(id, query, paging) as identity;
+        Post "/applications/{id}/publish" publishRevision "Make a revision Live, if its gate allows" => applications::publish(id, body);
+        Post "/applications/{id}/attempts" beginAttempt "Record an attempt of a revision" => submissions::begin(id, body);
+        Get "/applications/{id}/attempts/{runId}/cases" listAttemptCases "Read its cases, without their checks" => submissions::cases(id, part, query);
+        Post "/applications/{id}/attempts/{runId}/seal" sealAttempt "Say that all answers are in" => submissions::seal(id, part);
+        Get "/applications/{id}/attempts/{runId}/answers" listAttemptAnswers "Read what its programs need, once it is sealed" => submissions::answers(id, part, query);
+        Post "/applications/{id}/attempts/{runId}/scores" submitScores "Submit the scores of its programs" => submissions::add_scores(id, part, body);
+        Post "/applications/{id}/attempts/{runId}/grade" gradeAttempt "Have the server grade it" => submissions::grade(id, part);
+        Delete "/applications/{id}/attempts/{runId}" stopAttempt "Stop an attempt" => submissions::stop(id, part);
+        Get "/traces" listTraces "List an application's traces" => traces::list(query, paging) as identity;
+        Get "/traces/{id}" getTrace "Read a trace" => traces::read(id);
+    }
+}
+
 fn live_traffic(api: &mut Api) {
     api.add(Post, "/prediction/{id}", "predict", "Ask a flow", prediction::predict);
     api.add(Get, "/chatflows-streaming/{id}", "getStreaming", "Whether a flow streams", prediction::is_streaming);
@@ -219,9 +240,11 @@ fn live_traffic(api: &mut Api) {
         "/v1/chat/completions",
         "createChatCompletion",
         "Ask a flow as if it were a model of OpenAI's",
-        openai::complete,
+        openai::chat::complete,
     );
+    api.add(Post, "/v1/responses", "createResponse", "Ask a flow by the Responses API", openai::responses::create);
     api.add(Get, "/v1/models", "listModels", "List flows as models", openai::models);
+    api.add(Get, "/v1/models/{id}", "getModel", "Read a flow as a model", openai::model);
     let rate =
         |app: App, caller: Caller, body: Body<_>| async move { feedback::create(&app, caller, body.0).await.map(Json) };
     api.add(Post, "/feedback", "createFeedback", "Rate an answer", rate);
@@ -271,6 +294,7 @@ fn test_sets(api: &mut Api) {
             => from_traffic::from_message(body);
         Post "/datasets/rows/from-execution" addRowFromExecution "Save an execution as a row"
             => from_traffic::from_execution(body);
+        Post "/datasets/rows/from-trace" addRowFromTrace "Save a trace as a row" => from_traffic::from_trace(body);
         Post "/datasets/rows/from-ratings" addRowsFromRatings "Count rated answers, or save them as rows"
             => from_ratings::from_ratings(body);
         Post "/datasets/rows/from-failures" addRowsFromFailures "Save the live answers that failed as rows"
@@ -294,7 +318,22 @@ fn runs(api: &mut Api) {
         "Follow an evaluation's progress",
         super::follow_evaluation,
     );
+    api.add(
+        Post,
+        "/evaluations/uploads",
+        "beginUpload",
+        "Begin to send a run of the command line",
+        uploads::begin_upload,
+    );
+    api.add(
+        Post,
+        "/evaluations/uploads/{id}/cases",
+        "uploadCases",
+        "Send some of its cases",
+        uploads::add_uploaded_cases,
+    );
     services! { api:
+        Post "/evaluations/uploads/{id}/finish" finishUpload "List the run that was sent" => evaluations::uploads::finish(id);
         Get "/evaluations" listEvaluations "List evaluations" => evaluations::list(query, paging) as identity;
         Post "/evaluations" startEvaluation "Start an evaluation" => start::create(body);
         Post "/evaluations/estimate" estimateEvaluation "Estimate what an evaluation takes"

@@ -17,16 +17,18 @@ use utoipa::openapi::path::Operation;
 use utoipa::openapi::{AllOfBuilder, Schema};
 
 use super::describe::{Describe, Schemas, accept, schema_of};
-use super::extract::{self, Body, Id, Params, Sender, Unread};
+use super::extract::{self, Body, Id, Params, Part, Sender, Unread};
 use crate::access::Actor;
 use crate::app::App;
 use crate::permissions::Permission;
+use crate::services::applications::submissions::{self, Answers, OpenAttempt};
 use crate::services::datasets::attachments::{self, NewAttachment};
 use crate::services::datasets::import::{self, Replacement};
 use crate::services::datasets::preview::{self, Preview};
 use crate::services::datasets::rows::{self, RowChange, RowView};
 use crate::services::datasets::upload::{Attachment, FileFields, Upload};
 use crate::services::datasets::{self, DatasetChange, DatasetView};
+use crate::services::evaluations::uploads::{self, NewUpload, UploadState, UploadedCases};
 use crate::services::knowledge::{self, BaseChange, BaseView};
 use crate::services::reviews::labels::{self, ImportedLabels};
 use crate::{Error, Result, input};
@@ -118,6 +120,32 @@ pub(super) async fn update_base(
 ) -> Result<Json<BaseView>> {
     who.need(Permission::KnowledgeUpdate)?;
     knowledge::update(&app, &who, &id.0, body.read(&app).await?.0).await.map(Json)
+}
+
+pub(super) async fn add_answers(
+    app: App,
+    who: Actor,
+    id: Id,
+    run: Part,
+    body: Unread<Large<Answers>>,
+) -> Result<Json<OpenAttempt>> {
+    submissions::need_to_check(&who)?;
+    submissions::add_answers(&app, &who, &id.0, &run.0, body.read(&app).await?.0).await.map(Json)
+}
+
+pub(super) async fn begin_upload(app: App, who: Actor, body: Unread<Large<NewUpload>>) -> Result<Json<UploadState>> {
+    who.need(Permission::EvaluationsCreate)?;
+    uploads::begin(&app, &who, body.read(&app).await?.0).await.map(Json)
+}
+
+pub(super) async fn add_uploaded_cases(
+    app: App,
+    who: Actor,
+    id: Id,
+    body: Unread<Large<UploadedCases>>,
+) -> Result<Json<UploadState>> {
+    who.need(Permission::EvaluationsCreate)?;
+    uploads::add_cases(&app, &who, &id.0, body.read(&app).await?.0).await.map(Json)
 }
 
 /// Base64 makes a file a third larger.

@@ -8,7 +8,7 @@ use evalgate_store::{
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::catalog::{self, Suite, Verb, content};
+use super::catalog::{self, FlowType, Suite, Verb, content};
 use super::team::keys::{self, KeyView};
 use super::team::{members, workspaces};
 use super::{connections, find, knowledge};
@@ -151,7 +151,13 @@ pub async fn of_flow(app: &App, who: &Actor, id: &str) -> Result<Consequences> {
         (db.scroll_attempts(&flow).count().await?, "recorded attempt"),
         (db.schedules(&flow).await?.len() as u64, "schedule"),
     ]);
-    let broken = Vec::from_iter((versions > 0).then(|| "Every program that calls it gets no answer.".to_owned()));
+    let broken = match FlowType::of(&flow)? {
+        FlowType::Application => {
+            (versions > 0).then_some("No revision can be published until its suite is pushed again.")
+        }
+        _ => (versions > 0).then_some("Every program that calls it gets no answer."),
+    };
+    let broken = Vec::from_iter(broken.map(str::to_owned));
     Ok(Consequences { lost, broken, ..Consequences::default() })
 }
 

@@ -3,6 +3,7 @@
 //! A change reads what it depends on inside its own transaction, so nothing is ever half written. No
 //! two services depend on each other, which the test `layers` checks.
 
+pub mod applications;
 pub mod audit;
 pub mod catalog;
 pub mod challenges;
@@ -23,6 +24,7 @@ pub mod runs;
 pub mod scheduler;
 pub mod schedules;
 pub mod team;
+pub mod traces;
 pub mod traffic;
 pub mod usage;
 

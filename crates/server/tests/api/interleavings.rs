@@ -10,6 +10,7 @@ use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
+use crate::applications::Application;
 use crate::client::*;
 use crate::team::Team;
 
@@ -368,4 +369,81 @@ fn outages_on_either_side_never_open_a_gate_that_is_held_to_live() {
         );
     }
     assert_eq!(seen.len(), 4, "an outage on each side must both block and not block: {seen:?}");
+}
+
+/// An attempt of a revision, as the rule sees it.
+struct Tried {
+    revision: &'static str,
+    path: String,
+    /// The expected output when it began.
+    expected: &'static str,
+    /// The first answer that was submitted.
+    answer: Option<&'static str>,
+    is_open: bool,
+    has_passed: bool,
+}
+
+/// Attempts overlap, end out of order, are abandoned and are sent twice, while the one case is edited.
+#[test]
+fn a_revision_goes_live_only_on_its_own_latest_attempt() {
+    let histories: u64 = std::env::var("EVALGATE_TEST_HISTORIES").map_or(100, |count| count.parse().unwrap());
+    let team = Team::new();
+    let (dataset, words) = (team.dataset(&[("q", "yes")]), ["yes", "no"]);
+    let row = format!("PUT /datasets/rows/{}", id(&team.rows(&dataset)[0]));
+    let gate = json!({"datasetId": dataset, "evaluatorIds": [team.evaluator(json!({"type": "exact"}))]});
+    let (mut expected, mut seen) = ("yes", BTreeSet::new());
+    for seed in 0..histories / 4 {
+        let (app, mut random) = (Application::gated(&team, gate.clone()), StdRng::seed_from_u64(seed));
+        let (mut attempts, mut live) = (Vec::<Tried>::new(), None);
+        for _ in 0..24 {
+            let revision = ["a", "b"][random.random_range(0..2)];
+            let recent = attempts.len().saturating_sub(random.random_range(1..3));
+            let other = words[usize::from(expected == "yes")];
+            match (random.random_range(0..16), attempts.get_mut(recent)) {
+                (0, _) => {
+                    expected = other;
+                    team.ok(&row, json!({"output": expected}));
+                }
+                (1, Some(attempt)) => {
+                    team.ok(&format!("DELETE {}", attempt.path), NOTHING);
+                    attempt.is_open = false;
+                }
+                (roll @ 2..10, Some(attempt)) => {
+                    let answer = if random.random_bool(0.8) { attempt.expected } else { "wrong" };
+                    // Both senders race, as a request and its retry can.
+                    let statuses = std::thread::scope(|scope| {
+                        [(); 2]
+                            .map(|()| scope.spawn(|| app.submit(&attempt.path, &[answer]).status))
+                            .map(|it| it.join().unwrap())
+                    });
+                    assert_eq!(statuses, [if attempt.is_open { 200 } else { 409 }; 2], "seed {seed}");
+                    attempt.answer = attempt.answer.or(attempt.is_open.then_some(answer));
+                    if roll > 3 {
+                        std::thread::scope(|scope| [(); 2].map(|()| drop(scope.spawn(|| app.grade(&attempt.path)))));
+                        attempt.has_passed |= attempt.is_open && attempt.answer == Some(attempt.expected);
+                        attempt.is_open = false;
+                    }
+                }
+                (13.., Some(_)) | (_, None) => {
+                    let path = app.begin(revision);
+                    attempts.push(Tried { revision, path, expected, answer: None, is_open: true, has_passed: false });
+                }
+                _ => {}
+            }
+            let mut own = attempts.iter().rev().filter(|it| it.revision == revision);
+            let latest = own.next();
+            let is_allowed = latest.is_some_and(|it| it.has_passed && it.expected == expected);
+            assert_eq!(app.publish(revision).status, if is_allowed { 200 } else { 409 }, "seed {seed}");
+            live = is_allowed.then_some(revision).or(live);
+            assert_eq!(app.live(), json!(live), "seed {seed}");
+            seen.extend(latest.map(|it| match it.has_passed {
+                true if is_allowed => "passed",
+                true => "out of date",
+                false if it.is_open && own.any(|earlier| earlier.has_passed) => "abandoned after a pass",
+                false => "not passed",
+            }));
+        }
+        team.ok(&format!("DELETE /chatflows/{}", app.id), NOTHING);
+    }
+    assert_eq!(seen.len(), 4, "{seen:?}");
 }

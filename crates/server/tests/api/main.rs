@@ -1,6 +1,7 @@
 //! The server, over real HTTP on loopback, against scripted providers.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod applications;
 mod assistants;
 mod auditing;
 mod budgets;
@@ -8,6 +9,7 @@ mod callers;
 mod chats;
 mod checks;
 mod client;
+mod completions;
 mod connections;
 mod consequences;
 mod datasets;
@@ -38,6 +40,7 @@ mod saving;
 mod schedules;
 mod storage;
 mod team;
+mod traces;
 mod traffic;
 mod trials;
 mod unearned;

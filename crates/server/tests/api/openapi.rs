@@ -9,12 +9,16 @@ use crate::team::*;
 /// These hold whatever JSON a user wrote.
 const ANY_JSON: &[&str] = &[
     "CallWithResult.arguments",
+    "ChatCompletionRequest.tool_choice",
     "EmailStep.stub",
     "FlowDifference.after",
     "FlowDifference.before",
+    "GenerateStep.messages",
     "GradeProperty.id",
     "HttpBody",
     "HttpStep.stub",
+    "ResponseRequest.input",
+    "ResponseRequest.tool_choice",
     "StepRecord.wouldSend",
     "Tool.readOnly",
     "Tool.safeInTests",

@@ -2,10 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use evalgate_core::report::Summary;
+use evalgate_core::stored::Stored;
+use evalgate_store::DEFAULT_WORKSPACE;
 use serde_json::{Value, json};
 
+use crate::applications::Application;
 use crate::client::*;
 use crate::team::Team;
+use crate::traces;
 
 /// A row is `route | needs | status for another workspace | body`. `needs` is `open`, `key` (any will do), `person`,
 /// `owner`, or the permissions of which any one opens it. A `$name` stands for a record of the first workspace. Where
@@ -106,7 +111,26 @@ POST /flow-versions/$flow/$sha/promote | chatflows:create | 404
 POST /prediction/$flow | key | 404 | {"question": "q"}
 POST /webhook/$flow | key | 404
 POST /v1/chat/completions | key | 404 | {"model": "$flow", "messages": [{"role": "user", "content": "q"}]}
+POST /v1/responses | key | 404 | {"model": "$flow", "input": "q"}
 GET /v1/models | key | 200
+GET /v1/models/$flow | key | 404
+POST /v1/traces | traces:create | 200 | {"resourceSpans": []}
+GET /traces?application=$application | chatflows:view | 404
+GET /traces/$trace | chatflows:view | 404
+GET /applications/$application/revisions | chatflows:view | 404
+POST /applications/$application/publish | chatflows:update | 404 | {"revision": "v1"}
+POST /applications/$application/attempts | chatflows:update | 404 | {"revision": "v1"}
+GET /applications/$application/attempts/$attempt/cases | datasets:view | 404
+POST /applications/$application/attempts/$attempt/answers | chatflows:update | 404 | {"answers": []}
+POST /applications/$application/attempts/$attempt/seal | chatflows:update | 404
+GET /applications/$application/attempts/$attempt/answers | evaluators:view | 404
+POST /applications/$application/attempts/$attempt/scores | chatflows:update | 404 | {"repeats": []}
+POST /applications/$application/attempts/$attempt/grade | chatflows:update | 404
+DELETE /applications/$application/attempts/$attempt | chatflows:update | 404
+POST /datasets/rows/from-trace | datasets:create datasets:update | 404 | {"datasetId": "$dataset", "traceId": "$trace"}
+POST /evaluations/uploads | evaluations:create | 400 | {"settings": "{}", "summary": "{}"}
+POST /evaluations/uploads/$upload/cases | evaluations:create | 404 | {"first": 0, "cases": []}
+POST /evaluations/uploads/$upload/finish | evaluations:create | 404
 POST /feedback | key | 404 | {"messageId": "$message", "rating": "THUMBS_UP"}
 PUT /feedback/$rating | key | 404 | {}
 GET /feedback/$flow | chatflows:view | 404
@@ -205,7 +229,18 @@ fn records(team: &Team) -> Vec<(&'static str, String)> {
     let judge = team.evaluator(json!({"type": "judge", "rubric": "Kind."}));
     let labels = json!({"csvFile": data_uri("labels.csv", "input,answer,label\nq,a,right")});
     team.ok(&format!("POST /evaluators/{judge}/labels/import"), labels);
+    let gate = json!({"datasetId": dataset, "evaluatorIds": [team.evaluator(json!({"type": "exact"}))]});
+    let application = Application::gated(team, gate);
+    team.ok("POST /v1/traces", traces::request("orders", "v1", &traces::spans(1, "a")));
+    let run = id(&team.evaluate(json!({"datasetId": dataset, "chatflowId": [flow]})));
+    let mut stored = team.block_on(team.store.read().run(DEFAULT_WORKSPACE, &run)).unwrap().unwrap();
+    let summary = Summary { id: "elsewhere".to_owned(), ..stored.summary.take().unwrap() };
+    let upload = json!({"settings": stored.settings.encode().unwrap(), "summary": summary.encode().unwrap()});
     vec![
+        ("upload", team.create("/evaluations/uploads", upload)),
+        ("trace", traces::trace_id(1)),
+        ("attempt", application.begin("v1").rsplit('/').next().unwrap().to_owned()),
+        ("application", application.id),
         (
             "attachment",
             text(&team.ok("POST /attachments", json!({"file": "b.pdf", "content": "JVBERi0xLjUK"}))["hash"]),
@@ -227,7 +262,7 @@ fn records(team: &Team) -> Vec<(&'static str, String)> {
         ("execution", text(&answer["executionId"])),
         ("row", id(&team.rows(&dataset)[0])),
         ("evaluator", team.evaluator(json!({"type": "exact"}))),
-        ("run", id(&team.evaluate(json!({"datasetId": dataset, "chatflowId": [flow]})))),
+        ("run", run),
         ("flow", flow),
         ("dataset", dataset),
     ]
@@ -316,7 +351,9 @@ fn a_callers_mistake_is_never_a_500() {
         }
         for answer in requests.into_iter().map(|request| team.send(request)) {
             assert!(answer.status < 500, "{route}: {}", answer.text);
-            assert!(answer.status < 400 || !answer.refusal(answer.status).is_empty());
+            // OTLP has a shape of its own for errors.
+            let is_otlp = route.ends_with("/v1/traces") && answer.json["message"].is_string();
+            assert!(answer.status < 400 || is_otlp || !answer.refusal(answer.status).is_empty());
         }
     }
     team.refused("GET /nowhere", NOTHING, 404);

@@ -92,6 +92,8 @@ record!(
         pub number: i64,
         pub run_id: String,
         pub author: String,
+        /// Only an attempt of an application has a revision.
+        pub revision: Option<String>,
         /// What was tested.
         pub subject: crate::Json<serde_json::Value>,
         pub state: String,

@@ -53,6 +53,7 @@ macro_rules! record {
 }
 
 mod agents;
+mod applications;
 mod flows;
 mod nodes;
 mod reviews;
@@ -62,6 +63,7 @@ mod test_sets;
 mod usage;
 
 pub(crate) use self::agents::*;
+pub use self::applications::*;
 pub use self::flows::*;
 pub use self::nodes::*;
 pub use self::reviews::*;

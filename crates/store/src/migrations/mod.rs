@@ -11,6 +11,7 @@ mod m0008_format_2;
 mod m0009_short_transactions;
 mod m0010_agents;
 mod m0011_long_lists;
+mod m0012_applications;
 
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::{big_integer, text};
@@ -40,6 +41,7 @@ impl MigratorTrait for Migrator {
             Box::new(m0009_short_transactions::Migration),
             Box::new(m0010_agents::Migration),
             Box::new(m0011_long_lists::Migration),
+            Box::new(m0012_applications::Migration),
         ]
     }
 }

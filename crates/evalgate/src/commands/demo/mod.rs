@@ -1,5 +1,6 @@
 //! `evalgate demo`
 
+mod agent;
 mod story;
 
 use std::fs;
@@ -64,6 +65,8 @@ async fn serve(folder: &Path, store: &Store, listener: TcpListener) -> Result<()
     let fill = async {
         note("Running the bakery example…");
         story::tell(&remote, &suite).await?;
+        agent::tell(&remote, &folder.join("orders")).await?;
+        story::give_up_key(&remote).await?;
         print(&format!(
             "Open this link to sign in. It works once:\n{link}\n\nAfter that, sign in as {EMAIL} with the password \
             {password}\nCtrl-C stops the demo, and deletes all that is in it."

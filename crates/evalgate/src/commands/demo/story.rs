@@ -33,7 +33,7 @@ const QUESTIONS: [(&str, Option<&str>); 9] = [
 ];
 
 pub async fn tell(remote: &Remote, suite: &Suite) -> Result<()> {
-    let pushed = Pushed { suite, name: NAME };
+    let pushed = Pushed::new(suite, NAME)?;
     let flow = remote.create_flow(NAME, FlowType::Chatflow).await?;
     let story = Story { remote, flow_id: &flow.id };
     let gate = story.set_gate(&pushed).await?;
@@ -56,8 +56,7 @@ pub async fn tell(remote: &Remote, suite: &Suite) -> Result<()> {
         selected_simple_evaluators: gate.evaluator_ids,
         ..NewEvaluation::default()
     };
-    story.finish(RemoteRun::Evaluation { id: remote.start_evaluation(&side_by_side).await?.id }).await?;
-    give_up_key(remote).await
+    finish(remote, RemoteRun::Evaluation { id: remote.start_evaluation(&side_by_side).await?.id }).await
 }
 
 struct Story<'a> {
@@ -81,26 +80,12 @@ impl Story<'_> {
     async fn try_draft(&self, flow_data: Value) -> Result<()> {
         self.remote.save_draft(self.flow_id, flow_data).await?;
         let check = self.remote.start_check(self.flow_id, &NewCheck { suite: true, ..NewCheck::default() }).await?;
-        self.finish(RemoteRun::Check { flow_id: self.flow_id.to_owned(), id: check.id }).await
+        finish(self.remote, RemoteRun::Check { flow_id: self.flow_id.to_owned(), id: check.id }).await
     }
 
     async fn run_suite(&self, version: &str) -> Result<()> {
         let request = SuiteRun { version: Some(version.to_owned()), fail_fast: false };
-        self.finish(RemoteRun::Evaluation { id: self.remote.run_suite(self.flow_id, &request).await?.id }).await
-    }
-
-    async fn finish(&self, run: RemoteRun) -> Result<()> {
-        loop {
-            if let Some(summary) = self.remote.progress(&run).await?.summary {
-                ensure!(
-                    summary.status == Status::Completed,
-                    "a run did not finish: {}",
-                    summary.stop_reason.unwrap_or_default()
-                );
-                return Ok(());
-            }
-            tokio::time::sleep(POLL).await;
-        }
+        finish(self.remote, RemoteRun::Evaluation { id: self.remote.run_suite(self.flow_id, &request).await?.id }).await
     }
 
     async fn ask_and_rate(&self) -> Result<()> {
@@ -113,15 +98,29 @@ impl Story<'_> {
             } else {
                 (Rating::ThumbsDown, Some(format!("It should say \"{wanted}\".")))
             };
-            self.remote.rate(&NewFeedback { message_id, rating, content }).await?;
+            self.remote.rate(&NewFeedback { message_id: Some(message_id), trace_id: None, rating, content }).await?;
         }
         Ok(())
     }
 }
 
-async fn give_up_key(remote: &Remote) -> Result<()> {
+pub async fn give_up_key(remote: &Remote) -> Result<()> {
     for key in remote.keys().await? {
         remote.delete_key(&key.id).await?;
     }
     Ok(())
+}
+
+pub async fn finish(remote: &Remote, run: RemoteRun) -> Result<()> {
+    loop {
+        if let Some(summary) = remote.progress(&run).await?.summary {
+            ensure!(
+                summary.status == Status::Completed,
+                "a run did not finish: {}",
+                summary.stop_reason.unwrap_or_default()
+            );
+            return Ok(());
+        }
+        tokio::time::sleep(POLL).await;
+    }
 }

@@ -13,7 +13,7 @@ const COMMIT_VARIABLES: &[&str] = &["GITHUB_SHA", "CI_COMMIT_SHA", "CIRCLE_SHA1"
 const BRANCH_VARIABLES: &[&str] =
     &["GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME", "CIRCLE_BRANCH", "BUILDKITE_BRANCH", "BRANCH_NAME"];
 
-pub(super) fn parse(written: &str) -> Result<(String, String), String> {
+pub fn parse(written: &str) -> Result<(String, String), String> {
     let (key, value) = written.split_once('=').ok_or("write it as KEY=VALUE, such as prompt=v2")?;
     let key = key.trim();
     if !(1..=LONGEST_KEY).contains(&key.chars().count()) || value.chars().count() > LONGEST_VALUE {
@@ -24,7 +24,7 @@ pub(super) fn parse(written: &str) -> Result<(String, String), String> {
 
 /// Git comes before CI, as a job may check out another commit than the one that started it. A label that is given
 /// with no value is taken away.
-pub(super) fn find(folder: &Path, given: &[(String, String)]) -> BTreeMap<String, String> {
+pub fn find(folder: &Path, given: &[(String, String)]) -> BTreeMap<String, String> {
     let of_git = head(folder).unwrap_or_default();
     let mut lines = of_git.lines().map(str::to_owned);
     let of_ci = |variables: &[&str]| variables.iter().find_map(|name| setting(name));

@@ -2,7 +2,7 @@
 
 mod baseline;
 mod filters;
-mod labels;
+pub(super) mod labels;
 mod pending;
 mod resume;
 mod series;
@@ -21,6 +21,7 @@ use super::USUAL_SUITE;
 use crate::data::DataDir;
 use crate::exit::{Broke, Exit};
 use crate::output::{Outputs, note, print_estimates, remark};
+use crate::remote::Remote;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -60,6 +61,12 @@ pub struct How {
     /// Note what is tested, as in prompt=v2. The commit and the branch are found by themselves
     #[arg(long = "label", value_name = "KEY=VALUE", value_parser = labels::parse)]
     labels: Vec<(String, String)>,
+    /// Share the run on the server that --server names
+    #[arg(long, requires = "server", conflicts_with = "dry_run")]
+    upload: bool,
+    /// The server's address. The key is read from EVALGATE_API_KEY
+    #[arg(long, env = "EVALGATE_SERVER", value_name = "URL")]
+    server: Option<String>,
     #[command(flatten)]
     pub outputs: Outputs,
     #[command(flatten)]
@@ -98,6 +105,7 @@ pub async fn execute(Args { mut suites, how }: Args, data: &DataDir) -> Result<E
 /// Every suite is checked before any is run. The exit code is that of the worst verdict.
 pub async fn run_all(suites: &[PathBuf], how: &How, origin: Origin<'_>, data: &DataDir) -> Result<Exit> {
     how.discard_stale(suites);
+    let remote = how.server.as_deref().filter(|_| how.upload).map(Remote::at).transpose()?;
     let mut all = Vec::new();
     for path in suites {
         all.push(Pending::load(path, how, origin, data).await?);
@@ -143,7 +151,17 @@ pub async fn run_all(suites: &[PathBuf], how: &How, origin: Origin<'_>, data: &D
     how.outputs.write_all(&results, &summaries, suites.len() > 1).await.map_err(Broke)?;
     summaries.iter().filter_map(advice).take(1).for_each(|advice| note(&advice));
     let verdict = |it: &Summary| if it.is_finished_comparison() { Verdict::Passed } else { it.verdict };
-    Ok(summaries.iter().map(verdict).max().unwrap_or(Verdict::Undecided).into())
+    let mut worst = summaries.iter().map(verdict).max().unwrap_or(Verdict::Undecided);
+    for (remote, run) in remote.iter().flat_map(|remote| runs.iter().map(move |run| (remote, run))) {
+        match remote.upload(store, run).await {
+            Ok(id) => note(&format!("Uploaded to {}", remote.page_of_run(&id))),
+            Err(error) => {
+                note(&format!("The run was not uploaded: {error:#}\nTo try again: evalgate upload {:.8}", run.id));
+                worst = worst.max(Verdict::Undecided);
+            }
+        }
+    }
+    Ok(worst.into())
 }
 
 fn remark_all<'a>(notes: impl IntoIterator<Item = &'a String>) {

@@ -11,15 +11,22 @@ use utoipa::ToSchema;
 pub struct Completion {
     /// The flow's id, or its name.
     pub model: String,
-    pub messages: Vec<ChatTurn>,
+    #[schema(value_type = Vec<HashMap<String, Value>>)]
+    pub messages: Vec<Value>,
     pub stream: Option<bool>,
     pub stream_options: Option<StreamOptions>,
     /// The server refuses any number but 1.
     pub n: Option<u32>,
-    /// The server refuses a list that is not empty.
-    #[serde(default)]
-    #[schema(value_type = Vec<String>, max_items = 0)]
-    pub tools: Vec<Value>,
+    /// The flow's last model is offered these functions, and its calls of them are returned.
+    #[schema(value_type = Option<Vec<HashMap<String, Value>>>)]
+    pub tools: Option<Vec<Value>>,
+    pub tool_choice: Option<Value>,
+    pub parallel_tool_calls: Option<bool>,
+    #[schema(value_type = Option<HashMap<String, Value>>)]
+    pub response_format: Option<Value>,
+    /// The server refuses this older form of `tools`.
+    #[schema(value_type = Option<Vec<HashMap<String, Value>>>)]
+    pub functions: Option<Value>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -27,35 +34,6 @@ pub struct StreamOptions {
     /// Any value but true counts as false.
     #[schema(value_type = Option<bool>)]
     pub include_usage: Option<serde_json::Value>,
-}
-
-#[derive(Deserialize, ToSchema)]
-pub struct ChatTurn {
-    pub role: Role,
-    pub content: Option<ChatContent>,
-}
-
-/// The content is text, or a list of parts that each have `text`.
-#[derive(ToSchema)]
-#[serde(untagged)]
-pub enum ChatContent {
-    Text(String),
-    Parts(Vec<ContentPart>),
-}
-
-#[derive(Deserialize, ToSchema)]
-pub struct ContentPart {
-    pub text: Option<String>,
-}
-
-impl<'de> Deserialize<'de> for ChatContent {
-    /// Content of any other shape reads as a part with no text, so that it gets the refusal that flows take text only.
-    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(match Value::deserialize(deserializer)? {
-            Value::String(text) => Self::Text(text),
-            other => Self::Parts(serde_json::from_value(other).unwrap_or_else(|_| vec![ContentPart { text: None }])),
-        })
-    }
 }
 
 /// This is a whole reply, or one chunk of a stream.
@@ -89,6 +67,23 @@ pub struct Choice {
 pub struct Said {
     pub role: Option<Role>,
     pub content: Option<String>,
+    pub tool_calls: Option<Vec<ChatCall>>,
+}
+
+#[derive(Clone, Serialize, ToSchema)]
+pub struct ChatCall {
+    pub index: u32,
+    pub id: String,
+    #[serde(rename = "type")]
+    pub kind: &'static str,
+    pub function: CalledFunction,
+}
+
+#[derive(Clone, Serialize, ToSchema)]
+pub struct CalledFunction {
+    pub name: String,
+    /// The arguments are JSON in a text.
+    pub arguments: String,
 }
 
 #[derive(Clone, Copy, Serialize, ToSchema)]
@@ -96,6 +91,7 @@ pub struct Said {
 pub enum FinishReason {
     Stop,
     Length,
+    ToolCalls,
 }
 
 #[derive(Clone, Serialize, ToSchema)]
@@ -121,14 +117,8 @@ pub struct ListedModel {
     pub name: String,
 }
 
-impl Choice {
-    pub fn whole(text: String, finish_reason: FinishReason) -> Self {
-        Self { index: 0, message: Some(Said::by_assistant(text)), delta: None, finish_reason: Some(finish_reason) }
-    }
-}
-
 impl Said {
-    pub fn by_assistant(text: String) -> Self {
-        Self { role: Some(Role::Assistant), content: Some(text) }
+    pub fn by_assistant() -> Self {
+        Self { role: Some(Role::Assistant), ..Self::default() }
     }
 }

@@ -2,14 +2,19 @@
 
 use evalgate_core::case::{Case, Message};
 use evalgate_core::transcript::{self, Role};
-use evalgate_store::{ChatMessage, Db, MessageFilter, Recording, ServedFlow};
+use evalgate_store::{ChatMessage, Db, MessageFilter, Recording, ServedFlow, Trace};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// How many of a session's latest messages a flow is given.
 pub const REMEMBERED: u64 = 40;
+
+/// The `chat_type` of a message that came with a key or a sign-in, and of one that came with neither. A session of one
+/// type never remembers the other's messages.
+pub const EXTERNAL: &str = "EXTERNAL";
+pub const PUBLIC: &str = "PUBLIC";
 
 /// Who wrote a stored chat message.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema, strum::IntoStaticStr)]
@@ -48,7 +53,10 @@ fn turns(messages: &[ChatMessage]) -> impl Iterator<Item = &[ChatMessage]> {
 /// What the flow was asked, with all the history that it was given and that has not been deleted since. The
 /// results of its tools are the case's mocks, so that asking it again has no effect.
 pub async fn asked(db: &Db, flow: &ServedFlow, recording: &Recording) -> Result<Case> {
-    let mut case = Case { tool_mocks: recording.body.tool_mocks(), ..recording.asked.0.clone() };
+    let mut case = recording.asked.0.clone();
+    if case.tool_mocks.is_empty() {
+        case.tool_mocks = recording.body.tool_mocks();
+    }
     if let Some(remembered) = &recording.remembered {
         let filter = MessageFilter {
             session_id: Some(remembered.session_id.clone()),
@@ -62,4 +70,16 @@ pub async fn asked(db: &Db, flow: &ServedFlow, recording: &Recording) -> Result<
         case.history.extend(history_of(&earlier));
     }
     Ok(case)
+}
+
+/// A request may have gone through several applications, and it is the one that answered which is meant.
+pub async fn find_trace(db: &Db, workspace: &str, trace_id: &str) -> Result<Trace> {
+    let mut parts = db.parts_of_trace(workspace, trace_id.trim()).await?;
+    parts.sort_by_key(|part| (part.created, part.id.clone()));
+    for (index, part) in parts.iter().enumerate() {
+        if db.find::<ChatMessage>(workspace, &part.answer_id).await?.is_some() {
+            return Ok(parts.swap_remove(index));
+        }
+    }
+    parts.into_iter().next().ok_or_else(|| Error::not_found("Trace"))
 }

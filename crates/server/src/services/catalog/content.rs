@@ -10,7 +10,7 @@ use evalgate_engine::flow::Runnable;
 use evalgate_store::{Content, Db, Pinned, ServedFlow};
 use serde_json::{Value, json};
 
-use super::{Connections, FlowType, Timetable, Verb};
+use super::{Connections, DRAFT, FlowType, LIVE, Timetable, Verb};
 use crate::access::Actor;
 use crate::app::App;
 use crate::{Error, Result, input};
@@ -36,6 +36,7 @@ pub fn read(flow_data: &Value) -> std::result::Result<Flow, Problem> {
 
 /// Checks that the workspace can run the flow, and pins its knowledge as that is now.
 pub async fn build(app: &App, db: &Db, workspace: &str, kind: FlowType, flow: &Flow) -> Result<Content> {
+    kind.refuse_steps()?;
     if flow.is_pipeline() != (kind == FlowType::Etl) {
         return Err(Error::invalid(
             "An ETL flow, and only an ETL flow, is made of `load`, `split`, `embed` and `index`.",
@@ -63,6 +64,17 @@ pub async fn build(app: &App, db: &Db, workspace: &str, kind: FlowType, flow: &F
 pub fn of(definition: Value, knowledge: Option<Pinned>) -> Content {
     let sha = hash::of(&(&definition, knowledge.as_ref().map(|pinned| &pinned.hash)));
     Content { sha, definition, knowledge }
+}
+
+/// An application's version is known only by its name, which stands in place of a hash.
+pub fn of_revision(revision: &str) -> Result<Content> {
+    let is_plain = !revision.contains(|c: char| c.is_whitespace() || c.is_control());
+    if !is_plain || !(1..=200).contains(&revision.len()) || [LIVE, DRAFT].contains(&revision) {
+        return Err(Error::invalid(
+            "A revision has 1 to 200 characters and no space, and is not `live` or `draft`. Use a commit's hash.",
+        ));
+    }
+    Ok(Content { sha: revision.to_owned(), definition: json!(Flow::without_steps()), knowledge: None })
 }
 
 pub fn flow(content: &Content) -> Result<Flow> {

@@ -29,10 +29,11 @@ pub async fn pick_evaluators(db: &Db, workspace: &str, ids: &[String]) -> Result
     if picked.len() == ids.len() { Ok(picked) } else { Err(Error::not_found("Evaluator")) }
 }
 
+/// A program that was pushed with an application is kept by its hash, for the command line to run.
 pub fn refuse_commands<'a>(
     evaluators: impl IntoIterator<Item = &'a Evaluator>,
 ) -> std::result::Result<(), &'static str> {
-    if evaluators.into_iter().any(Evaluator::runs_a_command) {
+    if evaluators.into_iter().any(|it| it.runs_a_command() && it.program_hash().is_none()) {
         return Err("A `command` evaluator runs only from the command line, never on a server. So does a `function`.");
     }
     Ok(())

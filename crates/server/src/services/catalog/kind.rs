@@ -1,4 +1,4 @@
-//! The kinds of flow: one runtime under five labels.
+//! The kinds of flow: one runtime under five labels, and applications that run elsewhere.
 
 use evalgate_core::text;
 use evalgate_store::ServedFlow;
@@ -25,10 +25,13 @@ pub enum FlowType {
     Assistant,
     Harness,
     Etl,
+    /// It has no steps, and its versions are revisions such as commits.
+    Application,
 }
 
 impl FlowType {
-    pub const ALL: [FlowType; 5] = [Self::Chatflow, Self::Agentflow, Self::Assistant, Self::Harness, Self::Etl];
+    pub const ALL: [FlowType; 6] =
+        [Self::Chatflow, Self::Agentflow, Self::Assistant, Self::Harness, Self::Etl, Self::Application];
 
     pub fn parse(written: &str) -> Result<Self> {
         match Self::ALL.into_iter().find(|kind| kind.name().eq_ignore_ascii_case(written)) {
@@ -51,13 +54,14 @@ impl FlowType {
             Self::Assistant => "ASSISTANT",
             Self::Harness => "HARNESS",
             Self::Etl => "ETL",
+            Self::Application => "APPLICATION",
         }
     }
 
     pub(crate) fn permission(self, verb: Verb) -> Permission {
         use Permission::*;
         let [view, create, update, delete] = match self {
-            Self::Chatflow | Self::Harness | Self::Etl => {
+            Self::Chatflow | Self::Harness | Self::Etl | Self::Application => {
                 [ChatflowsView, ChatflowsCreate, ChatflowsUpdate, ChatflowsDelete]
             }
             Self::Agentflow => [AgentflowsView, AgentflowsCreate, AgentflowsUpdate, AgentflowsDelete],
@@ -75,7 +79,24 @@ impl FlowType {
         !matches!(self, Self::Harness | Self::Etl)
     }
 
+    /// Refuses a flow that the server cannot ask itself.
     pub(crate) fn refuse_questions(self) -> Result<()> {
+        if self == Self::Application {
+            return Err(Error::invalid(
+                "An application runs elsewhere, so the server cannot ask it. Test it with `evalgate check --revision`.",
+            ));
+        }
+        self.refuse_pipeline()
+    }
+
+    pub(crate) fn refuse_steps(self) -> Result<()> {
+        if self == Self::Application {
+            return Err(Error::invalid("An application runs elsewhere, so it has no steps and no draft."));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn refuse_pipeline(self) -> Result<()> {
         match self {
             Self::Etl => {
                 Err(Error::invalid("A pipeline answers no questions, so it cannot be asked, checked or evaluated."))

@@ -26,6 +26,9 @@ pub struct RowOrigin {
     pub source_type: Option<SourceType>,
     pub source_message_id: Option<String>,
     pub source_execution_id: Option<String>,
+    pub source_trace_id: Option<String>,
+    /// The revision of the application that gave the answer.
+    pub source_revision: Option<String>,
     pub source_flow_id: Option<String>,
     pub source_date: Option<String>,
     pub source_feedback_id: Option<String>,

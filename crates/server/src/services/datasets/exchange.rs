@@ -2,7 +2,7 @@
 
 use evalgate_core::case::Case;
 use evalgate_core::evaluator::Evaluator;
-use evalgate_store::{ChatMessage, Dataset, DatasetRow, Db, Feedback, Recording, ServedFlow, Timestamp};
+use evalgate_store::{ChatMessage, Dataset, DatasetRow, Db, Feedback, Recording, ServedFlow, Timestamp, Trace};
 
 use super::appender::{RowOrigin, SourceType};
 use crate::services::catalog::chats::{self, ANSWER, USER};
@@ -18,6 +18,8 @@ pub(super) struct Exchange {
     execution_id: Option<String>,
     rating: Option<Feedback>,
     flow_id: String,
+    /// The id of the trace, and the revision that it came from.
+    trace: Option<(String, String)>,
 }
 
 impl Exchange {
@@ -25,14 +27,14 @@ impl Exchange {
     pub async fn of_answer(db: &Db, flow: &ServedFlow, answer: ChatMessage) -> Result<Option<Self>> {
         let before = db.message_before(&answer).await?.filter(|before| before.role == USER && answer.role == ANSWER);
         let Some(question) = before else { return Ok(None) };
-        let asked =
-            match db.find::<Recording>(&flow.workspace_id, question.recording_id.as_deref().unwrap_or_default()).await?
-            {
-                Some(recording) => chats::asked(db, flow, &recording).await?,
-                None => Case { input: question.content, ..Case::default() },
-            };
+        let recording = db.find::<Recording>(&flow.workspace_id, question.recording_id.as_deref().unwrap_or_default());
+        let (asked, trace) = match recording.await? {
+            Some(recording) => (chats::asked(db, flow, &recording).await?, trace_of(db, &recording).await?),
+            None => (Case { input: question.content, ..Case::default() }, None),
+        };
         Ok(Some(Self {
             asked,
+            trace,
             rating: db.feedback_on(std::slice::from_ref(&answer)).await?.pop(),
             answer: Some(answer.content),
             message_id: Some(answer.id),
@@ -45,6 +47,7 @@ impl Exchange {
         let message = db.answer_of(&recording).await?;
         Ok(Self {
             asked: chats::asked(db, flow, &recording).await?,
+            trace: trace_of(db, &recording).await?,
             rating: db.feedback_on(message.as_slice()).await?.pop(),
             answer: recording.body.0.output,
             message_id: message.map(|message| message.id),
@@ -87,6 +90,8 @@ impl Exchange {
             source_type: Some(source_type),
             source_message_id: self.message_id.clone().filter(|_| !is_execution),
             source_execution_id: self.execution_id.clone().filter(|_| is_execution),
+            source_trace_id: self.trace.as_ref().map(|(id, _)| id.clone()),
+            source_revision: self.trace.as_ref().map(|(_, revision)| revision.clone()),
             source_flow_id: Some(self.flow_id.clone()),
             source_date: Some(date.to_string()),
             source_feedback_id: self.rating.as_ref().map(|it| it.id.clone()),
@@ -95,4 +100,9 @@ impl Exchange {
             source_rejected_answer: self.answer.clone().filter(|_| self.is_rejected()),
         }
     }
+}
+
+async fn trace_of(db: &Db, recording: &Recording) -> Result<Option<(String, String)>> {
+    let trace = db.find::<Trace>(&recording.workspace_id, &recording.id).await?;
+    Ok(trace.map(|trace| (trace.trace_id, recording.version_sha.clone())))
 }

@@ -55,6 +55,18 @@ pub struct FromExecution {
     only_new: Option<bool>,
 }
 
+/// The fields are as for a message.
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FromTrace {
+    dataset_id: String,
+    /// The id is hexadecimal.
+    trace_id: String,
+    output: Option<String>,
+    evaluators: Option<Vec<Evaluator>>,
+    only_new: Option<bool>,
+}
+
 pub(super) fn need_to_add(who: &Actor) -> Result<()> {
     if who.can(Permission::DatasetsCreate) || (who.can(Permission::DatasetsUpdate) && who.can(Permission::DatasetsView))
     {
@@ -134,6 +146,23 @@ pub async fn from_execution(app: &App, who: &Actor, request: FromExecution) -> R
     match saved {
         Some(row) => already_saved(RowView::new(&dataset, row), request.only_new),
         None => save(app, tx, who, dataset, case, exchange.origin(SourceType::Execution, date)).await,
+    }
+}
+
+pub async fn from_trace(app: &App, who: &Actor, request: FromTrace) -> Result<RowView> {
+    need_to_add(who)?;
+    let db = app.db();
+    let trace = chats::find_trace(&db, &who.workspace, &request.trace_id).await?;
+    let flow = catalog::open_flow(&db, who, &trace.flow_id, Verb::View).await?;
+    let exchange = Exchange::of_recording(&db, &flow, services::find(&db, who, "Trace", &trace.id).await?).await?;
+    if !exchange.asked.can_be_asked() {
+        return Err(Error::invalid("No span of this trace says what was asked, so it cannot become a case."));
+    }
+    let case = exchange.case(request.output, request.evaluators.unwrap_or_default())?;
+    let (tx, dataset) = begin_adding(app, who, &request.dataset_id).await?;
+    match exchange.saved_in(&tx, &dataset).await? {
+        Some(row) => already_saved(RowView::new(&dataset, row), request.only_new),
+        None => save(app, tx, who, dataset, case, exchange.origin(SourceType::Execution, trace.created)).await,
     }
 }
 

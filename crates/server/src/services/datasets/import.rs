@@ -57,8 +57,8 @@ struct Earlier {
     replaced: Hasher,
     /// How many of those someone has edited since they were imported.
     edited: u64,
-    /// Each row that stays has its id and its case's id.
-    kept: Vec<(String, Option<String>)>,
+    /// Each row that stays has its id, and the id under which a file would have its case.
+    kept: Vec<(String, String)>,
 }
 
 struct Staged {
@@ -133,7 +133,7 @@ impl Import<'_> {
         while let Some(rows) = pieces.try_next().await? {
             for row in rows {
                 if keeps_added && Some(row.created) != imported {
-                    earlier.kept.push((row.id, row.case_id));
+                    earlier.kept.push((row.id.clone(), super::portable_id(&row)));
                 } else {
                     earlier.edited += u64::from(keeps_added && row.updated != row.created);
                     earlier.replaced.add(&hashed::case(&row.body));
@@ -178,7 +178,7 @@ impl Import<'_> {
         let mut kept = 0;
         for (id, case_id) in &earlier.kept {
             // A case that was added here and has since been put into the file is the file's.
-            if tx.row_with_case_id(&dataset, Vec::from_iter(case_id.as_deref())).await?.is_none() {
+            if tx.row_with_case_id(&dataset, vec![case_id]).await?.is_none() {
                 tx.move_row(&dataset, id, maker.sequence + kept as i64).await?;
                 kept += 1;
             }

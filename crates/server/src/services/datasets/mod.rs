@@ -13,8 +13,9 @@ pub mod upload;
 
 use std::future::ready;
 
+use evalgate_core::case::Case;
 use evalgate_core::dataset::Exporter;
-use evalgate_store::{Dataset, Db, Timestamp, Tx};
+use evalgate_store::{Dataset, DatasetRow, Db, Timestamp, Tx};
 use futures::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -86,6 +87,9 @@ pub struct HashQuery {
 pub struct ExportQuery {
     /// The format is `csv` (the default), `tsv`, `json` or `jsonl`.
     format: Option<String>,
+    /// The file has only the rows that were added after the last import, each with an id.
+    #[serde(default, rename = "onlyAdded")]
+    only_added: bool,
 }
 
 async fn find(db: &Db, who: &Actor, id: &str) -> Result<Dataset> {
@@ -163,17 +167,28 @@ pub async fn export(app: &App, who: &Actor, id: &str, query: ExportQuery) -> Res
     let extension = query.format.as_deref().unwrap_or("csv").to_lowercase();
     let exporter = Exporter::new(&extension).map_err(Error::invalid)?;
     let name = dataset.name.clone();
+    let imported = if query.only_added { Some(app.db().time_of_import(&dataset).await?) } else { None };
     let start = stream::iter([Ok(exporter.start())]);
-    let rest = stream::try_unfold(Some((app.db(), dataset, exporter, 0)), |state| async move {
+    let rest = stream::try_unfold(Some((app.db(), dataset, exporter, 0)), move |state| async move {
         let Some((db, dataset, mut exporter, from)) = state else { return Ok(None) };
         let rows = db.rows_from(&dataset, from).await?;
         let Some(next) = rows.last().map(|last| last.sequence + 1) else {
             return Ok(Some((exporter.end().into(), None)));
         };
-        let text: String = rows.iter().map(|row| exporter.case(&row.body)).collect();
+        let written = |row: DatasetRow| match imported {
+            None => Some(exporter.case(&row.body)),
+            Some(imported) if imported == Some(row.created) => None,
+            Some(_) => Some(exporter.case(&Case { id: portable_id(&row), ..row.body.0 })),
+        };
+        let text: String = rows.into_iter().filter_map(written).collect();
         Ok(Some((text, Some((db, dataset, exporter, next)))))
     });
     Ok(Download { name, extension, pieces: start.chain(rest).boxed() })
+}
+
+/// A row that has no id gets one for a file, by which it is known when that file comes back.
+fn portable_id(row: &DatasetRow) -> String {
+    row.case_id.clone().unwrap_or_else(|| format!("row-{:.12}", evalgate_core::hash::of(&row.id)))
 }
 
 pub async fn hash(app: &App, who: &Actor, id: &str, query: HashQuery) -> Result<CasesHash> {

@@ -4,6 +4,7 @@ pub mod grid;
 pub mod results;
 pub mod stages;
 pub mod start;
+pub mod uploads;
 
 use std::collections::BTreeMap;
 
@@ -13,7 +14,7 @@ use evalgate_core::report::{Status, Summary};
 use evalgate_core::score::Counts;
 use evalgate_core::stage::Stage;
 use evalgate_core::stats::Interval;
-use evalgate_store::{Dataset, Db, Purpose, Run, ServedFlow};
+use evalgate_store::{Dataset, Db, Purpose, Run, ServedFlow, Upload};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -72,6 +73,12 @@ pub struct EvaluationView {
     #[serde(default)]
     #[schema(required)]
     pub labels: BTreeMap<String, String>,
+    /// The revision of an application that a command line ran for the gate.
+    #[serde(default)]
+    pub revision: Option<String>,
+    /// Who sent this run of a command line to the server.
+    #[serde(default)]
+    pub uploaded_by: Option<String>,
     /// It is null for a run of the command line.
     pub author: Option<String>,
     pub run_date: String,
@@ -117,6 +124,9 @@ pub struct EvaluationVersion {
     id: String,
     run_date: String,
     version: u32,
+    branch: Option<String>,
+    /// The figures are those of its last variant, if the run is complete.
+    figures: Option<Figures>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -156,6 +166,16 @@ pub async fn viewable(app: &App, who: &Actor, id: &str) -> Result<Run> {
 fn own_recipe(run: &Run) -> Result<Recipe> {
     Recipe::of(run)?
         .ok_or_else(|| Error::conflict(ErrorCode::LocalRun, "The command line made this run, and only it can do that."))
+}
+
+/// The recipe of a run whose flows the server can ask again.
+fn repeatable_recipe(run: &Run) -> Result<Recipe> {
+    let recipe = own_recipe(run)?;
+    if recipe.revision().is_some() {
+        let message = "A command line ran this revision. To run it again, use `evalgate check --revision`.";
+        return Err(Error::conflict(ErrorCode::LocalRun, message));
+    }
+    Ok(recipe)
 }
 
 pub async fn list(
@@ -201,7 +221,14 @@ pub async fn overview(app: &App, who: &Actor, id: &str) -> Result<EvaluationView
 
 pub async fn list_versions(app: &App, who: &Actor, id: &str) -> Result<EvaluationVersions> {
     let (found, _) = app.db().evaluations(&who.workspace, Some(&viewable(app, who, id).await?.series), None).await?;
-    let version = |run: Run| EvaluationVersion { run_date: run.created.to_string(), version: run.version, id: run.id };
+    let version = |mut run: Run| EvaluationVersion {
+        run_date: run.created.to_string(),
+        version: run.version,
+        branch: run.settings.labels.remove("branch"),
+        figures: (run.summary.as_ref().filter(|_| run.status == Status::Completed))
+            .and_then(|summary| Figures::of_all(summary, run.settings.first_is_baseline).pop()),
+        id: run.id,
+    };
     Ok(EvaluationVersions { versions: found.into_iter().rev().map(version).collect() })
 }
 
@@ -218,7 +245,9 @@ pub async fn is_outdated(app: &App, who: &Actor, id: &str) -> Result<Outdated> {
     };
     let mut has_same_flows = true;
     // Running a regrade again would score the same answers, whatever has become of the flows.
-    for tested in recipe.variants.iter().filter(|_| recipe.order.regrade_of.is_none()) {
+    for tested in
+        recipe.variants.iter().filter(|_| recipe.order.regrade_of.is_none() && recipe.order.submitted.is_none())
+    {
         has_same_flows &= match db.find::<ServedFlow>(workspace, &tested.flow_id).await? {
             Some(flow) if flow.draft.is_none() && tested.version == DRAFT => {
                 db.live(&flow).await?.is_some_and(|live| live.sha == tested.content.sha)
@@ -325,6 +354,11 @@ async fn view(app: &App, run: &Run) -> Result<EvaluationView> {
         stopped_early,
         partial: run.settings.is_partial(),
         labels: run.settings.labels.clone(),
+        revision: recipe.as_ref().and_then(Recipe::revision).map(str::to_owned),
+        uploaded_by: match recipe {
+            None => app.db().find::<Upload>(&run.workspace_id, &run.id).await?.map(|upload| upload.author),
+            Some(_) => None,
+        },
         cases: tested.map(|variant| variant.cases),
         interval: tested.and_then(|variant| variant.interval),
         total,

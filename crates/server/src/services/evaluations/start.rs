@@ -10,7 +10,7 @@ use evalgate_store::{Dataset, Db, Purpose, Schedule, ServedFlow};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{EvaluationView, find, own_recipe, view};
+use super::{EvaluationView, find, repeatable_recipe, view};
 use crate::access::Actor;
 use crate::app::App;
 use crate::error::ErrorCode;
@@ -124,7 +124,7 @@ pub async fn run_again(app: &App, who: &Actor, id: &str) -> Result<EvaluationVie
 pub async fn requested_again(app: &App, who: &Actor, id: &str) -> Result<Order> {
     who.need_any(RUNNERS)?;
     let db = app.db();
-    let recipe = own_recipe(&find(app, &db, who, id).await?)?;
+    let recipe = repeatable_recipe(&find(app, &db, who, id).await?)?;
     let remaining = catalog::remaining_evaluators(&db, &who.workspace, &recipe.order.evaluator_ids).await?;
     let evaluators = recipe.evaluators.iter().filter(|then| remaining.iter().all(|now| now.id != then.id));
     let mut gone: Vec<String> = evaluators.map(|it| format!("the evaluator {}", it.evaluator.name())).collect();
@@ -162,7 +162,7 @@ pub async fn requested_regrade(app: &App, who: &Actor, id: &str, request: Regrad
             "This run failed fast, so most rows have no answer to score.",
         ));
     }
-    let was = own_recipe(&source)?.order;
+    let was = repeatable_recipe(&source)?.order;
     let threshold = request.threshold.map(input::mark).transpose()?;
     let mut gate = was.gate.clone().with_threshold(threshold.map_or(was.gate.threshold, f64::from));
     if request.evaluator_ids.as_ref().is_some_and(|ids| was.evaluator_ids.iter().any(|id| !ids.contains(id))) {
@@ -187,7 +187,7 @@ pub async fn resume(app: &App, who: &Actor, id: &str) -> Result<EvaluationView> 
     who.need_any(RUNNERS)?;
     let mut run = find(app, &app.db(), who, id).await?;
     run.settings.fail_fast = None;
-    let recipe = own_recipe(&run)?;
+    let recipe = repeatable_recipe(&run)?;
     check_flows(app, who, &recipe.order).await?;
     view(app, &runs::resume(app, run, recipe).await?).await
 }

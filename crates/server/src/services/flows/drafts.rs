@@ -103,6 +103,14 @@ pub struct Released {
     pub status: DraftStatus,
 }
 
+impl Override {
+    pub(crate) fn reason_of(self, who: &Actor) -> Result<String> {
+        who.need_owner("override the test set")?;
+        let reason = input::filled(self.reason).ok_or_else(|| Error::invalid("An override needs a `reason`."))?;
+        input::cell("reason", &reason).map(|()| reason)
+    }
+}
+
 pub async fn read(app: &App, who: &Actor, id: &str) -> Result<DraftStatus> {
     let flow = catalog::open_flow(&app.db(), who, id, Verb::View).await?;
     gate::look_at_tools(app, &flow).await?;
@@ -153,12 +161,8 @@ pub async fn publish(app: &App, who: &Actor, id: &str, request: Publish) -> Resu
     gate::look_at_tools(app, &catalog::open_flow(&app.db(), who, id, Verb::Update).await?).await?;
     let tx = lock::begin_on_flow(app, &who.workspace, id).await?;
     let mut flow = catalog::open_flow(&tx, who, id, Verb::Update).await?;
-    let reason = request.overriding.map(|overriding| {
-        who.need_owner("override the test set")?;
-        let reason = input::filled(overriding.reason).ok_or_else(|| Error::invalid("An override needs a `reason`."))?;
-        input::cell("reason", &reason).map(|()| reason)
-    });
-    let reason = reason.transpose()?;
+    let reason = request.overriding.map(|overriding| overriding.reason_of(who)).transpose()?;
+    FlowType::of(&flow)?.refuse_steps()?;
     let draft = catalog::required_draft(&flow)?.clone();
     request.expected_draft_hash.map_or(Ok(()), |expected| refuse_changed(&flow, Some(expected)))?;
     let live = tx.live(&flow).await?;
@@ -227,7 +231,7 @@ fn is_stale(draft: &Draft, live: Option<&Version>) -> bool {
     draft.base_sha.as_ref() != live.map(|live| &live.sha)
 }
 
-pub(super) async fn released(app: &App, tx: Tx, who: &Actor, flow: &ServedFlow, version: Version) -> Result<Released> {
+pub async fn released(app: &App, tx: Tx, who: &Actor, flow: &ServedFlow, version: Version) -> Result<Released> {
     let chatflow = super::view(&tx, who, flow).await?;
     let version = versions::view(&tx, version).await?;
     Ok(Released { chatflow, version, status: conclude(app, tx, who, flow).await? })

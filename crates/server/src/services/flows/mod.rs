@@ -104,7 +104,7 @@ pub async fn create(app: &App, who: &Actor, request: FlowChange) -> Result<FlowV
 }
 
 /// A flow with nothing Live.
-async fn add(app: &App, tx: &Tx, who: &Actor, name: Option<&str>, kind: FlowType) -> Result<ServedFlow> {
+pub async fn add(app: &App, tx: &Tx, who: &Actor, name: Option<&str>, kind: FlowType) -> Result<ServedFlow> {
     who.need(kind.permission(Verb::Create))?;
     let flow = ServedFlow {
         id: new_id(),
@@ -186,7 +186,7 @@ pub async fn delete(app: &App, who: &Actor, id: &str) -> Result<Deleted> {
     Ok(Deleted::ONE)
 }
 
-async fn view(db: &Db, who: &Actor, flow: &ServedFlow) -> Result<FlowView> {
+pub async fn view(db: &Db, who: &Actor, flow: &ServedFlow) -> Result<FlowView> {
     let live = db.live(flow).await?;
     let knowledge_hash = live.as_ref().and_then(|live| Some(live.content.knowledge.as_ref()?.hash.clone()));
     let (live_sha, flow_data) = live.map(|live| (live.sha, live.content.0.definition)).unzip();

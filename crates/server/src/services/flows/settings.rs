@@ -116,6 +116,9 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: SettingsChange) -
     let mut after = request.publish_gate.unwrap_or_default().onto(before.clone())?;
     after.gate().parts.check().map_err(|message| Error::invalid(format!("{message}.")))?;
     flow.publish_instantly = request.publish_instantly.unwrap_or(was_instant);
+    if flow.publish_instantly {
+        FlowType::of(&flow)?.refuse_steps()?;
+    }
     if before.enabled && after.enabled && flow.publish_instantly {
         return Err(Error::invalid("Turn off the passing test set before turning on Publish instantly."));
     }
@@ -182,7 +185,7 @@ async fn check_new_parts(app: &App, db: &Db, who: &Actor, before: &Suite, after:
 
 async fn check_gate(app: &App, db: &Db, who: &Actor, flow: &ServedFlow, suite: &Suite) -> Result<()> {
     FlowType::of(flow)?.refuse_gate()?;
-    if !app.config.drafts {
+    if !app.config.drafts && FlowType::of(flow)? != FlowType::Application {
         return Err(Error::invalid("Drafts are off on this server."));
     }
     if flow.publish_instantly {

@@ -166,6 +166,7 @@ pub async fn restore(app: &App, who: &Actor, id: &str, sha: &str, request: Resto
     let tx = lock::begin_on_flow(app, &who.workspace, id).await?;
     let mut flow = catalog::open_flow(&tx, who, id, Verb::Update).await?;
     request.expected_draft_hash.map_or(Ok(()), |expected| drafts::refuse_changed(&flow, input::filled(expected)))?;
+    FlowType::of(&flow)?.refuse_steps()?;
     drafts::refuse_stale(app, &tx, who, &flow).await?;
     let content = catalog::version_entry(&tx, &flow, sha).await?.content.0;
     flow.draft = None;
@@ -178,6 +179,7 @@ pub async fn promote(app: &App, who: &Actor, id: &str, sha: &str, request: Promo
     let workspace = request.workspace_id.as_ref().unwrap_or(&who.workspace);
     let tx = lock::begin_on_flow(app, workspace, request.target_flow_id.as_deref().unwrap_or_default()).await?;
     let source = catalog::open_flow(&tx, who, id, Verb::View).await?;
+    FlowType::of(&source)?.refuse_steps()?;
     let version = catalog::version_entry(&tx, &source, sha).await?.content.0;
     if content::shown(who, &source, version.definition.clone())? != version.definition {
         return Err(Error::forbidden("This version has a credential in a header, so only its editors can copy it."));

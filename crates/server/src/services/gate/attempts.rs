@@ -86,10 +86,10 @@ struct Terms {
     gate: FullGate,
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct AttemptView {
-    run_id: String,
+    pub run_id: String,
     run_path: Option<String>,
     run_kind: Option<RunKind>,
     draft_hash: String,
@@ -163,10 +163,13 @@ pub async fn open(app: &App, tx: &Tx, who: &Actor, run: &Run, recipe: &Recipe) -
     for (variant, tested) in recipe.variants.iter().enumerate() {
         let Some(flow) = tx.find::<ServedFlow>(&who.workspace, &tested.flow_id).await? else { continue };
         let suite = Suite::of(&flow)?;
-        if !suite.enabled || flow.draft.as_ref().is_none_or(|draft| draft.content.sha != tested.content.sha) {
+        let revision = recipe.revision().map(str::to_owned);
+        let is_draft = flow.draft.as_ref().is_some_and(|draft| draft.content.sha == tested.content.sha);
+        if !suite.enabled || !(is_draft || revision.is_some()) {
             continue;
         }
-        let live = tx.live(&flow).await?.filter(|_| suite.no_regression.is_some());
+        // A revision is compared with a stored run, and not with another variant.
+        let live = tx.live(&flow).await?.filter(|_| suite.no_regression.is_some() && revision.is_none());
         let baseline = live.as_ref().and_then(|live| recipe.variants.iter().position(|it| it.content.sha == live.sha));
         let picked = &recipe.evaluators;
         let survey = recipe.survey.as_ref();
@@ -175,7 +178,7 @@ pub async fn open(app: &App, tx: &Tx, who: &Actor, run: &Run, recipe: &Recipe) -
             (&order.dataset_id, order.evaluator_ids.iter().collect(), order.reducer, order.judge_samples)
                 == (&suite.dataset_id, suite.evaluator_set(), suite.reducer(), suite.judge_samples);
         // A check has a mark of its own. An evaluation is held to the gate's.
-        let has_its_mark = run.purpose != Purpose::Check || order.gate == suite.gate();
+        let has_its_mark = (run.purpose != Purpose::Check && revision.is_none()) || order.gate == suite.gate();
         if !(order.is_plain()
             && has_its_settings
             && has_its_mark
@@ -184,7 +187,11 @@ pub async fn open(app: &App, tx: &Tx, who: &Actor, run: &Run, recipe: &Recipe) -
         {
             continue;
         }
-        let terms = Terms { variant, baseline, gate: suite.gate().comparing(baseline.is_some()) };
+        let terms = Terms {
+            variant,
+            baseline,
+            gate: suite.gate().comparing(baseline.is_some() || recipe.baseline_run_id().is_some()),
+        };
         let attempt = Attempt {
             id: new_id(),
             created: app.now(),
@@ -193,6 +200,7 @@ pub async fn open(app: &App, tx: &Tx, who: &Actor, run: &Run, recipe: &Recipe) -
             number: tx.latest_attempt(&flow).await?.map_or(1, |latest| latest.number + 1),
             run_id: run.id.clone(),
             author: who.label(),
+            revision,
             subject: Json(
                 json!({"tested": Subject::now(app, tx, &flow, &tested.content, survey).await?, "terms": terms}),
             ),
@@ -210,7 +218,11 @@ pub async fn settled(app: &App, run: &Run) -> Result<Vec<Attempt>> {
     attempts.retain(|attempt| attempt.state == RUNNING);
     for attempt in &mut attempts {
         let Terms { variant, baseline, gate } = stored::from_value(&attempt.subject["terms"])?;
-        let judged = totals::judge_variant(&app.store, run, variant, baseline, &gate).await?;
+        let judged = match attempt.revision {
+            // Its run has the gate's own settings, and has been compared with its baseline.
+            Some(_) => run.summary.as_ref().and_then(|summary| summary.variants.get(variant).cloned()),
+            None => totals::judge_variant(&app.store, run, variant, baseline, &gate).await?,
+        };
         let Some(outcome) = judged.and_then(|judged| GateOutcome::of(run, &judged, &gate)) else {
             attempt.state = STOPPED.to_owned();
             continue;
@@ -255,7 +267,7 @@ pub async fn list(app: &App, who: &Actor, id: &str, paging: Paging) -> Result<St
     paging.stream(attempts, move |attempt| view(app.db(), who.clone(), draft_hash.clone(), attempt)).await
 }
 
-async fn view(db: Db, who: Actor, current_draft: Option<String>, attempt: Attempt) -> Result<AttemptView> {
+pub async fn view(db: Db, who: Actor, current_draft: Option<String>, attempt: Attempt) -> Result<AttemptView> {
     let (state, result) = match state(&db, &attempt).await? {
         State::Running => (AttemptState::Running, None),
         State::Stopped => (AttemptState::Stopped, None),

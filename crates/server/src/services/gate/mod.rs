@@ -1,6 +1,7 @@
 //! Whether a version may go Live, and in which words it is refused.
 
 pub mod attempts;
+pub mod baseline;
 pub mod lock;
 mod needs;
 mod subject;
@@ -15,11 +16,15 @@ use self::attempts::{GateResult, State};
 use self::subject::Subject;
 use crate::access::Actor;
 use crate::app::App;
-use crate::services::catalog::{RunKind, Suite, content, tools};
+use crate::services::catalog::{FlowType, RunKind, Suite, content, tools};
 use crate::{Result, revision};
 
 pub const NOT_SAVED: &str = "The test set result could not be saved.";
 const NO_RESULT: &str = "There is no result for this draft yet.";
+
+const NOT_CHECKED: &str = "This revision has no finished check. Run `evalgate check --revision` on it.";
+const NO_GATE: &str =
+    "This application has no gate, so no revision has passed one. Send its suite with `evalgate push`.";
 
 pub enum Ruling {
     Off,
@@ -59,25 +64,34 @@ pub async fn look_at_tools(app: &App, flow: &ServedFlow) -> Result<()> {
 /// The latest attempt decides, and only for exactly what it tested.
 pub async fn rule(app: &App, db: &Db, who: &Actor, flow: &ServedFlow, content: &Content) -> Result<Ruling> {
     let suite = Suite::of(flow)?;
+    let is_application = FlowType::of(flow)? == FlowType::Application;
     if !suite.enabled {
-        return Ok(Ruling::Off);
+        // A deployment takes a revision that may go Live for one that has passed.
+        return Ok(if is_application { Ruling::Blocked(NO_GATE.to_owned()) } else { Ruling::Off });
     }
     if let Err(refusal) = content::refuse_dataset(content::flow(content)?.start) {
         return Ok(Ruling::Blocked(format!("{refusal} Turn off the passing test set before you publish.")));
     }
     let blocked =
         |why: &str| Ok(Ruling::Blocked(format!("Publish needs a passing test set at {}%. {why}", suite.threshold)));
-    let Some(attempt) = db.latest_attempt(flow).await? else { return blocked(NO_RESULT) };
+    let (attempt, no_result) = match is_application {
+        true => (db.latest_attempt_on(flow, &content.sha).await?, NOT_CHECKED),
+        false => (db.latest_attempt(flow).await?, NO_RESULT),
+    };
+    let Some(attempt) = attempt else { return blocked(no_result) };
     let then = Subject::stored(&attempt)?;
     let state = attempts::state(db, &attempt).await?;
     let now = Subject::now(app, db, flow, content, then.survey.as_ref()).await?;
-    let change = now.fingerprint.changes(&then.fingerprint).first().copied();
+    // A revision that has become Live is its own baseline.
+    let is_live = is_application && db.live(flow).await?.is_some_and(|live| live.sha == content.sha);
+    let change =
+        now.fingerprint.changes(&then.fingerprint).into_iter().find(|part| !is_live || *part != Part::Baseline);
     // A result for other settings or other steps says nothing of this draft, whether it passed or not.
     let is_for_another = matches!(change, Some(Part::Gate | Part::Flow));
     let result = match state {
         State::Decided(result) => result,
         State::Unsaved if !is_for_another => return blocked(NOT_SAVED),
-        State::Unsaved | State::Running | State::Stopped => return blocked(NO_RESULT),
+        State::Unsaved | State::Running | State::Stopped => return blocked(no_result),
     };
     let last = if result.outcome.stopped_early {
         "The last check failed, and was stopped early.".to_owned()
@@ -101,7 +115,8 @@ pub async fn view(app: &App, db: &Db, who: &Actor, flow: &ServedFlow, live: Opti
     };
     let is_released =
         |live: &&Version| live.run_id.is_some() && live.run_id.as_ref() == result.as_ref().map(|it| &it.check_id);
-    let pending = live.filter(|live| !is_released(live)).map(|live| &live.content.0);
+    let has_drafts = FlowType::of(flow)? != FlowType::Application;
+    let pending = live.filter(|live| has_drafts && !is_released(live)).map(|live| &live.content.0);
     let ruling = match flow.draft.as_ref().map(|draft| &draft.content).or(pending) {
         Some(content) => rule(app, db, who, flow, content).await?,
         None => Ruling::Off,

@@ -83,7 +83,7 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: ScoringSettings) 
     let flow = catalog::open_flow(&tx, who, id, Verb::Update).await?;
     who.need(Permission::EvaluationsView).and(who.need(Permission::EvaluatorsView))?;
     who.need_any(RUNNERS)?;
-    FlowType::of(&flow)?.refuse_questions()?;
+    FlowType::of(&flow)?.refuse_pipeline()?;
     let current = Setup::of(&tx, &flow).await?.settings();
     revision::check(who, &current.revision, &current)?;
     let ids = input::distinct(request.evaluator_ids);
@@ -121,6 +121,8 @@ pub async fn update(app: &App, who: &Actor, id: &str, request: ScoringSettings) 
 fn unfitness(evaluator: &Evaluator, has_model: bool) -> Option<&'static str> {
     if evaluator.needs_expected() {
         Some("it compares with an expected output, and they have none")
+    } else if evaluator.runs_a_command() {
+        Some("it is a program, and a server runs none")
     } else if evaluator.spec().kind == Type::Effect {
         Some("it reads stubs, which only tests use")
     } else {

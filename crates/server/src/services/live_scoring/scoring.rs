@@ -3,33 +3,42 @@
 use std::sync::Arc;
 
 use evalgate_core::evaluator::Evaluator;
+use evalgate_core::hash;
 use evalgate_engine::Grader;
-use evalgate_store::{Json, LiveScore, Recording, ServedFlow, Tx};
+use evalgate_store::{Json, LiveScore, Recording, ServedFlow, Timestamp, Tx};
 use futures::future::join_all;
 
 use super::Setup;
 use crate::app::App;
-use crate::services::catalog::{self, Connections, content};
+use crate::services::catalog::{self, Connections, FlowType, content};
 use crate::services::usage::{self, Purpose};
 use crate::{Result, backlog};
 
 /// Belongs in the transaction that stores the recordings. A turn that broke is drawn like any other.
 pub async fn draw(tx: &Tx, recordings: &[Recording], percent: i32) -> Result<()> {
     for recording in recordings.iter().filter(|_| rand::random_range(0..100) < percent) {
-        let waiting = LiveScore {
-            id: recording.id.clone(),
-            created: recording.created,
-            workspace_id: recording.workspace_id.clone(),
-            flow_id: recording.flow_id.clone(),
-            version_sha: recording.version_sha.clone(),
-            due: Some(recording.created),
-            evaluators: String::new(),
-            result: None,
-            scores: Json::default(),
-        };
-        tx.insert(&waiting).await?;
+        tx.insert(&waiting(recording, recording.created, recording.created)).await?;
     }
     Ok(())
+}
+
+/// A trace is drawn by its id, so that a late span does not draw it anew.
+pub fn is_drawn(trace_id: &str, percent: i32) -> bool {
+    hash::short(trace_id) % 100 < percent.max(0) as u64
+}
+
+pub fn waiting(recording: &Recording, created: Timestamp, due: Timestamp) -> LiveScore {
+    LiveScore {
+        id: recording.id.clone(),
+        created,
+        workspace_id: recording.workspace_id.clone(),
+        flow_id: recording.flow_id.clone(),
+        version_sha: recording.version_sha.clone(),
+        due: Some(due),
+        evaluators: String::new(),
+        result: None,
+        scores: Json::default(),
+    }
 }
 
 /// Does one batch. False if none was due.
@@ -83,7 +92,7 @@ async fn score(app: &App, waiting: &LiveScore) -> Result<Option<LiveScore>> {
     let models = Connections::of(app, &db, workspace).await?.models;
     let case = catalog::chats::asked(&db, &flow, &recording).await?;
     let mut execution = recording.body.0;
-    if grader.evaluators.iter().any(Evaluator::reads_execution) {
+    if grader.evaluators.iter().any(Evaluator::reads_execution) && FlowType::of(&flow)? != FlowType::Application {
         let version = catalog::content_at(&db, &flow, &waiting.version_sha).await?;
         execution.blueprint = Some(content::shared_runnable(app, workspace, &version).await?.blueprint());
     }

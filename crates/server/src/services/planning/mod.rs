@@ -8,10 +8,10 @@ use evalgate_engine::Listings;
 use evalgate_engine::planner::{self, JudgeOffer, RunSpec};
 use evalgate_store::{Content, Db, ServedFlow};
 
-pub use self::order::{FlowVersion, Order};
-pub use self::recipe::{Recipe, Tested};
+pub use self::order::{FlowVersion, Order, Submitted};
+pub use self::recipe::{Baseline, Recipe, Tested};
 use crate::Result;
-use crate::services::catalog::{self, Picked, Suite, Survey, content};
+use crate::services::catalog::{self, FlowType, Picked, Suite, Survey, content};
 
 /// The judge is the run's, else the workspace's, else Live's first model. A draft that could choose its own judge
 /// could pass itself, so the version under test supplies one only while nothing is Live, and nothing is locked.
@@ -51,6 +51,7 @@ pub async fn suite_spec(
         judge_samples: suite.judge_samples,
         gate: suite.gate(),
         reducer: suite.reducer(),
+        has_answers: FlowType::of(flow)? == FlowType::Application,
         ..RunSpec::default()
     };
     let cases = found(survey);

@@ -1,5 +1,7 @@
 //! What a run is asked to be.
 
+use std::collections::BTreeMap;
+
 use evalgate_core::connection::ModelRef;
 use evalgate_core::gate::FullGate;
 use evalgate_core::reducer::Reducer;
@@ -39,6 +41,14 @@ pub struct Order {
     pub fail_fast: bool,
     /// The id of the run whose answers are scored, with no call to a flow.
     pub regrade_of: Option<String>,
+    /// A command line submits the answers, and `flows` has an application with its revision.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub submitted: Option<Submitted>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Submitted {
+    pub labels: BTreeMap<String, String>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

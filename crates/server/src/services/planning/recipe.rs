@@ -6,6 +6,7 @@ use evalgate_core::connection::{ModelRef, Price};
 use evalgate_core::run::{MAX_VARIANTS, Settings};
 use evalgate_core::stage::Stage;
 use evalgate_core::stored::Stored;
+use evalgate_core::text;
 use evalgate_engine::planner::RunSpec;
 use evalgate_engine::{Listings, Models};
 use evalgate_store::{Content, Db, Run, ServedFlow};
@@ -37,6 +38,19 @@ pub struct Recipe {
     pub prices: Vec<(ModelRef, Price)>,
     pub author: String,
     pub schedule_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<Baseline>,
+}
+
+/// What a revision is held to. Live cannot be asked again, so a stored run stands for it.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Baseline {
+    pub revision: String,
+    /// There is none if Live has never finished a check.
+    pub run_id: Option<String>,
+    /// That run had today's cases, evaluators and judge.
+    pub is_current: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -64,6 +78,19 @@ impl Recipe {
         let mut variants = Vec::new();
         for FlowVersion { flow_id, version } in &order.flows {
             let flow: ServedFlow = find(db, who, "Flow", flow_id).await?;
+            if order.submitted.is_some() {
+                let (flow_id, flow_name, content) =
+                    (flow.id.clone(), flow.name.clone(), content::of_revision(version)?);
+                variants.push(Tested {
+                    flow_id,
+                    flow_name,
+                    version: version.clone(),
+                    content,
+                    listings: Listings::new(),
+                });
+                flows.push(flow);
+                continue;
+            }
             FlowType::of(&flow)?.refuse_questions()?;
             if order.regrade_of.is_some() {
                 flows.push(flow);
@@ -107,6 +134,7 @@ impl Recipe {
             author: who.label(),
             dataset_name: None,
             schedule_id: None,
+            baseline: None,
         };
         let mut spec = recipe.spec()?;
         let cases = super::found(recipe.survey.as_ref());
@@ -126,6 +154,15 @@ impl Recipe {
         variant == 0 && self.order.beside_live && self.variants.len() > 1
     }
 
+    pub fn baseline_run_id(&self) -> Option<&str> {
+        self.baseline.as_ref()?.run_id.as_deref()
+    }
+
+    /// The revision of an application that is tested.
+    pub fn revision(&self) -> Option<&str> {
+        self.order.submitted.as_ref().and(self.variants.first()).map(|tested| tested.version.as_str())
+    }
+
     pub fn has_evaluators(&self) -> bool {
         !self.evaluators.is_empty() || self.survey.as_ref().is_some_and(|survey| survey.found.own_evaluators > 0)
     }
@@ -139,13 +176,13 @@ impl Recipe {
                 .map(|(name, tested)| super::variant(name, &tested.content, tested.listings.clone()))
                 .collect::<Result<_>>()?,
             first_is_baseline,
-            has_answers: order.regrade_of.is_some(),
+            has_answers: order.regrade_of.is_some() || order.submitted.is_some(),
             regrade_of: order.regrade_of.clone(),
             evaluators: self.evaluators.iter().map(|picked| picked.evaluator.clone()).collect(),
             judge: self.judge.clone(),
             simulator: self.simulator.clone(),
             judge_samples: order.judge_samples,
-            gate: order.gate.clone().comparing(first_is_baseline),
+            gate: order.gate.clone().comparing(first_is_baseline || self.baseline_run_id().is_some()),
             ungated: order.ungated,
             reducer: order.reducer,
             conversation: order.conversation,
@@ -166,7 +203,8 @@ impl Recipe {
             spec.check_tools(&survey.found).map_err(|unknown| Error::invalid(format!("{unknown}.")))?;
         }
         let fail_fast = self.order.fail_fast.then(|| self.order.related_series());
-        Ok(Settings { fail_fast, ..spec.settings(&survey.found, models) })
+        let labels = self.order.submitted.as_ref().map(|it| it.labels.clone()).unwrap_or_default();
+        Ok(Settings { fail_fast, labels, ..spec.settings(&survey.found, models) })
     }
 
     fn variant_names(&self) -> Vec<String> {
@@ -181,6 +219,7 @@ impl Recipe {
                 }
                 LIVE => format!("{flow_name} (Live)"),
                 DRAFT => format!("{flow_name} (draft)"),
+                revision if self.order.submitted.is_some() => format!("{flow_name} ({})", text::short_hash(revision)),
                 sha => format!("{flow_name} ({})", sha.get(..8).unwrap_or(sha)),
             };
             let mut candidates = (1..).map(|rank| if rank == 1 { stem.clone() } else { format!("{stem} {rank}") });

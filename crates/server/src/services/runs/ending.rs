@@ -1,11 +1,14 @@
 //! Ends a run once its slices are done, and stores its end together with all that follows from it.
 
 use evalgate_core::report::Status;
+use evalgate_engine::comparison::Results;
 use evalgate_engine::totals::{self, Ending};
 use evalgate_store::{Run, StoredSlice};
+use futures::future::OptionFuture;
 
+use super::awaiting;
 use crate::app::App;
-use crate::services::gate::{NOT_SAVED, attempts};
+use crate::services::gate::{NOT_SAVED, attempts, baseline};
 use crate::services::planning::Recipe;
 use crate::services::schedules;
 use crate::{Error, Result, input};
@@ -13,6 +16,7 @@ use crate::{Error, Result, input};
 /// Returns once the run's end is stored. It needs no worker.
 pub async fn stop(app: &App, run_id: &str) -> Result<()> {
     let tx = app.store.begin_beside().await?;
+    awaiting::cancel(app, &tx, run_id).await?;
     tx.cancel_slices(run_id).await?;
     tx.commit().await?;
     app.slices_changed.send_replace(());
@@ -50,7 +54,14 @@ pub(super) async fn conclude_if_done(app: &App, run_id: &str) -> Result<()> {
 
 async fn conclude(app: &App, mut run: Run, slice: &StoredSlice, ending: Ending) -> Result<()> {
     let recipe = Recipe::of(&run)?.ok_or_else(|| Error::not_found("Run"))?;
-    let summary = totals::conclude(&app.store, &mut run, ending, None).await?;
+    let earlier = match recipe.baseline_run_id() {
+        Some(id) => app.db().run(&run.workspace_id, id).await?,
+        None => None,
+    };
+    let earlier = OptionFuture::from(earlier.map(|run| Results::of_run(&app.store, run))).await.transpose()?;
+    let mut summary = totals::conclude(&app.store, &mut run, ending, earlier.as_ref()).await?;
+    baseline::object_if_outdated(&mut summary, recipe.baseline.as_ref());
+    run.summary = Some(summary.clone());
     let attempts = attempts::settled(app, &run).await?;
     let report = schedules::report(app, &run, &recipe, &summary).await?;
     let tx = app.begin().await?;
@@ -67,6 +78,9 @@ async fn conclude(app: &App, mut run: Run, slice: &StoredSlice, ending: Ending) 
     tx.commit().await?;
     app.telemetry.metrics.run_ended(&summary);
     tracing::info!(run = run.id, status = run.status.name(), verdict = summary.verdict.name(), "a run ended");
+    if recipe.revision().is_some() {
+        awaiting::forget_answers(app, &run).await?;
+    }
     Ok(())
 }
 

@@ -133,6 +133,7 @@ async fn prepare(app: &App, run: &Run) -> Result<Prepared> {
             Subject { workspace: &workspace, flow_id: &flow_ids[slot.variant], test: Some((&run_id, &case.id)) };
         telemetry.executed(subject, execution, began);
     }));
+    pool.is_submitted = recipe.revision().is_some();
     let recorder = app.recorder.clone();
     pool.must_give_way = Arc::new(move || recorder.is_busy());
     Ok(Prepared { recipe, plan: Arc::new(plan), pool })

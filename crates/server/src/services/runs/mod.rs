@@ -1,6 +1,7 @@
 //! Runs in the background. Evaluations, suite runs and Publish checks differ only in their `Order`.
 
 mod account;
+pub mod awaiting;
 mod ending;
 mod execute;
 mod figures;
@@ -12,6 +13,7 @@ mod start;
 use evalgate_core::report::Status;
 use evalgate_store::{Db, Purpose, Run};
 
+pub use self::awaiting::stop_abandoned;
 pub use self::ending::stop;
 pub use self::execute::Prepared;
 pub use self::figures::Figures;

@@ -7,6 +7,7 @@ use evalgate_store::{Json, Purpose, Queue, Run, StoredSlice, Tx, Worker, new_id}
 use super::execute::carry_out;
 use crate::Result;
 use crate::app::App;
+use crate::services::planning::Recipe;
 
 /// A slice keeps a worker's calls busy this many times over. Longer ones would leave other workers idle at the end.
 const ROUNDS_PER_SLICE: u64 = 4;
@@ -14,11 +15,31 @@ const MOST_SLICES: u64 = 10_000;
 const FEWEST_CHECK_PLACES: usize = 4;
 const RECONNECT: Duration = Duration::from_secs(1);
 
+/// A slice of no cases, in a round of its own.
+pub(super) fn blank(app: &App, workspace: &str, run_id: &str) -> StoredSlice {
+    StoredSlice {
+        id: new_id(),
+        created: app.now(),
+        workspace_id: workspace.to_owned(),
+        run_id: run_id.to_owned(),
+        round: new_id(),
+        number: 0,
+        first: 0,
+        past: 0,
+        is_check: false,
+        retries_errors: false,
+        holder: String::new(),
+        is_done: false,
+        is_cancelled: false,
+        reasons: Json::default(),
+    }
+}
+
 /// Commits the transaction that sets a run going, together with its slices.
 pub(super) async fn commit(app: &App, tx: Tx, run: &Run, retries_errors: bool) -> Result<()> {
     let cases = run.settings.cases;
-    let round = new_id();
-    let now = app.now();
+    let blank = blank(app, &run.workspace_id, &run.id);
+    let is_awaited = run.purpose == Purpose::Check || Recipe::of(run)?.is_some_and(|it| it.revision().is_some());
     let is_in_order = run.settings.conversation || run.settings.fail_fast.is_some();
     let size = if app.store.is_shared() && !is_in_order {
         let executions = ROUNDS_PER_SLICE * app.config.run_concurrency as u64;
@@ -28,19 +49,12 @@ pub(super) async fn commit(app: &App, tx: Tx, run: &Run, retries_errors: bool) -
     };
     let slice = |(first, number): (u64, i32)| StoredSlice {
         id: new_id(),
-        created: now,
-        workspace_id: run.workspace_id.clone(),
-        run_id: run.id.clone(),
-        round: round.clone(),
         number,
         first: first as i64,
         past: cases.min(first + size) as i64,
-        is_check: run.purpose == Purpose::Check,
+        is_check: is_awaited,
         retries_errors,
-        holder: String::new(),
-        is_done: false,
-        is_cancelled: false,
-        reasons: Json::default(),
+        ..blank.clone()
     };
     let slices: Vec<_> = (0..cases.max(1)).step_by(size.max(1) as usize).zip(0..).map(slice).collect();
     tx.add_slices(&slices).await?;

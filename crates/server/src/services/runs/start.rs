@@ -8,12 +8,12 @@ use evalgate_core::stored::Stored;
 use evalgate_store::{Dataset, NewRun, Purpose, Run, Schedule};
 
 use super::account::Account;
-use super::slices;
+use super::{awaiting, slices};
 use crate::access::Actor;
 use crate::app::App;
 use crate::error::ErrorCode;
 use crate::services::catalog::{Connections, Reader, Survey, content, tools};
-use crate::services::gate::attempts;
+use crate::services::gate::{attempts, baseline};
 use crate::services::planning::{Order, Recipe};
 use crate::services::{find, schedules};
 use crate::{Error, Result};
@@ -154,12 +154,19 @@ impl Start<'_> {
             schedules::use_due_time(app, &tx, schedule, None).await?;
             recipe.schedule_id = Some(schedule.id.clone());
         }
+        recipe.baseline = baseline::choose(app, &tx, &who.workspace, &recipe).await?;
         run.version = last.map_or(1, |last| last.version + 1);
         run.settings = recipe.settings(&survey, &Connections::of(app, &tx, &who.workspace).await?.models)?;
         run.recipe = Some(recipe.encode()?);
         tx.update_run(&run).await?;
         attempts::open(app, &tx, who, &run, &recipe).await?;
-        slices::commit(app, tx, &run, false).await?;
+        match recipe.revision() {
+            None => slices::commit(app, tx, &run, false).await?,
+            Some(_) if tx.attempts_by(&run).await?.is_empty() => {
+                return Err(Error::conflict(ErrorCode::Changed, "The gate changed as the check began. Check again."));
+            }
+            Some(_) => awaiting::commit(app, tx, &run).await?,
+        }
         Ok(run)
     }
 }

@@ -12,7 +12,7 @@ use crate::access::{Actor, Caller, Identity};
 use crate::app::App;
 use crate::error::ErrorCode;
 use crate::paging::{Paging, Streamed, StreamedListing};
-use crate::services::catalog::{self, Verb};
+use crate::services::catalog::{self, Verb, chats};
 use crate::{Error, Result, input, revision};
 
 const LONGEST_COMMENT: usize = 10_000;
@@ -28,7 +28,10 @@ pub enum Rating {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct NewFeedback {
-    pub message_id: String,
+    /// The answer is named by this, or by `traceId`.
+    pub message_id: Option<String>,
+    /// The id is hexadecimal. An SDK sends its spans some seconds after the answer, and until then this is a 404.
+    pub trace_id: Option<String>,
     pub rating: Rating,
     pub content: Option<String>,
 }
@@ -140,10 +143,17 @@ pub async fn list(
 
 pub async fn create(app: &App, caller: Caller, request: NewFeedback) -> Result<FeedbackView> {
     let staff = staff(&caller);
-    let workspace = workspace_of(app, caller, "Message", &request.message_id).await?;
+    let message_id = match (request.message_id, request.trace_id) {
+        (Some(id), None) => id,
+        (None, Some(id)) => {
+            let who = caller.actor.as_ref().map_err(Error::clone)?;
+            chats::find_trace(&app.db(), &who.workspace, &id).await?.answer_id
+        }
+        _ => return Err(Error::invalid("Send one of `messageId` and `traceId`.")),
+    };
+    let workspace = workspace_of(app, caller, "Message", &message_id).await?;
     let tx = app.begin().await?;
-    let answer: ChatMessage =
-        tx.find(&workspace, &request.message_id).await?.ok_or_else(|| Error::not_found("Message"))?;
+    let answer: ChatMessage = tx.find(&workspace, &message_id).await?.ok_or_else(|| Error::not_found("Message"))?;
     if answer.role != ANSWER {
         return Err(Error::invalid("Only an answer can be rated."));
     }

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use evalgate_core::case::Case;
 use evalgate_core::execution::{Execution, Failure};
-use evalgate_store::{ChatMessage, Db, MessageFilter, Period, Recording, ServedFlow};
+use evalgate_core::usage::Usage;
+use evalgate_store::{ChatMessage, Db, MessageFilter, Period, Recording, ServedFlow, Trace};
 use futures::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -30,6 +31,8 @@ pub struct MessageQuery {
     end_date: Option<String>,
     /// With `THUMBS_UP`, `THUMBS_DOWN` or both, the list has the answers so rated and their questions.
     feedback_type: Option<String>,
+    /// The list has only the turns whose question or answer has this text, in any letter case.
+    search: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -71,6 +74,10 @@ pub struct ExecutionView {
     sha: String,
     #[schema(value_type = evalgate_core::flow::Start)]
     start: String,
+    /// Only an application's execution came as a trace.
+    trace_id: Option<String>,
+    /// What all its steps took together.
+    usage: Usage,
     asked: Case,
     #[serde(flatten)]
     execution: Execution,
@@ -88,6 +95,7 @@ impl MessageQuery {
             numbers: None,
             period: Period { from, to, before: None },
             ratings: Rating::names(self.feedback_type.as_deref())?,
+            search: self.search.map(input::search).transpose()?,
             newest_first: match self.order.map(|order| order.to_uppercase()).as_deref() {
                 None | Some("ASC") => false,
                 Some("DESC") => true,
@@ -169,8 +177,10 @@ pub async fn execution(app: &App, who: &Actor, flow_id: &str, id: &str) -> Resul
 async fn execution_view(db: Db, flow: Arc<ServedFlow>, recording: Recording) -> Result<ExecutionView> {
     Ok(ExecutionView {
         asked: chats::asked(&db, &flow, &recording).await?,
+        trace_id: db.find::<Trace>(&flow.workspace_id, &recording.id).await?.map(|trace| trace.trace_id),
         id: recording.id,
         chatflowid: recording.flow_id,
+        usage: recording.body.measured_usage(),
         sha: recording.version_sha,
         start: recording.start,
         execution: recording.body.0,

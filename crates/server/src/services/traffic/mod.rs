@@ -1,5 +1,6 @@
 //! Real use of a flow: asking it, and the messages, executions and ratings that this leaves.
 
+pub mod completion;
 pub mod erasing;
 pub mod feedback;
 pub mod history;
@@ -11,17 +12,12 @@ use evalgate_store::ServedFlow;
 
 pub use self::recorder::Recorder;
 pub use self::turn::{Answer, Chat, Turn};
-use super::catalog::chats::{ANSWER, ChatRole, USER};
+use super::catalog::chats::{ANSWER, ChatRole, EXTERNAL, PUBLIC, USER};
 use super::catalog::{FlowType, Verb};
 use super::find;
 use crate::access::{Caller, Identity};
 use crate::app::App;
 use crate::{Error, Result};
-
-/// The `chat_type` of a message that came with a key or a sign-in, and of one that came with neither. A session of one
-/// type never remembers the other's messages.
-const EXTERNAL: &str = "EXTERNAL";
-const PUBLIC: &str = "PUBLIC";
 
 /// A flow that the caller may use, and whether they are a stranger to its workspace.
 pub struct Admitted {

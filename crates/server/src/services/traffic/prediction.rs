@@ -7,15 +7,14 @@ use evalgate_core::execution::Execution;
 use evalgate_core::flow::Start;
 use evalgate_core::{redact, text};
 use evalgate_engine::flow::Mode;
-use evalgate_store::{ChatMessage, MessageFilter, ServedFlow, new_id};
+use evalgate_store::{ChatMessage, MessageFilter, new_id};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use super::{Admitted, Chat, Turn, admit};
-use crate::access::{Actor, Caller};
+use super::{Admitted, Chat, Turn};
+use crate::access::Actor;
 use crate::app::App;
-use crate::error::ErrorCode;
 use crate::services::catalog::chats::REMEMBERED;
 use crate::services::catalog::{self, Connections, DRAFT, FlowType, LIVE, Verb, content};
 use crate::services::usage::{self, Purpose};
@@ -128,7 +127,7 @@ impl Prediction {
     }
 }
 
-fn checked(case: Case) -> Result<Case> {
+pub(super) fn checked(case: Case) -> Result<Case> {
     input::cell("question", &case.input)?;
     input::cell("history", &json!(case.history).to_string())?;
     input::cell("form", &json!(case.vars).to_string())?;
@@ -173,44 +172,6 @@ async fn recall(
     earlier.reverse();
     let id = chat_id.unwrap_or_else(new_id);
     Ok((Chat { session_id: session_id.unwrap_or_else(|| id.clone()), id }, earlier))
-}
-
-/// For clients that send the whole conversation each time. `model` is a flow's id, or its name.
-pub async fn complete(app: &App, caller: Caller, model: &str, mut messages: Vec<Message>) -> Result<Turn> {
-    let named = match &caller.actor {
-        Ok(who) => flow_called(app, &who.workspace, model).await?,
-        Err(_) => None,
-    };
-    let mut turn = Turn::new(app, admit(app, caller, named.as_deref().unwrap_or(model)).await?).await?;
-    turn.need_start(&[Start::Chat])?;
-    turn.caller_retries = true;
-    let last = messages.pop().filter(|last| last.role == Role::User && !text::is_blank(&last.content));
-    let input =
-        last.ok_or_else(|| Error::invalid("The last of `messages` must be the user's, and have text."))?.content;
-    let id = new_id();
-    turn.case = checked(Case { input, history: messages, ..Case::default() })?;
-    turn.chat = Some(Chat { session_id: id.clone(), id });
-    Ok(turn)
-}
-
-async fn flow_called(app: &App, workspace: &str, model: &str) -> Result<Option<String>> {
-    let read = async {
-        let flow = catalog::flow_called(&app.db(), workspace, model).await?;
-        flow.map(|flow| flow.id).ok_or_else(|| Error::not_found("Flow"))
-    };
-    match app.memo.get(format!("called {workspace} {model}"), read).await {
-        Err(error) if error.code == ErrorCode::NotFound => Ok(None),
-        found => found.map(Some),
-    }
-}
-
-/// The flows that `complete` can name.
-pub async fn models(app: &App, who: &Actor) -> Result<Vec<ServedFlow>> {
-    let mut flows = app.db().every::<ServedFlow>(&who.workspace).await?;
-    flows.retain(|flow| {
-        FlowType::of(flow).is_ok_and(|kind| kind != FlowType::Etl && who.can(kind.permission(Verb::View)))
-    });
-    Ok(flows)
 }
 
 /// The body is the input. `vars` has it as `body`, read as JSON if it is that, beside `headers` and `query`.

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use axum::http::StatusCode;
 use evalgate_core::case::Case;
 use evalgate_core::execution::Execution;
-use evalgate_core::flow::Start;
+use evalgate_core::flow::{Flow, Start};
 use evalgate_core::transcript;
 use evalgate_core::usage::Usage;
 use evalgate_engine::Models;
@@ -31,8 +31,9 @@ pub struct Turn {
     pub case: Case,
     /// The messages that the end of the case's history came from, and where in the history they begin.
     remembered: Option<(Remembered, usize)>,
-    /// Those messages again, with their tool calls. Only a flow with tools is given them.
-    past: Vec<transcript::Message>,
+    /// The last turns of the history again, with their tool calls and files, and how many messages come before them.
+    past: (usize, Vec<transcript::Message>),
+    pub(super) caller: flow::Caller,
     /// What the answer will be stored under.
     pub message_id: String,
     /// Without one, only the execution is recorded.
@@ -64,8 +65,8 @@ pub struct Answer {
 
 impl Live {
     async fn of(app: &App, flow: &ServedFlow) -> Result<Arc<Self>> {
-        let content = catalog::content_at(&app.db(), flow, LIVE).await?;
         FlowType::of(flow)?.refuse_questions()?;
+        let content = catalog::content_at(&app.db(), flow, LIVE).await?;
         Ok(Arc::new(Self {
             compiled: content::compiled(app, &content).await?,
             models: Connections::of(app, &app.db(), &flow.workspace_id).await?.models,
@@ -83,7 +84,8 @@ impl Turn {
             runnable: content::with_knowledge(app, &flow.workspace_id, live.compiled.clone(), live.knowledge.as_ref())
                 .await?,
             remembered: None,
-            past: Vec::new(),
+            past: (0, Vec::new()),
+            caller: flow::Caller::default(),
             live,
             case: Case::default(),
             message_id: new_ordered_id(),
@@ -116,11 +118,19 @@ impl Turn {
         let stretch =
             Remembered { session_id, chat_type: first.chat_type.clone(), first: first.number, last: last.number };
         self.remembered = Some((stretch, self.case.history.len()));
-        self.case.history.extend(chats::history_of(earlier));
         if self.runnable.flow.tools().next().is_some() {
-            self.past = Box::pin(chats::history_with_calls(&app.db(), earlier)).await?;
+            self.set_past(self.case.history.len(), Box::pin(chats::history_with_calls(&app.db(), earlier)).await?);
         }
+        self.case.history.extend(chats::history_of(earlier));
         Ok(())
+    }
+
+    pub(super) fn set_past(&mut self, history_before: usize, past: Vec<transcript::Message>) {
+        self.past = (history_before, past);
+    }
+
+    pub(super) fn definition(&self) -> &Flow {
+        &self.runnable.flow
     }
 
     pub(super) fn need_start(&self, starts: &[Start]) -> Result<()> {
@@ -143,8 +153,9 @@ impl Turn {
         let session = self.chat.as_ref().map(|chat| (&self.flow.id, self.chat_type(), &chat.session_id));
         let chat = flow::Chat {
             session_id: session.map(|session| evalgate_core::hash::of(&session)),
-            past: self.past.clone(),
-            history_before_past: self.remembered.as_ref().map_or(0, |(_, start)| *start),
+            past: self.past.1.clone(),
+            history_before_past: self.past.0,
+            caller: self.caller.clone(),
         };
         let (execution, fault) =
             self.runnable.execute_in_chat(chat, case, &self.live.models, Mode::Live { sink }, app.config.timeout).await;

@@ -1,8 +1,10 @@
 //! `evalgate check`
 
+pub(super) mod revision;
+
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use evalgate_core::gate::Verdict;
 use evalgate_core::report::{CaseResults, Status, Summary};
 use evalgate_server::types::{NewCheck, ReportPage, SuiteRun};
@@ -24,6 +26,9 @@ const MISSES: u32 = 60;
 pub struct Args {
     /// A suite that was pushed, or the name of a flow on the server
     suite: String,
+    /// Run an application here, for the server to grade as this revision, such as a commit
+    #[arg(long, value_name = "R", conflicts_with_all = ["fail_fast", "dry_run"])]
+    revision: Option<String>,
     /// Ask recently failing cases first, and stop once the gate is out of reach
     #[arg(long)]
     fail_fast: bool,
@@ -54,8 +59,21 @@ pub async fn execute(args: &Args, data: &DataDir) -> Result<Exit> {
     }
     let flow = remote.flow(&name).await?;
     let status = remote.draft(&flow.id).await?;
-    if let Some(suite) = &suite {
-        Pushed { suite, name: &flow.name }.refuse_unpushed(&remote, &flow, &status).await?;
+    let pushed = suite.as_ref().map(|suite| Pushed::new(suite, &flow.name)).transpose()?;
+    if let Some(pushed) = &pushed {
+        pushed.refuse_unpushed(&remote, &flow, &status).await?;
+    }
+    if let Some(revision) = remote::revision_of(&flow, args.revision.as_deref())? {
+        let pushed = pushed.context("an application is run from its suite; give that file in place of the name")?;
+        let id = revision::submit(&remote, &pushed, &flow.id, revision).await?;
+        let started = Started { remote: &remote, run: RemoteRun::Evaluation { id: id.clone() } };
+        let block = async {
+            let standing = remote.revision(&flow.id, revision).await?.filter(|it| it.attempt.run_id == id);
+            Ok(standing
+                .map_or(Some("A later check of this revision has begun, and it decides.".to_owned()), |it| it.block))
+        };
+        let news = format!("Revision {} can be published.", evalgate_core::text::short_hash(revision));
+        return started.report(&name, &args.outputs, block, Some(&news)).await;
     }
 
     let has_draft = status.draft.is_some();
@@ -80,27 +98,36 @@ pub async fn execute(args: &Args, data: &DataDir) -> Result<Exit> {
         remark("There is no draft, so the suite runs on Live.");
         RemoteRun::Evaluation { id: remote.run_suite(&flow.id, &on_live).await?.id }
     };
-    let started = Started { remote: &remote, run };
-
-    let finish = async {
-        let mut summary = started.wait(&name).await?;
-        let block = remote.draft(&flow.id).await?.publish_gate.block.filter(|_| has_draft);
-        // A pass that was stopped, was not saved, or is out of date already, must not look like one that counts.
-        if summary.verdict == Verdict::Passed && (block.is_some() || summary.status == Status::Cancelled) {
-            summary.verdict = Verdict::Undecided;
-            summary.stop_reason = block.or(summary.stop_reason);
-        }
-        summary.notes.iter().for_each(|note| remark(note));
-        args.outputs.write(&started, &summary).await?;
-        if summary.verdict == Verdict::Passed && has_draft {
-            note("The draft can be published.");
-        }
-        Ok(summary.verdict.into())
-    };
-    finish.await.map_err(|error| Broke(error).into())
+    let block = async { Ok(remote.draft(&flow.id).await?.publish_gate.block.filter(|_| has_draft)) };
+    let news = has_draft.then_some("The draft can be published.");
+    Started { remote: &remote, run }.report(&name, &args.outputs, block, news).await
 }
 
 impl Started<'_> {
+    /// `block` is asked once the run has ended, and says why the gate would still refuse. `news` follows a pass.
+    async fn report(
+        &self,
+        name: &str,
+        outputs: &Outputs,
+        block: impl Future<Output = Result<Option<String>>>,
+        news: Option<&str>,
+    ) -> Result<Exit> {
+        let finish = async {
+            let mut summary = self.wait(name).await?;
+            let block = block.await?;
+            // A pass that was stopped, was not saved, or is out of date already, must not look like one that counts.
+            if summary.verdict == Verdict::Passed && (block.is_some() || summary.status == Status::Cancelled) {
+                summary.verdict = Verdict::Undecided;
+                summary.stop_reason = block.or(summary.stop_reason);
+            }
+            summary.notes.iter().for_each(|note| remark(note));
+            outputs.write(self, &summary).await?;
+            news.filter(|_| summary.verdict == Verdict::Passed).into_iter().for_each(note);
+            Ok(summary.verdict.into())
+        };
+        finish.await.map_err(|error| Broke(error).into())
+    }
+
     /// Ctrl-C stops the run on the server too, and still reports it.
     async fn wait(&self, name: &str) -> Result<Summary> {
         tokio::select! {
