@@ -32,6 +32,21 @@ export interface components {
         AnswerKind: "answered" | "fallback" | "refused";
         /** @enum {string} */
         AnswerScope: "last" | "any" | "every";
+        AnsweredCase: {
+            case: components["schemas"]["Case"];
+            answers: components["schemas"]["SubmittedAnswer"][];
+        };
+        /** @description The cases that a program scores, with their checks and their answers. */
+        AnswersPage: {
+            /** @description These score every case. A case's own come after them. */
+            evaluators: components["schemas"]["Evaluator"][];
+            cases: components["schemas"]["AnsweredCase"][];
+            /**
+             * Format: int64
+             * @description Where the next page begins. It is null at the end.
+             */
+            next?: number | null;
+        };
         /**
          * @description How closely the arguments of a call must match.
          * @enum {string}
@@ -225,6 +240,11 @@ export interface components {
              */
             turn: number;
         };
+        CalledFunction: {
+            name: string;
+            /** @description The arguments are JSON in a text. */
+            arguments: string;
+        };
         Case: {
             /** @default  */
             id: string;
@@ -389,6 +409,10 @@ export interface components {
             /** Format: int64 */
             cases: number;
         };
+        CasesPage: {
+            /** @description The list is empty past the end. */
+            cases: components["schemas"]["NumberedCase"][];
+        };
         /**
          * @description Why a call or a step gave an Error, as far as that bears on trying it again.
          * @enum {string}
@@ -421,6 +445,14 @@ export interface components {
         ChatAnswer: {
             role?: components["schemas"]["HistoryRole"] | null;
             content?: string | null;
+            tool_calls?: components["schemas"]["ChatCall"][] | null;
+        };
+        ChatCall: {
+            /** Format: int32 */
+            index: number;
+            id: string;
+            type: string;
+            function: components["schemas"]["CalledFunction"];
         };
         ChatChoice: {
             /** Format: int32 */
@@ -444,7 +476,9 @@ export interface components {
         ChatCompletionRequest: {
             /** @description The flow's id, or its name. */
             model: string;
-            messages: components["schemas"]["ChatTurn"][];
+            messages: {
+                [key: string]: unknown;
+            }[];
             stream?: boolean | null;
             stream_options?: components["schemas"]["StreamOptions"] | null;
             /**
@@ -452,20 +486,25 @@ export interface components {
              * @description The server refuses any number but 1.
              */
             n?: number | null;
-            /** @description The server refuses a list that is not empty. */
-            tools?: string[];
+            /** @description The flow's last model is offered these functions, and its calls of them are returned. */
+            tools?: {
+                [key: string]: unknown;
+            }[] | null;
+            tool_choice?: unknown;
+            parallel_tool_calls?: boolean | null;
+            response_format?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description The server refuses this older form of `tools`. */
+            functions?: {
+                [key: string]: unknown;
+            }[] | null;
         };
-        /** @description The content is text, or a list of parts that each have `text`. */
-        ChatContent: string | components["schemas"]["ContentPart"][];
         /**
          * @description Who wrote a stored chat message.
          * @enum {string}
          */
         ChatRole: "userMessage" | "apiMessage";
-        ChatTurn: {
-            role: components["schemas"]["HistoryRole"];
-            content?: components["schemas"]["ChatContent"] | null;
-        };
         CheckCase: {
             question: string;
             expected?: string | null;
@@ -752,9 +791,6 @@ export interface components {
             /** @description The API keys that a member made. They go on working unless they are revoked. */
             keys: components["schemas"]["KeyView"][];
         };
-        ContentPart: {
-            text?: string | null;
-        };
         Corrected: {
             /** @description The list is empty until the evaluation is complete. */
             judges: components["schemas"]["CorrectedJudge"][];
@@ -957,7 +993,7 @@ export interface components {
          * @description Programs read this code, as an error's message may change.
          * @enum {string}
          */
-        ErrorCode: "ACCOUNT_EXISTS" | "ALREADY_MEMBER" | "ALREADY_RATED" | "ALREADY_SAVED" | "AMBIGUOUS" | "BASE_IN_USE" | "BUDGET_USED_UP" | "CHANGED" | "CHECK_RUNNING" | "DATASET_CHANGED" | "DRAFT_CHANGED" | "DRAFT_EXISTS" | "EVIDENCE" | "FLOW_FAILED" | "FORBIDDEN" | "GATE_BLOCKED" | "ID_TAKEN" | "INTERNAL" | "INVALID" | "IN_USE" | "LIVE_CHANGED" | "LOCAL_RUN" | "NAME_TAKEN" | "NOTHING_LIVE" | "NOT_A_JUDGE" | "NOT_DUE" | "NOT_FOUND" | "NO_DRAFT" | "NO_SUITE" | "OWNER_EXISTS" | "RUNNING" | "STOPPED_EARLY" | "TOO_LARGE" | "TOO_MANY_REQUESTS" | "UNAUTHENTICATED" | "UNAVAILABLE" | "UNHEALTHY" | "WRONG_METHOD" | "UNKNOWN";
+        ErrorCode: "ACCOUNT_EXISTS" | "ALREADY_MEMBER" | "ALREADY_RATED" | "ALREADY_SAVED" | "AMBIGUOUS" | "BASE_IN_USE" | "BUSY" | "BUDGET_USED_UP" | "CHANGED" | "CHECK_RUNNING" | "DATASET_CHANGED" | "DRAFT_CHANGED" | "DRAFT_EXISTS" | "EVIDENCE" | "FLOW_FAILED" | "FORBIDDEN" | "GATE_BLOCKED" | "ID_TAKEN" | "INTERNAL" | "INVALID" | "IN_USE" | "LIVE_CHANGED" | "LOCAL_RUN" | "NAME_TAKEN" | "NOTHING_LIVE" | "NOT_A_JUDGE" | "NOT_DUE" | "NOT_FOUND" | "NO_DRAFT" | "NO_SUITE" | "OWNER_EXISTS" | "RUNNING" | "SEALED" | "STOPPED_EARLY" | "TOO_LARGE" | "TOO_MANY_REQUESTS" | "UNAUTHENTICATED" | "UNAVAILABLE" | "UNHEALTHY" | "WRONG_METHOD" | "UNKNOWN";
         Estimate: {
             /** Format: int64 */
             executions: number;
@@ -1001,6 +1037,8 @@ export interface components {
             runDate: string;
             /** Format: int32 */
             version: number;
+            branch?: string | null;
+            figures?: components["schemas"]["Figures"] | null;
         };
         EvaluationVersions: {
             /** @description The oldest first. */
@@ -1050,6 +1088,10 @@ export interface components {
             labels: {
                 [key: string]: string;
             };
+            /** @description The revision of an application that a command line ran for the gate. */
+            revision?: string | null;
+            /** @description Who sent this run of a command line to the server. */
+            uploadedBy?: string | null;
             /** @description It is null for a run of the command line. */
             author?: string | null;
             runDate: string;
@@ -1082,6 +1124,8 @@ export interface components {
             measure?: components["schemas"]["Measure"] | null;
             schema?: components["schemas"]["JsonSchema"] | null;
             run?: components["schemas"]["EvaluatorRun"] | null;
+            /** @description `evalgate push` fills this in with the hash of the files that `run` names. */
+            programHash?: string | null;
             rubric?: components["schemas"]["Template"] | null;
             /** @description The prompt may use `{question}`, `{actualOutput}`, `{expectedOutput}` and `{passages}`. */
             prompt?: string | null;
@@ -1141,6 +1185,8 @@ export interface components {
             measure?: components["schemas"]["Measure"] | null;
             schema?: components["schemas"]["JsonSchema"] | null;
             run?: components["schemas"]["EvaluatorRun"] | null;
+            /** @description `evalgate push` fills this in with the hash of the files that `run` names. */
+            programHash?: string | null;
             rubric?: components["schemas"]["Template"] | null;
             /** @description The prompt may use `{question}`, `{actualOutput}`, `{expectedOutput}` and `{passages}`. */
             prompt?: string | null;
@@ -1337,6 +1383,10 @@ export interface components {
             /** @description This is the sha of the version that ran. */
             sha: string;
             start: components["schemas"]["Start"];
+            /** @description Only an application's execution came as a trace. */
+            traceId?: string | null;
+            /** @description What all its steps took together. */
+            usage: components["schemas"]["Usage"];
             asked: components["schemas"]["Case"];
             createdDate: string;
         };
@@ -1443,7 +1493,7 @@ export interface components {
             notes: string[];
         };
         /** @enum {string} */
-        FinishReason: "stop" | "length";
+        FinishReason: "stop" | "length" | "tool_calls";
         Flip: {
             /** @default  */
             caseId: string;
@@ -1561,7 +1611,7 @@ export interface components {
             checkConnections?: boolean;
         };
         /** @enum {string} */
-        FlowType: "CHATFLOW" | "AGENTFLOW" | "ASSISTANT" | "HARNESS" | "ETL";
+        FlowType: "CHATFLOW" | "AGENTFLOW" | "ASSISTANT" | "HARNESS" | "ETL" | "APPLICATION";
         FlowView: {
             id: string;
             name: string;
@@ -1638,6 +1688,15 @@ export interface components {
             feedbackIds?: string[] | null;
             /** @description Each new case gets these evaluators of its own. */
             evaluators?: components["schemas"]["Evaluator"][] | null;
+        };
+        /** @description The fields are as for a message. */
+        FromTrace: {
+            datasetId: string;
+            /** @description The id is hexadecimal. */
+            traceId: string;
+            output?: string | null;
+            evaluators?: components["schemas"]["Evaluator"][] | null;
+            onlyNew?: boolean | null;
         };
         /** @description This step calls a function with the input and its context. The process stays alive for the run. */
         FunctionStep: {
@@ -1740,6 +1799,15 @@ export interface components {
              * @description How often the model is asked in one turn. The default is 20.
              */
             maxSteps?: number | null;
+        };
+        GivenScore: {
+            /** @description The evaluator's index among those of the page, followed by the case's own. Only a program's score is taken. */
+            evaluator: number;
+            result: components["schemas"]["Outcome"];
+            message?: string | null;
+            /** Format: double */
+            score?: number | null;
+            log?: string | null;
         };
         GradeProperty: {
             property: string;
@@ -2126,11 +2194,21 @@ export interface components {
             object: string;
             data: components["schemas"]["ListedModel"][];
         };
+        /** @description A response, as OpenAI describes it. Its `id` is that of the answer's message, by which it can be rated. */
+        ModelResponse: {
+            [key: string]: unknown;
+        };
         NewAttachment: {
             /** @description The file's name. */
             file: string;
             /** @description The content is in Base64. */
             content: string;
+        };
+        NewAttempt: {
+            revision: string;
+            labels?: {
+                [key: string]: string;
+            };
         };
         /** @description A request gives at most one of `count`, `questionIds`, `datasetId` and `suite`. */
         NewCheck: {
@@ -2223,7 +2301,10 @@ export interface components {
             models?: components["schemas"]["Model"][];
         };
         NewFeedback: {
-            messageId: string;
+            /** @description The answer is named by this, or by `traceId`. */
+            messageId?: string | null;
+            /** @description The id is hexadecimal. An SDK sends its spans some seconds after the answer, and until then this is a 404. */
+            traceId?: string | null;
             rating: components["schemas"]["Rating"];
             content?: string | null;
         };
@@ -2251,6 +2332,11 @@ export interface components {
             title?: string | null;
             url?: string | null;
         };
+        /** @description Each text here is JSON in the form in which the command line stores it. */
+        NewUpload: {
+            settings: string;
+            summary: string;
+        };
         NewWorkspace: {
             name?: string | null;
         };
@@ -2259,6 +2345,14 @@ export interface components {
         NoRegression: "significant" | "any";
         /** @description It is always empty. Flowise's clients expect the field. */
         NoStack: Record<string, never>;
+        NumberedCase: {
+            /** Format: int64 */
+            position: number;
+            /** @description It has no expected output and no evaluators. */
+            case: components["schemas"]["Case"];
+            /** @description An evaluator measures the time to the first token. */
+            timesFirstToken: boolean;
+        };
         /** @description The connection fetches a token with OAuth's client credentials. The client's secret is `apiKey`. */
         OauthClient: {
             tokenUrl: string;
@@ -2295,6 +2389,14 @@ export interface components {
         /** @description An OpenAPI 3.1 document. */
         OpenApiDocument: {
             [key: string]: unknown;
+        };
+        OpenAttempt: {
+            /** @description The attempt's run is read as an evaluation. */
+            runId: string;
+            /** Format: int64 */
+            cases: number;
+            /** Format: int32 */
+            repeats: number;
         };
         /** @enum {string} */
         Outcome: "Pass" | "Fail" | "Error" | "Unscored";
@@ -2367,7 +2469,7 @@ export interface components {
          * @description What a role or an API key allows.
          * @enum {string}
          */
-        Permission: "agentflows:create" | "agentflows:delete" | "agentflows:update" | "agentflows:view" | "apikeys:create" | "apikeys:delete" | "apikeys:update" | "apikeys:view" | "assistants:create" | "assistants:delete" | "assistants:update" | "assistants:view" | "audit:view" | "chatflows:create" | "chatflows:delete" | "chatflows:update" | "chatflows:view" | "credentials:create" | "credentials:delete" | "credentials:update" | "credentials:view" | "datasets:create" | "datasets:delete" | "datasets:update" | "datasets:view" | "evaluations:create" | "evaluations:delete" | "evaluations:run" | "evaluations:update" | "evaluations:view" | "evaluators:create" | "evaluators:delete" | "evaluators:update" | "evaluators:view" | "knowledge:create" | "knowledge:delete" | "knowledge:update" | "knowledge:view" | "roles:manage" | "usage:view" | "users:manage";
+        Permission: "agentflows:create" | "agentflows:delete" | "agentflows:update" | "agentflows:view" | "apikeys:create" | "apikeys:delete" | "apikeys:update" | "apikeys:view" | "assistants:create" | "assistants:delete" | "assistants:update" | "assistants:view" | "audit:view" | "chatflows:create" | "chatflows:delete" | "chatflows:update" | "chatflows:view" | "credentials:create" | "credentials:delete" | "credentials:update" | "credentials:view" | "datasets:create" | "datasets:delete" | "datasets:update" | "datasets:view" | "evaluations:create" | "evaluations:delete" | "evaluations:run" | "evaluations:update" | "evaluations:view" | "evaluators:create" | "evaluators:delete" | "evaluators:update" | "evaluators:view" | "knowledge:create" | "knowledge:delete" | "knowledge:update" | "knowledge:view" | "roles:manage" | "traces:create" | "usage:view" | "users:manage";
         /**
          * @description The phases stand in the order in which a flow usually has them.
          * @enum {string}
@@ -2437,6 +2539,9 @@ export interface components {
             line?: number | null;
             message: string;
         };
+        ProgramScores: {
+            repeats: components["schemas"]["ScoredRepeat"][];
+        };
         Promote: {
             workspaceId?: string | null;
             /** @description If it is absent, a new flow is made in that workspace. */
@@ -2453,6 +2558,10 @@ export interface components {
         Publish: {
             expectedDraftHash?: string | null;
             overwriteLiveChanges?: boolean | null;
+            override?: components["schemas"]["Override"] | null;
+        };
+        PublishRevision: {
+            revision: string;
             override?: components["schemas"]["Override"] | null;
         };
         Question: {
@@ -2558,6 +2667,30 @@ export interface components {
             model: components["schemas"]["Model"];
             top?: number;
         };
+        /** @description The flow does its own sampling, so `temperature` and the like are ignored. */
+        ResponseRequest: {
+            /** @description The flow's id, or its name. */
+            model: string;
+            /** @description The input is text, or a list of items. */
+            input: unknown;
+            instructions?: string | null;
+            stream?: boolean | null;
+            tools?: {
+                [key: string]: unknown;
+            }[] | null;
+            tool_choice?: unknown;
+            parallel_tool_calls?: boolean | null;
+            text?: {
+                [key: string]: unknown;
+            } | null;
+            /** @description The server refuses this and the fields after it, as it keeps no state for a client. */
+            previous_response_id?: string | null;
+            conversation?: string | null;
+            prompt?: {
+                [key: string]: unknown;
+            } | null;
+            background?: boolean | null;
+        };
         Restore: {
             expectedDraftHash?: string | null;
         };
@@ -2608,6 +2741,21 @@ export interface components {
         };
         ReviewQueue: {
             items: components["schemas"]["QueueItem"][];
+        };
+        RevisionView: {
+            revision: string;
+            isLive: boolean;
+            /** @description Why publishing it would be refused. */
+            block?: string | null;
+            /** @description The latest attempt is the one that decides. */
+            attempt: components["schemas"]["AttemptView"];
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        RevisionViewListing: components["schemas"]["RevisionView"][] | components["schemas"]["RevisionViewPage"];
+        RevisionViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["RevisionView"][];
         };
         /** @description A step of the draft that has an outside effect. */
         RiskyStep: {
@@ -2698,6 +2846,13 @@ export interface components {
             sourceMessageId?: string | null;
             /** @default null */
             sourceExecutionId?: string | null;
+            /** @default null */
+            sourceTraceId?: string | null;
+            /**
+             * @description The revision of the application that gave the answer.
+             * @default null
+             */
+            sourceRevision?: string | null;
             /** @default null */
             sourceFlowId?: string | null;
             /** @default null */
@@ -2880,6 +3035,13 @@ export interface components {
             /** Format: int64 */
             total: number;
             data: components["schemas"]["ScoredAnswer"][];
+        };
+        ScoredRepeat: {
+            /** Format: int64 */
+            position: number;
+            /** Format: int32 */
+            repeat: number;
+            scores: components["schemas"]["GivenScore"][];
         };
         ScoringSettings: {
             /**
@@ -3226,6 +3388,19 @@ export interface components {
         Streaming: {
             isStreaming: boolean;
         };
+        SubmittedAnswer: {
+            /** Format: int64 */
+            position: number;
+            /** Format: int32 */
+            repeat: number;
+            /** @description This is JSON in the form in which the command line stores an execution. Its scores are ignored. */
+            execution: string;
+            /** @description Whether a path with `toolCallsOptional` matched. */
+            foundCalls?: boolean | null;
+        };
+        SubmittedAnswers: {
+            answers: components["schemas"]["SubmittedAnswer"][];
+        };
         /** @description What is absent stays as it is. */
         SuiteChange: {
             /** @default null */
@@ -3392,12 +3567,68 @@ export interface components {
             result: unknown;
             isError?: boolean;
         };
+        TraceView: {
+            /** @description The trace id is hexadecimal. */
+            id: string;
+            applicationId: string;
+            sessionId: string;
+            revision: string;
+            /** @description It is null if no span says what was asked. */
+            input?: string | null;
+            output?: string | null;
+            failure?: components["schemas"]["Failure"] | null;
+            /** @description The earlier turns, the question, the tool calls with their results, and the answer. */
+            messages: components["schemas"]["Message"][];
+            toolCalls: components["schemas"]["CallWithResult"][];
+            /** @description Why the spans may not show all that was done. */
+            gap?: string | null;
+            usage: components["schemas"]["Usage"];
+            /** Format: int64 */
+            latencyMs: number;
+            /** @description Each span comes after its parent. */
+            spans: components["schemas"]["StepRecord"][];
+            /** @description The answer is rated and saved under this id, as a hosted flow's is. */
+            messageId?: string | null;
+            createdDate: string;
+        };
+        /** @description The reply is the whole list, or one page of it if the request has `page` or `limit`. */
+        TraceViewListing: components["schemas"]["TraceView"][] | components["schemas"]["TraceViewPage"];
+        TraceViewPage: {
+            /** Format: int64 */
+            total: number;
+            data: components["schemas"]["TraceView"][];
+        };
         /** @description One message of the user, with the checks on what the application makes of it. */
         Turn: {
             input: string;
             expected?: string | null;
             /** @description These see only this turn. */
             evaluators?: components["schemas"]["Evaluator"][];
+        };
+        UploadState: {
+            /** @description The run's id on this server. */
+            id: string;
+            /** @description The server has all of the run, and lists it. */
+            isWhole: boolean;
+        };
+        UploadedCase: {
+            case: string;
+            executions: components["schemas"]["UploadedExecution"][];
+        };
+        UploadedCases: {
+            /**
+             * Format: int32
+             * @description The position of the first case. Sending the same cases again changes nothing.
+             */
+            first: number;
+            cases: components["schemas"]["UploadedCase"][];
+        };
+        UploadedExecution: {
+            /** Format: int32 */
+            variant: number;
+            /** Format: int32 */
+            repeat: number;
+            execution: string;
         };
         Usage: {
             /**

@@ -155,8 +155,8 @@ fn only_the_scores_of_programs_are_taken_from_the_command_line() {
     let attempt = app.begin("v1");
     app.submit(&attempt, &["A", "wrong"]);
     let passes = json!([{"evaluator": 0, "result": "Pass"}, {"evaluator": 1, "result": "Pass", "score": 0.5}]);
-    let scores =
-        json!({"repeats": [0, 1].map(|position| json!({"position": position, "repeat": 0, "scores": passes}))});
+    let repeats = [0, 1].map(|position| json!({"position": position, "repeat": 0, "scores": passes}));
+    let scores = json!({"repeats": repeats});
     team.refused(&format!("POST {attempt}/scores"), scores.clone(), 409);
     team.ok(&format!("POST {attempt}/seal"), NOTHING);
     assert_eq!(column(&team.get(&format!("{attempt}/answers"))["cases"], "case.expected"), json!(["A", "B"]));
