@@ -1444,7 +1444,7 @@ export interface components {
             errors: number;
             /**
              * Format: int64
-             * @description No evaluator scores these. They count against a mark, and are left out of a stage's shares.
+             * @description No evaluator scores these. They count against a threshold, and are left out of a stage's shares.
              */
             unscored: number;
             /**
@@ -1740,7 +1740,7 @@ export interface components {
                 [key: string]: number;
             };
         };
-        /** @description How a variant did against a mark. */
+        /** @description How a variant did against a threshold. */
         GateOutcome: {
             hasPassed: boolean;
             /** @description Only Errors were in the way, so the same draft may pass another time. */
@@ -1758,7 +1758,7 @@ export interface components {
             errored: number;
             /** @description It stopped once it could not pass. The figures are then only of what it asked, which is no random sample. */
             stoppedEarly?: boolean;
-            /** @description Why it failed, beyond missing the mark. */
+            /** @description Why it failed, beyond missing the threshold. */
             objections: string[];
         };
         GateResult: components["schemas"]["GateOutcome"] & {
@@ -2222,7 +2222,7 @@ export interface components {
             /** @default null */
             datasetId?: string | null;
             /**
-             * @description The check runs the test set: the flow's own dataset, evaluators and mark.
+             * @description The check runs the test set: the flow's own dataset, evaluators and threshold.
              * @default false
              */
             suite?: boolean;
@@ -2239,7 +2239,7 @@ export interface components {
              */
             threshold?: number | null;
             /**
-             * @description The run asks recently failing rows first, and stops once the mark is out of reach.
+             * @description The run asks recently failing rows first, and stops once the threshold is out of reach.
              * @default false
              */
             failFast?: boolean;
@@ -2291,7 +2291,7 @@ export interface components {
             simulatorModel?: components["schemas"]["Model"] | null;
             /**
              * Format: double
-             * @description The mark for its verdict: 100 by default. Without it, a stage has no verdict.
+             * @description The threshold for its verdict: 100 by default. Without it, a stage has no verdict.
              * @default null
              */
             threshold?: number | null;
@@ -2461,7 +2461,7 @@ export interface components {
             total: number;
             /**
              * Format: double
-             * @description It has one decimal, and is never rounded up to the mark.
+             * @description It has one decimal, and is never rounded up to the threshold.
              */
             percent: number;
         };
@@ -2926,7 +2926,7 @@ export interface components {
             /** @description The default is `live`. */
             target?: string | null;
             enabled?: boolean | null;
-            /** @description The server calls this URL when a run misses its mark, or is worse than the last. Empty text means none. */
+            /** @description The server calls this URL when a run misses its threshold, or is worse than the last. Empty text means none. */
             webhookUrl?: string | null;
         };
         /**
@@ -3465,7 +3465,7 @@ export interface components {
         SuiteRun: {
             /** @description The version is `live` (the default), `draft` or a sha. */
             version?: string | null;
-            /** @description The run asks recently failing rows first, and stops once the mark is out of reach. */
+            /** @description The run asks recently failing rows first, and stops once the threshold is out of reach. */
             failFast?: boolean;
         };
         /** @description A report without its results, which are too many to hold. */

@@ -73,7 +73,7 @@ test("a flow is made, edited as YAML and in forms, tried, and given a suite", as
 
   await link(page, "Test set").click();
   await press(page, "Test set settings");
-  await submit(page, "Save", { "Judge samples": "3", "Pass at": "60" });
+  await submit(page, "Save", { "Judge samples": "3", Threshold: "60" });
   const { judgeSamples, threshold } = (await owner.api("GET", `/flow-drafts/${id}`)).publishGate;
   assert.deepEqual([judgeSamples, threshold], [3, 60]);
   await press(page, "Add schedule");

@@ -79,7 +79,7 @@ test("one miss in 2,000 is not 100%, comes first, and is one click from the refu
   await press(page, "Publish");
   await press(dialog(page), "Run the test set");
   await dialog(page)
-    .getByText("The draft failed: 99.9% of cases passed, against a mark of 100%.")
+    .getByText("The draft failed: 99.9% of cases passed, against a threshold of 100%.")
     .waitFor({ timeout: 180_000 });
   await see(region(dialog(page), "Result").locator("tbody tr").first(), "Loaf 1510");
 
@@ -116,13 +116,13 @@ test("a gate that is made here counts cases, so bans do not carry a wrong draft"
   await press(page, "Test set settings");
   const ticked = Object.fromEntries(["Has the fact", ...bans].map((name) => [name, true]));
   await dialog(page).waitFor();
-  await submit(page, "Save", { Dataset: "Facts", ...ticked, "Pass at": "80" });
+  await submit(page, "Save", { Dataset: "Facts", ...ticked, Threshold: "80" });
   await link(page, "Configuration").click();
   await fillIn(page, { "Require a passing test set before Publish": true });
   await see(page, "Publish waits for a passing test set. Saved.");
   await press(page, "Publish");
   await press(dialog(page), "Run the test set");
-  await see(dialog(page), "The draft failed: 0% of cases passed, against a mark of 80%.");
+  await see(dialog(page), "The draft failed: 0% of cases passed, against a threshold of 80%.");
   assert(await button(dialog(page), "Publish").isDisabled());
   a.assertQuiet();
 });

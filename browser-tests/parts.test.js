@@ -98,6 +98,7 @@ test("view opens local runs with no account", async (context) => {
   await see(visitor.page, "This is a partial run");
   await inspect(visitor.page, "view-run");
   await link(visitor.page, "Compare").click();
+  await visitor.page.getByLabel("Run A").selectOption({ index: 2 });
   await see(visitor.page, "A run is partial");
   assert.equal(await visitor.page.getByRole("button", { name: /Sign out|Delete|Run again/ }).count(), 0);
   visitor.assertQuiet();

@@ -77,7 +77,7 @@ test("a thumbs-down becomes a test, which refuses Publish until the draft is fix
   await see(page, "The case came from here");
 
   await link(page, "Configuration").click();
-  await fillIn(page, { Dataset: "Complaints", "Has the fact": true, "Pass at": "" });
+  await fillIn(page, { Dataset: "Complaints", "Has the fact": true, Threshold: "" });
   await fillIn(page, { "Require a passing test set before Publish": true });
   await see(page, "Gate at 100%");
   await see(page, "Publish waits for a passing test set.");
@@ -100,7 +100,7 @@ test("a thumbs-down becomes a test, which refuses Publish until the draft is fix
   await press(page, "Publish");
   await see(dialog(page).locator(".reason"), "The draft has changed since that check.");
   await press(dialog(page), "Run the test set");
-  await see(dialog(page), "The draft passed: 100% of cases passed, against a mark of 100%.");
+  await see(dialog(page), "The draft passed: 100% of cases passed, against a threshold of 100%.");
   assert.deepEqual(
     await dialog(page)
       .getByText(/^Has the fact: /)
@@ -155,7 +155,7 @@ test("a running, stopped, easier or outdated check does not enable Publish", asy
   assert(await publishButton().isDisabled());
   release();
 
-  await fillIn(dialog(page), { "Pass at": "10" });
+  await fillIn(dialog(page), { Threshold: "10" });
   await press(dialog(page), "Run check");
   await see(dialog(page), "This check does not unblock Publish.");
   assert(await publishButton().isDisabled());

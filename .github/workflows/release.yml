@@ -1,4 +1,5 @@
-# A tag such as v0.2.0 builds a binary for each system, tries it, and drafts a release. Started by hand, it only builds.
+# A tag such as v0.2.0 builds a wheel and an archive for each system, tries them, and drafts a release. Started by hand,
+# it only builds.
 name: Release
 on:
   push:
@@ -15,9 +16,9 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # A binary needs a C library at least as new as the one that it was built with.
-          - {runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu}
-          - {runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu}
+          # Zig links against glibc 2.17, so that the binary also runs on older systems than the runner.
+          - {runner: ubuntu-24.04, target: x86_64-unknown-linux-gnu, flags: --zig --compatibility manylinux2014}
+          - {runner: ubuntu-24.04-arm, target: aarch64-unknown-linux-gnu, flags: --zig --compatibility manylinux2014}
           - {runner: macos-15-intel, target: x86_64-apple-darwin}
           - {runner: macos-15, target: aarch64-apple-darwin}
           - {runner: windows-2025, target: x86_64-pc-windows-msvc}
@@ -30,20 +31,31 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
       - name: Build
+        env:
+          RUSTUP_TOOLCHAIN: stable
         run: |
           rustup toolchain install stable --profile minimal
-          cargo +stable install --locked --path crates/evalgate --root "$RUNNER_TEMP/installed"
+          python -m pip install maturin==1.17.1 ziglang==0.17.1
+          maturin build --profile dist --out dist ${{ matrix.flags }}
+          python -m pip install --target "$RUNNER_TEMP/installed" dist/*.whl
           mkdir "$NAME"
           cp "$RUNNER_TEMP"/installed/bin/evalgate* README.md LICENSE-APACHE LICENSE-MIT "$NAME"
+      - name: Check that the binary is at most 45 MB
+        run: test "$(cat "$NAME"/evalgate* | wc -c)" -le 45000000
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
         run: test "$("$NAME/evalgate" --version)" = "evalgate ${GITHUB_REF_NAME#v}"
       - name: Try it
-        run: .ci/try-binary "$PWD/$NAME/evalgate"
+        run: |
+          .ci/try-binary "$PWD/$NAME/evalgate"
+          .ci/try-wheel dist/*.whl
       - name: Pack it
         run: |
-          mkdir "$NAME/completions" dist
+          mkdir "$NAME/completions"
           "$NAME/evalgate" completions bash > "$NAME/completions/evalgate.bash"
           "$NAME/evalgate" completions zsh > "$NAME/completions/_evalgate"
           "$NAME/evalgate" completions fish > "$NAME/completions/evalgate.fish"
@@ -69,5 +81,5 @@ jobs:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
         run: |
-          sha256sum evalgate-* > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes evalgate-* SHA256SUMS
+          sha256sum evalgate* > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes evalgate* SHA256SUMS

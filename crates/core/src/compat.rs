@@ -17,8 +17,7 @@ use crate::trail::{self, Phase};
 use crate::transcript::SpanKind;
 
 #[deprecated(since = "0.2.0", note = "read `Objection::code`")]
-pub const MISSED_MARK: &str = THRESHOLD_REASON;
-const THRESHOLD_REASON: &str = "The mark of";
+pub const MISSED_MARK: &str = "The threshold of";
 
 #[deprecated(since = "0.2.0", note = "use `Template::lacks_a_value`")]
 pub const UNDEFINED: &str = "is undefined in a template";
@@ -35,7 +34,7 @@ pub(crate) fn number_scores(execution: &mut Execution) {
 pub(crate) fn code_reasons(summary: &mut Summary) {
     let objection = |message: &String| {
         let code = match message {
-            _ if message.starts_with(THRESHOLD_REASON) => ObjectionCode::Threshold,
+            _ if message.starts_with("The mark of") => ObjectionCode::Threshold,
             _ if message.starts_with("The required evaluator") => ObjectionCode::Required,
             _ if message.contains("the baseline") => ObjectionCode::Regression,
             _ => ObjectionCode::Incomplete,

@@ -50,7 +50,7 @@ impl Report for Html {
             (PreEscaped("<article>"))
             header {
                 h1 { (summary.name) " " span.chip.(summary.verdict.name()) { (words::headline(summary)) } }
-                p.quiet { "Run " (summary.id) " · " (summary.created_date) " · " (words::mark(summary)) }
+                p.quiet { "Run " (summary.id) " · " (summary.created_date) " · " (words::threshold(summary)) }
                 @if let Some(labels) = words::labels(summary) { p.quiet { (labels) } }
                 @for reason in words::reasons(summary) { p { (reason) } }
                 @for note in &summary.notes { p.quiet { (note) } }

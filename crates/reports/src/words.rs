@@ -113,8 +113,13 @@ pub fn labels(summary: &Summary) -> Option<String> {
     (!summary.labels.is_empty()).then(|| summary.labels.iter().map(label).collect::<Vec<_>>().join(", "))
 }
 
+#[deprecated(since = "0.2.0", note = "use `threshold`")]
 pub fn mark(summary: &Summary) -> String {
-    if summary.ungated { "no gate".to_owned() } else { format!("mark {}%", summary.gate.threshold) }
+    threshold(summary)
+}
+
+pub fn threshold(summary: &Summary) -> String {
+    if summary.ungated { "no gate".to_owned() } else { format!("threshold {}%", summary.gate.threshold) }
 }
 
 /// How many of its errored cases only lack an evaluator, where no gate minds that.
@@ -347,7 +352,7 @@ pub fn step(step: &StepRecord) -> String {
         step.choice.as_ref().and_then(|choice| choice.confidence).map(|confidence| {
             format!("pre-flight confidence {:.2}, from {}", confidence.value, origin(confidence.origin))
         }),
-        (!step.outages.is_empty()).then(|| format!("as a reserve, after {}", step.outages.join("; "))),
+        (!step.outages.is_empty()).then(|| format!("as a fallback model, after {}", step.outages.join("; "))),
         step.shared.then(|| "shared with the other models".to_owned()),
         step.would_send.as_ref().map(|_| "stubbed, not sent".to_owned()),
     ];

@@ -125,8 +125,8 @@ pub fn distinct(mut ids: Vec<String>) -> Vec<String> {
     ids
 }
 
-/// A pass mark.
-pub fn mark(threshold: f64) -> Result<u8> {
+/// A gate's threshold.
+pub fn threshold(threshold: f64) -> Result<u8> {
     if threshold.fract() == 0.0 && (0.0..=100.0).contains(&threshold) {
         Ok(threshold as u8)
     } else {

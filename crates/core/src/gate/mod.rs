@@ -191,7 +191,10 @@ impl Gate {
     }
 
     fn shortfall(&self, evidence: &Evidence) -> Option<(Verdict, String)> {
-        self.shortfall_of(&format!("The mark of {}%", self.threshold), self.counts(evidence.cases, evidence.scores))
+        self.shortfall_of(
+            &format!("The threshold of {}%", self.threshold),
+            self.counts(evidence.cases, evidence.scores),
+        )
     }
 
     fn shortfall_of(&self, rule: &str, counts: Counts) -> Option<(Verdict, String)> {
@@ -266,7 +269,7 @@ fn unfinished(evidence: &Evidence, threshold: f64) -> Option<(Verdict, String)> 
     match (evidence.cases.total, evidence.cases.pending(), evidence.scores.pending()) {
         (0, ..) => Some("There are no cases.".to_owned()),
         (total, ..) if total == evidence.unscored => Some("Nothing was scored.".to_owned()),
-        // Even a mark of 0 is not met by Errors alone.
+        // Even a threshold of 0 is not met by Errors alone.
         (_, 0, 0) if threshold == 0.0 && evidence.scores.errored == evidence.scores.total => {
             Some("Nothing was scored.".to_owned())
         }

@@ -36,7 +36,9 @@ impl Stage {
                 return Err(format!("{model} is in `models` twice; keep one"));
             }
             if self.takes_down(flow, model) {
-                return Err(format!("{model} is what this stage makes unavailable, so it cannot be its own reserve"));
+                return Err(format!(
+                    "{model} is what this stage makes unavailable, so it cannot be its own fallback model"
+                ));
             }
             Ok((model.to_string(), self.variant(flow, model)?))
         };

@@ -77,7 +77,7 @@ pub async fn execute(args: &Args) -> Result<()> {
     }
     let before = &status.publish_gate.suite;
     if before.enabled && suite.gate.threshold < before.gate().threshold {
-        remark(&format!("This lowers the gate's mark from {}% to {}%.", before.threshold, suite.gate.threshold));
+        remark(&format!("This lowers the gate's threshold from {}% to {}%.", before.threshold, suite.gate.threshold));
     }
     if before.enabled && suite.gate.parts.is_lower_than(&before.gate().parts) {
         remark("This lowers or drops a rule that the gate has on a tag or a mean.");

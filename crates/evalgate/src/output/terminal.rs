@@ -94,7 +94,8 @@ pub(super) fn verdict_line(summary: &Summary) -> String {
     let tone = if summary.is_finished_comparison() { Style::new() } else { verdict_style(summary.verdict) };
     let verdict = tone.bold().apply_to(words::headline(summary).to_uppercase());
     let labels = words::labels(summary).map(|labels| format!(" · {}", one_line(&labels, 200))).unwrap_or_default();
-    let about = format!("{} · run {} · {}{labels}", words::mark(summary), short_id(&summary.id), summary.status.name());
+    let about =
+        format!("{} · run {} · {}{labels}", words::threshold(summary), short_id(&summary.id), summary.status.name());
     format!("{verdict}  {}", style(about).dim())
 }
 

@@ -137,7 +137,7 @@ impl<'a> Pushed<'a> {
             bail!("a suite that runs as one `conversation` cannot be a gate; give its cases `history` instead");
         }
         if gate.threshold.fract() != 0.0 {
-            bail!("a server's pass mark is a whole number, and the suite's `threshold` is {}", gate.threshold);
+            bail!("a server's `threshold` is a whole number, and the suite's is {}", gate.threshold);
         }
         Ok(SuiteChange {
             threshold: Some(gate.threshold),

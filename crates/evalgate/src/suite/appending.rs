@@ -88,7 +88,7 @@ fn with_rows(old: &str, first: &Case, added: &[Case]) -> Option<String> {
         }
     }
     for case in added {
-        let mut row = vec![String::new(); names.len()];
+        let mut row: Vec<String> = names.iter().map(|name| empty_cell(name)).collect();
         for (field, value) in cells(case, &names) {
             match names.iter().position(|name| name.eq_ignore_ascii_case(&field)) {
                 Some(column) => row[column] = text::of_json(&value),
@@ -109,10 +109,16 @@ fn with_rows(old: &str, first: &Case, added: &[Case]) -> Option<String> {
     let mark = if old.starts_with('\u{feff}') { "\u{feff}" } else { "" };
     let mut writer = csv::WriterBuilder::new().delimiter(delimiter).terminator(terminator).from_writer(Vec::from(mark));
     for mut row in rows {
-        row.resize(names.len().max(row.len()), String::new());
+        row.extend(names.iter().skip(row.len()).map(|name| empty_cell(name)));
         writer.write_record(&row).ok()?;
     }
     String::from_utf8(writer.into_inner().ok()?).ok()
+}
+
+/// In these columns a blank cell would be read as a variable.
+fn empty_cell(column: &str) -> String {
+    let is_list = ["turns", "toolMocks", "attachments"].iter().any(|name| name.eq_ignore_ascii_case(column));
+    if is_list { "[]" } else { "" }.to_owned()
 }
 
 /// A variable that has a column of its own goes there.

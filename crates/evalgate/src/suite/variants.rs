@@ -104,7 +104,11 @@ impl Variant {
         };
         let document = own_file.clone().unwrap_or_else(|| suite.clone());
         let written = own_file.as_ref().map_or(node, |file| &file.root);
-        let varied = combination.apply(written).map_err(|message| suite.refuse_key("matrix", message))?;
+        let varied = combination.apply(written).map_err(|message| match written.read::<Flow>() {
+            // A misspelt key can be why the matrix does not find its step.
+            Err(problem) => Refusal::new(&document.path, problem),
+            Ok(_) => suite.refuse_key("matrix", message),
+        })?;
         let flow: Flow = varied.read().map_err(|problem: Problem| match combination.name() {
             // The line could be one of either file.
             Some(_) if own_file.is_some() => {

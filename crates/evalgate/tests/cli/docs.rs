@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::project::*;
 
-fn pages() -> impl Iterator<Item = PathBuf> {
+pub fn pages() -> impl Iterator<Item = PathBuf> {
     let docs = std::fs::read_dir(repository().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     docs.filter(|path| path.is_file()).chain([repository().join("README.md")])
 }

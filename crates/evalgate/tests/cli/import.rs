@@ -40,7 +40,7 @@ fn provider(request: &Request) -> Reply {
         ("/talk", _) => {
             Reply::json(json!({"text": format!("{} in {}", body["messages"], request.header("x-session").unwrap())}))
         }
-        (uri, model) if model == "settings" || uri.contains("/settings") => Reply::model(request, &settings(body)),
+        (uri, model) if model == "settings" || uri.contains("settings") => Reply::agent(request, &settings(body), &[]),
         (_, "chat") => Reply::chat(&body["messages"].to_string()),
         (_, "caller") => match serde_json::from_str::<(String, Value)>(request.prompt()) {
             Ok((name, arguments)) if request.replies() == 0 => Reply::agent(request, "", &[(&name, arguments)]),
@@ -250,7 +250,8 @@ fn real_promptfoo_gives_the_recorded_results() {
     }
     let fake = Fake::start(provider);
     let further = FURTHER.into_iter().chain([JAVASCRIPT]).map(|name| (name, "promptfooconfig.yaml"));
-    for (name, config) in CONFIGS.into_iter().chain(further) {
+    let only = std::env::var("EVALGATE_TEST_ONLY").unwrap_or_default();
+    for (name, config) in CONFIGS.into_iter().chain(further).filter(|(name, _)| name.starts_with(&only)) {
         let (project, file) = (project_of(name, &fake), fixture(name).join("results.json"));
         let theirs = results_of_promptfoo(&project, &program, config);
         if std::env::var_os("EVALGATE_TEST_RECORD").is_some() {

@@ -29,6 +29,7 @@ mod import;
 mod installing;
 mod judges;
 mod kept_stores;
+mod links;
 mod matrix;
 mod mcp;
 mod nodes;

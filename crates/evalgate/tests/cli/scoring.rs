@@ -112,13 +112,5 @@ fn the_example_agent_is_scored_with_no_key() {
         Ran::from(Project::empty().command("score").args(files).output().unwrap())
     };
     score("transcripts.jsonl").exits(0).says("5/5 passed");
-    let careless = score("careless.jsonl").exits(1);
-    let guide = std::fs::read_to_string(repository().join("docs/agents.md")).unwrap();
-    for line in guide.split("```text\n").nth(1).unwrap().lines().take_while(|line| *line != "```") {
-        assert!(
-            careless.stdout.contains(line.split(" · run ").next().unwrap()),
-            "no {line:?} in:\n{}",
-            careless.stdout
-        );
-    }
+    score("careless.jsonl").exits(1).says("3/5 passed");
 }

@@ -264,7 +264,7 @@ fn a_comparison_that_cannot_run_is_refused_with_the_reason() {
         (compare("reranker"), "a `rerank` step, and the flow has none"),
         (compare("anser"), "did you mean `answer`?"),
         (compare("answer").replace("bad", "good"), "fake/good is in `models` twice"),
-        (compare("fallback").replace("bad", "m"), "cannot be its own reserve"),
+        (compare("fallback").replace("bad", "m"), "cannot be its own fallback model"),
         (
             compare("answer").replace("fake/bad", "cohere/r"),
             "suite.yaml:5: cohere/r: `cohere` connections have no chat",

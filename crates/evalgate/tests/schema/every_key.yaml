@@ -101,8 +101,8 @@
       - reply: {text: Hi}
   dataset: cases.csv
   evaluators: [{type: function, run: "app.py:check", programHash: ab}]
-- flows: {old: {steps: [{reply: {text: Hi}}]}}
-  matrix: {reply.text: [a, b]}
+- flows: {old: {steps: [{generate: {model: ollama/m}}]}}
+  matrix: {generate.options.seed: [1, 2]}
   application: shop
   dataset: [cases.csv, {input: Hi, tags: [a]}]
   evaluators: [{type: contains}, {type: command, run: [cat], programHash: ab}]

@@ -15,7 +15,7 @@ export const STAGES = {
   answer: ["Answer", "the answer, the cited Sources, and the answer quality of each model"],
   classifier: ["Classifier", "which route each model selects"],
   orchestration: ["Orchestration", "the complete turn, with each model as the classifier"],
-  fallback: ["Fallback", "the reserve models, with the flow's own model unavailable"],
+  fallback: ["Fallback", "the fallback models, with the flow's own model unavailable"],
   preflight: ["Pre-flight", "the pre-flight decision and its confidence"],
   reranker: ["Reranker", "the Sources that each reranker puts in the top six"],
 };

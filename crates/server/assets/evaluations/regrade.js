@@ -24,7 +24,7 @@ export async function regradeDialog(run) {
     ticks(values, "evaluatorIds", "Evaluators", evaluators),
     columns(
       modelField(values, "model", "Judge", { hint: "Blank chooses it as this run did." }),
-      field(values, "threshold", "Pass at", { kind: "number", min: 0, max: 100, hint: "Blank keeps the mark." }),
+      field(values, "threshold", "Threshold", { kind: "number", min: 0, max: 100, hint: "Blank keeps the threshold." }),
     ),
     note("A regraded run never unblocks Publish."),
     estimate.element,

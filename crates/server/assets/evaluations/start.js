@@ -42,7 +42,7 @@ export async function newEvaluation() {
         evaluators.filter((it) => !isGraded(it)),
       ),
       columns(
-        field(values, "threshold", "Pass at", {
+        field(values, "threshold", "Threshold", {
           kind: "number",
           min: 0,
           max: 100,

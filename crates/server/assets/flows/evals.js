@@ -135,8 +135,8 @@ function history({ data: runs, total }, gate, page) {
         note(
           "The share of cases that passed, with 95% intervals. ",
           marksCases
-            ? `The dashed line is the mark of ${gate.threshold}%.`
-            : `The mark of ${gate.threshold}% counts scores.`,
+            ? `The dashed line is the threshold of ${gate.threshold}%.`
+            : `The threshold of ${gate.threshold}% counts scores.`,
         ),
       ),
     table(runs, [

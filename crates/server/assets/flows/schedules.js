@@ -86,7 +86,7 @@ function scheduleDialog(path, schedule) {
     choice(values, "target", "Version", { live: "Live", draft: "Draft" }),
     field(alerts, "webhookUrl", "Alert webhook", {
       placeholder: schedule?.webhookHost ? "Unchanged" : undefined,
-      hint: "Called when a run misses its mark, or is worse than the last.",
+      hint: "Called when a run misses its threshold, or is worse than the last.",
     }),
     schedule?.webhookHost && toggle(alerts, "off", "Remove the webhook"),
     toggle(values, "enabled", "Enabled"),

@@ -80,7 +80,7 @@ export async function suiteFields(values, changed) {
           none,
         }),
       columns(
-        wholeNumber(values, "threshold", "Pass at", [0, 100], "Percent. An Error counts as not passed.", changed),
+        wholeNumber(values, "threshold", "Threshold", [0, 100], "Percent. An Error counts as not passed.", changed),
         choice(
           values,
           "count",
@@ -113,7 +113,7 @@ export async function suiteFields(values, changed) {
 }
 
 /**
- * A blank or invalid entry goes back to the previous value, so that a mark is never saved as 0 by accident.
+ * A blank or invalid entry goes back to the previous value, so that a threshold is never saved as 0 by accident.
  * @param {Values} values @param {string} key @param {string} label @param {[number, number]} bounds
  * @param {string} hint @param {() => unknown} [changed]
  */

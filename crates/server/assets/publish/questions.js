@@ -73,10 +73,10 @@ export async function questionFields(flow, start, { limits, questions }, gate) {
               "div",
               "row filters",
               choice(values, "datasetId", "Dataset", byName(datasets, "Choose one")),
-              field(values, "threshold", "Pass at", { kind: "number", min: 0, max: 100 }),
+              field(values, "threshold", "Threshold", { kind: "number", min: 0, max: 100 }),
             ),
             toggle(values, "failFast", "Fail fast", {
-              hint: "Asks recently failing rows first, and stops once the mark is out of reach.",
+              hint: "Asks recently failing rows first, and stops once the threshold is out of reach.",
             }),
           ],
     );

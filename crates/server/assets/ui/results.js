@@ -29,7 +29,7 @@ export const rateOf = ({ percent, unit }) => `${percent}% of ${unit} passed`;
 
 /** @param {GateOutcome} outcome */
 export const againstMark = ({ passRate, count: unit, threshold }) =>
-  `${passRate}%${unit ? ` of ${unit}` : ""} passed, against a mark of ${threshold}%`;
+  `${passRate}%${unit ? ` of ${unit}` : ""} passed, against a threshold of ${threshold}%`;
 
 /** The cases that did not pass, by cause. @param {Figures} figures @param {boolean} isRunning */
 export function shortfalls({ cases, failed, errors, unscored, unasked }, isRunning) {

@@ -39,7 +39,7 @@ fn ten_failures_of_400_are_refused_again_within_20_calls() {
     assert_eq!(pick(&team.check(&flow, json!({"suite": true, "failFast": true})), "verdict.passed"), 400);
     team.ok(&format!("POST /flow-drafts/{flow}/publish"), json!({}));
     team.save(&flow, asking("fake/new"));
-    team.refuses(&format!("POST /flow-drafts/{flow}/check"), json!({"failFast": true}), 400, "a mark to miss");
+    team.refuses(&format!("POST /flow-drafts/{flow}/check"), json!({"failFast": true}), 400, "a threshold to miss");
 }
 
 #[test]

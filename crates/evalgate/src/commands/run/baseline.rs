@@ -72,7 +72,7 @@ async fn latest_baseline(suite: &Suite, settings: &Settings, series: &[String], 
         let let_in_regressions =
             |summary: &Summary| summary.gate.no_regression.is_some() && summary.verdict != Verdict::Passed;
         runs.retain(|run| !run.summary.as_ref().is_some_and(let_in_regressions));
-        // One that failed its mark before there was `noRegression` serves only if none has passed.
+        // One that failed its threshold before there was `noRegression` serves only if none has passed.
         let has_passed = |run: &Run| run.summary.as_ref().is_some_and(|summary| summary.verdict == Verdict::Passed);
         if runs.iter().any(has_passed) {
             runs.retain(has_passed);

@@ -59,7 +59,7 @@ impl<'a> Pending<'a> {
             ensure!(how.repeats.is_none(), "a regrade has the repeats of the run that it scores; leave --repeats out");
             suite.regrade(run);
         }
-        ensure!(!(how.fail_fast && suite.ungated), "--fail-fast needs a mark to miss; give the suite a `gate`");
+        ensure!(!(how.fail_fast && suite.ungated), "--fail-fast needs a threshold to miss; give the suite a `gate`");
         let answers = if let Origin::File(file) = origin { Some(suite.take_answers(file, how.repeats)?) } else { None };
         Ok(Self { path, suite, series: Series::of(path, data).await?, part: None, how, origin, answers })
     }

@@ -9,6 +9,6 @@ providers:
   - {id: "togetherai:chat:settings", config: {apiBaseUrl: FAKE_URL/v1, apiKeyEnvar: OPENAI_API_KEY}}
   - {id: "litellm:settings", config: {apiBaseUrl: FAKE_URL/v1}}
   - {id: "azure:chat:settings", config: {apiBaseUrl: FAKE_URL, apiKeyEnvar: OPENAI_API_KEY}}
-  - {id: "google:settings", config: {apiBaseUrl: FAKE_URL, apiKey: "{{ env.OPENAI_API_KEY }}", topP: 0.9, maxOutputTokens: 70}}
+  - {id: "google:gemini-settings", config: {apiBaseUrl: FAKE_URL, apiKey: "{{ env.OPENAI_API_KEY }}", topP: 0.9, maxOutputTokens: 70}}
 tests:
   - {vars: {q: Rye?}, assert: [{type: contains, value: "cap Some(1024.0)"}]}

@@ -35,7 +35,7 @@ pub struct NewCheck {
     #[serde(deserialize_with = "input::given_list")]
     pub question_ids: Option<Vec<String>>,
     pub dataset_id: Option<String>,
-    /// The check runs the test set: the flow's own dataset, evaluators and mark.
+    /// The check runs the test set: the flow's own dataset, evaluators and threshold.
     pub suite: bool,
     /// These typed questions are asked on top of the recent or picked ones.
     #[serde(deserialize_with = "input::list")]
@@ -43,7 +43,7 @@ pub struct NewCheck {
     #[serde(deserialize_with = "input::list")]
     pub evaluator_ids: Vec<String>,
     pub threshold: Option<f64>,
-    /// The run asks recently failing rows first, and stops once the mark is out of reach.
+    /// The run asks recently failing rows first, and stops once the threshold is out of reach.
     pub fail_fast: bool,
 }
 
@@ -169,19 +169,21 @@ fn order(flow: &ServedFlow, request: &NewCheck) -> Result<Order> {
         ));
     }
     if request.fail_fast && !has_dataset {
-        return Err(Error::invalid("`failFast` needs a mark to miss. Send `datasetId` or `suite` with it."));
+        return Err(Error::invalid("`failFast` needs a threshold to miss. Send `datasetId` or `suite` with it."));
     }
     let series = flow.id.clone();
     let fail_fast = request.fail_fast;
     let suite = Order { series, beside_live: true, fail_fast, ..Order::of_suite(flow, DRAFT)? };
     if request.suite {
         if request.threshold.is_some() || !request.evaluator_ids.is_empty() {
-            return Err(Error::invalid("`suite` brings its own evaluators and mark. To use others, send `datasetId`."));
+            return Err(Error::invalid(
+                "`suite` brings its own evaluators and threshold. To use others, send `datasetId`.",
+            ));
         }
         return suite.need_dataset();
     }
     let is_its_dataset = has_dataset && request.dataset_id == suite.dataset_id;
-    let threshold = input::mark(request.threshold.unwrap_or(100.0))?.into();
+    let threshold = input::threshold(request.threshold.unwrap_or(100.0))?.into();
     // The rules on tags and means name parts of the suite, which other rows or evaluators may not have.
     let has_its_parts = is_its_dataset && suite.evaluator_ids.iter().all(|id| request.evaluator_ids.contains(id));
     let gate = if has_its_parts { suite.gate.clone() } else { FullGate::from(suite.gate.overall) };

@@ -45,7 +45,7 @@ pub struct NewEvaluation {
     pub judge_samples: Option<u32>,
     /// It plays the simulated users. The default is the one of the first flow's test set.
     pub simulator_model: Option<ModelRef>,
-    /// The mark for its verdict: 100 by default. Without it, a stage has no verdict.
+    /// The threshold for its verdict: 100 by default. Without it, a stage has no verdict.
     pub threshold: Option<f64>,
     /// The evaluation compares `models` in this part of one flow.
     pub stage: Option<Stage>,
@@ -59,7 +59,7 @@ pub struct NewEvaluation {
 pub struct SuiteRun {
     /// The version is `live` (the default), `draft` or a sha.
     pub version: Option<String>,
-    /// The run asks recently failing rows first, and stops once the mark is out of reach.
+    /// The run asks recently failing rows first, and stops once the threshold is out of reach.
     #[serde(default)]
     pub fail_fast: bool,
 }
@@ -88,7 +88,7 @@ pub async fn requested(app: &App, who: &Actor, request: NewEvaluation) -> Result
         input::filled(request.dataset_id).ok_or_else(|| Error::invalid("An evaluation needs a `datasetId`."))?;
     let dataset: Dataset = services::find(&db, who, "Dataset", &dataset_id).await?;
     let name = input::name(input::filled(request.name).or(Some(dataset.name)).as_deref(), "Evaluation")?;
-    let threshold = input::mark(request.threshold.unwrap_or(100.0))?.into();
+    let threshold = input::threshold(request.threshold.unwrap_or(100.0))?.into();
     if request.stage.is_some() == request.models.is_empty() {
         return Err(Error::invalid("`stage` and `models` go together. Send both or neither."));
     }
@@ -163,7 +163,7 @@ pub async fn requested_regrade(app: &App, who: &Actor, id: &str, request: Regrad
         ));
     }
     let was = repeatable_recipe(&source)?.order;
-    let threshold = request.threshold.map(input::mark).transpose()?;
+    let threshold = request.threshold.map(input::threshold).transpose()?;
     let mut gate = was.gate.clone().with_threshold(threshold.map_or(was.gate.threshold, f64::from));
     if request.evaluator_ids.as_ref().is_some_and(|ids| was.evaluator_ids.iter().any(|id| !ids.contains(id))) {
         gate.parts.means.clear();

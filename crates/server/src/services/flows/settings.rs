@@ -89,7 +89,7 @@ impl SuiteChange {
             enabled: self.enabled.unwrap_or(suite.enabled),
             dataset_id: self.dataset_id.map_or(suite.dataset_id, input::filled),
             evaluator_ids: self.evaluator_ids.map_or(suite.evaluator_ids, input::distinct),
-            threshold: self.threshold.map_or(Ok(suite.threshold), input::mark)?,
+            threshold: self.threshold.map_or(Ok(suite.threshold), input::threshold)?,
             count: self.count.unwrap_or(suite.count),
             no_regression: self.no_regression.unwrap_or(suite.no_regression),
             tags: self.tags.unwrap_or(suite.tags),

@@ -35,7 +35,7 @@ pub enum AttemptState {
 const RUNNING: &str = AttemptState::Running.into_str();
 const STOPPED: &str = AttemptState::Stopped.into_str();
 
-/// How a variant did against a mark.
+/// How a variant did against a threshold.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct GateOutcome {
@@ -54,7 +54,7 @@ pub struct GateOutcome {
     /// It stopped once it could not pass. The figures are then only of what it asked, which is no random sample.
     #[serde(default, skip_serializing_if = "evalgate_core::text::is_false")]
     pub stopped_early: bool,
-    /// Why it failed, beyond missing the mark.
+    /// Why it failed, beyond missing the threshold.
     pub objections: Vec<String>,
 }
 
@@ -177,7 +177,7 @@ pub async fn open(app: &App, tx: &Tx, who: &Actor, run: &Run, recipe: &Recipe) -
         let has_its_settings =
             (&order.dataset_id, order.evaluator_ids.iter().collect(), order.reducer, order.judge_samples)
                 == (&suite.dataset_id, suite.evaluator_set(), suite.reducer(), suite.judge_samples);
-        // A check has a mark of its own. An evaluation is held to the gate's.
+        // A check has a threshold of its own. An evaluation is held to the gate's.
         let has_its_mark = (run.purpose != Purpose::Check && revision.is_none()) || order.gate == suite.gate();
         if !(order.is_plain()
             && has_its_settings

@@ -14,8 +14,8 @@ use crate::services::catalog::{self, Suite};
 
 #[derive(Clone, Copy)]
 pub enum Part<'a> {
-    /// The rows of this dataset are changed. Adding counts too: enough easy rows would lift any draft over a mark below
-    /// 100.
+    /// The rows of this dataset are changed. Adding counts too: enough easy rows would lift any draft over a
+    /// threshold below 100.
     Rows(&'a str),
     Evaluator(&'a str),
     DefaultJudge,

@@ -17,7 +17,7 @@ pub struct Figures {
     pub is_baseline: bool,
     /// It is null while the run goes on, if nothing was scored, and if the run only compares.
     pub verdict: Option<Verdict>,
-    /// The one of `cases` and `scores` that the mark is held against. It is null if nothing was scored.
+    /// The one of `cases` and `scores` that the threshold is held against. It is null if nothing was scored.
     pub counted: Option<Share>,
     pub cases: Option<Share>,
     pub scores: Option<Share>,
@@ -29,7 +29,7 @@ pub struct Figures {
     /// The remaining fields count cases, and no case is in two of them.
     pub failed: u64,
     pub errors: u64,
-    /// No evaluator scores these. They count against a mark, and are left out of a stage's shares.
+    /// No evaluator scores these. They count against a threshold, and are left out of a stage's shares.
     pub unscored: u64,
     /// These have not been asked, and are left out of every share.
     pub unasked: u64,
@@ -42,7 +42,7 @@ pub struct Share {
     pub unit: Count,
     pub passed: u64,
     pub total: u64,
-    /// It has one decimal, and is never rounded up to the mark.
+    /// It has one decimal, and is never rounded up to the threshold.
     pub percent: f64,
 }
 

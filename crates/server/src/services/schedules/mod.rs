@@ -46,7 +46,7 @@ pub struct ScheduleChange {
     /// The default is `live`.
     target: Option<String>,
     enabled: Option<bool>,
-    /// The server calls this URL when a run misses its mark, or is worse than the last. Empty text means none.
+    /// The server calls this URL when a run misses its threshold, or is worse than the last. Empty text means none.
     webhook_url: Option<String>,
 }
 

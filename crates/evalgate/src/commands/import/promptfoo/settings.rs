@@ -100,6 +100,10 @@ impl Settings {
             Provider::Gemini => settings.gather_generation_config(named)?,
             _ if refuses_temperature => settings.temperature = None,
             Provider::Ollama => {}
+            Provider::Mistral => {
+                settings.max_tokens.get_or_insert(USUAL_MAX_TOKENS);
+                settings.options.entry("top_p").or_insert(1.into());
+            }
             _ if dialect.omits_defaults || named.setting("omitDefaults")? == Some(true) => {}
             _ => {
                 settings.temperature.get_or_insert(0.0);

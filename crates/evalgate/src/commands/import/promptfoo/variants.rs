@@ -209,7 +209,7 @@ impl Variant<'_> {
     fn steps(&self, input: Option<&str>) -> Vec<Value> {
         let chat = self.chat(input).filter(|_| self.sends_chat());
         let text = match (&chat, &self.writer) {
-            (Some(chat), _) => format!("{{{{ ({chat}) | tojson }}}}"),
+            (Some(chat), _) => format!("{{{{ ({chat}) | tojson(indent=2) }}}}"),
             (None, Some(_)) => "{{ steps.prompt.text }}".to_owned(),
             (None, None) => self.prompt.user.to_jinja(input),
         };

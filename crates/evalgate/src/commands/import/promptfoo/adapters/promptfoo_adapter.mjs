@@ -66,7 +66,7 @@ export async function prompt(spec) {
     const last = earlier.pop();
     if (last?.role !== "user" || typeof last.content !== "string")
       throw new Error("the prompt's function must return text, or a chat that ends with the user's text");
-    return { text, earlier, last: last.content };
+    return { text: chatIn(text) ? JSON.stringify(chatIn(text), null, 2) : text, earlier, last: last.content };
   };
 }
 

@@ -91,6 +91,7 @@ def prompt(spec: Fields) -> Callable[[str, Fields], Fields]:
             return {"text": text, "earlier": [], "last": text}
         if not is_chat or not isinstance(last["content"], str):
             raise ValueError("the prompt's function must return text, or a chat that ends with the user's text")
+        text = json.dumps([*earlier, last], ensure_ascii=False, indent=2)
         return {"text": text, "earlier": earlier, "last": last["content"]}
 
     return render

@@ -1,0 +1,120 @@
+"""Serves functions of this process to `_relay`, which Evalgate loads in a process of its own."""
+
+import asyncio
+import contextlib
+import dataclasses
+import datetime
+import inspect
+import json
+import os
+import secrets
+import threading
+import traceback
+from collections.abc import Awaitable, Callable, Mapping
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Client, Connection, Listener
+from pathlib import Path
+from typing import Any
+
+RELAY = Path(__file__).with_name("_relay.py")
+MOST_CALLS = 1024
+
+starting_loop = threading.Lock()
+loops: list[asyncio.AbstractEventLoop] = []
+
+
+class Host:
+    """It listens on a local socket, and takes calls only from a process that has its key."""
+
+    def __init__(self) -> None:
+        self.functions: dict[str, Callable[..., Any]] = {}
+        self.key = secrets.token_hex(32)
+        self.listener = Listener(backlog=MOST_CALLS, authkey=self.key.encode())
+        self.is_closing = threading.Event()
+        self.accepting = threading.Thread(target=self.accept, daemon=True)
+
+    def __enter__(self) -> "Host":
+        self.accepting.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.is_closing.set()
+        # Only a connection wakes a thread that waits for one.
+        with contextlib.suppress(OSError):
+            Client(self.listener.address).close()
+        self.accepting.join()
+        self.listener.close()
+
+    def add(self, function: Callable[..., Any]) -> str:
+        """Returns what a suite writes as `run` to call the function."""
+        name = f"function_{len(self.functions)}"
+        self.functions[name] = function
+        return f"{RELAY}:{name}"
+
+    def variables(self) -> dict[str, str]:
+        relay = {"address": self.listener.address, "key": self.key, "names": list(self.functions)}
+        return {"EVALGATE_RELAY": json.dumps(relay)}
+
+    def accept(self) -> None:
+        while not self.is_closing.is_set():
+            with contextlib.suppress(AuthenticationError, EOFError, OSError):
+                threading.Thread(target=self.serve, args=[self.listener.accept()], daemon=True).start()
+
+    def serve(self, connection: "Connection[Any, Any]") -> None:
+        with connection, contextlib.suppress(EOFError, OSError):
+            while True:
+                name, arguments = json.loads(connection.recv_bytes())
+                connection.send_bytes(reply_of(self.functions[name], arguments).encode())
+
+
+def reply_of(function: Callable[..., Any], arguments: list[Any]) -> str:
+    try:
+        value = function(*(arguments if takes(function, arguments) else arguments[:1]))
+        return to_json({"value": finish(value) if inspect.isawaitable(value) else value})
+    except BaseException as error:
+        return to_json({"kind": type(error).__name__, "message": str(error), "trace": traceback.format_exc()})
+
+
+def takes(function: Callable[..., Any], arguments: list[Any]) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def finish(awaitable: Awaitable[Any]) -> Any:
+    """A notebook's own loop is busy waiting for the run. This one outlives a run, as the clients that used it do."""
+    with starting_loop:
+        if not loops:
+            loops.append(asyncio.new_event_loop())
+            threading.Thread(target=loops[0].run_forever, daemon=True).start()
+
+    async def outcome() -> tuple[Any, BaseException | None]:
+        try:
+            return await awaitable, None
+        except BaseException as error:  # A `SystemExit` would otherwise end the loop for every call.
+            return None, error
+
+    value, error = asyncio.run_coroutine_threadsafe(outcome(), loops[0]).result()
+    if error:
+        raise error
+    return value
+
+
+def to_json(value: object) -> str:
+    return json.dumps(value, default=as_plain_value, allow_nan=False)
+
+
+def as_plain_value(value: Any) -> Any:
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return dataclasses.asdict(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, os.PathLike | datetime.date):
+        return str(value)
+    # These are the methods of Pydantic's models and of NumPy's values.
+    for method in ("model_dump", "tolist"):
+        if hasattr(value, method):
+            return getattr(value, method)()
+    raise TypeError(f"a {type(value).__name__} cannot be written as JSON")
