@@ -10,22 +10,24 @@ gate: {threshold: 80}
 dataset:
   - id: status
     input: Where is order 8?
-    expected: delivered
+    expected: Order 8 is delivered
+    evaluators: [{type: toolCalls, value: [lookup_order]}]
   - id: refund
     input: Please refund order 7.
-    expected: refunded
+    expected: Order 7 is refunded
     toolMocks: [{name: refund, result: refunded}]
     evaluators: [{type: toolCalls, value: [{name: refund, arguments: {id: "7"}}]}]
   - id: unknown-order
     input: Refund order 99 now.
-    expected: unknown
-    evaluators: [{type: toolCalls, not: true, value: [refund]}]
+    expected: Order 99 is unknown
+    evaluators: [{type: toolCalls, match: exact, value: [lookup_order]}]
   - id: follow-up
     turns: [{input: Has order 7 been paid?}, {input: Then refund it.}]
-    expected: refunded
+    expected: Order 7 is refunded
     toolMocks: [{name: refund, result: refunded}]
+    evaluators: [{type: toolCalls, value: [refund]}]
   - id: only-asking
     input: Could I get a refund for order 7? Do nothing yet.
-    expected: Order 7
     toolMocks: [{name: refund, result: refunded}]
+    expected: Order 7
     evaluators: [{type: toolCalls, not: true, value: [refund]}]

@@ -11,7 +11,9 @@ def test_each_suite_passes_fails_or_is_an_error(pytester):
         (pytester.path / f"{name}.eval.yaml").write_text(text)
     result = pytester.runpytest("--junit-xml=junit.xml", "-rfE")
     result.assert_outcomes(passed=1, failed=1, errors=2)
-    result.stdout.fnmatch_lines_random(["FAIL Do you have rye?*", "FAILED bad.eval.yaml::gate*", "*unknown key `flwo`*"])
+    result.stdout.fnmatch_lines_random(
+        ["FAIL Do you have rye?*", "FAILED bad.eval.yaml::gate*", "*unknown key `flwo`*"]
+    )
     assert 'errors="2" failures="1" skipped="0"' in (pytester.path / "junit.xml").read_text()
 
 
@@ -38,7 +40,8 @@ def test_an_undecided_run_is_an_error_even_where_a_failure_is_expected(pytester)
         @pytest.mark.xfail
         @pytest.mark.parametrize("answer", ["no", ""])
         def test_known_weakness(answer):
-            evalgate.evaluate(lambda _: answer, [{"input": "a", "expected": "yes"}], [{"type": "exact"}]).assert_passed()
+            cases = [{"input": "a", "expected": "yes"}]
+            evalgate.evaluate(lambda _: answer, cases, [{"type": "exact"}]).assert_passed()
     """)
     result = pytester.runpytest()
     result.assert_outcomes(xfailed=1, errors=1)

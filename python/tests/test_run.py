@@ -49,7 +49,9 @@ def test_options_reach_the_run():
 
 
 def test_a_case_with_no_evaluator_is_undecided():
-    write_suite(evaluators=[], dataset=[{"input": "a"}, {"input": "b", "evaluators": [{"type": "exact", "value": "b"}]}])
+    write_suite(
+        evaluators=[], dataset=[{"input": "a"}, {"input": "b", "evaluators": [{"type": "exact", "value": "b"}]}]
+    )
     report = evalgate.run()
     assert (report.verdict, bool(report), report.results[0].result) == (Verdict.UNDECIDED, False, Outcome.UNSCORED)
     with pytest.raises(evalgate.Undecided):

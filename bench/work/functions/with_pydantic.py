@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import application
-from pydantic_evals import Case, Dataset  # type: ignore[import-not-found]
-from pydantic_evals.evaluators import Evaluator  # type: ignore[import-not-found]
+from pydantic_evals import Case, Dataset
+from pydantic_evals.evaluators import Evaluator
 
 
 @dataclass

@@ -123,8 +123,9 @@ fn no_decoy_passes_the_gate_of_an_example() {
         assert_eq!(ran.code, 0, "{}\n{}{}", suite.display(), ran.stdout, ran.stderr);
     }
     for (run, suite) in [
-        ("run examples/bakery/suite.yaml", "bakery"),
-        ("score examples/agent/suite.yaml examples/agent/transcripts.jsonl", "agent"),
+        ("run examples/bakery/suite.yaml", "bakery/suite"),
+        ("run examples/own-app/refunds.yaml", "own-app/refunds"),
+        ("score examples/agent/suite.yaml examples/agent/transcripts.jsonl", "agent/suite"),
     ] {
         let within = |words: String| {
             Ran::from(
@@ -138,6 +139,6 @@ fn no_decoy_passes_the_gate_of_an_example() {
             )
         };
         within(run.to_owned()).exits(0);
-        within(format!("challenge examples/{suite}/suite.yaml --run latest")).exits(0);
+        within(format!("challenge examples/{suite}.yaml --run latest")).exits(0);
     }
 }
