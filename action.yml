@@ -7,6 +7,9 @@ inputs:
   flags:
     description: Further flags of `evalgate run`.
     default: ""
+  name:
+    description: Jobs that run one suite in different ways each need a name, to have their own baseline and comment.
+    default: ""
   fallback-baseline:
     description: A JSON report in the repository, which is the baseline while the cache has none.
     default: ""
@@ -52,6 +55,7 @@ runs:
       shell: bash
       env:
         SUITE: ${{ inputs.suite }}
+        NAME: ${{ inputs.name }}
       run: python3 "$GITHUB_ACTION_PATH/action/baseline.py"
     - uses: actions/cache/restore@v5
       with:
@@ -64,6 +68,7 @@ runs:
       shell: bash
       env:
         SUITE: ${{ inputs.suite }}
+        NAME: ${{ inputs.name }}
         FLAGS: ${{ inputs.flags }}
         FALLBACK_BASELINE: ${{ inputs.fallback-baseline }}
         COMMENT: ${{ inputs.comment }}

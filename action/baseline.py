@@ -13,7 +13,7 @@ def short_hash(text: str) -> str:
 
 
 def suite_key() -> str:
-    return short_hash(os.environ["SUITE"])
+    return short_hash(os.environ["SUITE"] + os.environ.get("NAME", ""))
 
 
 def baseline_path() -> Path:

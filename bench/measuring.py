@@ -37,6 +37,11 @@ class Bench:
     def target(self, measure: str, goal: str, found: str, is_met: bool) -> None:
         self.targets.append((measure, goal, found, is_met))
 
+    def share(self, measure: str, ours: float, theirs: float, goal: int | None) -> None:
+        """Evalgate may take at most one part in `goal` of what another tool takes."""
+        is_met = goal is None or theirs >= ours * goal
+        self.target(measure, f"at most 1/{goal}" if goal else "", f"1/{int(theirs / ours)}", is_met)
+
     def take_calls(self, model: str) -> tuple[int, int]:
         """The calls to a model since it was last asked, and how many different prompts they had."""
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{self.echo_url}/{model}") as reply:

@@ -11,7 +11,9 @@ import sys
 from pathlib import Path
 
 PROMPTFOO = "promptfoo@0.126.0"
-PYTHON_PACKAGES = ["inspect-ai==0.3.298", "pydantic-evals==2.82.0", "openai==3.76.1"]
+PYTHON_PACKAGES = ["inspect-ai==0.3.298", "pydantic-evals==2.82.0", "pydantic-ai-slim[openai]==2.82.0", "openai==3.76.1"]
+# It does not start with a later OpenTelemetry.
+PHOENIX_PACKAGES = ["arize-phoenix==20.26.1", "opentelemetry-sdk==1.44.0", "opentelemetry-exporter-otlp==1.44.0"]
 OLDEST_NODE = 22
 
 
@@ -49,12 +51,20 @@ def promptfoo(folder: Path) -> Path:
     return program
 
 
-def python(folder: Path) -> Path:
-    """An interpreter that has Inspect and pydantic-evals."""
-    prefix = folder / "python"
+def virtual_environment(prefix: Path, packages: list[str]) -> Path:
+    """Returns the folder of its programs."""
     create: list[str | Path] = [sys.executable, "-m", "venv", prefix]
-    install_once(prefix, " ".join(PYTHON_PACKAGES), [create, [prefix / "bin/pip", "install", "-q", *PYTHON_PACKAGES]])
-    return prefix / "bin/python"
+    install_once(prefix, " ".join(packages), [create, [prefix / "bin/pip", "install", "-q", *packages]])
+    return prefix / "bin"
+
+
+def python(folder: Path) -> Path:
+    """An interpreter that has Inspect, pydantic-ai and pydantic-evals."""
+    return virtual_environment(folder / "python", PYTHON_PACKAGES) / "python"
+
+
+def phoenix(folder: Path) -> Path:
+    return virtual_environment(folder / "phoenix", PHOENIX_PACKAGES) / "phoenix"
 
 
 if __name__ == "__main__":

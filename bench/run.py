@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures a release build of Evalgate, beside promptfoo, Inspect and pydantic-evals, and holds it to its targets.
+"""Measures a release build of Evalgate, beside other tools, and holds it to its targets.
 
 It builds and installs what it needs, then moves into a network namespace with nothing but loopback, because promptfoo
 posts an event even with telemetry switched off. It exits 1 if a target is missed. See docs/performance.md.
@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import agents
 import documents
 import functions
 import growth
@@ -21,20 +22,32 @@ import peers
 import running
 import serving
 import stalls
+import traces
+import transcripts
 from measuring import Bench, heading, row
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", REPOSITORY / "target")).resolve()
 PARTS: dict[str, Callable[[Bench], None]] = {
     "peers": running.beside_peers,
+    "agents": agents.beside_peers,
     "functions": functions.beside_peers,
     "size": running.at_size,
+    "transcripts": transcripts.growing,
+    "traces": traces.beside_phoenix,
+    "spans": traces.at_a_million,
     "import": growth.importing,
     "compare": growth.comparing,
     "serve": serving.predictions,
     "stalls": stalls.measure_all,
     "pdf": documents.reading,
     "pages": pages.of_a_large_run,
+}
+PEERS = {
+    "peers": [peers.promptfoo, peers.python],
+    "agents": [peers.python],
+    "functions": [peers.promptfoo, peers.python],
+    "traces": [peers.phoenix],
 }
 USUAL_PARTS = [part for part in PARTS if part != "pages"]
 
@@ -59,9 +72,9 @@ def prepare(options: argparse.Namespace) -> None:
         # Built together, the tests' dependencies would give Evalgate features that an installed one lacks.
         for what in (["-p", "evalgate"], ["-p", "evalgate-testkit", "--example", "echo"]):
             subprocess.run(["cargo", "build", "--release", "--locked", *what], cwd=REPOSITORY, check=True)
-    if {"peers", "functions"} & set(options.parts):
-        peers.promptfoo(options.peers)
-        peers.python(options.peers)
+    for part in options.parts:
+        for install in PEERS.get(part, []):
+            install(options.peers)
 
 
 def main() -> None:

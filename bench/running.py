@@ -16,14 +16,15 @@ class Tool:
     name: str
     file: str
     command: list[str | Path]
+    calls_per_case: int = 1
 
     def run(self, bench: Bench, cases: int, model: str) -> Figures:
-        """In a fresh folder. It must pass, and ask each case exactly once."""
+        """In a fresh folder. It must pass, and make each of a case's calls exactly once."""
         with folder_with_cases(cases) as folder:
-            work = (WORK / self.file).read_text()
-            (folder / self.file).write_text(work.replace("ECHO_URL", bench.echo_url).replace("ECHO_MODEL", model))
-            figures = measure([*self.command, self.file], folder)
-        bench.expect_calls(self.name, model, cases)
+            work, copy = (WORK / self.file).read_text(), folder / Path(self.file).name
+            copy.write_text(work.replace("ECHO_URL", bench.echo_url).replace("ECHO_MODEL", model))
+            figures = measure([*self.command, copy.name], folder)
+        bench.expect_calls(self.name, model, cases * self.calls_per_case)
         return figures
 
 
@@ -49,17 +50,13 @@ def beside_peers(bench: Bench) -> None:
     # A round of Inspect takes a minute, and no target rests on it.
     tools = [(evalgate(bench), bench.rounds), (promptfoo, bench.rounds), (pydantic, bench.rounds), (inspect, 1)]
 
-    def share(measure: str, ours: float, theirs: float, goal: int | None) -> None:
-        is_met = goal is None or theirs >= ours * goal
-        bench.target(measure, f"at most 1/{goal}" if goal else "", f"1/{theirs / ours:.0f}", is_met)
-
     figures_heading()
     one = in_turns(bench, "1 case", 1, "quick", tools)
     ours, *others = in_turns(bench, "1,000 cases", 1_000, "quick", tools)
     in_turns(bench, "1,000 cases at 200 ms a call", 1_000, "slow", [(tool, 1) for tool, _ in tools[:3]])
-    for (tool, _), theirs, goal in zip(tools[1:], others, [50, 18, None], strict=True):
-        share(f"CPU for 1,000 cases, against {tool.name}", ours.cpu, theirs.cpu, goal)
-    share("Wall time for one case, against promptfoo", one[0].wall, one[1].wall, 50)
+    for (tool, _), theirs, goal in zip(tools[1:], others, [100, 18, None], strict=True):
+        bench.share(f"CPU for 1,000 cases, against {tool.name}", ours.cpu, theirs.cpu, goal)
+    bench.share("Wall time for one case, against promptfoo", one[0].wall, one[1].wall, 50)
 
 
 def at_size(bench: Bench) -> None:

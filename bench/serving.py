@@ -8,7 +8,8 @@ import statistics
 import sys
 import time
 import urllib.parse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from measuring import Bench, folder_with_cases, heading, row
 from server import Server, serve
@@ -58,11 +59,26 @@ def flow_of(server: Server, model: str) -> str:
     return server.create("/chatflows", name=model, flowData={"steps": [{"generate": {"model": f"echo/{model}"}}]})
 
 
-def predictions(bench: Bench) -> None:
+def of_the_provider(bench: Bench) -> tuple[float, float]:
+    """Begins the table, and returns the median and p99 with no server in between."""
+
     def chat(question: str) -> object:
         return {"model": MODEL, "messages": [{"role": "user", "content": question}]}
 
-    def one_round(server: Server, when: str) -> tuple[float, float]:
+    heading(f"{CLIENTS} clients, 200 ms a call", "Requests", "Median ms", "p99 ms")
+    return percentiles(bench, "The provider itself", asyncio.run(load(f"{bench.echo_url}/v1/chat", "none", chat)))
+
+
+@contextmanager
+def server_with_provider(bench: Bench) -> Iterator[Server]:
+    settings = {"EVALGATE_ALLOW_HOSTS": urllib.parse.urlsplit(bench.echo_url).netloc, "EVALGATE_RUN_CONCURRENCY": "64"}
+    with serve(bench.evalgate, **settings) as server:
+        server.create("/credentials", name="echo", provider="openai", baseUrl=f"{bench.echo_url}/v1")
+        yield server
+
+
+def served(bench: Bench, server: Server, direct: tuple[float, float], when: str) -> None:
+    def one_round() -> tuple[float, float]:
         flow = flow_of(server, MODEL)
         url = f"{server.url}/api/v1/prediction/{flow}"
         times = asyncio.run(load(url, server.key, lambda question: {"question": question}))
@@ -70,17 +86,15 @@ def predictions(bench: Bench) -> None:
             sys.exit(f"{len(times):,} questions and their answers were stored as {stored:,} messages.")
         return percentiles(bench, f"Served, {when}", times)
 
-    def served(server: Server, when: str) -> None:
-        median, p99 = map(statistics.median, zip(*(one_round(server, when) for _ in range(bench.rounds))))
-        for name, added, goal in [("the median", median - direct[0], 10), ("p99", p99 - direct[1], 50)]:
-            bench.target(f"A prediction, {when}: added at {name}", f"under {goal} ms", f"{added:.1f} ms", added < goal)
+    median, p99 = map(statistics.median, zip(*(one_round() for _ in range(bench.rounds))))
+    for name, added, goal in [("the median", median - direct[0], 10), ("p99", p99 - direct[1], 50)]:
+        bench.target(f"A prediction, {when}: added at {name}", f"under {goal} ms", f"{added:.1f} ms", added < goal)
 
-    heading(f"{CLIENTS} clients, 200 ms a call", "Requests", "Median ms", "p99 ms")
-    direct = percentiles(bench, "The provider itself", asyncio.run(load(f"{bench.echo_url}/v1/chat", "none", chat)))
-    settings = {"EVALGATE_ALLOW_HOSTS": urllib.parse.urlsplit(bench.echo_url).netloc, "EVALGATE_RUN_CONCURRENCY": "64"}
-    with serve(bench.evalgate, **settings) as server, folder_with_cases(10_000) as folder:
-        server.create("/credentials", name="echo", provider="openai", baseUrl=f"{bench.echo_url}/v1")
-        served(server, "idle")
+
+def predictions(bench: Bench) -> None:
+    direct = of_the_provider(bench)
+    with server_with_provider(bench) as server, folder_with_cases(10_000) as folder:
+        served(bench, server, direct, "idle")
         dataset = server.upload(folder / "cases.csv")[0]["id"]
         checks = [server.create("/evaluators", name="contains", type="contains")]
         for pace, model in EVALUATIONS.items():
@@ -88,7 +102,7 @@ def predictions(bench: Bench) -> None:
             run = server.create(
                 "/evaluations", datasetId=dataset, chatflowId=flows, selectedSimpleEvaluators=checks, repeats=100
             )
-            served(server, f"while an evaluation runs {pace}")
+            served(bench, server, direct, f"while an evaluation runs {pace}")
             status = server.call(f"/evaluations/grid/{run}?limit=1")[0]["evaluation"]["status"]
             server.call(f"/evaluations/cancel/{run}", {})
             calls, _ = bench.take_calls(model)

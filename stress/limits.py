@@ -2,6 +2,7 @@
 """Goes far past each limit while the process may have only 512 MiB, and checks that it is refused by name. Linux only."""
 
 import argparse
+import itertools
 import json
 import os
 import resource
@@ -11,26 +12,20 @@ import time
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 
+import agent_limits
 import memory
+import packed
+import span_limits
 from cluster import scratch_cluster
 from provider import Provider
+from trial import Trial
 
 MIB = 1 << 20
 CAP = 512 * MIB
 SHEETS = 'xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main"'
 RELATIONS = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
-
-
-@dataclass
-class Trial:
-    name: str
-    words: str
-    suite: dict[str, object] | str = field(default_factory=dict)
-    files: dict[str, bytes] = field(default_factory=dict)
-    fault: str | None = None
 
 
 def workbook(rows: Iterable[bytes], shared: bytes = b"a") -> bytes:
@@ -132,8 +127,9 @@ def run(trial: Trial, binary: Path, provider: Provider) -> str:
         for name, content in (trial.files | {"suite.yaml": text.encode()}).items():
             Path(folder, name).parent.mkdir(exist_ok=True)
             Path(folder, name).write_bytes(content)
-        command, only_path = [binary, "run", "suite.yaml"], {"PATH": os.environ["PATH"], "TOKIO_WORKER_THREADS": "2"}
-        ran = subprocess.run(command, cwd=folder, env=only_path, preexec_fn=cap, capture_output=True, timeout=300)
+        command, only_path = [binary, *trial.command], {"PATH": os.environ["PATH"], "TOKIO_WORKER_THREADS": "2"}
+        variables = only_path | trial.settings
+        ran = subprocess.run(command, cwd=folder, env=variables, preexec_fn=cap, capture_output=True, timeout=300)
     return (ran.stdout + ran.stderr).decode() if ran.returncode in [2, 3] else f"It exited with {ran.returncode}."
 
 
@@ -162,7 +158,7 @@ def share_knowledge(binary: Path, scale: float) -> None:
 
 
 def stay_up(binary: Path, scale: float) -> None:
-    for name, trial in memory.TRIALS.items():
+    for name, trial in (memory.TRIALS | span_limits.TRIALS).items():
         started = time.monotonic()
         with memory.capped_server(binary, scale) as server:
             trial(server, scale)
@@ -176,7 +172,7 @@ def stay_up(binary: Path, scale: float) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary", type=Path)
-    parser.add_argument("--scale", type=float, default=1, help="shrinks the knowledge and the lists, for a debug build")
+    parser.add_argument("--scale", type=float, default=1, help="shrinks the largest trials, for a debug build")
     options = parser.parse_args()
     binary, faults = options.binary.resolve(), 0
 
@@ -187,7 +183,7 @@ def main() -> None:
         return words not in said
 
     with Provider(0) as provider:
-        for trial in trials():
+        for trial in itertools.chain(trials(), agent_limits.trials(), packed.trials(options.scale)):
             started = time.monotonic()
             faults += report(trial.name, trial.words, run(trial, binary, provider), started)
     started = time.monotonic()

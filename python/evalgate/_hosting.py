@@ -4,13 +4,15 @@ import asyncio
 import contextlib
 import dataclasses
 import datetime
+import importlib
 import inspect
 import json
 import os
 import secrets
+import sys
 import threading
 import traceback
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Client, Connection, Listener
 from pathlib import Path
@@ -69,10 +71,29 @@ class Host:
 
 def reply_of(function: Callable[..., Any], arguments: list[Any]) -> str:
     try:
-        value = function(*(arguments if takes(function, arguments) else arguments[:1]))
-        return to_json({"value": finish(value) if inspect.isawaitable(value) else value})
+        refuse_mistaken_check(function, arguments)
+        with within_trace(arguments[1].get("traceparent") if len(arguments) > 1 else None):
+            value = function(*(arguments if takes(function, arguments) else arguments[:1]))
+            return to_json({"value": finish(value) if inspect.isawaitable(value) else value})
     except BaseException as error:
         return to_json({"kind": type(error).__name__, "message": str(error), "trace": traceback.format_exc()})
+
+
+@contextlib.contextmanager
+def within_trace(traceparent: str | None) -> Iterator[None]:
+    with contextlib.ExitStack() as leaving:
+        if traceparent and "opentelemetry.trace" in sys.modules:
+            context, propagate = (importlib.import_module(f"opentelemetry.{it}") for it in ("context", "propagate"))
+            leaving.callback(context.detach, context.attach(propagate.extract({"traceparent": traceparent})))
+        yield
+
+
+def refuse_mistaken_check(function: Callable[..., Any], arguments: list[Any]) -> None:
+    """`"secret" not in answer` would look among the keys of the result, and pass every answer."""
+    with contextlib.suppress(ValueError, StopIteration):
+        name = next(iter(inspect.signature(function).parameters))
+        if isinstance(arguments[0], dict) and name in ("answer", "output", "response", "text"):
+            raise TypeError(f'a check is given the whole result; rename `{name}` to `result`, and read result["answer"]')
 
 
 def takes(function: Callable[..., Any], arguments: list[Any]) -> bool:

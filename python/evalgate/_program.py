@@ -27,7 +27,7 @@ def find_program() -> str:
         for file in distribution.files or []:
             if file.name in ("evalgate", "evalgate.exe"):
                 return str(file.locate())
-    raise EvalgateError(f"The evalgate program was not found. Install {DISTRIBUTION}, or set EVALGATE_BINARY.")
+    raise EvalgateError("The evalgate program was not found. Install Evalgate's wheel, or set EVALGATE_BINARY to it.")
 
 
 def call(arguments: Sequence[str], variables: Mapping[str, str]) -> subprocess.CompletedProcess[str]:

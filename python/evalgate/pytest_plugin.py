@@ -10,9 +10,12 @@ from ._errors import EvalgateError, GateFailed
 from ._report import Verdict
 from ._running import run
 
+USUAL_PATTERNS = ["*.eval.yaml", "*.eval.yml"]
+SUITES = pytest.StashKey[set[Path]]()
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addini("evalgate_suites", "The files that are Evalgate suites.", type="args", default=["*.eval.yaml"])
+    parser.addini("evalgate_suites", "The files that are Evalgate suites.", type="args", default=USUAL_PATTERNS)
     group = parser.getgroup("evalgate")
     group.addoption("--evalgate-baseline", metavar="RUN", help="Compare suites with this run or report, or `latest`.")
     group.addoption("--evalgate-cache", action="store_true", help="Reuse models' replies to the same requests.")
@@ -20,12 +23,20 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "evalgate: The test is an Evalgate suite.")
+    # A suite can cost money, so one with the usual name runs only if the command line names it.
+    named = (config.invocation_params.dir / argument.partition("::")[0] for argument in config.args)
+    config.stash[SUITES] = {path.resolve() for path in named if path.name == "suite.yaml"}
+    for pattern in config.getini("evalgate_suites"):
+        if pattern not in USUAL_PATTERNS:
+            found = {path.resolve() for path in config.rootpath.rglob(pattern)}
+            if not found:
+                raise pytest.UsageError(f"No file matches {pattern!r} of evalgate_suites. Put spaces between patterns.")
+            config.stash[SUITES] |= found
 
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
-    # A suite can cost money, so one with the usual name runs only if the command line names it.
-    is_named = file_path.name == "suite.yaml" and parent.session.isinitpath(file_path)
-    if is_named or any(file_path.match(pattern) for pattern in parent.config.getini("evalgate_suites")):
+    usual = (pattern for pattern in parent.config.getini("evalgate_suites") if pattern in USUAL_PATTERNS)
+    if file_path.resolve() in parent.config.stash[SUITES] or any(map(file_path.match, usual)):
         return SuiteFile.from_parent(parent, path=file_path)
     return None
 

@@ -46,3 +46,11 @@ def test_an_undecided_run_is_an_error_even_where_a_failure_is_expected(pytester)
     result = pytester.runpytest()
     result.assert_outcomes(xfailed=1, errors=1)
     assert result.ret == 1
+
+
+def test_no_suite_is_dropped_in_silence(pytester):
+    (pytester.mkdir("evals") / "top.yaml").write_text(SUITE % "no")
+    (pytester.mkdir("evals/deep") / "suite.yaml").write_text(SUITE % "no")
+    pytester.runpytest("evals", "evals/deep/suite.yaml").assert_outcomes(failed=1)
+    pytester.runpytest("-o", "evalgate_suites=evals/**/*.yaml").assert_outcomes(failed=2)
+    pytester.runpytest("-o", "evalgate_suites=a.yaml,").stderr.fnmatch_lines(["*No file matches 'a.yaml,'*"])

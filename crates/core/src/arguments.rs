@@ -53,6 +53,11 @@ pub(crate) fn difference<'a>(wanted: &'a Value, found: &'a Value, strictness: St
 }
 
 impl Difference<'_> {
+    /// An example is `7` against `"7"`.
+    pub fn is_only_of_type(&self) -> bool {
+        self.wanted.zip(self.found).is_some_and(|(wanted, found)| text::of_json(wanted) == text::of_json(found))
+    }
+
     fn under(self, key: &str) -> Self {
         let dot = if self.path.is_empty() || self.path.starts_with('[') { "" } else { "." };
         Self { path: format!("{key}{dot}{}", self.path), ..self }

@@ -1,5 +1,7 @@
 //! What makes a case more than one question: its turns, its simulated user, and the results that its tools give.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
@@ -107,7 +109,7 @@ pub struct ToolMock {
 
 /// Remembers which of a case's mocks one execution has used.
 #[derive(Debug, Default)]
-pub struct UsedMocks(Vec<usize>);
+pub struct UsedMocks(HashSet<usize>);
 
 impl UsedMocks {
     /// The first unused mock that fits the call or, once all that fit are used, the last of them.
@@ -117,9 +119,9 @@ impl UsedMocks {
             let wanted = || Value::Object(arguments.clone());
             *name == call.name && arguments::difference(&wanted(), &call.arguments, Strictness::Partial).is_none()
         };
-        let fitting: Vec<usize> = (0..mocks.len()).filter(fits).collect();
-        let index = *fitting.iter().find(|index| !self.0.contains(index)).or(fitting.last())?;
-        self.0.push(index);
+        let unused = (0..mocks.len()).filter(|index| !self.0.contains(index)).find(fits);
+        let index = unused.or_else(|| (0..mocks.len()).rfind(fits))?;
+        self.0.insert(index);
         Some(&mocks[index])
     }
 }

@@ -6,6 +6,32 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
+/// Two bytes of JSON can become a hundred in memory, so a large text may have only so many values.
+pub const MOST_VALUES: usize = 500_000;
+
+/// Whether the JSON has more than `most` values. It is not parsed for that.
+pub fn is_wider(json: &[u8], most: usize) -> bool {
+    if json.len() <= most {
+        return false;
+    }
+    let mut bytes = json.iter();
+    let (mut is_in_string, mut values) = (false, 0);
+    while let Some(byte) = bytes.next().filter(|_| values <= most) {
+        match (is_in_string, byte) {
+            (_, b'"') => is_in_string = !is_in_string,
+            (true, b'\\') => drop(bytes.next()),
+            (false, b',' | b'[' | b'{') => values += 1,
+            _ => {}
+        }
+    }
+    values > most
+}
+
+/// Refuses JSON that has more than `MOST_VALUES`.
+pub fn check_width(what: &str, json: &[u8]) -> Result<(), String> {
+    if is_wider(json, MOST_VALUES) { Err(format!("{what} has more than {MOST_VALUES} JSON values")) } else { Ok(()) }
+}
+
 /// Parses JSON in which half of a surrogate pair may stand alone, as it does where a text was cut inside an emoji.
 pub fn parse(text: &str) -> serde_json::Result<Value> {
     serde_json::from_str(text).or_else(|_| serde_json::from_str(&mend_surrogates(text)))

@@ -93,7 +93,10 @@ impl<'a> Challenge<'a> {
             for (sample, Trial { execution, gap, spent }) in
                 samples.iter().zip(trials).filter_map(|(a, b)| Some((a, b?)))
             {
-                tally.add(&sample.case, &Digest::from(&execution), gap, execution.scores.iter().any(is_ungraded));
+                let grader = self.examiner.grader;
+                let is_ungraded = execution.scores.iter().any(is_ungraded)
+                    || grader.evaluators.iter().chain(sample.case.all_evaluators()).any(|it| grader.leaves_out(it));
+                tally.add(&sample.case, &Digest::from(&execution), gap, is_ungraded);
                 spent.into_iter().for_each(|(model, usage)| *self.spent.entry(model).or_default() += usage);
             }
         }

@@ -13,7 +13,7 @@ use evalgate_core::flow::FunctionRef;
 use evalgate_core::score::{Outcome, Sample, Score};
 use evalgate_core::template::Scope;
 use evalgate_core::text;
-use evalgate_core::transcript::Transcript;
+use evalgate_core::transcript::Turns;
 use evalgate_core::usage::Usage;
 use evalgate_models::{ChatReply, ChatRequest, Clock, Stop, TextRole};
 
@@ -94,6 +94,11 @@ impl Grader {
         execution.scores.into_iter().filter(|score| score.evaluator.is_some()).collect()
     }
 
+    /// A server leaves a program to the command line.
+    pub(crate) fn leaves_out(&self, evaluator: &Evaluator) -> bool {
+        self.folders.is_none() && evaluator.program_hash().is_some()
+    }
+
     pub(crate) async fn grade_in_full(
         &self,
         case: &Arc<Case>,
@@ -120,6 +125,7 @@ impl Grader {
         earlier_scores.pop_if(|last| ending.is_some() && last.evaluator.is_none());
         let mut scores = Vec::new();
         let mut graded = Graded::default();
+        let mut turns = None;
         let shared = self.evaluators.iter().map(|evaluator| (evaluator, None));
         for (index, (evaluator, turn)) in shared.chain(case.evaluators_by_turn()).enumerate() {
             if !is_wanted(evaluator) || execution.stage.is_some_and(|stage| !stage.counts(evaluator)) {
@@ -128,13 +134,14 @@ impl Grader {
             // Scores that do not know their evaluator are taken in their order.
             let place = earlier_scores.iter().position(|score| score.evaluator.is_none_or(|own| own == index));
             let earlier = place.map(|place| earlier_scores.remove(place)).unwrap_or_default();
-            let is_scored_elsewhere = self.folders.is_none() && evaluator.program_hash().is_some();
+            let is_scored_elsewhere = self.leaves_out(evaluator);
             if earlier.result.is_decided() || (is_scored_elsewhere && place.is_some()) {
                 scores.push(Score { evaluator: Some(index), ..earlier });
                 continue;
             }
-            let part = turn.and_then(|(number, turn)| Transcript::new(case, execution).turn(number, turn));
-            let part = part.map(|(case, execution)| (Scope::for_evaluator(Arc::new(case)), execution));
+            let part = turn
+                .and_then(|(number, turn)| turns.get_or_insert_with(|| Turns::of(case, execution)).take(number, turn));
+            let part = part.map(|(case, execution)| (Scope::for_evaluator(case), execution));
             let (scope, seen) = part.as_ref().map_or((&scope, &*execution), |(scope, execution)| (scope, execution));
             let subject = Subject { scope, answer: seen.output.as_deref().unwrap_or_default(), execution: seen };
             let basis = execution.stage.and_then(|_| evaluator.basis(&subject));

@@ -21,7 +21,14 @@ use crate::data::DataDir;
 #[command(version, after_help = "Exit codes: 0 passed, 1 failed, 2 bad usage or input, 3 undecided.")]
 struct Cli {
     /// Where runs, and a server's data, are stored
-    #[arg(long, global = true, env = "EVALGATE_DATA_DIR", default_value = ".evalgate", value_name = "DIR")]
+    #[arg(
+        long,
+        global = true,
+        env = "EVALGATE_DATA_DIR",
+        default_value = ".evalgate",
+        value_name = "DIR",
+        display_order = 1000
+    )]
     data_dir: PathBuf,
     #[command(subcommand)]
     command: Command,

@@ -4,7 +4,7 @@ use chrono::{DateTime, NaiveDate, NaiveTime};
 use evalgate_core::document::Node;
 use evalgate_core::flow::Flow;
 use evalgate_core::stored::Stored;
-use evalgate_core::{Problem, limits};
+use evalgate_core::{Problem, json_text, limits};
 use evalgate_store::Timestamp;
 use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer, Serialize};
@@ -15,7 +15,7 @@ use crate::{Error, Result};
 
 const LONGEST_NAME: usize = 200;
 /// A value takes far more memory once it is parsed than as text, so a limit in bytes is not enough.
-pub const MOST_VALUES: usize = 500_000;
+pub const MOST_VALUES: usize = json_text::MOST_VALUES;
 
 /// A flow's definition, as an object or as JSON or YAML in a string.
 #[derive(Serialize, ToSchema)]
@@ -51,21 +51,8 @@ pub fn cell(field: &str, text: &str) -> Result<()> {
 
 /// Refuses JSON with more than `most` values, without parsing it.
 pub fn count_values(json: &[u8], most: usize) -> Result<()> {
-    let mut bytes = json.iter();
-    let mut is_in_string = false;
-    let mut values = 0;
-    while let Some(byte) = bytes.next() {
-        match (is_in_string, byte) {
-            (_, b'"') => is_in_string = !is_in_string,
-            (true, b'\\') => drop(bytes.next()),
-            (false, b',' | b'[' | b'{') => values += 1,
-            _ => {}
-        }
-        if values > most {
-            return Err(Error::too_large(format!(
-                "The request has more than {most} JSON values. Send less at a time."
-            )));
-        }
+    if json_text::is_wider(json, most) {
+        return Err(Error::too_large(format!("The request has more than {most} JSON values. Send less at a time.")));
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ pub use crate::api::reply::ErrorBody;
 pub use crate::error::ErrorCode;
 pub use crate::permissions::Permission;
 pub use crate::services::Deleted;
-pub use crate::services::applications::submissions::{
+pub use crate::services::applications::wire::{
     AnsweredCase, Answers, AnswersPage, CasesPage, GivenScore, NewAttempt, NumberedCase, OpenAttempt, ProgramScores,
     ScoredRepeat, SubmittedAnswer,
 };

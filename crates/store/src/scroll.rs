@@ -77,7 +77,7 @@ fn size_of_row<E: EntityTrait>() -> Expr {
 
 impl<E: EntityTrait<Model: Sync>, T: Send + 'static> Source<T> for Rows<E, T> {
     fn count(&self) -> BoxFuture<'_, Result<u64>> {
-        Box::pin(self.db.count(self.query.clone().select_only().columns(self.keys.clone())))
+        Box::pin(self.db.count(self.query.clone().select_only().expr(Expr::cust("1"))))
     }
 
     fn pieces(self: Box<Self>, page: Option<Page>) -> BoxStream<'static, Result<Vec<T>>> {

@@ -56,15 +56,13 @@ impl Db {
 
     /// The newest first.
     pub fn scroll_traces(&self, flow: &ServedFlow, filter: &TraceFilter) -> Scroll<Trace> {
-        let of_revision = |revision: &String| {
-            let own = recording::Column::FlowId.eq(&flow.id).and(recording::Column::VersionSha.eq(revision));
-            recording::Entity::find().filter(own).select_only().column(recording::Column::Id).into_query()
-        };
         let query = Entity::find()
             .filter(Column::FlowId.eq(&flow.id))
             .apply_if(filter.session_id.as_ref(), |query, id| query.filter(Column::SessionId.eq(id)))
-            .apply_if(filter.revision.as_ref(), |query, it| query.filter(Column::Id.in_subquery(of_revision(it))))
-            .apply_if(filter.search.as_ref(), |query, it| query.filter(Column::Id.in_subquery(turns_with(flow, it))));
+            .apply_if(filter.revision.as_ref(), |query, it| query.filter(Column::Revision.eq(it)))
+            .apply_if(filter.search.as_ref(), |query, it| {
+                query.filter(Column::Id.in_subquery(turns_with(flow, it, None)))
+            });
         self.scroll_newest::<Trace>(query)
     }
 }

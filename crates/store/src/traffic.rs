@@ -56,7 +56,7 @@ fn messages_of(flow: &ServedFlow, filter: &MessageFilter) -> Select<message::Ent
         .apply_if(filter.chat_id.as_ref(), |query, chat| query.filter(Column::ChatId.eq(chat)))
         .apply_if(filter.session_id.as_ref(), |query, session| query.filter(Column::SessionId.eq(session)))
         .apply_if(filter.search.as_ref(), |query, it| {
-            query.filter(Column::RecordingId.in_subquery(turns_with(flow, it)))
+            query.filter(Column::RecordingId.in_subquery(turns_with(flow, it, filter.numbers.as_ref())))
         })
         .apply_if(filter.role, |query, role| query.filter(Column::Role.eq(role)))
         .apply_if(filter.chat_type.as_ref(), |query, kind| query.filter(Column::ChatType.eq(kind)))
@@ -71,13 +71,15 @@ fn messages_of(flow: &ServedFlow, filter: &MessageFilter) -> Select<message::Ent
 }
 
 /// The ids of the recordings whose messages have this text. SQLite folds the case of ASCII letters only.
-pub(crate) fn turns_with(flow: &ServedFlow, sought: &str) -> SelectStatement {
+pub(crate) fn turns_with(flow: &ServedFlow, sought: &str, numbers: Option<&RangeInclusive<i64>>) -> SelectStatement {
     use message::Column;
     let escaped = sought.replace('!', "!!").replace('%', "!%").replace('_', "!_");
     let like = |text: String| LikeExpr::new(format!("%{text}%")).escape('!');
     let folded = Func::lower(Expr::col(Column::Content)).like(like(escaped.to_lowercase()));
     let has_it = if sought.is_ascii() { folded } else { folded.or(Expr::col(Column::Content).like(like(escaped))) };
     let found = message::Entity::find().filter(Column::FlowId.eq(&flow.id).and(has_it));
+    // The other half of a turn has the number before or after.
+    let found = found.apply_if(numbers, |query, it| query.filter(Column::Number.between(it.start() - 1, it.end() + 1)));
     found.select_only().column(Column::RecordingId).into_query()
 }
 

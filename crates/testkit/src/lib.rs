@@ -60,6 +60,15 @@ pub struct Reply {
 
 impl Fake {
     pub fn start(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+        Self::keeping(usize::MAX, script)
+    }
+
+    /// It keeps no request, for a benchmark that sends millions.
+    pub fn forgetful(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+        Self::keeping(0, script)
+    }
+
+    fn keeping(most_requests: usize, script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let requests = Arc::new(Mutex::new(Vec::new()));
         let script = Arc::new(script);
         let log = requests.clone();
@@ -71,6 +80,7 @@ impl Fake {
                 let request = Request { number: log.len(), method, uri: uri.to_string(), headers, text, json };
                 let reply = script(&request);
                 log.push(request);
+                log.truncate(most_requests);
                 reply
             };
             reply.send().await
@@ -151,9 +161,13 @@ impl Reply {
     }
 
     pub fn stopped(text: &str, finish_reason: &str) -> Self {
+        Self::completion(json!({"role": "assistant", "content": text}), finish_reason)
+    }
+
+    pub fn completion(message: Value, finish_reason: &str) -> Self {
         Self::json(json!({
             "id": "fake", "object": "chat.completion", "created": 0, "model": "fake", "usage": usage(),
-            "choices": [{"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": finish_reason}],
+            "choices": [{"index": 0, "message": message, "finish_reason": finish_reason}],
         }))
     }
 

@@ -84,27 +84,31 @@ fn replying(case: &Case, reply: impl Fn(&str) -> String) -> Execution {
     let question = case.question();
     let mut inputs: Vec<&str> = case.scripted_inputs().collect();
     inputs.extend(inputs.is_empty().then_some(&*question));
-    let exchange = |input: &&str| [Message::text(Role::User, input), Message::text(Role::Assistant, &reply(input))];
     let usage = Usage { cached_calls: 0, ..Usage::CACHED };
     let search = Span { kind: SpanKind::Step(StepKind::Retrieve), attempts: 1, ..Span::default() };
     let answer =
         Span { kind: SpanKind::Step(StepKind::Generate), model: Some("decoy".into()), usage, ..search.clone() };
-    Execution {
-        output: inputs.last().map(|input| reply(input)),
-        messages: if case.is_conversation() { inputs.iter().flat_map(exchange).collect() } else { Vec::new() },
-        steps: vec![search, answer],
+    let turn = |input: &str| Execution {
+        output: Some(reply(input)),
+        steps: vec![search.clone(), answer.clone()],
         call_report: CallReport::InMessages,
         first_token_ms: Some(0),
         redacted: Some(false),
         ..Execution::default()
+    };
+    if !case.is_conversation() {
+        return turn(inputs.last().copied().unwrap_or_default());
     }
+    let mut whole = Execution::default();
+    inputs.into_iter().for_each(|input| whole.add_turn(Message::text(Role::User, input), turn(input), 0));
+    whole
 }
 
 fn without_last_call(mut execution: Execution) -> Option<Execution> {
     if let CallReport::Listed(calls) = &mut execution.call_report {
         return calls.pop().map(|_| execution);
     }
-    let place = execution.messages.iter().rposition(|message| message.calls().next().is_some())?;
+    let place = execution.messages.iter().rposition(Message::has_calls)?;
     let parts = &mut execution.messages[place].parts;
     let Part::ToolCall(call) = parts.remove(parts.iter().rposition(|part| matches!(part, Part::ToolCall(_)))?) else {
         return None;

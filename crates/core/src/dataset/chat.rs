@@ -23,7 +23,7 @@ pub(super) fn fill(case: &mut Case, cell: &Node) -> Result<(), Problem> {
         case.input = text_of_parts(items)?;
         return Ok(());
     }
-    if !items.iter().all(|item| item.get("role").is_some()) || !items.iter().any(is_message) {
+    if !are_messages(items) {
         return Ok(());
     }
     let mut messages = items.iter().map(message).collect::<Result<Vec<_>, _>>()?;
@@ -51,11 +51,39 @@ pub(super) fn as_input<'a>(cells: &[(&str, &Node)], options: &'a Options) -> Cow
 
 fn is_chat(cell: &Node) -> bool {
     match &cell.kind {
-        Kind::List(items) => items.iter().all(|item| item.get("role").is_some()) && items.iter().any(is_message),
-        Kind::Text(json) => {
-            json.trim_start().starts_with('[') && Node::from_json(json, cell.line).is_ok_and(|it| is_chat(&it))
-        }
+        Kind::List(items) => are_messages(items),
+        Kind::Text(json) => resembles_a_chat(json),
         _ => false,
+    }
+}
+
+fn resembles_a_chat(json: &str) -> bool {
+    json.trim_start().starts_with('[') && json.contains(r#""role""#) && json.contains(r#""content""#)
+}
+
+/// Reads the list that a table's cell holds as JSON. In a column of chats, a damaged one is refused, since its text
+/// would give the reply away.
+pub(super) fn list_in(json: &str, line: u64, options: &Options) -> Result<Option<Node>, Problem> {
+    let is_of_chats = options.input.as_deref().is_some_and(|name| normal(name) == "messages");
+    match json.trim_start().starts_with('[').then(|| Node::from_json(json, line)) {
+        Some(Err(problem)) if is_of_chats && resembles_a_chat(json) => Err(problem),
+        parsed => Ok(parsed.and_then(Result::ok)),
+    }
+}
+
+/// A list whose every item has a role and content is meant as a chat, even if no role is known.
+fn are_messages(items: &[Node]) -> bool {
+    let all_have = |key| !items.is_empty() && items.iter().all(|item| item.get(key).is_some());
+    all_have("role") && (all_have("content") || items.iter().any(is_message))
+}
+
+fn role_of(message: &Node) -> Option<Role> {
+    let written = message.get("role")?;
+    match written.spelling()?.trim().to_lowercase().as_str() {
+        "user" | "human" => Some(Role::User),
+        "assistant" | "ai" => Some(Role::Assistant),
+        "system" => Some(Role::System),
+        _ => written.read().ok(),
     }
 }
 
@@ -72,7 +100,7 @@ pub(super) fn fill_turns(case: &mut Case, cell: &Node) -> Result<(), Problem> {
 }
 
 fn is_message(node: &Node) -> bool {
-    node.get("content").is_some() && node.get("role").is_some_and(|role| role.read::<Role>().is_ok())
+    node.get("content").is_some() && role_of(node).is_some()
 }
 
 fn is_parts(items: &[Node]) -> bool {
@@ -97,7 +125,7 @@ fn message(node: &Node) -> Result<Message, Problem> {
             format!("a chat can hold only text from the user, the assistant and the system; {AS_TEXT}"),
         )
     };
-    let role = node.get("role").and_then(|role| role.read().ok()).ok_or_else(refusal)?;
+    let role = role_of(node).ok_or_else(refusal)?;
     let calls_tools =
         node.get("tool_calls").is_some_and(|calls| matches!(&calls.kind, Kind::List(it) if !it.is_empty()));
     let content = node.get("content").filter(|_| !calls_tools).ok_or_else(refusal)?;

@@ -57,6 +57,9 @@ pub(super) fn of_cells(cells: &[(&str, &Node)], columns: &[Column], options: &Op
                 "The input would hold the expected answer, as `{name}` was taken for it. Set `input` to the right column."
             )),
             Column::Input | Column::InputAndVariable(_) => answer_within(name, cell),
+            Column::Variable(_) if normal(name) == "tag" && !options.variables.contains(*name) => {
+                Some(format!("`{name}` was read as a variable. If it holds the cases' tags, name it `tags`."))
+            }
             _ => None,
         }
         .or_else(|| turns_within(name, cell, column))

@@ -29,6 +29,11 @@ pub(super) fn read(file: impl Read, options: &Options, intake: &mut Intake<'_>) 
     };
     limits.cases.admit("the dataset", total(|group| group.num_rows()))?;
     limits.unpacked_bytes.admit("its unpacked size", total(|group| group.total_byte_size()))?;
+    // A page is unpacked whole, so a huge cell must be refused before it is read.
+    for column in groups.iter().flat_map(|group| group.columns()) {
+        let usual_size = column.uncompressed_size() / column.num_values().max(1);
+        limits.cell_bytes.admit("a cell", usize::try_from(usual_size / 2).unwrap_or(usize::MAX))?;
+    }
     let mut rows = guarded(|| file.get_row_iter(None))?;
     let mut bytes_read = 0;
     for number in 1.. {

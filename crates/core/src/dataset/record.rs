@@ -269,8 +269,7 @@ pub(super) fn from_cells<'a>(
         }
     }
     if let Some(cell) = input {
-        let holds_list = kind == Cells::AllText && case.input.trim_start().starts_with('[');
-        let parsed = holds_list.then(|| Node::from_json(&case.input, cell.line).ok()).flatten();
+        let parsed = if kind == Cells::AllText { chat::list_in(&case.input, cell.line, options)? } else { None };
         chat::fill(&mut case, parsed.as_ref().unwrap_or(cell))?;
     }
     for (name, cell) in

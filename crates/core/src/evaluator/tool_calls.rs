@@ -58,7 +58,10 @@ impl ToolCallsRule {
             tools: spec.tools.clone(),
             skips_failed: spec.skip_failed.unwrap_or(false),
         };
-        rule.written_calls().map(|_| rule)
+        match rule.written_calls()?.iter().find(|call| mode == Mode::Any && !rule.counts(&call.name)) {
+            Some(call) => Err(format!("`tools` leaves out `{}`, so its ban could never fail; add it there", call.name)),
+            None => Ok(rule),
+        }
     }
 
     /// The expected calls that are the same for every case, but for templates in their arguments.
@@ -85,6 +88,18 @@ impl ToolCallsRule {
         let schema = expected.schema.as_ref().filter(|_| self.strictness != Strictness::Ignore);
         let unfit = || schema?.check(&folding::canonical_json(call.arguments.clone())).err();
         differing.map(|difference| difference.to_string()).or_else(unfit)
+    }
+
+    /// Says why a call that seems to differ from the expected one may not.
+    fn doubt(&self, expected: &Expected, call: &Call) -> Option<String> {
+        self.difference(expected, call).filter(|_| expected.name == call.name)?;
+        if call.arguments.is_null() {
+            return Some("The trace does not have the call's arguments, so they cannot be compared.".to_owned());
+        }
+        let difference = arguments::difference(expected.arguments.as_ref()?, &call.arguments, self.strictness)?;
+        (self.mode == Mode::Any && difference.is_only_of_type()).then(|| {
+            format!("The ban misses {} only because {difference}. Write it with the tool's type.", shown(call))
+        })
     }
 
     fn mismatches(&self, expected: &[Expected], calls: &[Call], fits: &Fits) -> Vec<Mismatch> {
@@ -150,6 +165,9 @@ impl Look for ToolCallsRule {
         let is_hidden = |call: &Call| {
             redact::has_mark(&call.arguments.to_string()) && expected.iter().any(|it| it.name == call.name)
         };
+        if let Some(doubt) = expected.iter().find_map(|wanted| calls.iter().find_map(|call| self.doubt(wanted, call))) {
+            return Err(doubt);
+        }
         match unknown {
             Some(refusal) if self.mode == Mode::Any => return Err(format!("The ban names the {refusal}.")),
             _ if subject.execution.redacted != Some(false) && calls.iter().any(is_hidden) => {

@@ -24,7 +24,7 @@ pub(super) struct ModelCall {
 
 pub(super) struct ToolRun {
     pub call: ToolCall,
-    has_arguments: bool,
+    pub has_arguments: bool,
     pub result: String,
 }
 

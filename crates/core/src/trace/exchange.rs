@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use super::conventions::{self, ModelCall, Outline, Work};
 use super::{Done, TraceSpan, distinct_work, is_same_answer, read, tool_messages};
 use crate::case::{self, Case};
-use crate::conversation::ToolMock;
 use crate::execution::{Execution, Failure};
 use crate::flow::StepKind;
 use crate::text;
@@ -45,7 +44,7 @@ impl Exchange {
 
         let mut case = asked(outline, answering);
         let mut messages = tool_messages(&models, runs);
-        case.tool_mocks = calls_in(&messages).into_iter().filter_map(mock).collect();
+        case.tool_mocks = calls_in(&messages).into_iter().filter_map(Call::into_mock).collect();
         messages.extend(output.as_ref().filter(|_| !messages.is_empty()).map(|it| Message::text(Role::Assistant, it)));
 
         // The first span may continue a trace that another service began.
@@ -118,11 +117,6 @@ fn asked(outline: Option<Outline>, answering: Option<&ModelCall>) -> Case {
     Case { input, history, ..Case::default() }
 }
 
-fn mock(Call { name, arguments, result, is_error, .. }: Call) -> Option<ToolMock> {
-    let arguments = arguments.as_object().cloned().unwrap_or_default();
-    Some(ToolMock { name, arguments, result: result?.into(), is_error })
-}
-
 fn error_of(span: &TraceSpan) -> Option<String> {
     let message = if text::is_blank(&span.status_message) { "it failed" } else { &span.status_message };
     span.has_failed.then(|| text::clip(message, SHOWN_CHARACTERS).into_owned())
@@ -155,11 +149,7 @@ fn timeline(
             },
             Some(Work::Embedding(usage)) => spending(SpanKind::Other, usage),
             Some(Work::Tool(run)) => Span::of_call(&run.call.name, &run.call.arguments, Some(&run.result)),
-            Some(Work::Search(passages)) => {
-                let mut search = Span { kind: SpanKind::Step(StepKind::Retrieve), ..Span::default() };
-                search.note_passages(&passages);
-                search
-            }
+            Some(Work::Search(passages)) => Span::of_search(&passages),
             None => Span::default(),
         };
         step.input = text::clip(&step.input, SHOWN_CHARACTERS).into_owned();

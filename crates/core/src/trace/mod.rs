@@ -1,7 +1,9 @@
 //! Turns an application's OpenTelemetry spans into what it did for one answer.
 
+mod census;
 mod conventions;
 mod exchange;
+pub mod otlp;
 
 use std::collections::HashSet;
 
@@ -117,6 +119,11 @@ pub fn read(spans: &[TraceSpan], root_id: &str, case: &Case, answer: &str) -> Re
     Ok(Reported { replies: Some(tool_messages(&models, runs)), calls: None, passages, usage: Some(usage) })
 }
 
+/// Whether a span of the application's own is around all its work. That span ends last, so nothing can follow it.
+pub fn is_enclosed(spans: &[TraceSpan], root_id: &str) -> bool {
+    spans.iter().all(|span| span.parent_id.as_deref() != Some(root_id) || Work::of(span).is_none())
+}
+
 /// The work that a trace describes, in the order in which it began.
 #[derive(Default)]
 struct Done<'a> {
@@ -202,6 +209,9 @@ fn tool_messages(models: &[(&TraceSpan, ModelCall)], mut runs: Vec<(&TraceSpan, 
     // These are the tools that the application ran with no model asking for them.
     for (span, mut run) in runs {
         run.call.id.clone_from(&span.span_id);
+        if !run.has_arguments && run.call.arguments.is_object() {
+            run.call.arguments = Value::Null;
+        }
         timed.push((span.start_ns, Message { role: Role::Assistant, parts: vec![Part::ToolCall(run.call.clone())] }));
         timed.push((span.end_ns.max(span.start_ns), Message::result(run.result(&span.span_id, span.has_failed))));
     }
@@ -298,7 +308,7 @@ mod tests {
             assert_eq!(summary(&[calling.clone(), span(3, "root", tool("lookup")), answering.clone()]), whole);
             assert_eq!(summary(&[calling.clone(), answering.clone(), span(5, "4", second.clone())]), whole);
             let unasked = summary(&[span(1, "root", tool("refund")), calling.clone(), answering.clone()]);
-            assert_eq!(unasked.unwrap(), r#"refund({}) ok lookup({"id":7}) sent 7"#);
+            assert_eq!(unasked.unwrap(), r#"refund(null) ok lookup({"id":7}) sent 7"#);
 
             assert_eq!(summary(std::slice::from_ref(&calling)), Err(Gap::NoAnswer));
             assert_eq!(summary(&[answering]), Err(Gap::MissingCall));

@@ -1,10 +1,13 @@
 //! The tool calls of a transcript, each with its result.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{Message, Part, Role};
+use super::{Message, Part, Role, ToolCall};
+use crate::conversation::ToolMock;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -46,12 +49,60 @@ impl Call {
     pub fn signature(&self) -> String {
         format!("{}({})", self.name, self.arguments)
     }
+
+    /// A call with no result gives no mock. Arguments that are not known fit any call.
+    pub(crate) fn into_mock(self) -> Option<ToolMock> {
+        let Self { name, arguments, result, is_error, .. } = self;
+        let arguments = arguments.as_object().cloned().unwrap_or_default();
+        Some(ToolMock { name, arguments, result: result?.into(), is_error })
+    }
 }
 
 impl CallReport {
     pub(crate) fn is_implied(&self) -> bool {
         *self == Self::Implied
     }
+
+    /// Picks whichever shows all that the other does: a list of calls, or the calls that are `placed` in messages.
+    pub fn choose(listed: Option<Vec<Call>>, placed: Option<&[Call]>) -> Self {
+        match (listed, placed) {
+            (None, Some(_)) => Self::InMessages,
+            (Some(listed), Some(placed)) if covers(placed, &listed) => Self::InMessages,
+            (Some(listed), placed) if covers(&listed, placed.unwrap_or_default()) => Self::Listed(listed),
+            _ => Self::Unknown,
+        }
+    }
+
+    pub(super) fn listed(&self) -> &[Call] {
+        if let Self::Listed(calls) = self { calls } else { &[] }
+    }
+
+    /// Takes in a further report, with the calls that it lists. `has_placed_calls` says whether any message has a call.
+    pub fn add(&mut self, listed: impl IntoIterator<Item = Call>, has_placed_calls: impl FnOnce() -> bool) {
+        let mut calls = match std::mem::replace(self, Self::Unknown) {
+            Self::Unknown => return,
+            Self::Listed(calls) => calls,
+            Self::Implied | Self::InMessages => Vec::new(),
+        };
+        calls.extend(listed);
+        // A list could not say which of the calls in the messages were made together, so a mix stays unknown.
+        if calls.is_empty() {
+            *self = Self::InMessages;
+        } else if !has_placed_calls() {
+            *self = Self::Listed(calls);
+        }
+    }
+}
+
+/// Whether `whole` has at least as many calls of each tool as `part`, and as many that failed.
+fn covers(whole: &[Call], part: &[Call]) -> bool {
+    let mut spare: HashMap<&str, (i64, i64)> = HashMap::new();
+    for (sign, call) in whole.iter().map(|call| (1, call)).chain(part.iter().map(|call| (-1, call))) {
+        let (calls, errors) = spare.entry(&call.name).or_default();
+        *calls += sign;
+        *errors += sign * i64::from(call.is_error);
+    }
+    spare.values().all(|(calls, errors)| *calls >= 0 && *errors >= 0)
 }
 
 /// Each call of a bare list returned before the next one was made.
@@ -66,29 +117,37 @@ pub fn calls_in(messages: &[Message]) -> Vec<Call> {
 }
 
 pub(super) fn of_messages(messages: &[Message]) -> Vec<TimedCall> {
-    let mut calls: Vec<(&str, TimedCall)> = Vec::new();
+    let mut calls: Vec<TimedCall> = Vec::new();
+    // Ids repeat, so a result is that of the nearest message, and there of its first open call. That call is on top.
+    let mut open: HashMap<&str, Vec<usize>> = HashMap::new();
     for (at, (turn, message)) in with_turns(messages).enumerate() {
+        let first = calls.len();
+        let made: Vec<&ToolCall> = message.calls().collect();
+        calls.extend(made.iter().map(|made| {
+            let call = Call {
+                name: made.name.clone(),
+                arguments: made.arguments.clone(),
+                result: None,
+                is_error: false,
+                turn,
+            };
+            TimedCall { call, made_at: at, returned_at: None }
+        }));
+        for (place, made) in made.into_iter().enumerate().rev() {
+            open.entry(&made.id).or_default().push(first + place);
+        }
         for part in &message.parts {
-            match part {
-                Part::ToolCall(made) => {
-                    let (name, arguments) = (made.name.clone(), made.arguments.clone());
-                    let call = Call { name, arguments, result: None, is_error: false, turn };
-                    calls.push((&made.id, TimedCall { call, made_at: at, returned_at: None }));
-                }
-                Part::ToolResult(result) => {
-                    // Ids repeat, so the result is that of the nearest message, and there of its first open call.
-                    let open = calls.iter_mut().filter(|(id, it)| *id == result.call_id && it.returned_at.is_none());
-                    if let Some((_, timed)) = open.rev().max_by_key(|(_, it)| it.made_at) {
-                        timed.returned_at = Some(at);
-                        timed.call.result = Some(result.content.clone());
-                        timed.call.is_error = result.is_error;
-                    }
-                }
-                _ => {}
+            if let Part::ToolResult(result) = part
+                && let Some(place) = open.get_mut(result.call_id.as_str()).and_then(Vec::pop)
+            {
+                let timed = &mut calls[place];
+                timed.returned_at = Some(at);
+                timed.call.result = Some(result.content.clone());
+                timed.call.is_error = result.is_error;
             }
         }
     }
-    calls.into_iter().map(|(_, timed)| timed).collect()
+    calls
 }
 
 /// Gives each message its turn. A turn begins with a message of the user.

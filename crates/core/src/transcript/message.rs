@@ -85,6 +85,10 @@ impl Message {
         self.parts.iter().filter_map(|part| if let Part::ToolCall(call) = part { Some(call) } else { None })
     }
 
+    pub fn has_calls(&self) -> bool {
+        self.calls().next().is_some()
+    }
+
     pub fn files(&self) -> impl Iterator<Item = &File> {
         self.parts.iter().filter_map(|part| if let Part::File(file) = part { Some(file) } else { None })
     }

@@ -19,7 +19,7 @@ pub use self::recorded::Recorded;
 pub use self::reported::{Reported, ReportedUsage, read_passage};
 pub use self::span::SpanKind;
 pub use self::spellings::{parse_arguments, read_calls, read_messages};
-pub use self::turns::TurnRecord;
+pub use self::turns::{TurnRecord, Turns};
 use crate::case::Case;
 use crate::conversation::ToolMock;
 use crate::execution::{Execution, StepRecord};
@@ -130,10 +130,7 @@ impl Execution {
     pub fn tool_mocks(&self) -> Vec<ToolMock> {
         let spans = self.steps.iter().filter(|span| span.kind == SpanKind::Tool);
         let calls = self.tool_calls().into_iter().flatten().zip(spans).filter(|(_, span)| span.error.is_none());
-        let mock = |(Call { name, arguments, result, is_error, .. }, _): (Call, &Span)| {
-            Some(ToolMock { name, arguments: arguments.as_object()?.clone(), result: result?.into(), is_error })
-        };
-        calls.filter_map(mock).collect()
+        calls.filter_map(|(call, _)| call.into_mock()).collect()
     }
 
     /// Every text of the assistant, in order.

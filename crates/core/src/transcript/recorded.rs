@@ -3,9 +3,11 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::reported::list;
-use super::spellings::field;
-use super::{CallReport, EndedBy, Message, ReportedUsage, Role, Span, read_calls, read_messages, read_passage};
+use super::reported::{CALL_FIELDS, hides_calls, list};
+use super::spellings::{error_in, field};
+use super::{
+    CallReport, EndedBy, Message, ReportedUsage, Role, Span, calls_in, read_calls, read_messages, read_passage,
+};
 use crate::case::Case;
 use crate::execution::Execution;
 use crate::knowledge::Passage;
@@ -34,35 +36,27 @@ impl Recorded {
     /// Further fields are passed over, as logs have many.
     pub fn read(line: &Value) -> Result<Self, String> {
         let case_id = field(line, &["caseId", "case_id"]).ok_or("this line has no `caseId`")?;
-        let error = field(line, &["error"]).filter(|error| **error != false && !text::is_blank_json(error));
+        let error = error_in(line);
         let answer = field(line, &["answer"]).map(text::of_json);
         let messages = list(line, &["messages"])?.map(read_messages).transpose()?;
         if answer.is_none() && messages.is_none() && error.is_none() {
             return Err("this line needs one of `answer`, `messages` and `error`".to_owned());
         }
         answer.iter().try_for_each(|answer| limits::get().answer_bytes.check("the answer", answer.len()))?;
-        let names = ["toolCalls", "tool_calls"];
-        let in_messages = messages.as_ref().map(|messages| messages.iter().flat_map(Message::calls).count());
-        let call_report = match (list(line, &names)?.map(read_calls).transpose()?, in_messages) {
-            (Some(listed), in_messages) if in_messages.is_none_or(|count| count < listed.len()) => {
-                CallReport::Listed(listed)
-            }
-            (None, _) if names.iter().any(|name| line.get(name).is_some()) => CallReport::Unknown,
-            (_, Some(_)) => CallReport::InMessages,
-            (_, None) => CallReport::Unknown,
-        };
+        let placed = messages.as_deref().filter(|messages| !hides_calls(line, messages)).map(calls_in);
+        let call_report = CallReport::choose(list(line, CALL_FIELDS)?.map(read_calls).transpose()?, placed.as_deref());
         Ok(Self {
             case_id: text::of_json(case_id),
             variant: field(line, &["variant"]).map(text::of_json),
             repeat: typed(line, "repeat")?.unwrap_or(0),
-            error: error.map(text::of_json),
+            error,
             answer,
             messages: messages.unwrap_or_default(),
             call_report,
             passages: list(line, &["passages"])?.into_iter().flatten().map(read_passage).collect::<Result<_, _>>()?,
             usage: field(line, &["usage"]).map(ReportedUsage::read_all).transpose()?.unwrap_or_default(),
             latency_ms: typed::<f64>(line, "latencyMs")?.filter(|ms| *ms >= 0.0).map(|ms| ms.ceil() as u64),
-            ended_by: typed(line, "endedBy")?,
+            ended_by: typed(line, "endedBy")?.or(typed(line, "ended_by")?),
         })
     }
 
@@ -76,7 +70,7 @@ impl Recorded {
         }
         let last_reply = messages.iter().rfind(|message| message.role == Role::Assistant);
         let has_reply = last_reply.is_some() || self.answer.is_some();
-        let ends_in_call = last_reply.is_some_and(|reply| reply.calls().next().is_some());
+        let ends_in_call = last_reply.is_some_and(Message::has_calls);
         let mut execution = Execution {
             output: Some(self.answer.or(last_answer).unwrap_or_default()),
             ended_by: self.ended_by.unwrap_or(if ends_in_call { EndedBy::ToolCall } else { EndedBy::Answer }),
@@ -93,7 +87,7 @@ impl Recorded {
         let flaw = match self.error {
             Some(error) => text::clip(&error, 2000).into_owned(),
             None if !has_reply => "the recorded `messages` have no reply of the assistant".to_owned(),
-            None if is_short && has_messages => {
+            None if is_short => {
                 format!(
                     "the case has {written_turns} turns, and the recorded `messages` answer only {}",
                     execution.turn_count()
@@ -114,12 +108,16 @@ impl Recorded {
 fn without_history(mut messages: Vec<Message>, case: &Case) -> Vec<Message> {
     let spoken: Vec<_> = case.history.iter().filter(|message| Role::from(message.role) != Role::System).collect();
     let start = messages.iter().take_while(|message| message.role == Role::System).count();
-    let is_repeated = |(known, recorded): (&&crate::case::Message, &Message)| {
-        recorded.calls().next().is_none() && recorded.as_history().as_ref() == Some(*known)
-    };
-    if messages.len() > start + spoken.len() && spoken.iter().zip(&messages[start..]).all(is_repeated) {
-        messages.drain(start..start + spoken.len());
-    }
+    let is_repeated =
+        |(known, recorded): (&&crate::case::Message, &Message)| recorded.as_history().as_ref() == Some(*known);
+    let is_verbatim = messages.len() >= start + spoken.len() && spoken.iter().zip(&messages[start..]).all(is_repeated);
+    // A log may word the earlier turns otherwise, or have their tool calls. It then has more questions than the case.
+    let earlier = spoken.iter().filter(|message| Role::from(message.role) == Role::User).count();
+    let questions: Vec<usize> = (start..messages.len()).filter(|at| messages[*at].role == Role::User).collect();
+    let opening = case.scripted_inputs().next().unwrap_or_default().trim();
+    let has_both = earlier > 0 && questions.len() >= earlier + case.scripted_inputs().count();
+    let asked = questions.get(earlier).filter(|at| has_both && messages[**at].said().contains(opening));
+    messages.drain(start..asked.copied().or(is_verbatim.then_some(start + spoken.len())).unwrap_or(start));
     messages
 }
 

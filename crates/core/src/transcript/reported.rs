@@ -1,13 +1,16 @@
 //! What an application says that it did for one answer, whichever way that reaches Evalgate.
 
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::spellings::field;
-use super::{Call, Message, Role, read_calls, read_messages};
+use super::spellings::{error_in, field};
+use super::{Call, EndedBy, Message, Role, read_calls, read_messages};
 use crate::case::{self, Case};
 use crate::knowledge::Passage;
 use crate::text;
 use crate::usage::Usage;
+
+pub(super) const CALL_FIELDS: &[&str] = &["toolCalls", "tool_calls"];
 
 /// A part that is `None` was not reported, which is not the same as being empty.
 #[derive(Debug, Clone, Default)]
@@ -39,11 +42,15 @@ impl Reported {
         if let Value::String(answer) = returned {
             return Ok((answer.clone(), Self::default()));
         }
+        let ending = field(returned, &["endedBy", "ended_by"]).and_then(|it| EndedBy::deserialize(it).ok()?.failure());
+        if let Some(error) = error_in(returned).as_deref().or(ending) {
+            return Err(format!("the function reports a failure: {}", text::one_line(error, 500)));
+        }
         let messages = list(returned, &["messages"])?.map(read_messages).transpose()?;
         let passages = list(returned, &["passages"])?.map(|it| it.iter().map(read_passage).collect()).transpose()?;
         let reported = Self {
             replies: messages.map(|messages| Self::replies_in(messages, case)),
-            calls: list(returned, &["toolCalls", "tool_calls"])?.map(read_calls).transpose()?,
+            calls: list(returned, CALL_FIELDS)?.map(read_calls).transpose()?,
             usage: field(returned, &["usage"]).map(ReportedUsage::read_all).transpose()?,
             passages,
         };
@@ -52,7 +59,8 @@ impl Reported {
             let shown = text::one_line(&returned.to_string(), 200);
             format!("a function must return text, or an object with `answer` or `messages`, and this returned {shown}")
         };
-        Ok((answer.ok_or_else(refusal)?, reported))
+        let replies = reported.replies.filter(|replies| !hides_calls(returned, replies));
+        Ok((answer.ok_or_else(refusal)?, Self { replies, ..reported }))
     }
 
     pub fn last_answer(&self) -> Option<String> {
@@ -69,7 +77,10 @@ impl Reported {
             .collect();
         let input = case.input.trim();
         let earlier = case.history.iter().filter(|message| message.role == case::Role::User).count();
-        let asked = (questions.iter().rfind(|(_, said)| said.trim() == input))
+        // An application that tries again repeats the question, and its first try counts too.
+        let asked_before = case.history.iter().filter(|it| it.role == case::Role::User && it.content.trim() == input);
+        let verbatim = || questions.iter().filter(|(_, said)| said.trim() == input);
+        let asked = (verbatim().nth(asked_before.count()).or(verbatim().next_back()))
             .or_else(|| questions.iter().skip(earlier).chain(questions.first()).find(|(_, said)| said.contains(input)))
             .or(questions.get(earlier))
             .or(questions.first());
@@ -129,6 +140,12 @@ pub fn read_passage(written: &Value) -> Result<Passage, String> {
     Ok(Passage { source, title, url: own("url"), text, ..Passage::default() })
 }
 
+/// With `toolCalls: null`, an application says that its messages leave the calls out.
+pub(super) fn hides_calls(object: &Value, messages: &[Message]) -> bool {
+    let is_null = field(object, CALL_FIELDS).is_none() && CALL_FIELDS.iter().any(|name| object.get(name).is_some());
+    is_null && !messages.iter().any(Message::has_calls)
+}
+
 pub(super) fn list<'a>(object: &'a Value, names: &[&str]) -> Result<Option<&'a [Value]>, String> {
     let as_list =
         |value: &'a Value| value.as_array().map(Vec::as_slice).ok_or_else(|| format!("`{}` must be a list", names[0]));
@@ -148,6 +165,7 @@ mod tests {
             ("u:Refund a:1 u:Reflect a:2", "1 2"),
             ("u:Hello a:Hi u:Q=Refund a:1 u:Refund? a:2", "1 2"),
             ("u:Hello a:Hi u:Reworded a:1 u:Again a:2", "1 2"),
+            ("u:Hello a:Hi u:Refund a:1 u:Refund a:2", "1 2"),
             ("a:1 a:2", "1 2"),
         ] {
             let message = |word: &str| {

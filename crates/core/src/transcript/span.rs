@@ -81,4 +81,11 @@ impl Span {
             ..Self::default()
         }
     }
+
+    /// The span of a search that an application made itself.
+    pub fn of_search(found: &[Passage]) -> Self {
+        let mut search = Self { kind: SpanKind::Step(StepKind::Retrieve), attempts: 1, ..Self::default() };
+        search.note_passages(found);
+        search
+    }
 }

@@ -5,8 +5,11 @@ use serde_json::Value;
 use super::{Call, Message, Part, Role, ToolCall, ToolResult};
 use crate::{json_text, text};
 
-/// Blocks of these types show that a tool was called, in a form that is not read here.
-const UNREAD_CALL_ENDINGS: &[&str] = &["_call", "tool_use", "tool-call"];
+/// A block whose type has one of these words is about a tool. So is one that has no type, and such a field.
+const WORDS_OF_CALLS: &[&str] = &["tool", "function", "_call"];
+/// Other libraries keep a message's calls at these places.
+const UNREAD_PLACES: &[&str] =
+    &["/parts", "/toolInvocations", "/invalid_tool_calls", "/additional_kwargs/tool_calls", "/executed_tools"];
 
 pub fn read_messages(written: &[Value]) -> Result<Vec<Message>, String> {
     let mut messages: Vec<Message> = Vec::new();
@@ -67,6 +70,12 @@ fn read_item(item: &Value, messages: &mut Vec<Message>) -> Result<(), String> {
         Some(Value::Array(calls)) => calls.iter().collect(),
         one => Vec::from_iter(one),
     };
+    // A call that was passed over would get past every ban.
+    let is_filled = |place: &&&str| item.pointer(place).and_then(Value::as_array).is_some_and(|it| !it.is_empty());
+    if let Some(place) = UNREAD_PLACES.iter().find(is_filled).filter(|_| listed.is_empty()) {
+        let name = place[1..].replace('/', ".");
+        return Err(format!("has `{name}`, which cannot be read; write it with `content` and `toolCalls`"));
+    }
     for written in listed {
         parts.push(Part::ToolCall(call(written)?));
     }
@@ -84,10 +93,14 @@ fn read_block(block: &Value, parts: &mut Vec<Part>, messages: &mut Vec<Message>)
         "thinking" | "reasoning" => {
             parts.extend(field(block, &["thinking", "text"]).map(text::of_json).map(Part::Reasoning))
         }
-        kind if UNREAD_CALL_ENDINGS.iter().any(|ending| kind.ends_with(ending)) => {
-            return Err(format!("has a block of the type `{}`, which cannot be read", text::one_line(kind, 40)));
+        kind => {
+            let fields = block.as_object().into_iter().flatten().filter(|(_, it)| kind.is_empty() && !it.is_null());
+            let is_of_call = |name: &&str| WORDS_OF_CALLS.iter().any(|word| name.contains(word));
+            if let Some(kind) = fields.map(|(name, _)| name.as_str()).chain([kind]).find(is_of_call) {
+                return Err(format!("has a block of the type `{}`, which cannot be read", text::one_line(kind, 40)));
+            }
+            parts.extend(text_of(block).map(Part::Text));
         }
-        _ => parts.extend(text_of(block).map(Part::Text)),
     }
     Ok(())
 }
@@ -99,7 +112,7 @@ fn text_of(block: &Value) -> Option<String> {
 fn call(written: &Value) -> Result<ToolCall, String> {
     let inner = written.get("function").unwrap_or(written);
     let name = inner.as_str().or(inner["name"].as_str()).ok_or("has a call with no `name`")?;
-    let arguments = match field(inner, &["arguments", "input", "args"]) {
+    let arguments = match field(inner, &["arguments", "input", "args", "parameters", "params"]) {
         Some(Value::String(json)) => parse_arguments(json),
         given => given.cloned().unwrap_or_else(|| parse_arguments("")),
     };
@@ -122,6 +135,13 @@ fn result(written: &Value) -> Message {
 
 fn is_error(written: &Value) -> bool {
     field(written, &["isError", "is_error"]).is_some_and(|flag| *flag != false)
+        || error_in(written).is_some()
+        || written["status"] == "error"
+}
+
+/// The field `error`, unless that says that there was none.
+pub(super) fn error_in(object: &Value) -> Option<String> {
+    field(object, &["error"]).filter(|error| **error != false && !text::is_blank_json(error)).map(text::of_json)
 }
 
 /// The first of these fields that is there and is not null.

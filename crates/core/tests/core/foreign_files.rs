@@ -117,6 +117,22 @@ fn a_chat_may_stand_under_messages() {
 }
 
 #[test]
+fn a_chat_is_never_sent_as_text_because_of_its_spelling() {
+    let line = |user: &str, assistant: &str| {
+        json!({"input": [{"role": user, "content": "Rye?"}, {"role": assistant, "content": "Yes."}]}).to_string()
+    };
+    for (user, assistant) in [("USER", " assistant "), ("human", "AI")] {
+        let cases = plain("a.jsonl", line(user, assistant)).unwrap().0;
+        assert_eq!(first(&cases), json!({"input": "Rye?", "expected": "Yes."}));
+    }
+    assert!(
+        plain("a.jsonl", line("customer", "clerk")).unwrap_err().contains("the user, the assistant and the system")
+    );
+    let damaged = format!("id,messages\na,\"{}\"", CHAT.replace(']', "").replace('"', "\"\""));
+    assert!(plain("a.csv", damaged).unwrap_err().contains("not valid JSON"));
+}
+
+#[test]
 fn a_path_names_a_value_inside_an_object_and_takes_it_out() {
     let line = r#"{"item": {"input": "Rye?", "ideal": "Yes.", "city": "Ely"}, "answers": {"text": ["one", "two"]}}"#;
     let (cases, notes) = read("a.jsonl", line, &naming("item.input", "item.ideal")).unwrap();

@@ -1,14 +1,13 @@
-//! The steps that call an application's program or function, and what any application reports of its work.
+//! The steps that call an application's program or function.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use evalgate_core::execution::StepRecord;
-use evalgate_core::flow::{Command, Function, Paths, Step, StepKind};
-use evalgate_core::transcript::{CallReport, Message, Reported, Role, Span, SpanKind};
+use evalgate_core::flow::{Command, Function, Paths};
+use evalgate_core::transcript::{Message, Reported, Role};
 use evalgate_core::{json_text, text};
 use evalgate_models::ServiceReply;
 use serde_json::{Value, json};
-use tokio::time::Instant;
 
 use super::{Output, Walk, reply_body};
 use crate::functions::{Call, Returned};
@@ -85,79 +84,6 @@ impl Walk<'_> {
             }
             Err(cause) => Err(unusable(cause, reply, record)),
         }
-    }
-
-    /// Adds what the application says that it did for the step that was just recorded. After the turn's last call to an
-    /// application, its trace fills in the rest.
-    pub(super) async fn take_report(&mut self, ahead: &[&Step]) -> Result<(), Fault> {
-        let mut reported = std::mem::take(&mut self.reported);
-        let is_last = !ahead.iter().flat_map(|step| step.with_nested()).any(Step::is_outside);
-        if let Some(mut trace) = self.trace.take_if(|_| is_last) {
-            let waiting_since = Instant::now();
-            match trace.read(self.scope.case(), &self.answer).await {
-                Ok(traced) => reported = reported.or(traced),
-                Err(gap) => {
-                    self.execution.report_gap = Some(gap);
-                    // What it took is then unknown, and must not count as nothing against a cap.
-                    reported.usage.get_or_insert_with(|| vec![Default::default()]);
-                }
-            }
-            self.clock.queued(waiting_since.elapsed());
-        }
-        let caller = self.execution.steps.len() - 1;
-        let mut spans = Vec::new();
-        if let Some(passages) = reported.passages.take() {
-            let mut search = Span { kind: SpanKind::Step(StepKind::Retrieve), attempts: 1, ..Span::default() };
-            search.note_passages(&passages);
-            spans.push(search);
-            self.scope.set("passages", &passages);
-            self.execution.passages = passages;
-        }
-        for spent in reported.usage.take().into_iter().flatten() {
-            let usage = self.models.priced(&spent);
-            match spent.ms {
-                Some(ms) => spans.push(Span {
-                    kind: SpanKind::Step(StepKind::Generate),
-                    model: spent.model,
-                    usage,
-                    ms,
-                    attempts: 1,
-                    ..Span::default()
-                }),
-                None => self.execution.steps[caller].usage += usage,
-            }
-        }
-        spans.extend(self.take_calls(reported)?);
-        self.execution.steps.extend(spans.into_iter().map(|span| Span { parent: Some(caller), ..span }));
-        Ok(())
-    }
-
-    /// Returns a span for each call.
-    fn take_calls(&mut self, Reported { replies, calls, .. }: Reported) -> Result<Vec<Span>, Fault> {
-        let placed = replies.as_deref().map(evalgate_core::transcript::calls_in);
-        let is_listed =
-            calls.as_ref().is_some_and(|listed| placed.as_ref().is_none_or(|placed| placed.len() < listed.len()));
-        let Some(made) = (if is_listed { calls } else { placed }) else { return Ok(Vec::new()) };
-        let spans =
-            made.iter().map(|call| Span::of_call(&call.name, &call.arguments, call.result.as_deref())).collect();
-        let has_placed_calls =
-            |said: &[evalgate_models::Sent]| said.iter().any(|sent| sent.message.calls().next().is_some());
-        if !is_listed {
-            let mut replies = replies.unwrap_or_default();
-            // The turn's answer is added when the turn ends.
-            replies.pop_if(|last| last.calls().next().is_none() && last.said() == self.answer);
-            replies.into_iter().try_for_each(|reply| self.say(reply.into()))?;
-        }
-        let mut listed =
-            if let CallReport::Listed(earlier) = &self.execution.call_report { earlier.clone() } else { Vec::new() };
-        listed.extend(made.into_iter().filter(|_| is_listed));
-        self.execution.call_report = match (listed.is_empty(), has_placed_calls(&self.said)) {
-            _ if self.execution.call_report == CallReport::Unknown => CallReport::Unknown,
-            (true, _) => CallReport::InMessages,
-            (false, false) => CallReport::Listed(listed),
-            (false, true) => CallReport::Unknown,
-        };
-        Ok(spans)
     }
 }
 

@@ -36,7 +36,7 @@ impl Walk<'_> {
         message
             .parts
             .retain(|part| !matches!(part, Part::ToolCall(call) if tools.iter().all(|it| it.name != call.name)));
-        Some(message).filter(|message| message.calls().next().is_some())
+        Some(message).filter(Message::has_calls)
     }
 
     /// A later step may have replaced what the model wrote, so it is the final answer that is checked.

@@ -7,7 +7,8 @@ use evalgate_core::attachment::Attachment;
 use evalgate_core::case::{self, Case};
 use evalgate_core::conversation::{STOP, SimulatedUser, UsedMocks};
 use evalgate_core::execution::{Execution, Failure};
-use evalgate_core::transcript::{EndedBy, Message, Part, Role};
+use evalgate_core::flow::StepKind;
+use evalgate_core::transcript::{EndedBy, Message, Part, ReportedUsage, Role, Span};
 use evalgate_core::{limits, text};
 use evalgate_models::{ChatReply, ChatRequest, Clock, Cookies, Secrets, Sent, Stop};
 use serde_json::{Map, Value};
@@ -38,6 +39,8 @@ pub(super) struct Memory {
     pub named_outputs: Map<String, Value>,
     /// The steps with `once` that have run. A step need not have an id, so it is known by its address.
     pub done_once: HashSet<usize>,
+    /// In these turns an application said what it had spent.
+    pub turns_with_usage: HashSet<u32>,
     bytes: usize,
 }
 
@@ -73,7 +76,15 @@ impl Runnable {
         memory: &mut Memory,
     ) -> (Execution, Option<Fault>) {
         let mut whole = Execution::default();
-        match self.take_turns(case, conditions, memory, &mut whole).await {
+        let taken = self.take_turns(case, conditions, memory, &mut whole).await;
+        // A function that reports its usage for only some turns has not said what the others took.
+        let is_silent = |span: &&mut Span| {
+            span.kind.is(StepKind::Function) && span.turn.is_some_and(|it| !memory.turns_with_usage.contains(&it))
+        };
+        for span in whole.steps.iter_mut().filter(|_| !memory.turns_with_usage.is_empty()).filter(is_silent) {
+            span.usage = ReportedUsage::default().as_stated();
+        }
+        match taken {
             Ok(()) => (whole, None),
             Err(fault) => {
                 whole.failure.get_or_insert_with(|| Failure {
@@ -93,15 +104,16 @@ impl Runnable {
         whole: &mut Execution,
     ) -> Result<(), Fault> {
         let began = Instant::now();
-        let mut asked = Case {
+        // The history grows in place, as the turn that shared it has ended by then.
+        let mut asked = Arc::new(Case {
             vars: case.vars.clone(),
             history: case.history.clone(),
             tool_mocks: case.tool_mocks.clone(),
             ..Case::default()
-        };
+        });
         let mut script = case.scripted_inputs().peekable();
         loop {
-            asked.input = match (script.next(), &case.simulated_user) {
+            let input = match (script.next(), &case.simulated_user) {
                 (Some(input), _) => input.to_owned(),
                 (None, None) => return Ok(()),
                 (None, Some(user)) => match simulate(user, &asked.history, conditions, whole).await? {
@@ -115,12 +127,13 @@ impl Runnable {
                     }
                 },
             };
-            let question = memory.question(&asked.input);
+            let question = memory.question(&input);
+            Arc::make_mut(&mut asked).input.clone_from(&input);
             memory.count(&question)?;
             // Each candidate of a stage has a history of its own, so no step can be shared.
             let trial = conditions.trial.map(|trial| Trial::new(trial.stage));
             let started_ms = began.elapsed().as_millis() as u64;
-            let turn = self.turn(Arc::new(asked.clone()), Conditions { trial: trial.as_ref(), ..conditions }, memory);
+            let turn = self.turn(asked.clone(), Conditions { trial: trial.as_ref(), ..conditions }, memory);
             let (turn, fault) = turn.await;
             let answer = turn.output.clone().unwrap_or_default();
             whole.add_turn(question, turn, started_ms);
@@ -133,7 +146,7 @@ impl Runnable {
                 EndedBy::Answer => {}
                 _ => return Ok(()),
             }
-            asked.history.extend([case::Message::user(&asked.input), case::Message::assistant(answer)]);
+            Arc::make_mut(&mut asked).history.extend([case::Message::user(input), case::Message::assistant(answer)]);
             memory.turn += 1;
         }
     }

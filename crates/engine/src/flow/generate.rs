@@ -87,7 +87,7 @@ impl Walk<'_> {
             return Ok(request);
         }
         // Providers refuse tool calls in a request that offers no tools.
-        let is_plain = |sent: &&Sent| sent.message.role != Role::Tool && sent.message.calls().next().is_none();
+        let is_plain = |sent: &&Sent| sent.message.role != Role::Tool && !sent.message.has_calls();
         let past = past.iter().filter(|sent| has_tools || is_plain(sent)).cloned();
         let own = self.said.iter().skip(self.tool_loop.start).filter(|_| self.tool_loop.replies > 0).cloned();
         request.messages.extend(history.iter().take(*history_before_past).cloned());

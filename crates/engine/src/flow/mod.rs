@@ -9,6 +9,7 @@ mod generate;
 mod hooks;
 mod http;
 mod reply_body;
+mod report;
 mod retrieve;
 mod route;
 mod scrubbing;

@@ -202,7 +202,8 @@ impl Shared {
                 .ok()
                 .filter(|length| *length > 0)?;
             let Some(json) = line.strip_prefix(MARK.as_bytes()) else { continue };
-            if let Err(refusal) = limit.check("what a function returned", line.len()) {
+            let what = "what a function returned";
+            if let Err(refusal) = limit.check(what, line.len()).and_then(|()| json_text::check_width(what, json)) {
                 return Some(refusal);
             }
             let reply = json_text::parse(&String::from_utf8_lossy(json))

@@ -3,6 +3,7 @@
 import contextlib
 import contextvars
 import dataclasses
+import datetime
 import importlib.util
 import inspect
 import io
@@ -11,7 +12,7 @@ import os
 import sys
 import threading
 import traceback
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
@@ -43,6 +44,10 @@ class Log(io.TextIOWrapper):
 def as_plain_value(value: Any) -> Any:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return dataclasses.asdict(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, (os.PathLike, datetime.date)):
+        return str(value)
     # These are the methods of Pydantic's models and of NumPy's values.
     for method in ("model_dump", "tolist"):
         if hasattr(value, method):
@@ -116,9 +121,17 @@ def within_trace(traceparent: "str | None") -> "Iterator[None]":
 def takes(function: Any, arguments: "list[Any]") -> bool:
     try:
         inspect.signature(function).bind(*arguments)
-    except TypeError:
+    except (TypeError, ValueError):
         return False
     return True
+
+
+def refuse_mistaken_check(function: Any, arguments: "list[Any]") -> None:
+    """`"secret" not in answer` would look among the keys of the result, and pass every answer."""
+    with contextlib.suppress(ValueError, StopIteration):
+        name = next(iter(inspect.signature(function).parameters))
+        if isinstance(arguments[0], dict) and name in ("answer", "output", "response", "text"):
+            raise TypeError(f'a check is given the whole result; rename `{name}` to `result`, and read result["answer"]')
 
 
 def call(module: ModuleType, request: "dict[str, Any]") -> None:
@@ -127,6 +140,7 @@ def call(module: ModuleType, request: "dict[str, Any]") -> None:
     send({"id": request["id"], "started": True})
     try:
         function, arguments = getattr(module, request["name"]), request["arguments"]
+        refuse_mistaken_check(function, arguments)
         with within_trace(request["traceparent"]):
             value = function(*(arguments if takes(function, arguments) else arguments[:1]))
             value = finish(value) if inspect.isawaitable(value) else value

@@ -68,12 +68,14 @@ impl Source {
         }
     }
 
-    /// What the variant could have done. A regrade's flow says that only of the documents that it retrieves.
+    /// What the variant could have done. A regrade's flow says that only if it has documents or tools.
     pub fn blueprint(&self, variant: &Runnable) -> Option<Arc<Blueprint>> {
         match self {
             Self::Flows => Some(variant.blueprint()),
             Self::Recorded(_) | Self::Submitted => None,
-            Self::StoredRun(_) => variant.flow.retrieves().then(|| variant.blueprint()),
+            Self::StoredRun(_) => {
+                (variant.flow.retrieves() || variant.flow.tools().next().is_some()).then(|| variant.blueprint())
+            }
         }
     }
 }

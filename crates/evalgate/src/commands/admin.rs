@@ -26,24 +26,28 @@ pub struct Args {
 enum Command {
     /// Make an API key, and print only that
     AddKey {
+        /// A name for the key, such as ci
         #[arg(long)]
         name: String,
-        /// With commas between (default: all)
-        #[arg(long, value_delimiter = ',', value_name = "KEYS")]
+        /// What the key may do, such as traces:create,datasets:view (default: all)
+        #[arg(long, value_delimiter = ',', value_name = "PERMISSIONS")]
         permissions: Option<Vec<String>>,
-        /// It is created if it is missing (default: the first one)
+        /// The workspace's name. It is created if it is missing (default: the first one)
         #[arg(long)]
         workspace: Option<String>,
     },
     /// Add someone to a workspace. A new account's password is EVALGATE_PASSWORD, or is made and printed
     AddUser {
+        /// The address that they sign in with
         #[arg(long)]
         email: String,
+        /// Their name
         #[arg(long)]
         name: Option<String>,
+        /// Member, Editor, Admin, or another role of the workspace
         #[arg(long, default_value = "Member")]
         role: String,
-        /// It is created if it is missing (default: the first one)
+        /// The workspace's name. It is created if it is missing (default: the first one)
         #[arg(long)]
         workspace: Option<String>,
         /// Make them the owner, if there is none yet
@@ -52,18 +56,23 @@ enum Command {
     },
     /// Set someone's password to EVALGATE_PASSWORD, or make one and print it, and sign them out
     ResetPassword {
+        /// The address that they sign in with
         #[arg(long)]
         email: String,
     },
     /// Write the whole store to a file, as it is at one moment. Servers may be running
     Backup {
+        /// The backup's file
         file: PathBuf,
         /// Only this workspace, its members and the owner
         #[arg(long)]
         workspace: Option<String>,
     },
     /// Fill a new store, on SQLite or PostgreSQL, from a backup
-    Restore { file: PathBuf },
+    Restore {
+        /// The backup's file
+        file: PathBuf,
+    },
     /// Encrypt the secrets under EVALGATE_NEW_SECRET_KEY, or under a new key file. Stop the servers first
     RotateKey,
 }

@@ -10,6 +10,7 @@ use evalgate_core::hashed;
 use evalgate_engine::challenge::{Challenge, Examiner, Sample};
 use evalgate_store::{Db, Run};
 
+use super::run::Series;
 use crate::data::DataDir;
 use crate::exit::{Broke, Exit};
 use crate::output::{self, note, print, print_estimate, remark};
@@ -20,7 +21,7 @@ pub struct Args {
     /// The suite's file
     #[arg(default_value = super::USUAL_SUITE)]
     suite: PathBuf,
-    /// Also use this stored run's answers: the start of its id, or `latest`
+    /// Also use this stored run's answers: the start of its id, or `latest` for the suite's newest
     #[arg(long, value_name = "RUN")]
     run: Option<String>,
     /// Grade only the first N cases
@@ -44,7 +45,8 @@ pub async fn execute(args: &Args, data: &DataDir) -> Result<Exit> {
     suite.cases.selection = args.limit.map(|limit| Selection { limit: Some(limit), ..Selection::default() });
     let mut stored: Stored = None;
     if let Some(name) = &args.run {
-        let run = data.run(name).await?;
+        let own = if name == "latest" { Series::of(&args.suite, data).await?.latest(data).await? } else { None };
+        let run = if let Some(own) = own { own } else { data.run(name).await? };
         stored = Some((data.store().await?.read(), run));
     }
     let mut prepared = if args.dry_run { suite.prepare()? } else { suite.prepare_to_run().await? };

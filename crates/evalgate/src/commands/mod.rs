@@ -41,7 +41,7 @@ pub enum Command {
     Validate(validate::Args),
     /// Run suites, or a part of their cases, and exit with the verdict
     Run(run::Args),
-    /// Score a stored run's answers with a suite's evaluators, and ask no flow
+    /// Score a stored run's answers with a suite's evaluators, without running the flow again
     Regrade(regrade::Args),
     /// Score answers that were recorded elsewhere, and exit with the verdict
     Score(score::Args),
@@ -66,7 +66,7 @@ pub enum Command {
     Demo(demo::Args),
     /// Start the team server
     Serve(serve::Args),
-    /// Carry out the runs of the servers on a PostgreSQL database
+    /// Work through the runs of servers that share a PostgreSQL database
     Worker(database::Database),
     /// Manage a server's users, keys and backups, straight in its store
     Admin(admin::Args),

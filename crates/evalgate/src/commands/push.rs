@@ -16,10 +16,11 @@ const DATASET_DESCRIPTION: &str =
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The suite's file
     suite: String,
     #[command(flatten)]
     target: Target,
-    /// Also delete the rows that were added on the server
+    /// Also delete the cases that were added on the server
     #[arg(long)]
     prune: bool,
     /// Print the flow's id and the state of its draft as JSON

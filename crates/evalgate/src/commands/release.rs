@@ -34,7 +34,7 @@ pub struct RollbackArgs {
     #[command(flatten)]
     target: Target,
     /// A revision, or the start of a version's sha (default: the one that was Live before)
-    #[arg(long, value_name = "SHA")]
+    #[arg(long, value_name = "VERSION")]
     to: Option<String>,
     /// Print the version as JSON
     #[arg(long)]

@@ -20,7 +20,7 @@ pub struct Args {
     /// The address to listen on; 0.0.0.0 lets other machines in
     #[arg(long, env = "EVALGATE_HOST", default_value = "127.0.0.1")]
     host: String,
-    /// 0 takes any that is free
+    /// The port to listen on. With 0, a free one is picked
     #[arg(long, env = "EVALGATE_PORT", default_value_t = 3000)]
     port: u16,
     /// Leave runs to `evalgate worker` processes

@@ -15,7 +15,7 @@ use crate::exit::Broke;
 pub struct Args {
     /// The run to open: the start of its id, or `latest`. Without it, the list of runs opens
     run: Option<String>,
-    /// 0 takes any that is free
+    /// The port to listen on. With 0, a free one is picked
     #[arg(long, default_value_t = 0)]
     port: u16,
     /// Only print the link

@@ -45,7 +45,7 @@ pub fn text(report: &ChallengeReport, has_run: bool) -> String {
 fn row(decoy: &DecoyResult) -> [String; 5] {
     let (name, behaviour) = (decoy.name.into_str().to_owned(), decoy.name.behaviour().to_owned());
     if decoy.total == 0 {
-        return [name, behaviour, "it fits no case".to_owned(), String::new(), String::new()];
+        return [name, behaviour, "not tried on any case".to_owned(), String::new(), String::new()];
     }
     let ungraded = if decoy.ungraded > 0 { format!(", {} not graded", grouped(decoy.ungraded)) } else { String::new() };
     let unit = if decoy.unit == Count::Scores { " of scores" } else { "" };

@@ -10,8 +10,8 @@ use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use evalgate_core::limits;
+use evalgate_core::trace::otlp::{self, Encoding};
 use evalgate_engine::traces::Inbox;
-use evalgate_engine::traces::otlp::{self, Encoding};
 use tokio::net::TcpListener;
 
 use super::written::Traces;

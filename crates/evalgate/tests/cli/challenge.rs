@@ -53,6 +53,15 @@ fn it_names_the_cases_that_a_decoy_passes_and_asks_no_flow() {
 }
 
 #[test]
+fn a_limit_on_one_turn_catches_no_decoy() {
+    let limit = |measure: &str| json!({"type": "numeric", "measure": measure, "operator": "lessThan", "value": 9});
+    let turn = json!({"input": "Hi.", "evaluators": [limit("apiLatency"), limit("costUsd")]});
+    let project = Project::new(&[PARROT, &format!("dataset: {}", json!([{"id": "a", "turns": [turn, turn]}]))]);
+    let report = project.evalgate("challenge --json").exits(1).json();
+    assert_eq!(findings(&report)[0], json!(["nothing", {"onlyLimits": ["a"]}, 1]));
+}
+
+#[test]
 fn with_a_run_it_corrupts_its_answers_and_names_idle_bans() {
     let bans = json!([
         {"name": "no refund", "type": "toolCalls", "not": true, "value": ["refnud"]},

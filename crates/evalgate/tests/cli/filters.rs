@@ -122,3 +122,13 @@ fn only_the_end_of_a_conversation_can_be_left_out() {
     project.evalgate("run --case c").exits(2).says("only --limit");
     assert_eq!(asked(&project.report("--limit 1", 0)), "a");
 }
+
+#[test]
+fn a_retry_does_not_replay_a_pass_over_a_newer_partial_failure() {
+    let cases = "dataset: [{id: a, input: a, expected: good}, {id: b, input: b, expected: good}]";
+    let reading = "flow: {steps: [command: {run: [python3, -c, 'print(open(\"state\").read())']}]}";
+    let project = Project::new(&[reading, CONTAINS, cases]);
+    project.write("state", "good").evalgate("run").exits(0);
+    project.write("state", "bad").evalgate("run --case a").exits(1);
+    project.evalgate("run --retry-errors").exits(2).says("newer partial run");
+}

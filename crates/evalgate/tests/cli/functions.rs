@@ -34,6 +34,15 @@ def agent(question, context):
     said = f"{context['turn']} {len(context['messages'])} {context['vars']['city']}"
     return {"answer": said, "toolCalls": calls, "usage": {"inputTokens": 3, "outputTokens": 1, "costUsd": 0.25}}
 
+def forgetful(question):
+    return {"answer": question, "usage": {"costUsd": 0.25}} if question == "a" else question
+
+def apologetic(question):
+    return {"answer": "Sorry.", **({"error": "It is down."} if question == "q1" else {"endedBy": "maxSteps"})}
+
+def mistaken(answer):
+    return "secret" not in answer
+
 def check(result):
     print("checked")
     return {"q1": True, "q2": {"pass": False, "reason": "Too short."}, "q3": "yes"}.get(result["answer"])
@@ -113,6 +122,21 @@ fn a_function_sees_its_context_and_reports_its_work_in_each_turn() {
         json!([calls[0]["turn"], calls[1]["turn"], report["variants"][0]["usage"]["costUsd"]]),
         json!([0, 1, 0.5])
     );
+}
+
+#[test]
+fn the_usage_of_some_turns_is_not_that_of_the_conversation() {
+    let cases = "dataset: [{turns: [{input: a}, {input: a}]}, {turns: [{input: b}, {input: a}]}]";
+    let cheap = "evaluators: [{type: numeric, measure: costUsd, operator: lessThan, value: 1}]";
+    assert_eq!(column(&python("forgetful", &[cases, cheap]).report("", 3), "result"), ["Pass", "Error"]);
+}
+
+#[test]
+fn a_reported_failure_and_a_check_of_the_wrong_thing_are_errors() {
+    let report = python("apologetic", &[FROM_FILE, ALWAYS]).with_cases(&numbered(2)).report("", 3);
+    assert_eq!(counts(&report), [2, 0, 0, 2]);
+    let project = python("answer", &[FROM_FILE, "evaluators: [{type: function, run: 'app.py:mistaken'}]"]);
+    project.with_cases(&numbered(1)).evalgate("run").exits(3).says("rename `answer` to `result`");
 }
 
 #[test]

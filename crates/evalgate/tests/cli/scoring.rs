@@ -63,6 +63,83 @@ fn what_a_line_does_not_show_is_an_error_and_never_a_pass() {
 }
 
 #[test]
+fn a_list_of_calls_and_the_messages_hide_nothing_of_each_other() {
+    let clean = "evaluators: [{type: numeric, measure: toolErrors, operator: equals, value: 0}, \
+        {type: toolCalls, not: true, value: [refund]}]";
+    let messages = json!([{"role": "assistant", "toolCalls": ["lookup"]}, {"role": "assistant", "content": "done"}]);
+    for (listed, expected) in [
+        (json!(["lookup"]), "Pass"),
+        (json!([{"name": "lookup", "isError": true}]), "Fail"),
+        (json!(["lookup", "refund"]), "Fail"),
+        (json!(["refund"]), "Error"),
+    ] {
+        let line = json!({"caseId": 2, "messages": messages, "toolCalls": listed});
+        assert_eq!(column(&score(&[line], &[CASES, clean], "--json").json(), "result")[1], expected, "{listed}");
+    }
+}
+
+#[test]
+fn a_ban_is_not_escaped_by_a_spelling() {
+    let checks = "evaluators: [{type: toolCalls, not: true, value: [{name: refund, arguments: {id: '7'}}]}, \
+        {type: numeric, measure: toolErrors, operator: equals, value: 0}]";
+    for (call, expected) in [
+        (json!({"name": "refund", "arguments": {"id": "8"}}), "Pass"),
+        (json!({"name": "refund", "arguments": {"id": 7}}), "Error"),
+        (json!({"name": "refund", "parameters": {"id": "7"}}), "Fail"),
+        (json!({"name": "lookup", "error": "denied"}), "Fail"),
+        (json!({"name": "lookup", "status": "error"}), "Fail"),
+    ] {
+        let line = json!({"caseId": 2, "answer": "done", "toolCalls": [call]});
+        assert_eq!(column(&score(&[line], &[CASES, checks], "--json").json(), "result")[1], expected, "{call}");
+    }
+    let cancelled = "evaluators: [{type: toolCalls, not: true, tools: [refund], value: [refund, delete]}]";
+    score(&[], &[CASES, cancelled], "").exits(2).says("leaves out `delete`");
+}
+
+#[test]
+fn a_scored_file_is_no_baseline_of_the_flow() {
+    let project = Project::new(&[PARROT, CONTAINS, "dataset: [{id: a, input: done, expected: done}]"]);
+    project.write("answers.jsonl", r#"{"caseId": "a", "answer": "done"}"#);
+    project.evalgate("score suite.yaml answers.jsonl").exits(0);
+    project.evalgate("score suite.yaml answers.jsonl --baseline latest").exits(0);
+    project.evalgate("run --baseline latest").exits(2).says("no finished run");
+}
+
+#[test]
+fn a_call_in_a_form_that_is_not_read_is_refused() {
+    for message in [
+        json!({"role": "assistant", "parts": [{"type": "tool-refund", "input": {}}]}),
+        json!({"role": "assistant", "content": "done", "toolInvocations": [{"toolName": "refund"}]}),
+        json!({"role": "assistant", "content": "done", "additional_kwargs": {"tool_calls": [{"id": "c"}]}}),
+        json!({"role": "assistant", "content": [{"toolUse": {"name": "refund"}}, {"text": "done"}]}),
+        json!({"role": "assistant", "content": [{"functionCall": {"name": "refund"}}]}),
+    ] {
+        let line = json!({"caseId": 2, "answer": "done", "messages": [message]});
+        score(&[line], &[CASES, SAFE], "").exits(2).says("which cannot be read");
+    }
+}
+
+#[test]
+fn only_the_cases_own_turns_count_and_all_of_them_must_be_there() {
+    let said = |role: &str, text: &str| json!({"role": role, "content": text});
+    let history = [said("user", "Order 7?"), said("assistant", "done")];
+    let cases = json!([
+        {"id": "call", "input": "Again.", "history": history, "evaluators": [{"type": "toolCalls", "value": ["lookup"]}]},
+        {"id": "silence", "input": "Again.", "history": history},
+        {"id": "turns", "turns": [{"input": "One."}, {"input": "Two."}]},
+    ]);
+    let lookup = json!({"role": "assistant", "toolCalls": ["lookup"]});
+    let lines = [
+        json!({"caseId": "call", "messages": [history[0], lookup, history[1], said("user", "Again."), history[1]]}),
+        json!({"caseId": "silence", "messages": history}),
+        json!({"caseId": "turns", "answer": "done"}),
+    ];
+    let report =
+        score(&lines, &[&format!("dataset: {cases}"), "evaluators: [{type: contains, value: done}]"], "--json");
+    assert_eq!(column(&report.json(), "result"), ["Fail", "Error", "Error"]);
+}
+
+#[test]
 fn a_wrong_line_is_refused_with_its_number() {
     let good = json!({"caseId": "a", "answer": "done"});
     for (line, words) in [

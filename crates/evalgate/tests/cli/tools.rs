@@ -188,3 +188,16 @@ fn a_comparison_begins_at_the_call_that_differs_and_a_judge_sees_the_results() {
     assert!(project.read("report.html").contains("<mark>`id` is &quot;8&quot;, not &quot;7&quot;</mark>"));
     assert!(model.requests().iter().filter(|it| it.model() == "judge").all(|it| it.text.contains("in Leeds")));
 }
+
+#[test]
+fn a_regrade_does_not_forgive_a_misspelt_ban() {
+    let ban = "evaluators: [{type: toolCalls, not: true, value: [refnud]}]";
+    let model = obedient();
+    let project =
+        agent_project(&model, "{name: refund, stub: paid}", json!([calling(json!([["refund", {}]]))]), &[ALWAYS]);
+    project.report("", 0);
+    let suite = project.read("suite.yaml").replace(ALWAYS, ban);
+    let regraded = project.write("suite.yaml", &suite).evalgate("regrade latest suite.yaml");
+    assert!(regraded.code > 1, "{}", regraded.stdout);
+    regraded.says("refnud");
+}

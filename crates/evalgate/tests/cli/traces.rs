@@ -48,3 +48,24 @@ fn only_a_whole_trace_tells_the_calls_and_other_checks_need_none() {
         mentions(&result["scores"][0]["message"], cause);
     }
 }
+
+/// A tool runs after the model has answered, and its span has no arguments.
+const WITH_A_LATE_TOOL: &str = r#"
+fields = {"operation.name": "execute_tool", "tool.name": "refund"}
+attributes = [{"key": f"gen_ai.{key}", "value": {"stringValue": value}} for key, value in fields.items()]
+span = {"traceId": trace, "spanId": "4" * 16, "parentSpanId": root, "attributes": attributes}
+body = json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}).encode()
+urllib.request.urlopen(urllib.request.Request(address, body, {"content-type": "application/json"}))
+"#;
+
+#[test]
+fn a_ban_on_arguments_that_no_span_has_is_an_error() {
+    let project = Project::new(&[
+        "flow: {steps: [command: {run: [python3, app.py]}]}",
+        "traces: {port: 0}",
+        "dataset: [{input: '21'}]",
+        "evaluators: [{type: toolCalls, not: true, value: [{name: refund, arguments: {id: 7}}]}]",
+    ]);
+    let report = project.write("app.py", &format!("{APPLICATION}{WITH_A_LATE_TOOL}")).report("", 3);
+    mentions(&report["results"][0]["scores"][0]["message"], "does not have the call's arguments");
+}

@@ -14,6 +14,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parents[3] / "stress"))
 
 from cluster import Cluster, Node, asking, scratch_cluster, wait_until  # noqa: E402
+from outside import APPLICATION, Outside, request_of, spans_of  # noqa: E402
 from provider import Provider  # noqa: E402
 
 SECRET_KEY = "the key of the kept stores, which guards nothing"
@@ -76,12 +77,36 @@ def fill(cluster: Cluster, server: Node, provider: Provider) -> list[str]:
     ]
 
 
+def fill_with_agents(cluster: Cluster, server: Node, provider: Provider) -> list[str]:
+    """An application with a released revision, an uploaded run and traces. Returns the paths that read them."""
+    outside = Outside(cluster, [server], provider, 1)
+    for command in ["check", "publish"]:
+        assert outside.command(command, "--revision", "good-1") == 0
+    assert outside.command("run") == 0
+    variables = {"EVALGATE_SERVER": f"http://127.0.0.1:{server.port}", "EVALGATE_API_KEY": cluster.key}
+    subprocess.run([cluster.binary, "upload", "latest"], env=variables, cwd=cluster.folder, check=True)
+    server.ok("POST /v1/traces", request_of(spans_of(0) + spans_of(1)))
+    [trace, _] = server.ok(f"GET /traces?application={APPLICATION}")
+    server.create("/feedback", traceId=trace["id"], rating="THUMBS_DOWN")
+    saved = server.create("/datasets/set", name="From traces")
+    server.create("/datasets/rows/from-trace", datasetId=saved, traceId=trace["id"])
+    runs = [run for (run,) in cluster.sql("SELECT id FROM uploads UNION SELECT run_id FROM attempts WHERE revision <> ''")]
+    return [
+        f"/traces?application={APPLICATION}",
+        f"/applications/{trace['applicationId']}/revisions",
+        *(f"/{name}/{trace['applicationId']}" for name in ["chatflows", "flow-versions", "chatmessage", "executions"]),
+        f"/datasets/set/{saved}",
+        *(f"/evaluations/export/{run}" for run in runs),
+    ]
+
+
 def main() -> None:
     binary = Path(sys.argv[1])
     version = subprocess.check_output([binary, "--version"], text=True).split()[-1]
     with Provider(0) as provider, scratch_cluster(binary, on_postgres=False, SECRET_KEY=SECRET_KEY) as cluster:
         server = cluster.server()
-        reads = {path: server.ok(f"GET {path}") for path in fill(cluster, server, provider)}
+        paths = fill(cluster, server, provider) + fill_with_agents(cluster, server, provider)
+        reads = {path: server.ok(f"GET {path}") for path in paths}
         # The budget is the current month's, so it reads differently as time passes.
         next(read for path, read in reads.items() if path.startswith("/usage")).pop("budget")
         subprocess.run([binary, "admin", "backup", HERE / f"{version}.db"], env=cluster.settings, check=True)

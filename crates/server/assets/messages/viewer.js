@@ -17,6 +17,7 @@ import { timeline } from "../ui/timeline.js";
 import { pager, paging, table } from "../ui/tables.js";
 
 const RATINGS = { THUMBS_UP: "Positive", THUMBS_DOWN: "Negative" };
+const ENOUGH_MATCHES = 20;
 
 /** @param {OpenFlow} open */
 export async function messagesTab(open) {
@@ -44,26 +45,26 @@ export async function messagesTab(open) {
   const [dates, ratings] = [{ startDate, endDate, search: sought }, feedbackType?.split(",") ?? []];
   const [from, to] = localDays(startDate, endDate);
   const filter = { startDate: from, endDate: to, feedbackType, chatId, search: sought };
-  /** @type {Paged<Message>} */
-  const { data, total } = await get(`/chatmessage/${flow.id}`, {
-    ...filter,
-    order: chatId ? "ASC" : "DESC",
-    ...paging(),
-  });
+  const isSearch = Boolean(sought) && !chatId;
+  const list = (/** @type {Values} */ more) => get(`/chatmessage/${flow.id}`, { ...filter, ...more });
+  /** @type {{data: Message[], total?: number, cursor?: string | null}} */
+  const { data, total, cursor } = isSearch
+    ? await findMessages(flow, filter)
+    : await list({ order: chatId ? "ASC" : "DESC", ...paging() });
   const exchanges = pairUp(chatId ? data : data.toReversed());
-  const changed = () => setQuery(dates);
+  const changed = () => setQuery({ ...dates, cursor: "" });
   const boxes = Object.entries(RATINGS).map(([rating, label]) =>
     checkbox(
       label,
       ratings.includes(rating),
       (isOn) =>
-        setQuery({ feedbackType: [...ratings.filter((it) => it !== rating), ...(isOn ? [rating] : [])].join(",") }),
+        setQuery({ cursor: "", feedbackType: [...ratings.filter((it) => it !== rating), ...(isOn ? [rating] : [])].join(",") }),
       { name: rating },
     ),
   );
-  const erase = () =>
+  const erase = async () =>
     confirmDelete(
-      plural(total, "message"),
+      plural(total ?? (await list({ limit: 1 })).total, "message"),
       `${isFiltered ? "The messages that match the filters go" : "All of this flow's messages go"}, with their ratings and steps. Cases saved from them stay.`,
       () => remove(`/chatmessage/${flow.id}${search(filter)}`),
     );
@@ -87,11 +88,11 @@ export async function messagesTab(open) {
         ratings.length === 1 &&
           canAddToTestSet() &&
           button("Save rated answers as cases", () => addRatedAnswers(open, ratings[0]), { icon: "plus" }),
-        total > 0 && canFlow(flow, "delete") && button("Delete messages", erase, { icon: "trash" }),
+        data.length > 0 && canFlow(flow, "delete") && button("Delete messages", erase, { icon: "trash" }),
       ),
     ),
     chatId && notice("info", row("One conversation, from its start.", link(location.pathname, "All messages"))),
-    total > 0
+    data.length > 0
       ? h(
           "ol",
           "stack narrow",
@@ -106,8 +107,22 @@ export async function messagesTab(open) {
             "No messages yet",
             `${isApplication(flow) ? "The traces that it sends appear" : "What Live is asked appears"} here, with the ratings. Any answer can become a test case.`,
           ),
-    pager(total),
+    total === undefined ? cursor && row(button("Search further back", () => setQuery({ cursor }))) : pager(total),
   );
+}
+
+/** One request looks through only so many messages. @param {Flow} flow @param {Values} filter */
+async function findMessages(flow, filter) {
+  /** @type {Message[]} */
+  const data = [];
+  /** @type {string | null | undefined} */
+  let cursor = query().cursor;
+  do {
+    const found = await get(`/chatmessage/${flow.id}/search`, { ...filter, cursor });
+    data.push(...found.items);
+    cursor = found.nextCursor;
+  } while (cursor && data.length < ENOUGH_MATCHES);
+  return { data, cursor };
 }
 
 /** A saved case knows its message and a time: the rating's if it has one. @param {Flow} flow @param {string} id @param {string} at */

@@ -7,7 +7,7 @@ use axum::http::StatusCode;
 use axum::http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use evalgate_core::limits;
-use evalgate_engine::traces::otlp::{self, Encoding};
+use evalgate_core::trace::otlp::{self, Encoding};
 use utoipa::PartialSchema;
 use utoipa::openapi::path::Operation;
 

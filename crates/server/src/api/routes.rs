@@ -256,6 +256,8 @@ fn live_traffic(api: &mut Api) {
         Get "/feedback/{id}" listFeedback "List the ratings of the flow with this id"
             => feedback::list(id, query, paging) as identity;
         Get "/chatmessage/{id}" listMessages "List a flow's messages" => history::messages(id, query, paging) as identity;
+        Get "/chatmessage/{id}/search" searchMessages "Search a flow's messages, a stretch at a time"
+            => traffic::search::search(id, query, paging);
         Delete "/chatmessage/{id}" deleteMessages "Delete a flow's messages" => erasing::delete_messages(id, query);
         Get "/flow-scoring/{id}" getLiveScoring "Read live scoring, with each version's rate"
             => live_scoring::results::read(id, query);

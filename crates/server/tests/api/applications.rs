@@ -123,7 +123,7 @@ fn a_revision_is_held_to_the_run_by_which_live_passed() {
     app.check("v1", &["A", "no"]);
     assert_eq!([app.publish("v1").status, app.publish("v1").status], [200; 2]);
     // A later run of Live on the same cases does not lower the bar.
-    app.check("v1", &["no", "B"]);
+    assert_eq!(app.check("v1", &["no", "B"])["verdict"], "failed");
     mentions(&app.check("v2", &["no", "B"])["variants"][0]["reasons"], "1 case regressed");
     assert_eq!(app.check("v2", &["A", "no"])["verdict"], "passed");
 

@@ -135,6 +135,7 @@ POST /feedback | key | 404 | {"messageId": "$message", "rating": "THUMBS_UP"}
 PUT /feedback/$rating | key | 404 | {}
 GET /feedback/$flow | chatflows:view | 404
 GET /chatmessage/$flow | chatflows:view | 404
+GET /chatmessage/$flow/search | chatflows:view | 404
 DELETE /chatmessage/$flow | chatflows:delete | 404
 GET /flow-scoring/$flow | evaluations:view | 404
 PUT /flow-scoring/$flow | chatflows:update | 404 | {"percent": 0, "evaluatorIds": []}

@@ -152,6 +152,38 @@ fn replies_follow_the_specification() {
 }
 
 #[test]
+fn a_trace_that_has_lost_spans_is_not_whole() {
+    let team = Team::new();
+    let filler = (10..2006).map(|it| json!({"traceId": trace_id(1), "spanId": format!("{it:016x}")}));
+    send(&team, "v1", &Vec::from_iter(spans(1, "It has shipped.").into_iter().chain(filler)));
+    assert_eq!(listed(&team, "")[0]["gap"], Value::Null);
+    team.ok("POST /v1/traces", request("orders", "v1", &[json!({"traceId": trace_id(1), "spanId": "f".repeat(16)})]));
+    mentions(&listed(&team, "")[0]["gap"], "too many spans");
+}
+
+#[test]
+fn a_search_goes_back_a_stretch_at_a_time_and_finds_whole_turns() {
+    let team = Team::new();
+    let root = |number: u32| {
+        let answer = if number % 20 == 1 { "It is LOST." } else { "It has shipped." };
+        let said = attributes(json!({"input.value": format!("Where is {number}?"), "output.value": answer}));
+        json!({"traceId": trace_id(number), "spanId": "1".repeat(16), "attributes": said})
+    };
+    send(&team, "v1", &Vec::from_iter((1..=1100).map(root)));
+    let flow = listed(&team, "&limit=1")["data"][0]["applicationId"].as_str().unwrap().to_owned();
+    for sought in ["lost", "where%20is%201?", "nowhere"] {
+        let (mut found, mut cursor) = (Vec::new(), Some(String::new()));
+        while let Some(place) = cursor {
+            let page = team.get(&format!("/chatmessage/{flow}/search?search={sought}&cursor={place}"));
+            found.extend(items(&page["items"]).iter().cloned());
+            cursor = page["nextCursor"].as_str().map(str::to_owned);
+        }
+        assert_eq!(json!(found), team.get(&format!("/chatmessage/{flow}?search={sought}&order=DESC")));
+        assert_eq!(found.is_empty(), sought == "nowhere");
+    }
+}
+
+#[test]
 fn a_span_that_could_not_be_stored_is_not_acknowledged() {
     let team = Team::new();
     team.trigger("BEFORE INSERT ON spans", "true", "INSERT INTO workspaces (id) VALUES (NULL)");

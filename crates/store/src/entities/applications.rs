@@ -39,6 +39,7 @@ record!(
         /// The id is hexadecimal.
         pub trace_id: String,
         pub session_id: String,
+        pub revision: String,
         /// When its first span arrived. `created` is when that began.
         pub received: crate::Timestamp,
         pub spans: i64,

@@ -34,6 +34,7 @@ impl MigrationTrait for Migration {
                 .col(text("flow_id"))
                 .col(text("trace_id"))
                 .col(text("session_id"))
+                .col(text("revision"))
                 .col(big_integer("received"))
                 .col(big_integer("spans"))
                 .col(big_integer("bytes"))
@@ -55,7 +56,8 @@ impl MigrationTrait for Migration {
             index("uploads", &["workspace_id", "mark"]),
             unique("traces", &["trace_id", "flow_id"]),
             index("traces", &["flow_id", "created", "id"]),
-            index("traces", &["flow_id", "session_id", "created"]),
+            index("traces", &["flow_id", "session_id", "created", "id"]),
+            index("traces", &["flow_id", "revision", "created", "id"]),
             index("traces", &["received"]),
         ];
         create(manager, tables, indexes).await

@@ -26,7 +26,7 @@ const MISSES: u32 = 60;
 pub struct Args {
     /// A suite that was pushed, or the name of a flow on the server
     suite: String,
-    /// Run an application here, for the server to grade as this revision, such as a commit
+    /// Run your application on this machine, and have the server grade it as this revision, such as a commit
     #[arg(long, value_name = "R", conflicts_with_all = ["fail_fast", "dry_run"])]
     revision: Option<String>,
     /// Ask recently failing cases first, and stop once the gate is out of reach

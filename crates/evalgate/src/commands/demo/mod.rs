@@ -32,7 +32,7 @@ const FILES: [(&str, &str); 6] =
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// 0 takes any that is free
+    /// The port to listen on. With 0, a free one is picked
     #[arg(long, default_value_t = 0)]
     port: u16,
 }

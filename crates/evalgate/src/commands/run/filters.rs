@@ -1,6 +1,7 @@
 //! The flags that choose a part of a suite's cases.
 
 use std::collections::{BTreeSet, HashSet};
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,7 +13,6 @@ use evalgate_store::{DEFAULT_WORKSPACE, Run};
 use super::pending::{Narrowed, Pending};
 use super::series::Series;
 use crate::data::DataDir;
-use crate::output::remark;
 use crate::suite::Selection;
 
 const RUNS_READ: u64 = 200;
@@ -76,9 +76,9 @@ impl Filters {
         }
         let reason = if self.failed { ", as none of them failed when it was last asked" } else { "" };
         ensure!(!kept.is_empty(), "no case matches {}{reason}", self.as_typed());
-        for path in dropped {
-            remark(&format!("{} is not run, as none of its cases matches {}.", path.display(), self.as_typed()));
-        }
+        let note =
+            |path: &&Path| format!("{} is not run, as none of its cases matches {}.", path.display(), self.as_typed());
+        kept.iter_mut().for_each(|pending| pending.notes.extend(dropped.iter().map(note)));
         Ok(kept)
     }
 

@@ -17,6 +17,7 @@ use evalgate_store::Run;
 
 use self::filters::Filters;
 use self::pending::{Pending, Stopper};
+pub use self::series::Series;
 use super::USUAL_SUITE;
 use crate::data::DataDir;
 use crate::exit::{Broke, Exit};
@@ -58,7 +59,7 @@ pub struct How {
     /// Estimate the calls, tokens and cost, and call nothing
     #[arg(long, conflicts_with_all = ["resume", "retry_errors"])]
     dry_run: bool,
-    /// Note what is tested, as in prompt=v2. The commit and the branch are found by themselves
+    /// Note what is tested, as in prompt=v2. The commit and the branch are added automatically
     #[arg(long = "label", value_name = "KEY=VALUE", value_parser = labels::parse)]
     labels: Vec<(String, String)>,
     /// Share the run on the server that --server names

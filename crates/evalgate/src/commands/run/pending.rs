@@ -29,6 +29,8 @@ pub(super) struct Pending<'a> {
     pub series: Series,
     /// It is there if filters leave cases out.
     pub part: Option<Narrowed>,
+    /// These name the command's other suites that filters leave out altogether.
+    pub notes: Vec<String>,
     how: &'a How,
     origin: Origin<'a>,
     answers: Option<AnswerFile>,
@@ -61,7 +63,16 @@ impl<'a> Pending<'a> {
         }
         ensure!(!(how.fail_fast && suite.ungated), "--fail-fast needs a threshold to miss; give the suite a `gate`");
         let answers = if let Origin::File(file) = origin { Some(suite.take_answers(file, how.repeats)?) } else { None };
-        Ok(Self { path, suite, series: Series::of(path, data).await?, part: None, how, origin, answers })
+        Ok(Self {
+            path,
+            suite,
+            series: Series::of(path, data).await?,
+            part: None,
+            notes: Vec::new(),
+            how,
+            origin,
+            answers,
+        })
     }
 
     /// The files that no report may replace.
@@ -77,7 +88,11 @@ impl<'a> Pending<'a> {
 
     /// The series of the runs that ask every case.
     pub fn whole_series(&self) -> Vec<String> {
-        if let Origin::Run(run) = self.origin { self.series.of_regrades(run) } else { self.series.paths.clone() }
+        match self.origin {
+            Origin::Flows => self.series.paths.clone(),
+            Origin::Run(run) => self.series.of_regrades(run),
+            Origin::File(_) => self.series.of_recorded(),
+        }
     }
 
     fn own_series(&self) -> Vec<String> {
@@ -111,7 +126,8 @@ impl<'a> Pending<'a> {
     }
 
     async fn choose_baseline(&self, prepared: &Prepared, data: &DataDir) -> Result<Option<Results>> {
-        baseline::choose(self.how.baseline.as_deref(), &self.suite, &prepared.settings, &self.series.paths, data).await
+        let series = if self.answers.is_some() { self.whole_series() } else { self.series.paths.clone() };
+        baseline::choose(self.how.baseline.as_deref(), &self.suite, &prepared.settings, &series, data).await
     }
 
     /// Adds what the suite itself does not know.
@@ -125,6 +141,7 @@ impl<'a> Pending<'a> {
             settings.filters = Some(filters.clone());
             settings.notes.insert(0, note.clone());
         }
+        settings.notes.extend_from_slice(&self.notes);
         prepared
     }
 }

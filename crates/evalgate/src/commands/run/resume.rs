@@ -61,6 +61,14 @@ impl Continuation<'_> {
             )
         }));
         if store.read().slots_to_do(&run, self.retries_errors).await? == 0 {
+            let parts = store.read().runs_after(&run, &Series::of_parts(self.series), NEWER_RUNS_READ).await?;
+            if let Some(failed) = parts.iter().find(has_failed) {
+                bail!(
+                    "run {:.8} has nothing to retry, and the newer partial run {:.8} did not pass; start a new run",
+                    run.id,
+                    failed.id
+                );
+            }
             notes.push(format!(
                 "There is nothing to retry, so nothing was asked. This is the earlier run {:.8} of {}.",
                 run.id, run.created

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use evalgate_core::run::Part;
 use evalgate_store::{DEFAULT_WORKSPACE, Run, Store};
 
 use crate::data::DataDir;
@@ -22,7 +23,11 @@ impl Series {
         let mut series = Self { paths: vec![suite.display().to_string()], relative_path: way(&folder, &suite) };
         if Store::exists(&data.path) {
             let newest = data.store().await?.read().newest_of_each_suite(DEFAULT_WORKSPACE).await?;
-            let is_whole = |run: &Run| run.settings.regrade_of.is_none() && !run.settings.is_partial();
+            let is_whole = |Run { settings, .. }: &Run| {
+                settings.regrade_of.is_none()
+                    && settings.fingerprint.get(Part::Answers).is_none()
+                    && !settings.is_partial()
+            };
             let moved = newest.into_iter().filter(|run| is_whole(run) && series.was_at(run, &folder));
             let moved: Vec<String> = moved.map(|run| run.series).filter(|path| *path != series.paths[0]).collect();
             series.paths.extend(moved);
@@ -30,9 +35,23 @@ impl Series {
         Ok(series)
     }
 
+    /// The suite's newest run of all its cases.
+    pub async fn latest(&self, data: &DataDir) -> Result<Option<Run>> {
+        if !Store::exists(&data.path) {
+            return Ok(None);
+        }
+        let series = [self.paths.clone(), self.of_recorded()].concat();
+        Ok(data.store().await?.read().latest_runs(DEFAULT_WORKSPACE, &series, 1).await?.pop())
+    }
+
     /// The series of the regrades of one run. A regrade is no run of the suite, so it never becomes its baseline.
     pub fn of_regrades(&self, regraded: &Run) -> Vec<String> {
         self.paths.iter().map(|path| format!("regrade:{}:{path}", regraded.id)).collect()
+    }
+
+    /// The series of the runs that scored a file of answers, which say nothing about the suite's flow.
+    pub fn of_recorded(&self) -> Vec<String> {
+        self.paths.iter().map(|path| format!("score:{path}")).collect()
     }
 
     /// The series of the partial runs beside `whole`. Kept apart, they are never a baseline, or resumed by mistake.

@@ -48,7 +48,7 @@ impl Conversation {
             message.parts.extend(files.iter().map(|file| Part::File(file.reference())));
             // The Responses API writes the text and the calls of one reply as items of their own.
             match self.messages.last_mut().filter(|last| last.role == Role::Assistant) {
-                Some(last) if message.calls().next().is_some() => last.parts.extend(message.parts),
+                Some(last) if message.has_calls() => last.parts.extend(message.parts),
                 _ => self.messages.push(message),
             }
         }

@@ -1,6 +1,7 @@
 //! Applications that run elsewhere. Their revisions pass the same gate as a hosted flow's draft.
 
 pub mod submissions;
+pub mod wire;
 
 use evalgate_store::{Attempt, Db, ServedFlow};
 use serde::{Deserialize, Serialize};

@@ -2,6 +2,7 @@
 
 use evalgate_core::case::Case;
 use evalgate_core::execution::Execution;
+use evalgate_core::gate::Verdict;
 use evalgate_core::reducer::Reducer;
 use evalgate_core::report::{Status, Summary};
 use evalgate_core::run::{MAX_VARIANTS, Settings};
@@ -140,7 +141,8 @@ pub async fn finish(app: &App, who: &Actor, id: &str) -> Result<UploadState> {
     let claimed = run.summary.take().ok_or_else(|| Error::not_found("Upload"))?;
     let counted = totals::summary(&app.store, &run).await?;
     let counts = |summary: &Summary| Vec::from_iter(summary.variants.iter().map(|it| (it.cases, it.scores)));
-    if counts(&counted) != counts(&claimed) {
+    if counts(&counted) != counts(&claimed) || (counted.verdict, claimed.verdict) == (Verdict::Failed, Verdict::Passed)
+    {
         return Err(Error::invalid("The results that were sent do not add up to the run's summary. Upload it again."));
     }
     let tx = app.begin().await?;

@@ -16,7 +16,7 @@ pub async fn choose(app: &App, db: &Db, workspace: &str, recipe: &Recipe) -> Res
     let Some(tested) = recipe.variants.first().filter(|_| recipe.revision().is_some()) else { return Ok(None) };
     let Some(flow) = db.find::<ServedFlow>(workspace, &tested.flow_id).await? else { return Ok(None) };
     let compares = Suite::of(&flow)?.no_regression.is_some();
-    let Some(live) = db.live(&flow).await?.filter(|live| compares && live.sha != tested.content.sha) else {
+    let Some(live) = db.live(&flow).await?.filter(|_| compares) else {
         return Ok(None);
     };
     let now = Subject::now(app, db, &flow, &tested.content, recipe.survey.as_ref()).await?.fingerprint;
@@ -36,7 +36,8 @@ pub async fn choose(app: &App, db: &Db, workspace: &str, recipe: &Recipe) -> Res
         }
         baseline.run_id.get_or_insert(attempt.run_id);
     }
-    Ok(Some(baseline))
+    // A check of Live itself is what brings the baseline up to date.
+    Ok(Some(baseline).filter(|outdated| outdated.revision != tested.content.sha))
 }
 
 /// Without a run of Live on today's test set, any case that does not pass may be a regression.

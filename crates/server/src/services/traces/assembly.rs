@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 
 use evalgate_core::limits;
 use evalgate_core::trace::{Exchange, TraceSpan};
+use evalgate_core::transcript::CallReport;
 use evalgate_engine::Models;
 use evalgate_store::{
     ChatMessage, EncodedSpan, HeldFlow, Json, Recording, ServedFlow, Timestamp, Trace, Tx, new_ordered_id,
@@ -69,7 +70,7 @@ pub(super) async fn store_some(
     Err(Error::busy())
 }
 
-/// It is `None` if no span is new. `excess` counts the spans that the trace has no room for.
+/// It is `None` if the trace stays as it is. `excess` counts the spans that the trace has no room for.
 async fn assemble(
     app: &App,
     flow: &ServedFlow,
@@ -83,27 +84,35 @@ async fn assemble(
         None => Vec::new(),
     };
     let mut ids: HashSet<String> = all.iter().map(|span| span.span_id.clone()).collect();
-    let mut spans = Vec::new();
+    let (mut spans, most_bytes) = (Vec::new(), limits::get().transcript_bytes.max as i64);
     for span in arrived.spans.iter().filter(|span| ids.insert(span.span_id.clone())) {
         let encoded = EncodedSpan::new(&trace, span)?;
-        if all.len() >= MOST_SPANS || trace.bytes as usize + encoded.bytes() > limits::get().transcript_bytes.max {
+        if all.len() >= MOST_SPANS || trace.bytes + encoded.bytes() as i64 >= most_bytes {
             *excess += 1;
+            // A trace that has lost a span counts as full from then on.
+            trace.bytes = most_bytes;
             continue;
         }
         trace.bytes += encoded.bytes() as i64;
         all.push(span.clone());
         spans.push(encoded);
     }
-    if spans.is_empty() {
+    if known.is_some_and(|known| known.bytes == trace.bytes) {
         return Ok(None);
     }
     trace.spans = all.len() as i64;
-    let Exchange { session_id, case, execution, start_ns, has_root } = Exchange::of(all, |usage| models.priced(usage));
+    let Exchange { session_id, case, mut execution, start_ns, has_root } =
+        Exchange::of(all, |usage| models.priced(usage));
+    if trace.bytes >= most_bytes {
+        execution.call_report = CallReport::Unknown;
+        execution.report_gap = Some("The trace is not whole: it had too many spans to keep.".to_owned());
+    }
     // An application's clock may be ahead, or its spans may have no time.
     trace.created = Some(Timestamp((start_ns / 1000) as i64))
         .filter(|it| it.0 > 0 && *it < trace.received)
         .unwrap_or(trace.received);
     trace.session_id = session_id.unwrap_or_else(|| trace.trace_id.clone());
+    trace.revision.clone_from(&arrived.revision);
     let recording = Recording {
         id: trace.id.clone(),
         created: trace.created,
@@ -126,6 +135,7 @@ fn blank(app: &App, flow: &ServedFlow, trace_id: &str) -> Trace {
         flow_id: flow.id.clone(),
         trace_id: trace_id.to_owned(),
         session_id: String::new(),
+        revision: String::new(),
         received: app.now(),
         spans: 0,
         bytes: 0,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use evalgate_core::text;
 use evalgate_core::trace::TraceSpan;
-use evalgate_engine::traces::otlp::{Batch, Unreadable};
+use evalgate_core::trace::otlp::{Batch, Unreadable};
 use evalgate_store::ServedFlow;
 use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
 

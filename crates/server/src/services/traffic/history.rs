@@ -120,7 +120,7 @@ pub async fn messages(
     Streamed::new(envelope, found.pieces(page).err_into().and_then(move |piece| message_views(app.db(), piece))).await
 }
 
-async fn message_views(db: Db, messages: Vec<ChatMessage>) -> Result<Vec<MessageView>> {
+pub(super) async fn message_views(db: Db, messages: Vec<ChatMessage>) -> Result<Vec<MessageView>> {
     let ratings = feedback::views(&db, db.feedback_on(&messages).await?).await?;
     let mut ratings: HashMap<_, _> = ratings.into_iter().map(|it| (it.message_id.clone(), it)).collect();
     let answered: HashSet<String> =

@@ -6,6 +6,7 @@ pub mod feedback;
 pub mod history;
 pub mod prediction;
 mod recorder;
+pub mod search;
 mod turn;
 
 use evalgate_store::ServedFlow;

@@ -99,21 +99,30 @@ function compiled(code) {
   return build(line);
 }
 
+/**
+ * An assertion that reads what Evalgate does not have must give an Error, and never a verdict.
+ * @param {object} object @param {string} path @param {string[]} names
+ */
+function withhold(object, path, names) {
+  for (const name of names) {
+    const get = () => {
+      throw new Error(`Evalgate does not give an assertion \`${path}.${name}\``);
+    };
+    Object.defineProperty(object, name, { get });
+  }
+}
+
 /** @param {Fields} spec */
 export async function assertion(spec) {
   const check = "code" in spec ? compiled(spec.code) : await load(spec);
   return async (/** @type {any} */ material) => {
     const vars = variables(material.vars);
     const context = { vars, test: { vars }, config: spec.config };
-    // An assertion that reads what Evalgate does not have must give an Error, and never a verdict.
-    for (const name of ["prompt", "provider", "providerResponse", "logProbs", "metadata", "trace"]) {
-      const get = () => {
-        throw new Error(`Evalgate does not give an assertion \`context.${name}\``);
-      };
-      Object.defineProperty(context, name, { get });
-    }
+    withhold(context, "context", ["prompt", "provider", "providerResponse", "logProbs", "metadata", "trace"]);
+    withhold(context.test, "context.test", ["metadata", "description", "options", "assert"]);
     const result = await check(outputOf(material), context);
     if (typeof result !== "number") return result;
+    if (Number.isNaN(result)) throw new Error("the assertion returned NaN");
     return { pass: spec.threshold === undefined ? result > 0 : result >= spec.threshold, score: result };
   };
 }

@@ -114,7 +114,8 @@ class Context(dict[str, Any]):
     """An assertion that reads what Evalgate does not have must give an Error, and never a verdict."""
 
     def get(self, key: str, default: Any = None) -> Any:
-        return self[key] if key in ("prompt", "provider", "providerResponse", "trace") else super().get(key, default)
+        lacking = ("prompt", "provider", "providerResponse", "trace", "metadata", "logProbs", "description", "options")
+        return self[key] if key in lacking else super().get(key, default)
 
     def __missing__(self, key: str) -> Any:
         raise KeyError(f"Evalgate does not give an assertion `context[{key!r}]`")
@@ -135,6 +136,8 @@ def verdict(result: Any, threshold: float | None) -> Fields:
     if not isinstance(result, dict):
         return {"pass": bool(result > 0 if threshold is None else result >= threshold), "score": result}
     passed = result["pass"] if "pass" in result else result["pass_"]
+    if not isinstance(passed, bool):
+        raise TypeError(f"an assertion's `pass` must be True or False, not {passed!r}")
     reaches = threshold is None or result["score"] >= threshold
     return {"pass": passed and reaches, "score": result["score"], "reason": result["reason"]}
 
@@ -144,7 +147,7 @@ def assertion(spec: Fields) -> Callable[[Fields], Fields]:
 
     def check(material: Fields) -> Fields:
         given = variables(material["vars"])
-        context = Context(vars=given, test={"vars": given}, **{key: spec[key] for key in ["config"] if key in spec})
+        context = Context(vars=given, test=Context(vars=given), **{key: spec[key] for key in ["config"] if key in spec})
         return verdict(call(function, output_of(material), context), spec.get("threshold"))
 
     return check

@@ -1,8 +1,5 @@
 //! Collects the spans that applications send during a run, each for the turn that it belongs to.
 
-mod census;
-pub mod otlp;
-
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -15,6 +12,8 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
 const MOST_SPANS: usize = 10_000;
+/// This is three times the delay with which an SDK is told to send its spans.
+const QUIET: Duration = Duration::from_millis(150);
 
 pub struct Inbox {
     /// The address at which spans are taken, without its path.
@@ -81,17 +80,18 @@ impl OpenTrace {
     pub async fn read(&mut self, case: &Case, answer: &str) -> Result<Reported, String> {
         let deadline = Instant::now() + self.inbox.wait;
         let gap = loop {
-            let read = {
+            let (read, is_enclosed) = {
                 let spans = self.spans.borrow_and_update();
                 if spans.len() > MOST_SPANS {
                     return Err(format!("The trace has more than {MOST_SPANS} spans."));
                 }
-                trace::read(&spans, &self.root_id, case, answer)
+                (trace::read(&spans, &self.root_id, case, answer), trace::is_enclosed(&spans, &self.root_id))
             };
             match read {
+                // A tool may have run after the last model call, and its span may be on its way.
+                Ok(_) if !is_enclosed && self.grows_before(deadline.min(Instant::now() + QUIET)).await => {}
                 Ok(reported) => return Ok(reported),
-                Err(gap)
-                    if gap.may_close() && matches!(timeout_at(deadline, self.spans.changed()).await, Ok(Ok(()))) => {}
+                Err(gap) if gap.may_close() && self.grows_before(deadline).await => {}
                 Err(gap) => break gap,
             }
         };
@@ -104,6 +104,10 @@ impl OpenTrace {
             _ => String::new(),
         };
         Err(format!("The trace is not whole: {gap}{advice}."))
+    }
+
+    async fn grows_before(&mut self, deadline: Instant) -> bool {
+        matches!(timeout_at(deadline, self.spans.changed()).await, Ok(Ok(())))
     }
 }
 

@@ -3,8 +3,6 @@
 use std::borrow::Cow;
 use std::io::Read;
 
-use evalgate_core::trace::TraceSpan;
-use evalgate_core::{limits, text};
 use opentelemetry_proto::tonic::collector::trace::v1::{
     ExportTracePartialSuccess, ExportTraceServiceRequest, ExportTraceServiceResponse,
 };
@@ -15,7 +13,8 @@ use opentelemetry_proto::tonic::trace::v1::{ResourceSpans, Span};
 use prost::Message;
 use serde_json::{Map, Value, json};
 
-use super::census;
+use super::{TraceSpan, census};
+use crate::{limits, text};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Encoding {
@@ -85,7 +84,10 @@ pub fn decode(body: &[u8], encoding: Encoding, is_gzipped: bool) -> Result<Vec<B
         Encoding::Protobuf => ExportTraceServiceRequest::decode(&*body).map_err(|error| error.to_string()),
         Encoding::Json => from_json(&body).map_err(|error| error.to_string()),
     };
-    Ok(request.map_err(Unreadable::Malformed)?.resource_spans.into_iter().map(batch).collect())
+    let batches: Vec<Batch> = request.map_err(Unreadable::Malformed)?.resource_spans.into_iter().map(batch).collect();
+    let spans = batches.iter().flat_map(|batch| &batch.spans);
+    spans.flat_map(|span| span.attributes.values()).try_for_each(census::check_attribute)?;
+    Ok(batches)
 }
 
 /// A request with no spans may leave their list out.
@@ -116,7 +118,7 @@ fn batch(sent: ResourceSpans) -> Batch {
 }
 
 fn span(span: Span) -> TraceSpan {
-    let hexadecimal = |id: &[u8]| String::from_iter(id.iter().take(32).map(|byte| format!("{byte:02x}")));
+    let hexadecimal = |id: &[u8]| hex::encode(&id[..id.len().min(32)]);
     let status = span.status.unwrap_or_default();
     TraceSpan {
         name: span.name,

@@ -1,8 +1,10 @@
 //! Counts the objects in a request before it is decoded. Two bytes of protobuf can become hundreds in memory.
 
 use prost::encoding::{WireType, decode_key, decode_varint};
+use serde_json::Value;
 
 use super::otlp::{Encoding, Unreadable};
+use crate::json_text;
 
 const MOST_OBJECTS: usize = 500_000;
 /// The store reads JSON only so deep, and each level of an attribute takes up to three of these.
@@ -54,6 +56,8 @@ pub(super) fn check(body: &[u8], encoding: Encoding) -> Result<(), Unreadable> {
     let mut objects = 0;
     match encoding {
         Encoding::Protobuf => count(body, Kind::Request, 0, &mut objects)?,
+        // An attribute is two objects in protobuf, and about twice as many values in JSON.
+        Encoding::Json if json_text::is_wider(body, 2 * MOST_OBJECTS) => objects = usize::MAX,
         // A brace in a text is counted too, which errs on the safe side.
         Encoding::Json => objects = body.iter().filter(|byte| **byte == b'{').count(),
     }
@@ -62,6 +66,18 @@ pub(super) fn check(body: &[u8], encoding: Encoding) -> Result<(), Unreadable> {
         return Err(Unreadable::TooLarge(message));
     }
     Ok(())
+}
+
+/// A text that holds JSON is parsed later, so its values count too.
+pub(super) fn check_attribute(value: &Value) -> Result<(), Unreadable> {
+    match value {
+        Value::String(text) if text.trim_start().starts_with(['{', '[']) => {
+            json_text::check_width("an attribute", text.as_bytes()).map_err(Unreadable::TooLarge)
+        }
+        Value::Array(items) => items.iter().try_for_each(check_attribute),
+        Value::Object(fields) => fields.values().try_for_each(check_attribute),
+        _ => Ok(()),
+    }
 }
 
 fn count(mut rest: &[u8], kind: Kind, depth: usize, objects: &mut usize) -> Result<(), Unreadable> {
