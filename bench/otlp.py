@@ -51,7 +51,9 @@ def template() -> bytes:
     }
     return (
         span(0, "answer", "CHAIN", {"input.value": question, "output.value": answer, "session.id": SESSION})
-        + span(1, "lookup", "TOOL", {"tool.name": "lookup", "input.value": f'{{"id": "{NUMBER}"}}', "output.value": "left"})
+        + span(
+            1, "lookup", "TOOL", {"tool.name": "lookup", "input.value": f'{{"id": "{NUMBER}"}}', "output.value": "left"}
+        )
         + span(2, "chat", "LLM", chat)
     )
 

@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import agents
+import agent_cases
 import documents
 import functions
 import growth
@@ -30,7 +30,7 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", REPOSITORY / "target")).resolve()
 PARTS: dict[str, Callable[[Bench], None]] = {
     "peers": running.beside_peers,
-    "agents": agents.beside_peers,
+    "agents": agent_cases.beside_peers,
     "functions": functions.beside_peers,
     "size": running.at_size,
     "transcripts": transcripts.growing,

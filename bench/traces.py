@@ -166,7 +166,9 @@ def at_a_million(bench: Bench) -> None:
         for name, times in page_times(server):
             row(name, len(times), f"{statistics.median(times):.0f}", f"{max(times):.0f}")
             slowest = max(slowest, *times)
-        bench.target("The slowest page at 1,000,000 spans", f"under {PAGE_MS} ms", f"{slowest:.0f} ms", slowest < PAGE_MS)
+        bench.target(
+            "The slowest page at 1,000,000 spans", f"under {PAGE_MS} ms", f"{slowest:.0f} ms", slowest < PAGE_MS
+        )
 
         direct, is_over = serving.of_the_provider(bench), threading.Event()
         with ThreadPoolExecutor(1) as pool:

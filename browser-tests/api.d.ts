@@ -1636,6 +1636,12 @@ export interface components {
             total: number;
             data: components["schemas"]["FlowView"][];
         };
+        FoundMessages: {
+            /** @description The newest is first, whatever `order` says. The list can be empty although older messages match. */
+            items: components["schemas"]["MessageView"][];
+            /** @description It is null once the oldest message has been reached. */
+            nextCursor?: string | null;
+        };
         /** @description The fields are as for a message. */
         FromExecution: {
             datasetId: string;

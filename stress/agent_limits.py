@@ -24,7 +24,9 @@ def trials() -> Iterator[Trial]:
     calling = with_step({"generate": {"model": "fake/m", "tools": [tool]}})
     yield Trial("a tool's result that never ends", "MAX_ANSWER_BYTES", calling)
     showing = with_step({"generate": {"model": "fake/m"}}) | with_case(input="a", attachments=[{"file": "a.png"}])
-    yield Trial("a huge attachment", "MAX_ATTACHMENT_BYTES", showing, {"a.png": b"\x89PNG\r\n\x1a\n" + bytes(600 * MIB)})
+    yield Trial(
+        "a huge attachment", "MAX_ATTACHMENT_BYTES", showing, {"a.png": b"\x89PNG\r\n\x1a\n" + bytes(600 * MIB)}
+    )
     for name, words, value in [
         ("a transcript that never ends", "MAX_TRANSCRIPT_BYTES", b'"' + b"a" * 600 * MIB),
         ("a wide transcript", "values", b"[" + b"0," * 15 * MIB + b"0]}"),

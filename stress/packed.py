@@ -34,7 +34,9 @@ def listed(*items: Thrift) -> Thrift:
 
 def record(fields: dict[int, Thrift]) -> Thrift:
     steps = zip([0, *fields], fields.items(), strict=False)
-    return 12, b"".join(bytes([(field - last) << 4 | kind]) + content for last, (field, (kind, content)) in steps) + b"\0"
+    return 12, b"".join(
+        bytes([(field - last) << 4 | kind]) + content for last, (field, (kind, content)) in steps
+    ) + b"\0"
 
 
 def parquet(rows: int, cell_mebibytes: float) -> bytes:
@@ -56,7 +58,9 @@ def trials(scale: float) -> Iterator[Trial]:
         return Trial(name, words, {"dataset": file}, {file: content})
 
     header, letters = gzip.compress(b"input\n"), b"a" * (MIB // 2)
-    rows = dataset("gzip of endless rows", "MAX_UNPACKED_BYTES", "a.csv.gz", header + gzip.compress(letters + b"\n") * 9999)
+    rows = dataset(
+        "gzip of endless rows", "MAX_UNPACKED_BYTES", "a.csv.gz", header + gzip.compress(letters + b"\n") * 9999
+    )
     rows.settings = {"EVALGATE_MAX_UNPACKED_BYTES": str(round(1024 * MIB * scale))}
     yield rows
     yield dataset("gzip of an endless cell", "MAX_CELL_BYTES", "a.csv.gz", header + gzip.compress(letters) * 9999)

@@ -1,5 +1,8 @@
 """The agent's work in Inspect. It exits 0 only if every check passed."""
 
+# Inspect is not installed where the types are checked.
+# mypy: allow-untyped-decorators
+
 import sys
 
 import inspect_ai

@@ -1,5 +1,8 @@
 """The agent's work in pydantic-ai with pydantic-evals. It exits 0 only if every check passed."""
 
+# pydantic-evals is not installed where the types are checked.
+# mypy: allow-subclassing-any
+
 import csv
 import sys
 from dataclasses import dataclass

@@ -131,7 +131,7 @@ def refuse_mistaken_check(function: Any, arguments: "list[Any]") -> None:
     with contextlib.suppress(ValueError, StopIteration):
         name = next(iter(inspect.signature(function).parameters))
         if isinstance(arguments[0], dict) and name in ("answer", "output", "response", "text"):
-            raise TypeError(f'a check is given the whole result; rename `{name}` to `result`, and read result["answer"]')
+            raise TypeError(f'a check gets the whole result; rename `{name}` to `result`, and read result["answer"]')
 
 
 def call(module: ModuleType, request: "dict[str, Any]") -> None:

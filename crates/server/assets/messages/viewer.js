@@ -58,7 +58,10 @@ export async function messagesTab(open) {
       label,
       ratings.includes(rating),
       (isOn) =>
-        setQuery({ cursor: "", feedbackType: [...ratings.filter((it) => it !== rating), ...(isOn ? [rating] : [])].join(",") }),
+        setQuery({
+          cursor: "",
+          feedbackType: [...ratings.filter((it) => it !== rating), ...(isOn ? [rating] : [])].join(","),
+        }),
       { name: rating },
     ),
   );
