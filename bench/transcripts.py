@@ -60,7 +60,7 @@ def rounds(
         yield one_round
         with (folder / "cases.jsonl").open() as lines:
             count = sum(1 for _ in lines)
-        if f"{count:,} of {count:,}" not in (said := (folder / "stdout").read_text()):
+        if f"{count}/{count} passed" not in (said := (folder / "stdout").read_text()):
             sys.exit(f"Not all of {count:,} cases passed:\n{said}")
         stored.append(sum(file.stat().st_size for file in (folder / ".evalgate").iterdir()))
 

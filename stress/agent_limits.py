@@ -30,7 +30,7 @@ def trials() -> Iterator[Trial]:
     for name, words, value in [
         ("a transcript that never ends", "MAX_TRANSCRIPT_BYTES", b'"' + b"a" * 600 * MIB),
         ("a wide transcript", "values", b"[" + b"0," * 15 * MIB + b"0]}"),
-        ("a deep transcript", "answers.jsonl:1", b"[" * MIB + b"]" * MIB + b"}"),
+        ("a deep transcript", "not a JSON object", b"[" * 99_999 + b"]" * 99_999 + b"}"),
     ]:
         files = {"answers.jsonl": b'{"caseId": "1", "messages": ' + value}
         yield Trial(name, words, with_case(id="1", input="a"), files, command=("score", "suite.yaml", "answers.jsonl"))

@@ -1,8 +1,8 @@
 //! Jinja templates. Only the author's text is a template: a case's text is always a value.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
-use std::sync::{Arc, LazyLock};
+use std::collections::{BTreeSet, HashMap};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::{fmt, io};
 
 use minijinja::machinery::{Instruction, get_compiled_template};
@@ -23,6 +23,11 @@ const FUEL: u64 = 500_000;
 pub(crate) const AS_TEXT: &str = "to mean such braces as text, put {% raw %} and {% endraw %} around them";
 const NAME: &str = "template";
 const RESERVED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// Thousands of cases and turns can have the same short template, and each compiled copy takes kilobytes.
+static RECENT: LazyLock<Mutex<HashMap<String, Template>>> = LazyLock::new(Mutex::default);
+const MOST_RECENT: usize = 64;
+const LONGEST_RECENT: usize = 200;
 
 #[derive(Clone)]
 pub struct Template {
@@ -47,6 +52,22 @@ impl Template {
         if !has_markup(&source) {
             return Ok(Self { source, compiled: None, flaw: None });
         }
+        let recent = || RECENT.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = recent().get(&source) {
+            return Ok(known.clone());
+        }
+        let template = Self::compile(source)?;
+        if template.source.len() <= LONGEST_RECENT {
+            let mut recent = recent();
+            if recent.len() == MOST_RECENT {
+                recent.clear();
+            }
+            recent.insert(template.source.clone(), template.clone());
+        }
+        Ok(template)
+    }
+
+    fn compile(source: String) -> Result<Self, String> {
         let mut environment = ENVIRONMENT.clone();
         environment
             .add_template_owned(NAME, source.clone())

@@ -17,6 +17,8 @@ use crate::{Db, Result, Timestamp, Tx, new_id};
 /// Pages end at whichever of these comes first, so memory stays flat however large the rows are.
 pub(crate) const PAGE_ROWS: i64 = 256;
 pub(crate) const PAGE_BYTES: i64 = 2 << 20;
+/// A case's evaluators take many times their stored size once they are read.
+const CASE_PAGE_BYTES: i64 = 128 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, EnumIter, DeriveActiveEnum)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "camelCase")]
@@ -90,13 +92,13 @@ pub(crate) fn newest_first(workspace: &str) -> Select<run::Entity> {
 }
 
 /// The positions of the first rows that fit a page, from rows of `position` and `bytes`.
-pub(crate) fn fill_page(sizes: &[QueryResult]) -> Result<Vec<i64>> {
+pub(crate) fn fill_page(sizes: &[QueryResult], most_bytes: i64) -> Result<Vec<i64>> {
     let mut positions = Vec::new();
     let mut bytes = 0;
     for row in sizes {
         positions.push(row.try_get("", "position")?);
         bytes += row.try_get::<i64>("", "bytes")?;
-        if bytes > PAGE_BYTES {
+        if bytes > most_bytes {
             break;
         }
     }
@@ -133,7 +135,7 @@ impl Db {
         let sql = "SELECT position, CAST(octet_length(body) AS BIGINT) AS bytes FROM run_cases \
             WHERE run = $1 AND position >= $2 AND position < $3 ORDER BY position LIMIT $4";
         let values = [run.key, range.start as i64, range.end as i64, PAGE_ROWS].map(Value::from);
-        self.run_cases_at(run, &fill_page(&self.query(sql, values).await?)?).await
+        self.run_cases_at(run, &fill_page(&self.query(sql, values).await?, CASE_PAGE_BYTES)?).await
     }
 
     pub(crate) async fn run_cases_at(&self, run: &Run, positions: &[i64]) -> Result<Vec<(u64, Case)>> {

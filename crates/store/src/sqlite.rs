@@ -118,7 +118,8 @@ async fn connect(path: &Path, connections: u32, access: Access) -> Result<Databa
     let mut options = ConnectOptions::new("sqlite://unnamed");
     options.max_connections(connections).acquire_timeout(PATIENCE).test_before_acquire(false);
     options.connect_lazy(true).sqlx_logging(false).map_sqlx_sqlite_opts(move |sqlite| {
-        let sqlite = sqlite.filename(&path).busy_timeout(PATIENCE);
+        // With room for a whole page of rows, SQLite's thread never has to wait for their reader.
+        let sqlite = sqlite.filename(&path).busy_timeout(PATIENCE).row_buffer_size(2048);
         if access != Access::Write {
             return sqlite.read_only(true).immutable(access == Access::ReadAtRest);
         }

@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use sea_orm::entity::prelude::*;
-use sea_orm::sea_query::{ExprTrait, Func, LikeExpr, Query, SelectStatement};
+use sea_orm::sea_query::{ExprTrait, Func, LikeExpr, Query, SelectStatement, UnionType};
 use sea_orm::{FromQueryResult, Order, QueryOrder, QuerySelect, QueryTrait};
 
 use crate::entities::{feedback, message, recording, staff_rating};
@@ -65,6 +65,14 @@ fn messages_of(flow: &ServedFlow, filter: &MessageFilter) -> Select<message::Ent
         let rated = ratings_of(flow, &filter.ratings).select_only().column(feedback::Column::MessageId).into_query();
         let mut turns = Query::select();
         turns.column(Column::RecordingId).from(message::Entity).and_where(Column::Id.in_subquery(rated.clone()));
+        // Only the numbers have an index, and the other half of a turn has the number before or after.
+        let near = |step: i64| {
+            let mut numbers = Query::select();
+            numbers.expr(Expr::col(Column::Number).add(step)).from(message::Entity);
+            numbers.and_where(Column::Id.in_subquery(rated.clone())).take()
+        };
+        let around = near(0).union(UnionType::All, near(-1)).union(UnionType::All, near(1)).take();
+        query = query.filter(Column::Number.in_subquery(around));
         query = query.filter(Column::Id.in_subquery(rated).or(Column::RecordingId.in_subquery(turns)));
     }
     query
@@ -110,6 +118,16 @@ impl Db {
     pub fn scroll_messages(&self, flow: &ServedFlow, filter: &MessageFilter) -> Scroll<ChatMessage> {
         let order = if filter.newest_first { Order::Desc } else { Order::Asc };
         self.scroll_by(messages_of(flow, filter), vec![message::Column::Number], order, Ok)
+    }
+
+    /// Counts the messages that the filter lets through, and narrows it to their numbers. A list of a period's messages
+    /// then needs no sorting.
+    pub async fn narrow_messages(&self, flow: &ServedFlow, filter: &mut MessageFilter) -> Result<u64> {
+        let extent = ["COUNT(*)", "COALESCE(MIN(number), 0)", "COALESCE(MAX(number), -1)"].map(Expr::cust);
+        let query = messages_of(flow, filter).select_only().exprs(extent).into_tuple::<(i64, i64, i64)>();
+        let (count, first, last) = query.one(&self.sql()).await?.unwrap_or_default();
+        filter.numbers = Some(first..=last);
+        Ok(count as u64)
     }
 
     /// The newest first by time and id, which is the order that a `Period` continues.

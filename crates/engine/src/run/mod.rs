@@ -19,6 +19,7 @@ use evalgate_core::summary::Digest;
 use evalgate_store::{Finished, Result, Run, Slot, Store, StoredSlice};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 pub(crate) use self::breaker::StopReason;
 pub use self::budget::{Budget, Spend, Spender};
@@ -40,6 +41,9 @@ const TIME_TO_HAND_OVER: Duration = Duration::from_secs(10);
 const STORE_RETRY: Duration = Duration::from_secs(1);
 const BATCH: usize = 256;
 const SMALL_BATCH: usize = 8;
+/// A commit costs as much as several executions, so the writer waits for more: so often, and each time so long.
+const WAITS: usize = 4;
+const WAIT: Duration = Duration::from_millis(2);
 /// A run that gives way stores small batches, and rests this long after each. No more is asked meanwhile.
 const REST: Duration = Duration::from_millis(8);
 
@@ -112,9 +116,11 @@ impl Slice<'_> {
     }
 
     async fn feed(&self, worker: Arc<Worker>, claim: Option<&StoredSlice>) -> Result<()> {
-        let mut feeding = Box::pin(feed::all(worker, self.positions.clone()));
+        // As a task it runs beside the executions, so that none of them has to wake another thread.
+        let mut feeding = AbortOnDropHandle::new(tokio::spawn(feed::all(worker, self.positions.clone())));
         if let Some(fed) = self.cancel.run_until_cancelled(&mut feeding).await {
-            return fed;
+            // A panic leaves slots empty, and an empty slot never passes.
+            return fed.unwrap_or(Ok(()));
         }
         let Some(claim) = claim else { return Ok(()) };
         let now = self.store.read().slice(&claim.id).await;
@@ -132,18 +138,11 @@ impl Slice<'_> {
         claim: Option<&StoredSlice>,
         mut watch: Watch<'_>,
     ) -> Result<()> {
-        let mut batch = Vec::new();
-        loop {
-            // Each size of batch is a prepared statement of its own, so few sizes keep memory low.
-            let most = if (pool.must_give_way)() {
-                SMALL_BATCH
-            } else {
-                queue.len().clamp(SMALL_BATCH, BATCH) / SMALL_BATCH * SMALL_BATCH
-            };
-            if queue.recv_many(&mut batch, most).await == 0 {
-                break;
-            }
-            let (finished, permits): (Vec<_>, Vec<_>) = batch.drain(..).unzip();
+        while let Some(first) = queue.recv().await {
+            let mut batch = vec![first];
+            let most = if (pool.must_give_way)() { SMALL_BATCH } else { gather(&queue, pool).await };
+            batch.extend(std::iter::from_fn(|| queue.try_recv().ok()).take(most - 1));
+            let (finished, permits): (Vec<_>, Vec<_>) = batch.into_iter().unzip();
             let saved: Vec<(Slot, Digest)> = finished.iter().map(|one| (one.slot, one.digest.clone())).collect();
             let is_saved = match claim {
                 Some(claim) => self.save_patiently(&finished, claim).await?,
@@ -185,4 +184,17 @@ impl Slice<'_> {
         tx.save_executions(finished).await?;
         tx.commit().await.map(|()| true)
     }
+}
+
+/// Returns the size of the next batch, whose first execution has been taken already. It waits only while there is
+/// ample room for further executions, so that it holds none up.
+async fn gather(queue: &mpsc::UnboundedReceiver<Unsaved>, pool: &WorkerPool) -> usize {
+    for _ in 0..WAITS {
+        if queue.is_closed() || pool.uncommitted.available_permits() < 3 * SMALL_BATCH {
+            break;
+        }
+        tokio::time::sleep(WAIT).await;
+    }
+    // Each size of batch is a prepared statement of its own, so few sizes keep memory low.
+    (queue.len() + 1).clamp(SMALL_BATCH, BATCH) / SMALL_BATCH * SMALL_BATCH
 }

@@ -59,7 +59,9 @@ impl MigrationTrait for Migration {
             index("traces", &["flow_id", "session_id", "created", "id"]),
             index("traces", &["flow_id", "revision", "created", "id"]),
             index("traces", &["received"]),
+            index("messages", &["flow_id", "created", "number"]),
         ];
+        manager.drop_index(Index::drop().name("messages_by_flow_id_created").to_owned()).await?;
         create(manager, tables, indexes).await
     }
 }

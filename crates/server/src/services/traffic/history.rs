@@ -113,9 +113,12 @@ pub async fn messages(
     paging: Paging,
 ) -> Result<StreamedListing<MessageView>> {
     let flow = catalog::open_flow(&app.db(), who, flow_id, Verb::View).await?;
-    let found = app.db().scroll_messages(&flow, &query.filter()?);
-    let page = paging.page()?;
-    let envelope = paging.envelope(&found).await?;
+    let (db, mut filter, page) = (app.db(), query.filter()?, paging.page()?);
+    let envelope = match filter.period.from.or(filter.period.to) {
+        Some(_) => paging.listing([], db.narrow_messages(&flow, &mut filter).await?),
+        None => paging.envelope(&db.scroll_messages(&flow, &filter)).await?,
+    };
+    let found = db.scroll_messages(&flow, &filter);
     let app = app.clone();
     Streamed::new(envelope, found.pieces(page).err_into().and_then(move |piece| message_views(app.db(), piece))).await
 }
