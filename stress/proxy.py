@@ -1,6 +1,6 @@
 """A proxy before PostgreSQL, on loopback, that breaks connections in the ways that networks do."""
 
-import select
+import selectors
 import socket
 import struct
 import threading
@@ -74,7 +74,9 @@ class Relay(BaseRequestHandler):
             self.server.links.add(link)
         try:
             with socket.create_connection(("127.0.0.1", self.server.database_port)) as database:
-                self.relay(link, database)
+                # `select` itself cannot watch a socket whose number is over 1,023, and a long run gets there.
+                with selectors.PollSelector() as watched:
+                    self.relay(link, database, watched)
                 if link.is_silent:
                     self.server.closing.wait()
         finally:
@@ -85,12 +87,13 @@ class Relay(BaseRequestHandler):
                 self.request.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
                 self.request.close()
 
-    def relay(self, link: Link, database: socket.socket) -> None:
+    def relay(self, link: Link, database: socket.socket, watched: selectors.BaseSelector) -> None:
         caller, transaction = self.request, b""
         for end in (caller, database):
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            watched.register(end, selectors.EVENT_READ, end)
         while True:
-            ready, _, _ = select.select([caller, database], [], [], 0.1)
+            ready = [key.data for key, _ in watched.select(0.1)]
             if link.is_reset or link.is_silent:
                 return
             for source in ready:

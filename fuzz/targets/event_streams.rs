@@ -31,7 +31,8 @@ fn answer(socket: TcpStream) -> std::io::Result<()> {
         let head: Vec<String> = reader.by_ref().lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
         let Some(length) = head.iter().find_map(|line| line.strip_prefix("content-length: ")) else { return Ok(()) };
         reader.read_exact(&mut vec![0; length.parse().unwrap()])?;
-        let mut reply = b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n".to_vec();
+        let mut reply =
+            b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\ntransfer-encoding: chunked\r\n\r\n".to_vec();
         for chunk in STREAM.lock().unwrap().split(|byte| *byte == 0xFF).filter(|it| !it.is_empty()).chain([&[][..]]) {
             reply.extend([format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat());
         }
@@ -42,13 +43,13 @@ fn answer(socket: TcpStream) -> std::io::Result<()> {
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     ServiceReply::stub(String::from_utf8_lossy(bytes).into_owned()).events();
     *STREAM.lock().unwrap() = bytes.to_vec();
-    let request = ChatRequest { model: "m".to_owned(), messages: vec![Message::user("Rye?")], ..ChatRequest::default() };
+    let request =
+        ChatRequest { model: "m".to_owned(), messages: vec![Message::user("Rye?")], ..ChatRequest::default() };
     for connection in &*CONNECTIONS {
         let passed_on = Mutex::new(String::new());
         let sink = |piece: &str| passed_on.lock().unwrap().push_str(piece);
-        let reply = RUNTIME.block_on(async {
-            connection.chat(&request, &mut Clock::new(Duration::from_secs(5)), Some(&sink)).await
-        });
+        let reply = RUNTIME
+            .block_on(async { connection.chat(&request, &mut Clock::new(Duration::from_secs(5)), Some(&sink)).await });
         let passed_on = passed_on.into_inner().unwrap();
         assert!(!passed_on.contains("a-key-to-scrub"));
         if let Some(reply) = reply.ok().filter(|it| it.unclear.is_none() && it.thinking.is_empty()) {

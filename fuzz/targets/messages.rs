@@ -19,7 +19,8 @@ libfuzzer_sys::fuzz_target!(|line: &str| {
     let reported = read_messages(json!(execution.messages).as_array().unwrap()).unwrap();
     assert_eq!(calls_in(&reported).len(), calls_in(&execution.messages).len());
 
-    let (mut turns, turn) = (Turns::of(&case, &execution), Turn { input: "a".into(), expected: None, evaluators: vec![] });
+    let (mut turns, turn) =
+        (Turns::of(&case, &execution), Turn { input: "a".into(), expected: None, evaluators: vec![] });
     let parts = (0..execution.turn_count()).filter_map(|number| turns.take(number, &turn));
     let of_turns: usize = parts.map(|(_, part)| calls_in(&part.messages).len()).sum();
     assert!(of_turns <= calls_in(&execution.messages).len());

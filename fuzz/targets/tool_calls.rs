@@ -18,7 +18,10 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     evalgate_models::join_call_fragments(&Vec::from_iter(&written));
     let Ok(calls) = read_calls(&written) else { return };
     let wanted: Vec<Value> = calls.iter().map(|call| json!({"name": call.name, "arguments": call.arguments})).collect();
-    let scope = Scope::for_evaluator(Arc::new(Case { vars: json!({"calls": wanted}).as_object().unwrap().clone(), ..Case::default() }));
+    let scope = Scope::for_evaluator(Arc::new(Case {
+        vars: json!({"calls": wanted}).as_object().unwrap().clone(),
+        ..Case::default()
+    }));
     let execution = Execution { call_report: CallReport::Listed(calls), ..Execution::default() };
     for matching in ["exact", "anyOrder", "includes", "includesInOrder", "within"] {
         let spec = json!({"type": "toolCalls", "match": matching, "value": "{{ calls }}"});
