@@ -79,7 +79,7 @@ async function gateCard(open) {
   const challenge = challengeBox(flow);
   const drawChallenge = () => seesParts && start === "chat" && challenge.update(stored);
   drawChallenge();
-  const { main, more } = await suiteFields(values, changed);
+  const { main, more } = await suiteFields(values, changed, mayEdit && seesParts);
   const element = card(
     "Passing test set",
     null,

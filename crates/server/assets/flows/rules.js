@@ -20,8 +20,8 @@ const KINDS = {
   },
 };
 
-/** @param {Values} values @param {keyof KINDS} key @param {() => unknown} [changed] */
-export function ruleList(values, key, changed) {
+/** @param {Values} values @param {keyof KINDS} key @param {boolean} mayEdit @param {() => unknown} [changed] */
+export function ruleList(values, key, mayEdit, changed) {
   const { legend, hint, labels, add } = KINDS[key];
   /** @type {Values[]} */
   const rules = Object.entries(values[key] ?? {}).map(([name, least]) => ({ name, least }));
@@ -55,7 +55,7 @@ export function ruleList(values, key, changed) {
         required: true,
         changed: commit,
       }),
-      iconButton("trash", "Remove this rule", remove),
+      mayEdit && iconButton("trash", "Remove this rule", remove),
     );
     return element;
   }
@@ -68,6 +68,6 @@ export function ruleList(values, key, changed) {
     h("legend", {}, legend),
     note(hint),
     list,
-    row(button(add, another, { icon: "plus" })),
+    mayEdit && row(button(add, another, { icon: "plus" })),
   );
 }

@@ -56,7 +56,7 @@ export const mayConfigureSuite = (flow, gate) =>
 export const attachDataset = (flow, gate, datasetId) => saveSuite(flow, gate, { ...editableSettings(gate), datasetId });
 
 /** @param {Values} values @param {() => unknown} [changed] */
-export async function suiteFields(values, changed) {
+export async function suiteFields(values, changed, mayEdit = true) {
   const [datasets, evaluators] = await Promise.all([visibleDatasets(), visibleEvaluators()]);
   /** @param {Named[]} records @param {string[]} ids @param {string} name */
   const withDeleted = (records, ids, name) => [
@@ -106,8 +106,8 @@ export async function suiteFields(values, changed) {
         ),
       ),
       simulatorField(values, changed),
-      ruleList(values, "tags", changed),
-      ruleList(values, "means", changed),
+      ruleList(values, "tags", mayEdit, changed),
+      ruleList(values, "means", mayEdit, changed),
     ],
   };
 }
