@@ -242,8 +242,8 @@ impl Tally {
     /// What the scores remarked on, as a report words it.
     pub fn notes(&self) -> impl Iterator<Item = String> {
         let uncalled = self.sought_tools.difference(&self.called_tools).take(MOST_NOTES);
-        let uncalled =
-            uncalled.map(|name| format!("No execution called the tool `{name}`. Check how the name is spelt."));
+        let uncalled = uncalled
+            .map(|name| format!("No execution called the tool `{name}`, so nothing shows that it is spelt right."));
         self.notes
             .iter()
             .map(|(name, note)| caution::about(name, note))

@@ -134,7 +134,9 @@ pub fn gated_variants(summary: &Summary) -> &[VariantSummary] {
 
 /// Why the gate did not open, naming the variant where there are several.
 pub fn reasons(summary: &Summary) -> Vec<String> {
-    let of_variants = summary.variants.iter().flat_map(|variant| {
+    // A draft's check passes even where Live, which runs beside it, would not.
+    let refused = summary.variants.iter().filter(|_| summary.verdict != Verdict::Passed);
+    let of_variants = refused.flat_map(|variant| {
         let prefix = if summary.variants.len() > 1 { format!("{}: ", variant.name) } else { String::new() };
         variant.reasons.iter().map(move |reason| format!("{prefix}{reason}"))
     });

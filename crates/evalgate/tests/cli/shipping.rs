@@ -53,6 +53,21 @@ fn a_suite_goes_live_only_through_its_gate() {
 }
 
 #[test]
+fn a_check_that_passes_gives_no_reasons_for_what_live_would_miss() {
+    let suite = ["name: shop", LOOKUP, FROM_FILE, CONTAINS];
+    let mut project = Project::new(&suite);
+    let _server = Served::start(&mut project);
+    for hour in [8, 9] {
+        project.write("docs/hours.md", &format!("We open at {hour}."));
+        project.write("cases.csv", &format!("input,expected\nopen?,at {hour}\n"));
+        project.evalgate("push suite.yaml").exits(0);
+        let printed = project.evalgate("check suite.yaml").exits(0).stdout;
+        assert!(printed.trim_end().lines().last().unwrap().starts_with("PASSED"), "{printed}");
+        project.evalgate("publish suite.yaml").exits(0);
+    }
+}
+
+#[test]
 fn a_verdict_on_an_older_push_is_not_given_for_the_suite_in_hand() {
     let suite = ["name: shop", LOOKUP, FROM_FILE, CONTAINS];
     let mut project = Project::new(&suite).with_cases("input,expected\nopen?,at 8\n");
