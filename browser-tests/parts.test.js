@@ -6,6 +6,7 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { button, fillIn, link, open, press, region, see, seeCount } from "./support/actions.js";
 import { inspect } from "./support/inspect.js";
@@ -89,7 +90,12 @@ test("view opens local runs with no account", async (context) => {
     await once(viewer, "close");
     rmSync(cwd, { recursive: true });
   });
-  const address = String(await once(viewer.stdout, "data")).match(/http\S+/)[0];
+  let address;
+  for await (const line of createInterface({ input: viewer.stdout })) {
+    address = line.match(/http\S+/)?.[0];
+    if (address) break;
+  }
+  viewer.stdout.resume();
   const visitor = await world.visitor({ baseURL: new URL(address).origin });
   await open(visitor.page, address);
   await see(visitor.page, "prompt: v2");
