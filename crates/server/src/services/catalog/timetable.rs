@@ -1,15 +1,15 @@
 //! Cron patterns in a time zone.
 
-use chrono_tz::Tz;
 use croner::Cron;
 use croner::parser::{CronParser, Seconds, Year};
 use evalgate_store::Timestamp;
+use jiff::tz::{TimeZone, TimeZoneDatabase};
 
 use crate::{Error, Result};
 
 pub struct Timetable {
     cron: Cron,
-    zone: Tz,
+    zone: TimeZone,
 }
 
 impl Timetable {
@@ -19,21 +19,24 @@ impl Timetable {
             Error::invalid(format!("`cron` takes five fields, such as `0 6 * * 1-5` for 6:00 on weekdays. {cause}"))
         })?;
         let name = timezone.unwrap_or("UTC").trim();
-        let zone = chrono_tz::TZ_VARIANTS.into_iter().find(|zone| zone.name().eq_ignore_ascii_case(name));
+        // Nodes must agree on a due time, whatever their systems know of time zones.
+        let zone = TimeZoneDatabase::bundled().get(name).ok().filter(|zone| zone.iana_name().is_some());
         Ok(Self {
             cron,
             zone: zone.ok_or_else(|| Error::invalid("`timezone` must be an IANA name, such as Europe/Berlin."))?,
         })
     }
 
-    pub fn zone(&self) -> &'static str {
-        self.zone.name()
+    pub fn zone(&self) -> &str {
+        self.zone.iana_name().unwrap_or_default()
     }
 
     pub fn after(&self, moment: Timestamp) -> Result<Timestamp> {
-        let second = Timestamp(moment.0 - moment.0.rem_euclid(1_000_000)).utc().with_timezone(&self.zone);
-        let next = self.cron.find_next_occurrence(&second, false);
-        next.map(|next| next.to_utc().into()).map_err(|_| Error::invalid("`cron` names a time that never comes."))
+        let second = jiff::Timestamp::from_second(moment.0.div_euclid(1_000_000)).ok();
+        let next =
+            second.and_then(|it| self.cron.find_next_occurrence(&it.to_zoned_datetime(self.zone.clone()), false).ok());
+        next.map(|next| Timestamp(next.timestamp().as_microsecond()))
+            .ok_or_else(|| Error::invalid("`cron` names a time that never comes."))
     }
 }
 
@@ -53,5 +56,15 @@ mod tests {
         assert_eq!(next("30 2 * * *", "2026-10-25T00:30:00Z"), "2026-10-26T01:30:00.000Z");
         assert_eq!(next("30 2 * * *", "2026-10-25T01:10:00Z"), "2026-10-26T01:30:00.000Z");
         assert!(Timetable::new("* * * * * *", None).is_err());
+    }
+
+    #[test]
+    fn a_zone_keeps_the_name_that_it_was_given() {
+        let zone = |name| Timetable::new("0 6 * * *", Some(name)).ok().map(|it| it.zone().to_owned());
+        for name in ["UTC", "Etc/UTC", "Asia/Calcutta", "US/Eastern", "EST5EDT", "Etc/GMT+5"] {
+            assert_eq!(zone(name).as_deref(), Some(name));
+        }
+        assert_eq!(zone("asia/tokyo").as_deref(), Some("Asia/Tokyo"));
+        assert_eq!(zone("Etc/Unknown"), None);
     }
 }
