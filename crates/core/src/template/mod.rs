@@ -1,28 +1,26 @@
 //! Jinja templates. Only the author's text is a template: a case's text is always a value.
 
-use std::borrow::Cow;
+mod environment;
+mod scope;
+
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 use std::{fmt, io};
 
 use minijinja::machinery::{Instruction, get_compiled_template};
-use minijinja::syntax::SyntaxConfig;
-use minijinja::value::{Object, Rest, Serde, ValueKind};
-use minijinja::{AutoEscape, Environment, Error, ErrorKind, Output, State, UndefinedBehavior, Value};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use minijinja::value::ValueKind;
+use minijinja::{Environment, Error, ErrorKind};
 use serde::{Deserialize, Serialize};
 
-use crate::case::Case;
+use self::environment::ENVIRONMENT;
+pub use self::scope::Scope;
 #[allow(deprecated)]
 pub use crate::compat::UNDEFINED;
 use crate::document::{Vetted, read_vetted};
 use crate::limits;
 
-/// Enough instructions for any real prompt, and few enough that a runaway loop ends at once.
-const FUEL: u64 = 500_000;
 pub(crate) const AS_TEXT: &str = "to mean such braces as text, put {% raw %} and {% endraw %} around them";
 const NAME: &str = "template";
-const RESERVED_IN_URLS: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// Thousands of cases and turns can have the same short template, and each compiled copy takes kilobytes.
 static RECENT: LazyLock<Mutex<HashMap<String, Template>>> = LazyLock::new(Mutex::default);
@@ -258,170 +256,6 @@ impl fmt::Debug for Template {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.source.fmt(f)
     }
-}
-
-/// The names that a template can see. A variable is both `vars.city` and, unless the name is taken, `city`.
-#[derive(Debug, Clone)]
-pub struct Scope {
-    case: Arc<Case>,
-    named: Vec<(&'static str, Value)>,
-    /// Only a flow has a turn, which is counted from 0.
-    turn: Option<u32>,
-    session_id: Option<Arc<str>>,
-}
-
-impl Scope {
-    pub const FLOW_NAMES: &[&str] = &["input", "vars", "history", "answer", "passages", "steps"];
-    pub const TOOL_NAMES: &[&str] = &["input", "vars", "history", "answer", "passages", "steps", "args"];
-    /// A flow sees these unless the case has a variable of that name.
-    const YIELDING_NAMES: &[&str] = &["turn", "toolMocks", "sessionId"];
-    pub const CASE_NAMES: &[&str] = &["input", "expected", "vars", "history", "id", "tags"];
-
-    /// What a flow sees, which is never the expected output.
-    pub fn for_flow(case: Arc<Case>) -> Self {
-        Self::for_turn(case, 0, "".into())
-    }
-
-    pub fn for_turn(case: Arc<Case>, turn: u32, session_id: Arc<str>) -> Self {
-        Self { case, named: Vec::new(), turn: Some(turn), session_id: Some(session_id) }
-    }
-
-    pub fn for_evaluator(case: Arc<Case>) -> Self {
-        let named = vec![
-            ("expected", case.expected.as_deref().unwrap_or_default().into()),
-            ("id", case.id.as_str().into()),
-            ("tags", Serde(&case.tags).into()),
-        ];
-        Self { case, named, turn: None, session_id: None }
-    }
-
-    pub fn case(&self) -> &Case {
-        &self.case
-    }
-
-    pub fn set(&mut self, name: &'static str, value: &impl Serialize) {
-        self.named.retain(|(known, _)| *known != name);
-        self.named.push((name, Serde(value).into()));
-    }
-
-    /// A scope in which a template fails where it would print a blank, unless `default` fills one in. It is the same
-    /// scope if none of the `variables` is blank. `expected` counts as one of them.
-    pub(crate) fn refusing_blanks(&self, variables: &[String]) -> Cow<'_, Self> {
-        let is_blank = |name: &&String| match name.as_str() {
-            "expected" => self.case.expectation().is_none(),
-            name => self.case.vars.get(name).is_some_and(has_blank),
-        };
-        let Some(name) = variables.iter().find(is_blank) else { return Cow::Borrowed(self) };
-        let mut scope = self.clone();
-        scope.named.push((BLANK_NAME, name.as_str().into()));
-        Cow::Owned(scope)
-    }
-
-    fn value(&self, escape: Escape) -> Value {
-        let mut scope = self.clone();
-        match escape {
-            Escape::None => {}
-            Escape::Url => scope.named.push((ESCAPE_URL, true.into())),
-            Escape::Regex => scope.named.push((ESCAPE_REGEX, true.into())),
-        }
-        Value::from_object(scope)
-    }
-}
-
-/// Whether the variable is blank, or has a field that is.
-fn has_blank(variable: &serde_json::Value) -> bool {
-    crate::text::is_blank_json(variable) || variable.as_object().is_some_and(|fields| fields.values().any(has_blank))
-}
-
-// The formatter reads these from the scope. No template can, as they are not valid names.
-const ESCAPE_URL: &str = "\0url";
-const ESCAPE_REGEX: &str = "\0regex";
-const BLANK_NAME: &str = "\0blank";
-
-impl Object for Scope {
-    fn get_value(self: &Arc<Self>, key: &Value) -> Option<Value> {
-        let name = key.as_str()?;
-        if let Some((_, value)) = self.named.iter().find(|(known, _)| *known == name) {
-            return Some(value.clone());
-        }
-        match name {
-            "input" => Some(self.case.input.as_str().into()),
-            "vars" => Some(Serde(&self.case.vars).into()),
-            "history" => Some(Serde(&self.case.history).into()),
-            _ if self.case.vars.contains_key(name) => Some(Serde(&self.case.vars[name]).into()),
-            "turn" => self.turn.map(Into::into),
-            "sessionId" => self.session_id.as_deref().map(Into::into),
-            "toolMocks" => self.turn.map(|_| Serde(&self.case.tool_mocks).into()),
-            _ => None,
-        }
-    }
-}
-
-static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(|| {
-    let mut environment = Environment::new();
-    environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.set_fuel(Some(FUEL));
-    environment.set_debug(true);
-    environment.set_auto_escape_callback(|_| AutoEscape::None);
-    environment.set_formatter(write_value);
-    if let Ok(syntax) = SyntaxConfig::builder().keep_trailing_newline(true).build() {
-        environment.set_syntax(syntax);
-    }
-    // Marked safe so that a value in a URL is not encoded twice.
-    environment
-        .add_filter("urlencode", |value: &Value| minijinja::filters::urlencode(value).map(Value::from_safe_string));
-    environment.add_filter("default", default);
-    environment.add_filter("fromjson", from_json);
-    environment.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
-    environment
-});
-
-fn from_json(text: &str) -> Result<Value, Error> {
-    let refusal = |_| {
-        let message = format!("`fromjson` was given text that is not JSON: {}", crate::text::one_line(text, 80));
-        Error::new(ErrorKind::InvalidOperation, message)
-    };
-    crate::json_text::parse(text).map(|json| Serde(json).into()).map_err(refusal)
-}
-
-fn is_blank(value: &Value) -> bool {
-    value.is_none() || value.as_str().is_some_and(crate::text::is_blank)
-}
-
-/// Jinja's own, but for `Scope::refusing_blanks`.
-fn default(state: &State<'_, '_>, value: &Value, arguments: Rest<Value>) -> Result<Value, Error> {
-    if state.lookup(BLANK_NAME).is_none() || !(is_blank(value) || value.is_undefined()) {
-        return minijinja::filters::default(state, value, arguments);
-    }
-    let fallback = minijinja::filters::default(state, &Value::UNDEFINED, arguments)?;
-    // Marked safe, as the author asked for this blank.
-    Ok(if is_blank(&fallback) { Value::from_safe_string(fallback.as_str().unwrap_or("").into()) } else { fallback })
-}
-
-fn write_value(output: &mut Output<'_>, state: &mut State<'_, '_>, value: &Value) -> Result<(), Error> {
-    if is_blank(value)
-        && !value.is_safe()
-        && let Some(name) = state.lookup(BLANK_NAME)
-    {
-        let message = format!("`{name}` is blank for this case; fill it in, or allow for that with `| default`");
-        return Err(Error::new(ErrorKind::InvalidOperation, message));
-    }
-    let text = match value.kind() {
-        ValueKind::None => String::new(),
-        ValueKind::Bool | ValueKind::Seq | ValueKind::Map => {
-            serde_json::to_string(value).map_err(|error| Error::new(ErrorKind::BadSerialization, error.to_string()))?
-        }
-        _ => value.to_string(),
-    };
-    let escapes = |marker| !value.is_safe() && state.lookup(marker).is_some_and(|flag| flag.is_true());
-    if escapes(ESCAPE_URL) {
-        write!(output, "{}", utf8_percent_encode(&text, RESERVED_IN_URLS))?;
-    } else if escapes(ESCAPE_REGEX) {
-        output.write_str(&regex::escape(&text))?;
-    } else {
-        output.write_str(&text)?;
-    }
-    Ok(())
 }
 
 struct Capped(Vec<u8>);
