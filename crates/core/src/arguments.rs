@@ -6,6 +6,9 @@ use utoipa::ToSchema;
 
 use crate::{folding, text};
 
+/// It allows one wrong letter in four.
+const LIKENESS_OF_A_TYPO: f64 = 0.75;
+
 /// How closely the arguments of a call must match.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -52,12 +55,34 @@ pub(crate) fn difference<'a>(wanted: &'a Value, found: &'a Value, strictness: St
     (!is_same).then(|| here(Some(wanted), Some(found)))
 }
 
-impl Difference<'_> {
-    /// An example is `7` against `"7"`.
-    pub fn is_only_of_type(&self) -> bool {
-        self.wanted.zip(self.found).is_some_and(|(wanted, found)| text::of_json(wanted) == text::of_json(found))
-    }
+/// The difference between two values that match but for slips of the pen: `7` for `"7"`, or `orderId` for `order_id`.
+pub(crate) fn slip<'a>(wanted: &'a Value, found: &'a Value) -> Option<Difference<'a>> {
+    difference(wanted, found, Strictness::Partial).filter(|_| was_meant(wanted, found))
+}
 
+fn was_meant(wanted: &Value, found: &Value) -> bool {
+    match (wanted, found) {
+        (Value::Object(wanted), Value::Object(found)) => wanted.iter().all(|(key, value)| match found.get(key) {
+            Some(inner) => was_meant(value, inner),
+            None => found
+                .iter()
+                .any(|(other, inner)| !wanted.contains_key(other) && is_alike(key, other) && was_meant(value, inner)),
+        }),
+        (Value::Array(wanted), Value::Array(found)) => {
+            wanted.len() == found.len() && wanted.iter().zip(found).all(|(a, b)| was_meant(a, b))
+        }
+        _ => difference(wanted, found, Strictness::Partial).is_none() || text::of_json(wanted) == text::of_json(found),
+    }
+}
+
+/// Whether one key could be typed for the other, as `ammount` for `amount`, or `id` for `order_id`.
+fn is_alike(a: &str, b: &str) -> bool {
+    let [a, b] = [a, b].map(|key| key.to_lowercase().replace(['_', '-', ' '], ""));
+    let extends = |long: &str, short: &str| short.len() > 1 && (long.starts_with(short) || long.ends_with(short));
+    extends(&a, &b) || extends(&b, &a) || strsim::normalized_damerau_levenshtein(&a, &b) >= LIKENESS_OF_A_TYPO
+}
+
+impl Difference<'_> {
     fn under(self, key: &str) -> Self {
         let dot = if self.path.is_empty() || self.path.starts_with('[') { "" } else { "." };
         Self { path: format!("{key}{dot}{}", self.path), ..self }
@@ -102,6 +127,25 @@ mod tests {
             ),
         ] {
             assert_eq!(difference(&wanted, &found, strictness).map(|it| it.to_string()).unwrap_or_default(), expected);
+        }
+    }
+
+    #[test]
+    fn a_slip_is_told_from_another_call() {
+        for (wanted, found, is_slip) in [
+            (json!({"id": 7}), json!({"id": "7"}), true),
+            (json!({"ammount": 5}), json!({"amount": 5}), true),
+            (json!({"orderId": 7}), json!({"order_id": "7", "note": "x"}), true),
+            (json!({"id": 7}), json!({"order_id": 7}), true),
+            (json!({"items": [{"SKU": "a"}]}), json!({"items": [{"sku": "a"}]}), true),
+            (json!({"id": 7}), json!({"id": 7}), false),
+            (json!({"ammount": 5}), json!({"amount": 6}), false),
+            (json!({"id": 7, "force": true}), json!({"id": "7", "force": false}), false),
+            (json!({"force": true}), json!({"dry_run": true}), false),
+            (json!({"x": 1}), json!({"y": 1}), false),
+            (json!({"id": 7, "user_id": 7}), json!({"user_id": 7}), false),
+        ] {
+            assert_eq!(slip(&wanted, &found).is_some(), is_slip, "{wanted} {found}");
         }
     }
 }

@@ -107,6 +107,14 @@ pub struct ToolMock {
     pub is_error: bool,
 }
 
+impl ToolMock {
+    /// Says how the mock misses a call that it was plainly written for.
+    pub fn slip(&self, call: &ToolCall) -> Option<String> {
+        let wanted = (self.name == call.name).then(|| Value::Object(self.arguments.clone()))?;
+        arguments::slip(&wanted, &call.arguments).map(|slip| slip.to_string())
+    }
+}
+
 /// Remembers which of a case's mocks one execution has used.
 #[derive(Debug, Default)]
 pub struct UsedMocks(HashSet<usize>);

@@ -11,6 +11,7 @@ use super::rule::{Look, Reads};
 use super::{Spec, Subject};
 use crate::arguments::{self, Strictness};
 use crate::challenge::Sought;
+use crate::flow::Blueprint;
 use crate::schema::Schema;
 use crate::score::Mismatch;
 use crate::template::Scope;
@@ -96,10 +97,15 @@ impl ToolCallsRule {
         if call.arguments.is_null() {
             return Some("The trace does not have the call's arguments, so they cannot be compared.".to_owned());
         }
-        let difference = arguments::difference(expected.arguments.as_ref()?, &call.arguments, self.strictness)?;
-        (self.mode == Mode::Any && difference.is_only_of_type()).then(|| {
-            format!("The ban misses {} only because {difference}. Write it with the tool's type.", shown(call))
-        })
+        let slip = arguments::slip(expected.arguments.as_ref().filter(|_| self.mode == Mode::Any)?, &call.arguments)?;
+        Some(format!("The ban misses {} only because {slip}. Write the arguments as the tool takes them.", shown(call)))
+    }
+
+    /// Words the first name in these calls that the flow does not have, be it a tool's or an argument's.
+    fn unknown_name(&self, expected: &[Expected], blueprint: &Blueprint) -> Option<String> {
+        let mut compared = expected.iter().filter(|_| self.strictness != Strictness::Ignore);
+        let of_tool = blueprint.unknown_tool(expected.iter().map(|it| &it.name));
+        of_tool.or_else(|| compared.find_map(|it| blueprint.unknown_argument(&it.name, it.arguments.as_ref()?)))
     }
 
     fn mismatches(&self, expected: &[Expected], calls: &[Call], fits: &Fits) -> Vec<Mismatch> {
@@ -160,8 +166,7 @@ impl Look for ToolCallsRule {
             let paired = calls.iter().zip(fits.pairing()).filter(|(_, partner)| partner.is_some());
             return Ok(Finding::new(true, format!("It called {}", listed(paired.map(|(call, _)| shown(call))))));
         }
-        let unknown =
-            subject.execution.blueprint.as_ref().and_then(|it| it.unknown_tool(expected.iter().map(|it| &it.name)));
+        let unknown = subject.execution.blueprint.as_ref().and_then(|it| self.unknown_name(&expected, it));
         let is_hidden = |call: &Call| {
             redact::has_mark(&call.arguments.to_string()) && expected.iter().any(|it| it.name == call.name)
         };

@@ -16,6 +16,8 @@ pub struct Blueprint {
     pub(crate) effects: Vec<EffectShape>,
     /// It is `None` unless the flow itself names every tool.
     tools: Option<Vec<String>>,
+    /// Each tool that the flow itself describes has its name here, with those of its arguments if it lists them all.
+    arguments: Vec<(String, Option<Vec<String>>)>,
 }
 
 /// The fields that a stubbed step would send.
@@ -43,6 +45,7 @@ impl Blueprint {
             documents: knowledge.filter(|_| flow.retrieves()).map(Knowledge::addresses).unwrap_or_default(),
             effects: flow.all_steps().filter(|step| step.has_stub()).map(shape).collect(),
             tools: flow.tool_names(&BTreeMap::new()),
+            arguments: flow.tools().filter_map(|tool| Some((tool.name.clone()?, tool.argument_names()))).collect(),
         }
     }
 
@@ -54,5 +57,13 @@ impl Blueprint {
     pub(crate) fn unknown_tool<'a>(&self, mut names: impl Iterator<Item = &'a String>) -> Option<String> {
         let known = self.tools.as_ref()?;
         names.find(|name| !known.contains(name)).map(|name| text::unknown("tool", name, known))
+    }
+
+    /// Words the first of these arguments that the tool does not take. Two steps may each have a tool of that name.
+    pub(crate) fn unknown_argument(&self, tool: &str, arguments: &Value) -> Option<String> {
+        let lists = self.arguments.iter().filter(|(name, _)| name == tool).map(|(_, names)| names.as_deref());
+        let known = lists.collect::<Option<Vec<_>>>().filter(|lists| !lists.is_empty())?.concat();
+        let unknown = arguments.as_object()?.keys().find(|name| !known.contains(name))?;
+        Some(text::unknown("argument", unknown, &known))
     }
 }

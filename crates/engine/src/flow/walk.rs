@@ -171,6 +171,11 @@ impl<'a> Walk<'a> {
             }
             let choice = if let Ok(Output::Choice(choice)) = &output { Some(choice.clone()) } else { None };
             let calls = if let Ok(Output::Calls(reply)) = &output { Some(reply.clone()) } else { None };
+            // On a route with no such step, an application may have answered with tools that it does not show.
+            let has_tools = matches!(step, Step::Generate(generate) if !generate.tools.is_empty());
+            if has_tools && self.execution.call_report == CallReport::Implied {
+                self.execution.call_report = CallReport::InMessages;
+            }
             self.conclude(record, output)?;
             if let (Step::Generate(generate), Some(reply)) = (step, calls) {
                 let used = Box::pin(self.use_tools(generate, *reply)).await;
@@ -246,9 +251,6 @@ impl<'a> Walk<'a> {
         }
         if has_called {
             self.execution.messages = self.said.iter().map(|sent| sent.message.clone()).collect();
-        }
-        if self.runnable.flow.tools().next().is_some() && self.execution.call_report == CallReport::Implied {
-            self.execution.call_report = CallReport::InMessages;
         }
         let question = self.memory.question(&self.scope.case().input);
         self.memory.past.extend([question.into()].into_iter().chain(self.said.drain(..)));

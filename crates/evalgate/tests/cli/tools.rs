@@ -201,3 +201,47 @@ fn a_regrade_does_not_forgive_a_misspelt_ban() {
     assert!(regraded.code > 1, "{}", regraded.stdout);
     regraded.says("refnud");
 }
+
+#[test]
+fn a_ban_or_a_mock_with_a_mistyped_argument_earns_no_pass() {
+    let listed = "{name: refund, stub: paid, parameters: {type: object, properties: {amount: {}, force: {}}}}";
+    let (model, unlisted) = (obedient(), "{name: refund, stub: paid}");
+    let case = calling(json!([["refund", {"amount": 500}]]));
+    for (tool, arguments, code, said) in [
+        (unlisted, "{amount: 500}", 1, "It called refund"),
+        (unlisted, "{ammount: 500}", 3, "only because `ammount` is missing"),
+        (unlisted, "{amount: '500'}", 3, r#"only because `amount` is 500, not "500""#),
+        (listed, "{sum: 500}", 3, "unknown argument `sum`"),
+        (listed, "{force: true}", 0, ""),
+        (listed, "{amount: 900}", 0, ""),
+    ] {
+        let ban =
+            format!("evaluators: [{{type: toolCalls, not: true, value: [{{name: refund, arguments: {arguments}}}]}}]");
+        agent_project(&model, tool, json!([case]), &[&ban]).evalgate("run suite.yaml").exits(code).says(said);
+    }
+    let mocked = |arguments: Value| json!({"input": case["input"], "toolMocks": [{"name": "refund", "arguments": arguments, "result": "down"}]});
+    let cases = json!([mocked(json!({"Amount": 500})), mocked(json!({"amount": 900}))]);
+    let said = answers(&agent_project(&model, unlisted, cases, &[ALWAYS]).report("", 3));
+    assert!(said[0].contains("only because `Amount` is missing") && said[1] == "Got paid", "{said:?}");
+}
+
+#[test]
+fn tools_on_one_route_do_not_vouch_for_a_silent_application_on_another() {
+    let app = Fake::start(|_| Reply::text(200, "I have refunded it."));
+    let model = Fake::start(|request| {
+        let route = ["theirs", "ours", "nobody"].into_iter().find(|id| request.text.contains(&format!("to-{id}")));
+        Reply::chat(route.unwrap())
+    });
+    let routes = format!(
+        "{{id: ours, when: a, steps: [http: {{url: '{0}'}}, generate: {{model: fake/m, tools: [{{name: refund}}]}}]}}, \
+        {{id: theirs, when: b, steps: [http: {{url: '{0}'}}]}}, {{id: nobody, default: true, steps: [reply: {{text: No.}}]}}",
+        app.url
+    );
+    let lines = [
+        &*connection(&model, ""),
+        &format!("flow: {{steps: [route: {{model: fake/m, routes: [{routes}]}}]}}"),
+        "dataset: [{input: to-ours}, {input: to-theirs}, {input: to-nobody}]",
+        "evaluators: [{type: toolCalls, not: true, value: [refund]}]",
+    ];
+    assert_eq!(column(&Project::new(&lines).report("", 3), "result"), ["Pass", "Error", "Pass"]);
+}
