@@ -1,11 +1,11 @@
 //! Adds a route to the router and to the OpenAPI document at once, describing it from its handler's types.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use axum::handler::Handler;
 use axum::http::StatusCode;
 use axum::middleware::map_request_with_state;
-use axum::routing::{MethodFilter, on};
+use axum::routing::{MethodFilter, MethodRouter, on};
 use axum::{Json, Router};
 use utoipa::openapi::path::{HttpMethod, Operation, Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::request_body::RequestBodyBuilder;
@@ -52,28 +52,80 @@ signatures!(() (A) (A B) (A B C) (A B C D) (A B C D E) (A B C D E G));
 #[derive(Default)]
 pub struct Api {
     router: Router<App>,
-    paths: Paths,
-    schemas: Schemas,
+    routes: Vec<Route>,
     pub tag: &'static str,
+}
+
+/// The OpenAPI document. It is written when it is first asked for, as most servers never are.
+pub struct Document {
+    routes: Vec<Route>,
+    written: OnceLock<serde_json::Value>,
+}
+
+struct Route {
+    method: HttpMethod,
+    path: String,
+    id: &'static str,
+    summary: &'static str,
+    tag: &'static str,
+    describe: fn(&mut Operation, &mut Schemas),
 }
 
 impl Api {
     /// `path` is under `/api/v1`, unless it starts with `/v1`. Generated clients name a method by `id`, so it
     /// never changes.
-    pub fn add<H, T: 'static, A>(&mut self, method: HttpMethod, path: &str, id: &str, summary: &str, handler: H)
-    where
+    pub fn add<H, T: 'static, A>(
+        &mut self,
+        method: HttpMethod,
+        path: &str,
+        id: &'static str,
+        summary: &'static str,
+        handler: H,
+    ) where
         H: Handler<T, App> + Signature<A>,
     {
         let path = if path.starts_with("/v1/") { path.to_owned() } else { format!("{PREFIX}{path}") };
+        let route = Route { method, path, id, summary, tag: self.tag, describe: H::describe };
+        let serving = on(route.filter(), handler);
+        self.mount(route, serving);
+    }
+
+    fn mount(&mut self, route: Route, mut serving: MethodRouter<App>) {
+        // This API uses PATCH only to delete several records at once.
+        if matches!(route.method, HttpMethod::Delete | HttpMethod::Patch) {
+            let filters = query_names(&route.operation(&mut Schemas::new()));
+            serving = serving.route_layer(map_request_with_state(filters, refuse_ignored_filters));
+        }
+        self.router = std::mem::take(&mut self.router).route(&route.path, serving);
+        self.routes.push(route);
+    }
+
+    pub fn finish(self) -> (Router<App>, Document) {
+        (self.router, Document { routes: self.routes, written: OnceLock::new() })
+    }
+}
+
+impl Route {
+    fn filter(&self) -> MethodFilter {
+        match self.method {
+            HttpMethod::Post => MethodFilter::POST,
+            HttpMethod::Put => MethodFilter::PUT,
+            HttpMethod::Patch => MethodFilter::PATCH,
+            HttpMethod::Delete => MethodFilter::DELETE,
+            _ => MethodFilter::GET,
+        }
+    }
+
+    fn operation(&self, schemas: &mut Schemas) -> Operation {
         let mut operation = Operation::new();
-        operation.operation_id = Some(id.to_owned());
-        operation.summary = Some(summary.to_owned());
+        operation.operation_id = Some(self.id.to_owned());
+        operation.summary = Some(self.summary.to_owned());
         operation.tags = Some(vec![self.tag.to_owned()]);
-        for name in path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}')) {
+        for name in self.path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}')) {
             let parameter = ParameterBuilder::new().name(name).parameter_in(ParameterIn::Path).required(Required::True);
             operation.parameters.get_or_insert_default().push(parameter.schema(Some(String::schema())).build().into());
         }
-        if matches!(method, HttpMethod::Put) && !path.contains("/auth/") {
+        if matches!(self.method, HttpMethod::Put) && !self.path.contains("/auth/") {
             let parameter = ParameterBuilder::new().name("If-Match").parameter_in(ParameterIn::Header);
             let parameter = parameter
                 .description(Some("The write is refused with 412 unless the record still has this `revision`."));
@@ -82,37 +134,36 @@ impl Api {
                 .get_or_insert_default()
                 .push(parameter.required(Required::False).schema(Some(String::schema())).build().into());
         }
-        H::describe(&mut operation, &mut self.schemas);
-        respond(&mut operation, "default", "application/json", schema_of::<ErrorBody>(&mut self.schemas));
-        let filter = match method {
-            HttpMethod::Post => MethodFilter::POST,
-            HttpMethod::Put => MethodFilter::PUT,
-            HttpMethod::Patch => MethodFilter::PATCH,
-            HttpMethod::Delete => MethodFilter::DELETE,
-            _ => MethodFilter::GET,
-        };
-        let mut route = on(filter, handler);
-        // This API uses PATCH only to delete several records at once.
-        if matches!(method, HttpMethod::Delete | HttpMethod::Patch) {
-            route = route.route_layer(map_request_with_state(query_names(&operation), refuse_ignored_filters));
-        }
-        self.router = std::mem::take(&mut self.router).route(&path, route);
-        self.paths.add_path_operation(&path, vec![method], operation);
+        (self.describe)(&mut operation, schemas);
+        respond(&mut operation, "default", "application/json", schema_of::<ErrorBody>(schemas));
+        operation
+    }
+}
+
+impl Document {
+    pub fn json(&self) -> &serde_json::Value {
+        self.written.get_or_init(|| self.write())
     }
 
-    pub fn finish(self) -> (Router<App>, serde_json::Value) {
-        let mut components = Components::new();
-        for (name, schema) in self.schemas {
-            let other = components.schemas.insert(name.clone(), schema.clone());
-            debug_assert!(other.is_none_or(|other| other == schema), "two types have the schema name {name}");
+    fn write(&self) -> serde_json::Value {
+        let (mut paths, mut components) = (Paths::new(), Components::new());
+        for route in &self.routes {
+            // Each route lists every type that it reaches, so the lists of all routes together take tens of megabytes.
+            let mut schemas = Schemas::new();
+            paths.add_path_operation(&route.path, vec![route.method.clone()], route.operation(&mut schemas));
+            for (name, schema) in schemas {
+                let other = components.schemas.get(&name);
+                debug_assert!(other.is_none_or(|other| *other == schema), "two types have the schema name {name}");
+                components.schemas.insert(name, schema);
+            }
         }
         components.add_security_scheme("key", SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
         components.add_security_scheme("cookie", SecurityScheme::ApiKey(ApiKey::Cookie(ApiKeyValue::new(COOKIE))));
-        let mut document = OpenApi::new(Info::new("Evalgate", env!("CARGO_PKG_VERSION")), self.paths);
+        let mut document = OpenApi::new(Info::new("Evalgate", env!("CARGO_PKG_VERSION")), paths);
         document.components = Some(components);
         let mut document = serde_json::json!(document);
         open_objects(&mut document);
-        (self.router, document)
+        document
     }
 }
 

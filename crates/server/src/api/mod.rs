@@ -25,7 +25,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use self::describe::Describe;
+use self::describe::{Describe, Document};
 use self::extract::Id;
 use self::reply::Events;
 use crate::access::Actor;
@@ -75,15 +75,15 @@ async fn run_detached(State(app): State<App>, request: Request, next: Next) -> R
     response
 }
 
-impl Describe for Extension<Arc<Value>> {}
+impl Describe for Extension<Arc<Document>> {}
 
 /// An OpenAPI 3.1 document.
 #[derive(Serialize, ToSchema)]
 #[schema(value_type = HashMap<String, Value>)]
 struct OpenApiDocument(Value);
 
-async fn openapi(Extension(document): Extension<Arc<Value>>) -> Json<OpenApiDocument> {
-    Json(OpenApiDocument(Value::clone(&document)))
+async fn openapi(Extension(document): Extension<Arc<Document>>) -> Result<Json<OpenApiDocument>> {
+    Ok(Json(OpenApiDocument(tokio::task::spawn_blocking(move || document.json().clone()).await?)))
 }
 
 #[derive(Serialize, ToSchema)]
