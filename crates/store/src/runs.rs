@@ -18,7 +18,7 @@ use crate::{Db, Result, Timestamp, Tx, new_id};
 pub(crate) const PAGE_ROWS: i64 = 256;
 pub(crate) const PAGE_BYTES: i64 = 2 << 20;
 /// A case's evaluators take many times their stored size once they are read.
-const CASE_PAGE_BYTES: i64 = 128 << 10;
+const CASE_PAGE_BYTES: i64 = 32 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, EnumIter, DeriveActiveEnum)]
 #[sea_orm(rs_type = "String", db_type = "Text", rename_all = "camelCase")]

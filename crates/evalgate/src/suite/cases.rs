@@ -20,7 +20,7 @@ use super::{Document, Selection};
 use crate::exit::Refusal;
 
 const BATCH_CASES: usize = 256;
-const BATCH_BYTES: usize = 128 << 10;
+const BATCH_BYTES: usize = 32 << 10;
 
 #[derive(Clone)]
 pub struct Cases {

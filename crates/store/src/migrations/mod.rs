@@ -102,11 +102,9 @@ async fn create(
     tables: Vec<TableCreateStatement>,
     indexes: Vec<IndexCreateStatement>,
 ) -> std::result::Result<(), DbErr> {
-    for table in tables {
-        manager.create_table(table).await?;
-    }
-    for index in indexes {
-        manager.create_index(index).await?;
-    }
-    Ok(())
+    // Sent one by one, a new store's statements would take longer to hand over than to run.
+    let backend = manager.get_database_backend();
+    let statements = tables.iter().map(|it| backend.build(it)).chain(indexes.iter().map(|it| backend.build(it)));
+    let script: Vec<String> = statements.map(|statement| statement.sql).collect();
+    manager.get_connection().execute_unprepared(&script.join(";")).await.map(drop)
 }
