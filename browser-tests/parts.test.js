@@ -6,12 +6,12 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { test } from "node:test";
 import { button, fillIn, link, open, press, region, see, seeCount } from "./support/actions.js";
 import { inspect } from "./support/inspect.js";
 import { FACTS } from "./support/model.js";
 import { asking } from "./support/bakery.js";
+import { printedAddress } from "./support/server.js";
 import { withTwoPeople } from "./support/team.js";
 
 let world, a, page, make, flow, dataset, evaluators;
@@ -90,12 +90,7 @@ test("view opens local runs with no account", async (context) => {
     await once(viewer, "close");
     rmSync(cwd, { recursive: true });
   });
-  let address;
-  for await (const line of createInterface({ input: viewer.stdout })) {
-    address = line.match(/http\S+/)?.[0];
-    if (address) break;
-  }
-  viewer.stdout.resume();
+  const address = await printedAddress(viewer, /http\S+/);
   const visitor = await world.visitor({ baseURL: new URL(address).origin });
   await open(visitor.page, address);
   await see(visitor.page, "prompt: v2");

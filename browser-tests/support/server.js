@@ -8,6 +8,19 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 
+// It fails with all that the command said, if that stops before it prints such an address.
+export function printedAddress(command, pattern) {
+  const said = [];
+  return new Promise((resolve, reject) => {
+    for (const input of [command.stdout, command.stderr]) {
+      createInterface({ input }).on("line", (line) =>
+        pattern.test(line) ? resolve(line.match(pattern)[0]) : said.push(line),
+      );
+    }
+    command.on("error", reject).on("close", () => reject(new Error(`The command stopped: ${said.join("\n")}`)));
+  });
+}
+
 export async function startServer(settings = {}, port = 0) {
   assert(process.env.EVALGATE_BINARY, "Set EVALGATE_BINARY, or use browser-tests/run.");
   const folder = mkdtempSync(join(tmpdir(), "evalgate-browser-"));
@@ -15,15 +28,7 @@ export async function startServer(settings = {}, port = 0) {
     env: { EVALGATE_ALLOW_HOSTS: "127.0.0.1", ...settings },
   });
   process.on("exit", () => server.kill());
-  const said = [];
-  const setUpLink = await new Promise((resolve, reject) => {
-    for (const input of [server.stdout, server.stderr]) {
-      createInterface({ input }).on("line", (line) =>
-        /^http.*\/welcome\?/.test(line) ? resolve(line) : said.push(line),
-      );
-    }
-    server.on("error", reject).on("close", () => reject(new Error(`The server stopped: ${said.join("\n")}`)));
-  });
+  const setUpLink = await printedAddress(server, /^http.*\/welcome\?.*/);
   return {
     setUpLink,
     origin: new URL(setUpLink).origin,

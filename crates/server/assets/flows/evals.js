@@ -13,7 +13,7 @@ import { select } from "../ui/forms.js";
 import { card, empty, link, muted, note, row, section, spread, stack } from "../ui/layout.js";
 import { passedOf, verdictChip } from "../ui/results.js";
 import { pager, paging, table } from "../ui/tables.js";
-import { isApplication, versionName } from "./kinds.js";
+import { isApplication, versionName, versionTerm } from "./kinds.js";
 import { scheduleSection } from "./schedules.js";
 import { attachDataset, editableSettings, mayConfigureSuite, saveSuite, suiteFields } from "./suite.js";
 
@@ -66,7 +66,7 @@ export async function evalsTab(open) {
       ),
       mayConfigure && button("Test set settings", () => settingsDialog(open), { icon: "sliders" }),
     ),
-    runs.total > 0 && history(runs, gate, runsPage),
+    runs.total > 0 && history(flow, runs, gate, runsPage),
     can("datasets:view") &&
       section(
         "Test cases",
@@ -111,8 +111,8 @@ async function settingsDialog({ flow, status: { publishGate: gate } }) {
   );
 }
 
-/** @param {Paged<Evaluation>} runs @param {Gate} gate @param {number} page */
-function history({ data: runs, total }, gate, page) {
+/** @param {Flow} flow @param {Paged<Evaluation>} runs @param {Gate} gate @param {number} page */
+function history(flow, { data: runs, total }, gate, page) {
   const points = runs.toReversed().flatMap(({ status, version, figures }) => {
     const { cases, interval } = figures.at(-1) ?? {};
     if (status !== "completed" || !cases || !interval) return [];
@@ -144,7 +144,7 @@ function history({ data: runs, total }, gate, page) {
         "Run",
         (it) => h("div", "run-name", runs.length > 1 && compare.box(it), link(failuresFirst(it), `Run ${it.version}`)),
       ],
-      ["Version", (it) => h("code", {}, short(it.chatflowSha.at(-1) ?? ""))],
+      [versionTerm(flow).title, (it) => h("code", {}, short(it.chatflowSha.at(-1) ?? ""))],
       ["Result", (it) => (it.status === "completed" ? verdictChip(it.verdict ?? null) : runState(it))],
       ["Cases", ({ figures }) => figures.slice(-1).map((it) => it.cases && passedOf(it.cases, it.interval))],
       ["When", (it) => muted(when(it.runDate)), "nowrap"],

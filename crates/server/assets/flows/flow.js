@@ -14,7 +14,7 @@ import { configurationTab } from "./configuration.js";
 import { unsaved } from "./draft.js";
 import { editorTab } from "./editor.js";
 import { evalsTab } from "./evals.js";
-import { KINDS, gateChip, isApplication } from "./kinds.js";
+import { KINDS, gateChip, isApplication, versionTerm } from "./kinds.js";
 import { runnerTab } from "./runner.js";
 import { scoringTab } from "./scoring.js";
 import { versionsTab } from "./versions.js";
@@ -33,7 +33,7 @@ export async function flowPage({ id, part = "", signal }) {
     ["evals", "Test set", evalsTab, answers && can("evaluations:view")],
     ["messages", "Messages", messagesTab, answers],
     ["scoring", "Live scoring", scoringTab, answers && can("evaluations:view")],
-    ["versions", "Versions", versionsTab, true],
+    ["versions", `${versionTerm(flow).title}s`, versionsTab, true],
     ["configuration", "Configuration", configurationTab, true],
   ];
   const offered = all.filter(([, , , isOffered]) => isOffered);

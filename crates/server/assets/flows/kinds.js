@@ -14,6 +14,10 @@ export const KINDS = {
 /** It runs elsewhere, so the server can neither edit nor ask it. @param {{type: Flow["type"]}} flow */
 export const isApplication = ({ type }) => type === "APPLICATION";
 
+/** What a page calls one state of a flow, as a heading and in a sentence. @param {{type: string}} flow */
+export const versionTerm = (flow) =>
+  isApplication(flow) ? { title: "Revision", word: "revision" } : { title: "Version", word: "version" };
+
 /** The draft, or else Live. @param {Pick<OpenFlow, "flow" | "status">} open @returns {Definition} */
 export const latest = ({ flow, status }) => status.draft?.flowData ?? flow.flowData ?? { steps: [] };
 

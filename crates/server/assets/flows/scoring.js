@@ -14,6 +14,7 @@ import { card, chip, empty, muted, note, notice, row, section, spread, stack, te
 import { passedOf, scoreLine } from "../ui/results.js";
 import { saveEdit } from "../ui/saving.js";
 import { pager, paging, table } from "../ui/tables.js";
+import { versionTerm } from "./kinds.js";
 
 const [VERSIONS_SHOWN, ANSWERS_SHOWN] = [12, 10];
 const PERIODS = { 7: "7 days", 30: "30 days", 365: "A year" };
@@ -83,17 +84,18 @@ function rates(versions, flow) {
     value: it.rate,
     interval: it.interval,
   }));
+  const { title, word } = versionTerm(flow);
   return card(
-    "Pass rate by version",
+    `Pass rate by ${word}`,
     null,
     h(
       "figure",
       {},
-      trendChart("The share of each version's answers that passed. The table below has the figures.", points),
-      note("With 95% intervals. Each version was asked other questions, so a gap may come from those."),
+      trendChart(`The share of each ${word}'s answers that passed. The table below has the figures.`, points),
+      note(`With 95% intervals. Each ${word} was asked other questions, so a gap may come from those.`),
     ),
     table(versions.toReversed(), [
-      ["Version", ({ sha }) => row(h("code", {}, short(sha)), sha === flow.liveSha && chip("Live"))],
+      [title, ({ sha }) => row(h("code", {}, short(sha)), sha === flow.liveSha && chip("Live"))],
       ["Answers", passed],
       ["Failed", (it) => count(it.answers.failed), "number"],
       ["Errors", (it) => count(it.answers.errored), "number"],

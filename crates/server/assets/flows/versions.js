@@ -12,7 +12,7 @@ import { againstMark, verdictChip } from "../ui/results.js";
 import { pager, paging, table } from "../ui/tables.js";
 import { changeTable } from "./changes.js";
 import { unlessChanged } from "./draft.js";
-import { isApplication } from "./kinds.js";
+import { isApplication, versionTerm } from "./kinds.js";
 
 /** @type {Record<string, string>} */
 const WAYS = {
@@ -33,11 +33,12 @@ export async function versionsTab(open) {
     get(`/flow-versions/${flow.id}`, paging(20)),
     get(`/flow-drafts/${flow.id}/attempts`, { limit: 10 }),
   ]);
-  if (!total) return empty("clock", "No versions yet", "Each Publish adds one, and none ever changes.");
+  const term = versionTerm(flow);
+  if (!total) return empty("clock", `No ${term.word}s yet`, "Each Publish adds one, and none ever changes.");
   const [mayEdit, live] = [canFlow(flow, "update"), paging().page === 1 ? versions[0] : null];
   const isHosted = !isApplication(flow);
   const history = table(versions, [
-    ["Version", (it) => row(h("code", {}, short(it.sha)), it === live && chip("Live", "info"))],
+    [term.title, (it) => row(h("code", {}, short(it.sha)), it === live && chip("Live", "info"))],
     ["How", (it) => tight(WAYS[it.kind] ?? it.kind, note(`${it.author}, ${when(it.date)}`))],
     ["Test set", (it) => evidence(flow, it)],
     [
