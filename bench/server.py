@@ -59,6 +59,10 @@ class Server:
         user, system = Path(f"/proc/{self.process_id}/stat").read_text().rsplit(")", 1)[1].split()[11:13]
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
+    def megabytes_from_disk(self) -> float:
+        """What the process has read so far that was not in the system's file cache."""
+        return int(Path(f"/proc/{self.process_id}/io").read_text().split("read_bytes:")[1].split()[0]) / 2**20
+
     def peak_megabytes(self) -> float:
         return int(Path(f"/proc/{self.process_id}/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
 
