@@ -1,4 +1,8 @@
-"""Serves functions of this process to `_relay`, which Evalgate loads in a process of its own."""
+"""Serves functions of this process to `_relay`, which Evalgate loads in a process of its own.
+
+It calls them as the binary's `worker.py` does. The two cannot import each other, since the binary also works without
+this package, so `test_hosting` holds what they have in common equal.
+"""
 
 import asyncio
 import contextlib
@@ -132,10 +136,10 @@ def as_plain_value(value: Any) -> Any:
         return dataclasses.asdict(value)
     if isinstance(value, Mapping):
         return dict(value)
-    if isinstance(value, os.PathLike | datetime.date):
+    if isinstance(value, (os.PathLike, datetime.date)):
         return str(value)
     # These are the methods of Pydantic's models and of NumPy's values.
     for method in ("model_dump", "tolist"):
         if hasattr(value, method):
             return getattr(value, method)()
-    raise TypeError(f"a {type(value).__name__} cannot be written as JSON")
+    raise TypeError(f"the function returned a {type(value).__name__}, which cannot be written as JSON")

@@ -74,7 +74,11 @@ async def exits(question):
 
 @pytest.mark.parametrize(
     ("function", "error"),
-    [(raises, "KeyError: 'oven'"), (exits, "SystemExit: closed"), (lambda question: {1}, "a set cannot be written")],
+    [
+        (raises, "KeyError: 'oven'"),
+        (exits, "SystemExit: closed"),
+        (lambda question: {1}, "a set, which cannot be written"),
+    ],
 )
 def test_a_function_that_breaks_gives_errors(function, error):
     report = evalgate.evaluate(function, CASES, EXACT, gate={"threshold": 0})

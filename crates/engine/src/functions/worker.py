@@ -107,15 +107,11 @@ def finish(awaitable: Any) -> Any:
 
 @contextlib.contextmanager
 def within_trace(traceparent: "str | None") -> "Iterator[None]":
-    if not traceparent or "opentelemetry.trace" not in sys.modules:
+    with contextlib.ExitStack() as leaving:
+        if traceparent and "opentelemetry.trace" in sys.modules:
+            context, propagate = (importlib.import_module(f"opentelemetry.{it}") for it in ("context", "propagate"))
+            leaving.callback(context.detach, context.attach(propagate.extract({"traceparent": traceparent})))
         yield
-        return
-    context, propagate = (importlib.import_module(f"opentelemetry.{name}") for name in ("context", "propagate"))
-    token = context.attach(propagate.extract({"traceparent": traceparent}))
-    try:
-        yield
-    finally:
-        context.detach(token)
 
 
 def takes(function: Any, arguments: "list[Any]") -> bool:
