@@ -12,6 +12,7 @@ mod m0009_short_transactions;
 mod m0010_agents;
 mod m0011_long_lists;
 mod m0012_applications;
+mod snapshot;
 
 use sea_orm_migration::prelude::*;
 use sea_orm_migration::schema::{big_integer, text};
@@ -49,6 +50,10 @@ impl MigratorTrait for Migrator {
 /// In one transaction, so that a crash leaves the old schema whole, and processes that start at once take turns.
 pub(crate) async fn apply(store: &Store, older: Older) -> Result<()> {
     let tx = store.patient().begin().await?;
+    if older == Older::Migrate && snapshot::fits(&tx).await? {
+        snapshot::load(&tx).await?;
+        return tx.commit().await;
+    }
     Migrator::install(&tx.sql()).await?;
     if !is_current(&tx).await? {
         if older == Older::Refuse {
@@ -102,9 +107,11 @@ async fn create(
     tables: Vec<TableCreateStatement>,
     indexes: Vec<IndexCreateStatement>,
 ) -> std::result::Result<(), DbErr> {
-    // Sent one by one, a new store's statements would take longer to hand over than to run.
-    let backend = manager.get_database_backend();
-    let statements = tables.iter().map(|it| backend.build(it)).chain(indexes.iter().map(|it| backend.build(it)));
-    let script: Vec<String> = statements.map(|statement| statement.sql).collect();
-    manager.get_connection().execute_unprepared(&script.join(";")).await.map(drop)
+    for table in tables {
+        manager.create_table(table).await?;
+    }
+    for index in indexes {
+        manager.create_index(index).await?;
+    }
+    Ok(())
 }
