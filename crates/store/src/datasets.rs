@@ -8,7 +8,7 @@ use sea_orm::{Order, QueryOrder, QuerySelect};
 
 use crate::entities::dataset;
 use crate::entities::dataset_row::{Column, Entity};
-use crate::runs::{PAGE_BYTES, PAGE_ROWS, fill_page};
+use crate::runs::{PAGE_ROWS, fill_page};
 use crate::{Dataset, DatasetRow, Db, Error, Page, Result, Scroll, Timestamp, Tx};
 
 /// The window is read by the same statement as the rows, so that the two always agree.
@@ -49,7 +49,7 @@ impl Db {
             WHERE dataset_id = $1 AND sequence >= $2 ORDER BY sequence LIMIT $3";
         let from = Ord::max(from, dataset.first_sequence);
         let sizes = self.query(sql, [dataset.id.as_str().into(), from.into(), PAGE_ROWS.into()]).await?;
-        let last = fill_page(&sizes, PAGE_BYTES)?.pop().unwrap_or(from);
+        let last = fill_page(&sizes)?.pop().unwrap_or(from);
         let page = Entity::find().filter(Column::DatasetId.eq(&dataset.id).and(Column::Sequence.between(from, last)));
         let rows = self.all(page.filter(is_row_of(dataset)).order_by_asc(Column::Sequence)).await?;
         let now = self.find::<Dataset>(&dataset.workspace_id, &dataset.id).await?;

@@ -1,5 +1,7 @@
 //! What totals are computed from: a run's cases and executions without their text.
 
+use std::ops::Range;
+
 use evalgate_core::stored::{self, Stored};
 use evalgate_core::summary::{Digest, Scored};
 use sea_orm::entity::prelude::*;
@@ -11,6 +13,8 @@ use crate::entities::run_case;
 use crate::executions::in_order;
 use crate::{Db, Result, Run};
 
+/// A long conversation's digest has hundreds of scores, so a page is bounded in bytes too.
+const DIGEST_PAGE_BYTES: i64 = 1 << 20;
 /// So many executions of format 1 are read whole at a time.
 const UPGRADED_AT_ONCE: u64 = 64;
 
@@ -33,10 +37,20 @@ impl Db {
         if *position >= run.settings.cases {
             return Ok(None);
         }
-        let last = *position + digests_per_page(run) - 1;
-        let page = self.digests_where(run, Expr::col("position").between(*position as i64, last as i64)).await?;
+        let (first, mut cases) = (*position as i64, digests_per_page(run) as i64);
+        while cases > 1 && self.digest_bytes(run, first..first + cases).await? > DIGEST_PAGE_BYTES {
+            cases /= 2;
+        }
+        let page = self.digests_where(run, Expr::col("position").between(first, first + cases - 1)).await?;
         *position += page.len() as u64;
         Ok(Some(page).filter(|page| !page.is_empty()))
+    }
+
+    async fn digest_bytes(&self, run: &Run, positions: Range<i64>) -> Result<i64> {
+        let sql = "SELECT COALESCE(SUM(octet_length(digest)), 0) AS bytes FROM executions \
+            WHERE run = $1 AND position >= $2 AND position < $3";
+        let sums = self.query(sql, [run.key, positions.start, positions.end].map(Value::from)).await?;
+        Ok(sums.first().map_or(Ok(0), |row| row.try_get("", "bytes"))?)
     }
 
     /// Those that the run has of these cases, in its own order.

@@ -12,7 +12,7 @@ use sea_orm::sea_query::{ExprTrait, OnConflict};
 use sea_orm::{IntoActiveModel, QueryOrder, QuerySelect};
 
 use crate::entities::execution::{Column, Entity, Model};
-use crate::runs::{PAGE_BYTES, PAGE_ROWS, fill_page};
+use crate::runs::{PAGE_ROWS, fill_page};
 use crate::{Db, Page, Result, Run, Tx};
 
 const KEY: [Column; 4] = [Column::Run, Column::Position, Column::Variant, Column::Repeat];
@@ -124,7 +124,7 @@ impl Db {
             WHERE e.run = $1 AND e.position >= $2 GROUP BY e.position \
             HAVING SUM(CASE WHEN e.outcome = 'Pass' THEN 0 ELSE 1 END) >= $3 ORDER BY e.position LIMIT $4";
         let values = [run.key, from as i64, i64::from(selection == Selection::NotPassed), PAGE_ROWS].map(Value::from);
-        self.results_in(run, &fill_page(&self.query(sql, values).await?, PAGE_BYTES)?).await
+        self.results_in(run, &fill_page(&self.query(sql, values).await?)?).await
     }
 
     pub async fn result(&self, run: &Run, position: u64) -> Result<Option<CaseResults>> {

@@ -92,13 +92,13 @@ pub(crate) fn newest_first(workspace: &str) -> Select<run::Entity> {
 }
 
 /// The positions of the first rows that fit a page, from rows of `position` and `bytes`.
-pub(crate) fn fill_page(sizes: &[QueryResult], most_bytes: i64) -> Result<Vec<i64>> {
+pub(crate) fn fill_page(sizes: &[QueryResult]) -> Result<Vec<i64>> {
     let mut positions = Vec::new();
     let mut bytes = 0;
     for row in sizes {
         positions.push(row.try_get("", "position")?);
         bytes += row.try_get::<i64>("", "bytes")?;
-        if bytes > most_bytes {
+        if bytes > PAGE_BYTES {
             break;
         }
     }
@@ -132,15 +132,22 @@ impl Db {
 
     /// The first page of the cases in `range`, with their positions.
     pub async fn run_cases(&self, run: &Run, range: Range<u64>) -> Result<Vec<(u64, Case)>> {
-        let sql = "SELECT position, CAST(octet_length(body) AS BIGINT) AS bytes FROM run_cases \
-            WHERE run = $1 AND position >= $2 AND position < $3 ORDER BY position LIMIT $4";
-        let values = [run.key, range.start as i64, range.end as i64, PAGE_ROWS].map(Value::from);
-        self.run_cases_at(run, &fill_page(&self.query(sql, values).await?, CASE_PAGE_BYTES)?).await
+        let sql = "SELECT COALESCE(MAX(position), -1) AS last FROM (\
+            SELECT position, SUM(bytes) OVER (ORDER BY position) - bytes AS bytes_before FROM (\
+            SELECT position, octet_length(body) AS bytes FROM run_cases \
+            WHERE run = $1 AND position >= $2 AND position < $3 ORDER BY position LIMIT $4\
+            ) AS sizes) AS sums WHERE bytes_before <= $5";
+        let values = [run.key, range.start as i64, range.end as i64, PAGE_ROWS, CASE_PAGE_BYTES].map(Value::from);
+        let last: i64 = self.query(sql, values).await?.first().map_or(Ok(-1), |row| row.try_get("", "last"))?;
+        self.run_cases_where(run, run_case::Column::Position.between(range.start as i64, last)).await
     }
 
     pub(crate) async fn run_cases_at(&self, run: &Run, positions: &[i64]) -> Result<Vec<(u64, Case)>> {
-        let query = run_case::Entity::find().filter(run_case::Column::Run.eq(run.key));
-        let query = query.filter(run_case::Column::Position.is_in(positions.iter().copied()));
+        self.run_cases_where(run, run_case::Column::Position.is_in(positions.iter().copied())).await
+    }
+
+    async fn run_cases_where(&self, run: &Run, wanted: Expr) -> Result<Vec<(u64, Case)>> {
+        let query = run_case::Entity::find().filter(run_case::Column::Run.eq(run.key).and(wanted));
         let query = query.select_only().columns([run_case::Column::Position, run_case::Column::Body]);
         let rows: Vec<(i64, String)> =
             query.order_by_asc(run_case::Column::Position).into_tuple().all(&self.sql()).await?;

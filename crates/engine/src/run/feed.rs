@@ -83,7 +83,8 @@ async fn start_each(
                 let job = Job { slot, case: case.clone(), earlier, obstacle: None, trial };
                 if let Some(admission) = worker.admit(&job).await {
                     let worker = worker.clone();
-                    tasks.spawn(async move { worker.perform(job, admission).await.map(drop) });
+                    // Unboxed, its many kilobytes would be copied a dozen times on their way through the runtime.
+                    tasks.spawn(Box::pin(async move { worker.perform(job, admission).await.map(drop) }));
                 }
                 while let Some(done) = tasks.try_join_next() {
                     // A task that panicked leaves its slot empty, and an empty slot never passes.

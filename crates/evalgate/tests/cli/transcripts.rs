@@ -67,3 +67,25 @@ fn the_digests_of_a_run_of_format_1_have_tags_and_values() {
         }
     });
 }
+
+#[test]
+fn a_page_of_cases_or_of_digests_is_bounded_in_bytes() {
+    let evaluators: Vec<_> =
+        (0..400).map(|number| json!({"type": "contains", "name": format!("{number:080}")})).collect();
+    let cases: Vec<_> = (0..40).map(|number| json!({"input": format!("a{number:09000}"), "expected": "a"})).collect();
+    let flow = "flow: {steps: [reply: {text: a}]}";
+    let project =
+        Project::new(&[flow, &format!("dataset: {}", json!(cases)), &format!("evaluators: {}", json!(evaluators))]);
+    project.evalgate("run suite.yaml").exits(0).says("40/40 passed");
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let db = Store::open(&project.path(".evalgate")).await.unwrap().read();
+        let run = db.runs(DEFAULT_WORKSPACE, 1).await.unwrap().remove(0);
+        let positions = db.run_cases(&run, 5..40).await.unwrap().into_iter().map(|(position, _)| position);
+        assert_eq!(Vec::from_iter(positions), [5, 6, 7, 8]);
+        let (mut position, mut sizes) = (0, Vec::new());
+        while let Some(page) = db.next_digests(&run, &mut position).await.unwrap() {
+            sizes.push(page.len());
+        }
+        assert_eq!(sizes, [16, 24]);
+    });
+}
