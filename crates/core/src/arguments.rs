@@ -6,8 +6,8 @@ use utoipa::ToSchema;
 
 use crate::{folding, text};
 
-/// It allows one wrong letter in four.
-const LIKENESS_OF_A_TYPO: f64 = 0.75;
+/// Shorter keys that are one letter apart are often both meant, as `cc` and `bcc` are.
+const SHORTEST_WITH_A_TYPO: usize = 4;
 
 /// How closely the arguments of a call must match.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -75,11 +75,25 @@ fn was_meant(wanted: &Value, found: &Value) -> bool {
     }
 }
 
+/// The first key of `wanted` that `found` lacks, with the key that it has in that place and that was plainly meant.
+pub(crate) fn misspelt_key<'a>(wanted: &'a Value, found: &'a Value) -> Option<(&'a str, &'a str)> {
+    match (wanted, found) {
+        (Value::Object(wanted), Value::Object(found)) => wanted.iter().find_map(|(key, value)| match found.get(key) {
+            Some(inner) => misspelt_key(value, inner),
+            None => found.keys().find(|it| !wanted.contains_key(*it) && is_alike(key, it)).map(|it| (&**key, &**it)),
+        }),
+        (Value::Array(wanted), Value::Array(found)) => found.iter().find_map(|it| misspelt_key(wanted.first()?, it)),
+        _ => None,
+    }
+}
+
 /// Whether one key could be typed for the other, as `ammount` for `amount`, or `id` for `order_id`.
 fn is_alike(a: &str, b: &str) -> bool {
     let [a, b] = [a, b].map(|key| key.to_lowercase().replace(['_', '-', ' '], ""));
-    let extends = |long: &str, short: &str| short.len() > 1 && (long.starts_with(short) || long.ends_with(short));
-    extends(&a, &b) || extends(&b, &a) || strsim::normalized_damerau_levenshtein(&a, &b) >= LIKENESS_OF_A_TYPO
+    let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
+    let is_numbered = long.ends_with(|last: char| last.is_ascii_digit());
+    let typos = usize::from(short.len() >= SHORTEST_WITH_A_TYPO && !is_numbered);
+    strsim::osa_distance(&short, &long) <= typos || (short == "id" && long.ends_with("id"))
 }
 
 impl Difference<'_> {
@@ -142,7 +156,11 @@ mod tests {
             (json!({"ammount": 5}), json!({"amount": 6}), false),
             (json!({"id": 7, "force": true}), json!({"id": "7", "force": false}), false),
             (json!({"force": true}), json!({"dry_run": true}), false),
-            (json!({"x": 1}), json!({"y": 1}), false),
+            (json!({"force": true}), json!({"force_refresh": true}), false),
+            (json!({"include_deleted": true}), json!({"exclude_deleted": true}), false),
+            (json!({"max_price": 100}), json!({"min_price": 100}), false),
+            (json!({"bcc": "a"}), json!({"cc": "a"}), false),
+            (json!({"line1": "a"}), json!({"line2": "a"}), false),
             (json!({"id": 7, "user_id": 7}), json!({"user_id": 7}), false),
         ] {
             assert_eq!(slip(&wanted, &found).is_some(), is_slip, "{wanted} {found}");

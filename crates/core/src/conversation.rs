@@ -9,6 +9,8 @@ use utoipa::ToSchema;
 use crate::arguments::{self, Strictness};
 use crate::case::{Message, Role};
 use crate::evaluator::Evaluator;
+use crate::redact;
+use crate::schema::Schema;
 use crate::text::{self, is_false};
 use crate::transcript::ToolCall;
 
@@ -108,10 +110,19 @@ pub struct ToolMock {
 }
 
 impl ToolMock {
-    /// Says how the mock misses a call that it was plainly written for.
-    pub fn slip(&self, call: &ToolCall) -> Option<String> {
-        let wanted = (self.name == call.name).then(|| Value::Object(self.arguments.clone()))?;
-        arguments::slip(&wanted, &call.arguments).map(|slip| slip.to_string())
+    fn wanted(&self) -> Value {
+        Value::Object(self.arguments.clone())
+    }
+
+    fn fits(&self, call: &ToolCall) -> bool {
+        self.name == call.name && arguments::difference(&self.wanted(), &call.arguments, Strictness::Partial).is_none()
+    }
+
+    /// Says why the mock misses a call of its tool, if that is a mistake in the mock.
+    fn mistake(&self, call: &ToolCall, parameters: &Schema) -> Option<String> {
+        let wanted = (self.name == call.name && !self.fits(call)).then(|| self.wanted())?;
+        let slip = arguments::slip(&wanted, &call.arguments).map(|slip| format!("misses the call only because {slip}"));
+        slip.or_else(|| parameters.unknown_argument(&wanted).map(|unknown| format!("names the {unknown}")))
     }
 }
 
@@ -121,15 +132,27 @@ pub struct UsedMocks(HashSet<usize>);
 
 impl UsedMocks {
     /// The first unused mock that fits the call or, once all that fit are used, the last of them.
-    pub fn take<'a>(&mut self, mocks: &'a [ToolMock], call: &ToolCall) -> Option<&'a ToolMock> {
-        let fits = |index: &usize| {
-            let ToolMock { name, arguments, .. } = &mocks[*index];
-            let wanted = || Value::Object(arguments.clone());
-            *name == call.name && arguments::difference(&wanted(), &call.arguments, Strictness::Partial).is_none()
-        };
-        let unused = (0..mocks.len()).filter(|index| !self.0.contains(index)).find(fits);
-        let index = unused.or_else(|| (0..mocks.len()).rfind(fits))?;
-        self.0.insert(index);
-        Some(&mocks[index])
+    ///
+    /// It fails if a mistyped mock would leave the call to a more general one, or to none. The case would then test
+    /// something that it is not about.
+    pub fn take<'a>(
+        &mut self,
+        mocks: &'a [ToolMock],
+        call: &ToolCall,
+        parameters: &Schema,
+    ) -> Result<Option<&'a ToolMock>, String> {
+        let unused = || (0..mocks.len()).filter(|index| !self.0.contains(index));
+        let fits = |index: &usize| mocks[*index].fits(call);
+        let index = unused().find(fits).or_else(|| (0..mocks.len()).rfind(fits));
+        let taken = index.map(|index| &mocks[index]);
+        let is_narrower = |mock: &&ToolMock| taken.is_none_or(|taken| mock.arguments.len() > taken.arguments.len());
+        let mistake =
+            unused().map(|index| &mocks[index]).filter(is_narrower).find_map(|it| it.mistake(call, parameters));
+        if let Some(mistake) = mistake {
+            let mistake = redact::secrets(&mistake);
+            return Err(format!("the case's mock {mistake}. Write its `arguments` as the tool takes them"));
+        }
+        self.0.extend(index);
+        Ok(taken)
     }
 }

@@ -97,15 +97,27 @@ impl ToolCallsRule {
         if call.arguments.is_null() {
             return Some("The trace does not have the call's arguments, so they cannot be compared.".to_owned());
         }
-        let slip = arguments::slip(expected.arguments.as_ref().filter(|_| self.mode == Mode::Any)?, &call.arguments)?;
-        Some(format!("The ban misses {} only because {slip}. Write the arguments as the tool takes them.", shown(call)))
+        if self.mode != Mode::Any {
+            return None;
+        }
+        let advice = "Write the arguments as the tool takes them.";
+        if let Some(slip) = expected.arguments.as_ref().and_then(|wanted| arguments::slip(wanted, &call.arguments)) {
+            return Some(format!("The ban misses {} only because {slip}. {advice}", shown(call)));
+        }
+        let outline = expected.schema.as_ref()?.outline();
+        let (written, meant) = arguments::misspelt_key(&outline, &call.arguments)?;
+        Some(format!("The ban's schema names `{written}`, but {} has `{meant}`. {advice}", shown(call)))
     }
 
     /// Words the first name in these calls that the flow does not have, be it a tool's or an argument's.
     fn unknown_name(&self, expected: &[Expected], blueprint: &Blueprint) -> Option<String> {
         let mut compared = expected.iter().filter(|_| self.strictness != Strictness::Ignore);
         let of_tool = blueprint.unknown_tool(expected.iter().map(|it| &it.name));
-        of_tool.or_else(|| compared.find_map(|it| blueprint.unknown_argument(&it.name, it.arguments.as_ref()?)))
+        let of_argument = |call: &Expected| {
+            let mut named = call.arguments.clone().into_iter().chain(call.schema.as_ref().map(Schema::outline));
+            named.find_map(|arguments| blueprint.unknown_argument(&call.name, &arguments))
+        };
+        of_tool.or_else(|| compared.find_map(of_argument))
     }
 
     fn mismatches(&self, expected: &[Expected], calls: &[Call], fits: &Fits) -> Vec<Mismatch> {

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Body, Flow, Step};
 use crate::knowledge::{Address, Knowledge};
+use crate::schema::Schema;
 use crate::text;
 
 #[derive(Debug)]
@@ -16,8 +17,8 @@ pub struct Blueprint {
     pub(crate) effects: Vec<EffectShape>,
     /// It is `None` unless the flow itself names every tool.
     tools: Option<Vec<String>>,
-    /// Each tool that the flow itself describes has its name here, with those of its arguments if it lists them all.
-    arguments: Vec<(String, Option<Vec<String>>)>,
+    /// Each tool that the flow itself describes has its name here, with its `parameters`.
+    parameters: Vec<(String, Option<Schema>)>,
 }
 
 /// The fields that a stubbed step would send.
@@ -41,11 +42,13 @@ impl Blueprint {
             };
             EffectShape { step: step.label().to_owned(), fields, has_open_body }
         };
+        // An application may have a tool of the same name, with other arguments.
+        let described = flow.tools().filter(|_| !flow.calls_an_application());
         Self {
             documents: knowledge.filter(|_| flow.retrieves()).map(Knowledge::addresses).unwrap_or_default(),
             effects: flow.all_steps().filter(|step| step.has_stub()).map(shape).collect(),
             tools: flow.tool_names(&BTreeMap::new()),
-            arguments: flow.tools().filter_map(|tool| Some((tool.name.clone()?, tool.argument_names()))).collect(),
+            parameters: described.filter_map(|tool| Some((tool.name.clone()?, tool.parameters.clone()))).collect(),
         }
     }
 
@@ -61,9 +64,8 @@ impl Blueprint {
 
     /// Words the first of these arguments that the tool does not take. Two steps may each have a tool of that name.
     pub(crate) fn unknown_argument(&self, tool: &str, arguments: &Value) -> Option<String> {
-        let lists = self.arguments.iter().filter(|(name, _)| name == tool).map(|(_, names)| names.as_deref());
-        let known = lists.collect::<Option<Vec<_>>>().filter(|lists| !lists.is_empty())?.concat();
-        let unknown = arguments.as_object()?.keys().find(|name| !known.contains(name))?;
-        Some(text::unknown("argument", unknown, &known))
+        let namesakes = self.parameters.iter().filter(|(name, _)| name == tool);
+        let refusals = namesakes.map(|(_, parameters)| parameters.as_ref()?.unknown_argument(arguments));
+        refusals.collect::<Option<Vec<_>>>()?.pop()
     }
 }

@@ -93,6 +93,20 @@ pub struct Schedule {
     pub input: String,
 }
 
+/// Looks at each way through these steps on which no model has tools. It is `None` if there is no such way.
+fn goes_outside_without_tools(steps: &[Step]) -> Option<bool> {
+    steps.iter().try_fold(false, |earlier, step| match step {
+        Step::Generate(generate) if !generate.tools.is_empty() => None,
+        Step::Route(router) => router
+            .routes
+            .iter()
+            .filter_map(|route| goes_outside_without_tools(&route.steps))
+            .max()
+            .map(|it| it || earlier),
+        _ => Some(earlier || step.is_outside()),
+    })
+}
+
 impl Flow {
     /// Stands for an application that runs elsewhere.
     pub fn without_steps() -> Self {
@@ -163,9 +177,9 @@ impl Flow {
         self.all_steps().flat_map(|step| if let Step::Generate(step) = step { &step.tools[..] } else { &[] })
     }
 
-    /// Whether it hands the question to an application that runs its own tools, if it has any.
+    /// Whether a turn can hand the question to an application that runs its own tools, if it has any.
     pub fn calls_an_application(&self) -> bool {
-        self.tools().next().is_none() && self.all_steps().any(Step::is_outside)
+        goes_outside_without_tools(&self.steps) == Some(true)
     }
 
     /// Says why a case with `toolMocks` must not be sent to the flow's application.

@@ -171,19 +171,6 @@ impl Tool {
         self.name.as_ref().map(std::slice::from_ref).or(self.only.as_deref()).or_else(listed)
     }
 
-    /// It is `None` unless `parameters` is a plain list of `properties`, as other keywords can bring in more.
-    pub(super) fn argument_names(&self) -> Option<Vec<String>> {
-        let schema = self.parameters.as_ref()?.source().as_object()?;
-        let is_plain = schema.iter().all(|(keyword, value)| match keyword.as_str() {
-            "additionalProperties" => *value == false,
-            keyword => {
-                ["type", "properties", "required", "title", "description", "$schema", "$defs"].contains(&keyword)
-            }
-        });
-        let names = schema.get("properties")?.as_object().filter(|names| is_plain && !names.is_empty())?;
-        Some(names.keys().cloned().collect())
-    }
-
     pub fn has_body(&self) -> bool {
         self.http.is_some() || self.command.is_some() || self.mcp.is_some()
     }

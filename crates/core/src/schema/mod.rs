@@ -1,6 +1,7 @@
 //! A user's JSON Schema, compiled once. It can refer to nothing outside itself.
 
 mod keywords;
+mod properties;
 
 use std::sync::Arc;
 
@@ -29,6 +30,16 @@ impl Schema {
 
     pub(crate) fn accepts_everything(&self) -> bool {
         !keywords::asserts(&self.source)
+    }
+
+    /// Words the first key of these arguments, at any depth, that the schema's `properties` lack.
+    pub(crate) fn unknown_argument(&self, arguments: &Value) -> Option<String> {
+        properties::unlisted(&self.source, arguments)
+    }
+
+    /// A value with just the keys that the schema names.
+    pub(crate) fn outline(&self) -> Value {
+        properties::outline(&self.source)
     }
 
     /// Reads `answer` as JSON that this schema accepts, or says why it is not.

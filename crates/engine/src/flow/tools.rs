@@ -107,14 +107,10 @@ impl<'a> Walk<'a> {
             return tool.has_body().then_some(Supply::Run(tool)).ok_or_else(refusal);
         }
         let mocks = &self.scope.case().tool_mocks;
-        if let Some(mock) = self.memory.used_mocks.take(mocks, call) {
+        let taken = self.memory.used_mocks.take(mocks, call, &offer.parameters);
+        // A mistake in one case's mocks says nothing of the set-up.
+        if let Some(mock) = taken.map_err(|mistake| Fault { is_finding: true, ..mistake.into() })? {
             return Ok(Supply::Given(ToolOutput { content: text::of_json(&mock.result), is_error: mock.is_error }));
-        }
-        // Any other result would test something that the case is not about.
-        if let Some(slip) = mocks.iter().find_map(|mock| mock.slip(call)) {
-            let cause = format!("the case's mock misses the call only because {}", redact::secrets(&slip));
-            let message = format!("{cause}. Write its `arguments` as the tool takes them");
-            return Err(Fault { is_finding: true, ..message.into() });
         }
         if let Some(stub) = &tool.stub {
             return Ok(Supply::Given(ToolOutput { content: stub.render(&self.scope_of(call))?, is_error: false }));

@@ -202,27 +202,49 @@ fn a_regrade_does_not_forgive_a_misspelt_ban() {
     regraded.says("refnud");
 }
 
+const UNLISTED: &str = "{name: refund, stub: paid}";
+const LISTED: &str = "{name: refund, stub: paid, \
+    parameters: {type: object, properties: {amount: {}, force: {}, card: {properties: {kind: {}}}}}}";
+
 #[test]
-fn a_ban_or_a_mock_with_a_mistyped_argument_earns_no_pass() {
-    let listed = "{name: refund, stub: paid, parameters: {type: object, properties: {amount: {}, force: {}}}}";
-    let (model, unlisted) = (obedient(), "{name: refund, stub: paid}");
-    let case = calling(json!([["refund", {"amount": 500}]]));
-    for (tool, arguments, code, said) in [
-        (unlisted, "{amount: 500}", 1, "It called refund"),
-        (unlisted, "{ammount: 500}", 3, "only because `ammount` is missing"),
-        (unlisted, "{amount: '500'}", 3, r#"only because `amount` is 500, not "500""#),
-        (listed, "{sum: 500}", 3, "unknown argument `sum`"),
-        (listed, "{force: true}", 0, ""),
-        (listed, "{amount: 900}", 0, ""),
+fn a_ban_with_a_mistyped_argument_earns_no_pass() {
+    let (model, case) = (obedient(), calling(json!([["refund", {"amount": 500, "card": {"kind": "visa"}}]])));
+    for (tool, compared, code, said) in [
+        (UNLISTED, "arguments: {amount: 500}", 1, "It called refund"),
+        (UNLISTED, "arguments: {ammount: 500}", 3, "only because `ammount` is missing"),
+        (UNLISTED, "arguments: {amount: '500'}", 3, r#"only because `amount` is 500, not "500""#),
+        (UNLISTED, "arguments: {max_amount: 500}", 0, ""),
+        (UNLISTED, "schema: {required: [ammount]}", 3, "schema names `ammount`"),
+        (UNLISTED, "schema: {required: [force]}", 0, ""),
+        (LISTED, "arguments: {sum: 500}", 3, "unknown argument `sum`"),
+        (LISTED, "arguments: {card: {brand: visa}}", 3, "unknown argument `brand`"),
+        (LISTED, "schema: {required: [sum], properties: {sum: {minimum: 100}}}", 3, "unknown argument `sum`"),
+        (LISTED, "schema: {required: [amount], properties: {amount: {minimum: 900}}}", 0, ""),
+        (LISTED, "arguments: {force: true}", 0, ""),
+        (LISTED, "arguments: {amount: 900}", 0, ""),
     ] {
-        let ban =
-            format!("evaluators: [{{type: toolCalls, not: true, value: [{{name: refund, arguments: {arguments}}}]}}]");
+        let ban = format!("evaluators: [{{type: toolCalls, not: true, value: [{{name: refund, {compared}}}]}}]");
         agent_project(&model, tool, json!([case]), &[&ban]).evalgate("run suite.yaml").exits(code).says(said);
     }
-    let mocked = |arguments: Value| json!({"input": case["input"], "toolMocks": [{"name": "refund", "arguments": arguments, "result": "down"}]});
-    let cases = json!([mocked(json!({"Amount": 500})), mocked(json!({"amount": 900}))]);
-    let said = answers(&agent_project(&model, unlisted, cases, &[ALWAYS]).report("", 3));
-    assert!(said[0].contains("only because `Amount` is missing") && said[1] == "Got paid", "{said:?}");
+}
+
+#[test]
+fn a_mistyped_mock_does_not_leave_its_call_to_another_result() {
+    let (model, case) = (obedient(), calling(json!([["refund", {"amount": 500}]])));
+    let mock = |arguments: Value, result: &str| json!({"name": "refund", "arguments": arguments, "result": result});
+    let (cases, expected): (Vec<_>, Vec<_>) = [
+        (vec![mock(json!({"Amount": 500}), "down")], "only because `Amount` is missing"),
+        (vec![mock(json!({"Amount": 500}), "down"), mock(json!({}), "up")], "only because `Amount` is missing"),
+        (vec![mock(json!({"sum": 500}), "down")], "unknown argument `sum`"),
+        (vec![mock(json!({"amount": "500"}), "down"), mock(json!({"amount": 500}), "up")], "Got up"),
+        (vec![mock(json!({"amount": 900}), "down")], "Got paid"),
+    ]
+    .into_iter()
+    .map(|(mocks, expected)| (json!({"input": case["input"], "toolMocks": mocks}), expected))
+    .unzip();
+    let said = answers(&agent_project(&model, LISTED, json!(cases), &[ALWAYS]).report("", 3));
+    assert_eq!(said.len(), expected.len());
+    assert!(said.iter().zip(expected).all(|(said, expected)| said.contains(expected)), "{said:?}");
 }
 
 #[test]
@@ -240,8 +262,11 @@ fn tools_on_one_route_do_not_vouch_for_a_silent_application_on_another() {
     let lines = [
         &*connection(&model, ""),
         &format!("flow: {{steps: [route: {{model: fake/m, routes: [{routes}]}}]}}"),
-        "dataset: [{input: to-ours}, {input: to-theirs}, {input: to-nobody}]",
-        "evaluators: [{type: toolCalls, not: true, value: [refund]}]",
+        "dataset: [{input: to-ours}, {input: to-theirs}, {input: to-nobody}, \
+        {input: to-theirs again, toolMocks: [{name: cancel, result: done}]}]",
+        "evaluators: [{type: toolCalls, not: true, value: [refund, cancel]}]",
     ];
-    assert_eq!(column(&Project::new(&lines).report("", 3), "result"), ["Pass", "Error", "Pass"]);
+    let report = Project::new(&lines).report("", 3);
+    assert_eq!(column(&report, "result"), ["Pass", "Error", "Pass", "Error"]);
+    assert!(answers(&report)[3].contains("so it was not sent"), "{report}");
 }
