@@ -73,7 +73,7 @@ pub async fn execute(args: &Args, data: &DataDir) -> Result<Exit> {
     };
     let mut challenge = Challenge::new(examiner, suite.gate.clone(), stored.is_some());
     let (mut cases, mut answered) = (0, 0);
-    each_batch(&whole, &stored, async |samples| {
+    each_batch(&whole, &stored, 1, async |samples| {
         cases += samples.len() as u64;
         answered += samples.iter().filter(|sample| !sample.stored.is_empty()).count();
         samples.iter().for_each(|sample| challenge.preview(sample));
@@ -81,12 +81,13 @@ pub async fn execute(args: &Args, data: &DataDir) -> Result<Exit> {
     .await?;
     if let Some((_, run)) = &stored {
         ensure!(answered > 0, "run {:.8} has no answer to these cases; name a run of this suite", run.id);
-        each_batch(&whole, &stored, async |samples| {
+        each_batch(&whole, &stored, 1, async |samples| {
             samples.iter().flat_map(|sample| &sample.stored).for_each(|answer| challenge.look_for_banned(answer));
         })
         .await?;
     }
-    each_batch(&suite.cases, &stored, async |samples| challenge.grade(samples).await).await.map_err(Broke)?;
+    let grade = async |samples: &[Sample]| challenge.grade(samples).await;
+    each_batch(&suite.cases, &stored, plan.concurrency, grade).await.map_err(Broke)?;
     let report = challenge.finish(prepared.settings.cases < cases);
     print(&if args.json {
         serde_json::to_string_pretty(&report)?
@@ -96,15 +97,24 @@ pub async fn execute(args: &Args, data: &DataDir) -> Result<Exit> {
     Ok(report.verdict.into())
 }
 
-async fn each_batch(cases: &Cases, stored: &Stored, mut visit: impl AsyncFnMut(&[Sample])) -> Result<()> {
+/// Each batch but the last has at least `fewest` cases, however long they are.
+async fn each_batch(
+    cases: &Cases,
+    stored: &Stored,
+    fewest: usize,
+    mut visit: impl AsyncFnMut(&[Sample]),
+) -> Result<()> {
     let (mut batches, reader) = cases.batches();
+    let mut samples = Vec::new();
     while let Some(batch) = batches.recv().await {
-        let mut samples = Vec::new();
         for case in batch {
             samples.push(sample(case, stored).await?);
         }
-        visit(&samples).await;
+        if samples.len() >= fewest {
+            visit(&std::mem::take(&mut samples)).await;
+        }
     }
+    visit(&samples).await;
     Ok(reader.await?.map(drop)?)
 }
 
