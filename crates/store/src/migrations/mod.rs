@@ -50,7 +50,7 @@ impl MigratorTrait for Migrator {
 /// In one transaction, so that a crash leaves the old schema whole, and processes that start at once take turns.
 pub(crate) async fn apply(store: &Store, older: Older) -> Result<()> {
     let tx = store.patient().begin().await?;
-    if older == Older::Migrate && snapshot::fits(&tx).await? {
+    if older == Older::Migrate && snapshot::is_empty_sqlite(&tx).await? {
         snapshot::load(&tx).await?;
         return tx.commit().await;
     }

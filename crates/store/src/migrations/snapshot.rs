@@ -10,7 +10,7 @@ use crate::{DEFAULT_WORKSPACE, Db, Result, Timestamp, Tx};
 /// The migrations leave this schema. The test below fails if they do not, and says how to write the file anew.
 const SCHEMA: &str = include_str!("snapshot.sql");
 
-pub(super) async fn fits(db: &Db) -> Result<bool> {
+pub(super) async fn is_empty_sqlite(db: &Db) -> Result<bool> {
     Ok(!db.is_shared() && db.query("SELECT 1 FROM sqlite_master LIMIT 1", []).await?.is_empty())
 }
 
