@@ -1,6 +1,6 @@
 //! Asks a model for an answer, whole or token by token.
 
-use std::sync::PoisonError;
+use std::sync::{Arc, PoisonError};
 
 use evalgate_core::attachment::Attachment;
 use evalgate_core::case::Message;
@@ -34,14 +34,14 @@ pub struct ChatRequest {
     pub wants_probabilities: bool,
     #[serde(skip_serializing_if = "Options::is_empty")]
     pub options: Options,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub tools: Vec<Offer>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub tools: Arc<[Offer]>,
     /// The reply must call one of the tools.
     #[serde(skip_serializing_if = "text::is_false")]
     pub must_call: bool,
     /// These follow `messages`.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub continuation: Vec<Sent>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    pub continuation: Arc<[Sent]>,
     /// This has the content of the files that the continuation names by their hashes.
     #[serde(skip)]
     pub files: Vec<Attachment>,

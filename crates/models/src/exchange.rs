@@ -27,7 +27,8 @@ impl Connection {
         let mut request = Request::new(Method::POST, url);
         *request.headers_mut() = self.headers.clone();
         request.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        *request.body_mut() = Some(call.body.to_string().into());
+        let body = serde_json::to_vec(&call.body).map_err(|error| CallError::rejected(error.to_string()))?;
+        *request.body_mut() = Some(body.into());
         Ok(request)
     }
 

@@ -5,15 +5,15 @@ mod properties;
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
 use crate::{folding, json_text, text};
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(try_from = "Value", into = "Value")]
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "Value")]
 pub struct Schema {
-    source: Value,
+    source: Arc<Value>,
     validator: Arc<jsonschema::Validator>,
     flaw: Option<Arc<str>>,
 }
@@ -73,12 +73,22 @@ impl TryFrom<Value> for Schema {
         let validator =
             jsonschema::options().should_validate_formats(true).build(&folding::canonical_json(source.clone()));
         let validator = validator.map_err(|error| format!("`schema` is not a usable JSON Schema: {error}"))?;
-        Ok(Self { flaw: keywords::flaw(&source).map(Into::into), source, validator: Arc::new(validator) })
+        Ok(Self {
+            flaw: keywords::flaw(&source).map(Into::into),
+            source: Arc::new(source),
+            validator: Arc::new(validator),
+        })
     }
 }
 
 impl From<Schema> for Value {
     fn from(schema: Schema) -> Value {
-        schema.source
+        Arc::unwrap_or_clone(schema.source)
+    }
+}
+
+impl Serialize for Schema {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.source.serialize(serializer)
     }
 }
