@@ -185,9 +185,7 @@ def at_a_million(bench: Bench) -> None:
         measure = "The slowest page at 1,000,000 spans"
         bench.target(f"{measure}, from the file cache", f"under {PAGE_MS} ms", f"{slowest:.0f} ms", slowest < PAGE_MS)
         taken = f"{coldest.first:.0f} ms, with {coldest.megabytes_from_disk:.0f} MB from disk"
-        # A first read that needed no disk has no excuse.
-        goal = f"under {PAGE_MS} ms" if coldest.megabytes_from_disk < 1 else ""
-        bench.target(f"{measure}, at its first read", goal, taken, not goal or coldest.first < PAGE_MS)
+        bench.target(f"{measure}, at its first read", f"under {PAGE_MS} ms", taken, coldest.first < PAGE_MS)
 
         direct, is_over = serving.of_the_provider(bench), threading.Event()
         with ThreadPoolExecutor(1) as pool:
