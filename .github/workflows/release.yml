@@ -40,7 +40,7 @@ jobs:
         run: |
           rustup toolchain install stable --profile minimal
           python -m pip install maturin==1.17.1 ziglang==0.17.1
-          maturin build --release --out dist ${{ matrix.flags }}
+          maturin build --profile dist --out dist ${{ matrix.flags }}
           python -m pip install --target "$RUNNER_TEMP/installed" dist/*.whl
           mkdir "$NAME"
           cp "$RUNNER_TEMP"/installed/bin/evalgate* README.md LICENSE-APACHE LICENSE-MIT "$NAME"
