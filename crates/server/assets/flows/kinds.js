@@ -14,7 +14,7 @@ export const KINDS = {
 /** It runs elsewhere, so the server can neither edit nor ask it. @param {{type: Flow["type"]}} flow */
 export const isApplication = ({ type }) => type === "APPLICATION";
 
-/** What a page calls one state of a flow, as a heading and in a sentence. @param {{type: string}} flow */
+/** What a page calls one state of a flow, as a heading and in a sentence. @param {{type: Flow["type"]}} flow */
 export const versionTerm = (flow) =>
   isApplication(flow) ? { title: "Revision", word: "revision" } : { title: "Version", word: "version" };
 
