@@ -267,6 +267,7 @@ test("by keyboard alone: edit, test and publish; then run an evaluation and read
   await page.locator('[data-key="0 case"]').evaluate((element) => element.replaceWith(element.cloneNode(true)));
   await keyboard.press("Escape");
   await seeCount(page.locator("dialog"), 0);
-  assert(await firstCase.evaluate((element) => element === document.activeElement));
+  // The page is drawn anew when its run ends, so the button is looked up and checked in one step.
+  await firstCase.and(page.locator(":focus")).waitFor();
   owner.assertQuiet();
 });
