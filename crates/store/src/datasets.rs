@@ -8,7 +8,7 @@ use sea_orm::{Order, QueryOrder, QuerySelect};
 
 use crate::entities::dataset;
 use crate::entities::dataset_row::{Column, Entity};
-use crate::runs::{PAGE_ROWS, fill_page};
+use crate::paging::{PAGE_BYTES, PAGE_ROWS};
 use crate::{Dataset, DatasetRow, Db, Error, Page, Result, Scroll, Timestamp, Tx};
 
 /// The window is read by the same statement as the rows, so that the two always agree.
@@ -45,11 +45,11 @@ impl Db {
     /// The next rows from sequence number `from` on, as many as fit a page. A reader whose rows have been replaced
     /// since it found the dataset gets an error, and never a mixture or a short list.
     pub async fn rows_from(&self, dataset: &Dataset, from: i64) -> Result<Vec<DatasetRow>> {
-        let sql = "SELECT sequence AS position, CAST(octet_length(body) AS BIGINT) AS bytes FROM dataset_rows \
+        let sizes = "SELECT sequence AS position, octet_length(body) AS bytes FROM dataset_rows \
             WHERE dataset_id = $1 AND sequence >= $2 ORDER BY sequence LIMIT $3";
         let from = Ord::max(from, dataset.first_sequence);
-        let sizes = self.query(sql, [dataset.id.as_str().into(), from.into(), PAGE_ROWS.into()]).await?;
-        let last = fill_page(&sizes)?.pop().unwrap_or(from);
+        let values = [dataset.id.as_str().into(), from.into(), PAGE_ROWS.into()];
+        let last = self.last_on_page(sizes, values, PAGE_BYTES).await?.unwrap_or(from);
         let page = Entity::find().filter(Column::DatasetId.eq(&dataset.id).and(Column::Sequence.between(from, last)));
         let rows = self.all(page.filter(is_row_of(dataset)).order_by_asc(Column::Sequence)).await?;
         let now = self.find::<Dataset>(&dataset.workspace_id, &dataset.id).await?;

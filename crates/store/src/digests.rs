@@ -1,7 +1,5 @@
 //! What totals are computed from: a run's cases and executions without their text.
 
-use std::ops::Range;
-
 use evalgate_core::stored::{self, Stored};
 use evalgate_core::summary::{Digest, Scored};
 use sea_orm::entity::prelude::*;
@@ -37,20 +35,16 @@ impl Db {
         if *position >= run.settings.cases {
             return Ok(None);
         }
-        let (first, mut cases) = (*position as i64, digests_per_page(run) as i64);
-        while cases > 1 && self.digest_bytes(run, first..first + cases).await? > DIGEST_PAGE_BYTES {
-            cases /= 2;
-        }
-        let page = self.digests_where(run, Expr::col("position").between(first, first + cases - 1)).await?;
+        let sizes = "SELECT c.position, (\
+            SELECT COALESCE(SUM(octet_length(e.digest)), 0) FROM executions e \
+            WHERE e.run = c.run AND e.position = c.position\
+            ) AS bytes FROM run_cases c WHERE c.run = $1 AND c.position >= $2 ORDER BY c.position LIMIT $3";
+        let first = *position as i64;
+        let values = [run.key, first, digests_per_page(run) as i64].map(Value::from);
+        let Some(last) = self.last_on_page(sizes, values, DIGEST_PAGE_BYTES).await? else { return Ok(None) };
+        let page = self.digests_where(run, Expr::col("position").between(first, last)).await?;
         *position += page.len() as u64;
         Ok(Some(page).filter(|page| !page.is_empty()))
-    }
-
-    async fn digest_bytes(&self, run: &Run, positions: Range<i64>) -> Result<i64> {
-        let sql = "SELECT COALESCE(SUM(octet_length(digest)), 0) AS bytes FROM executions \
-            WHERE run = $1 AND position >= $2 AND position < $3";
-        let sums = self.query(sql, [run.key, positions.start, positions.end].map(Value::from)).await?;
-        Ok(sums.first().map_or(Ok(0), |row| row.try_get("", "bytes"))?)
     }
 
     /// Those that the run has of these cases, in its own order.

@@ -12,7 +12,7 @@ use sea_orm::sea_query::{ExprTrait, OnConflict};
 use sea_orm::{IntoActiveModel, QueryOrder, QuerySelect};
 
 use crate::entities::execution::{Column, Entity, Model};
-use crate::runs::{PAGE_ROWS, fill_page};
+use crate::paging::{PAGE_BYTES, PAGE_ROWS};
 use crate::{Db, Page, Result, Run, Tx};
 
 const KEY: [Column; 4] = [Column::Run, Column::Position, Column::Variant, Column::Repeat];
@@ -119,12 +119,12 @@ impl Db {
 
     /// A page of the cases from position `from` on that have any execution.
     pub async fn results(&self, run: &Run, from: u64, selection: Selection) -> Result<Vec<CaseResults>> {
-        let sql = "SELECT e.position, CAST(SUM(octet_length(e.body)) + MAX(octet_length(c.body)) AS BIGINT) AS bytes \
+        let sizes = "SELECT e.position, SUM(octet_length(e.body)) + MAX(octet_length(c.body)) AS bytes \
             FROM executions e JOIN run_cases c ON c.run = e.run AND c.position = e.position \
             WHERE e.run = $1 AND e.position >= $2 GROUP BY e.position \
             HAVING SUM(CASE WHEN e.outcome = 'Pass' THEN 0 ELSE 1 END) >= $3 ORDER BY e.position LIMIT $4";
         let values = [run.key, from as i64, i64::from(selection == Selection::NotPassed), PAGE_ROWS].map(Value::from);
-        self.results_in(run, &fill_page(&self.query(sql, values).await?)?).await
+        self.results_in(run, &self.positions_on_page(sizes, values, PAGE_BYTES).await?).await
     }
 
     pub async fn result(&self, run: &Run, position: u64) -> Result<Option<CaseResults>> {

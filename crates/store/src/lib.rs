@@ -25,6 +25,7 @@ mod listings;
 mod live_scores;
 mod liveness;
 mod migrations;
+mod paging;
 mod pools;
 mod postgres;
 mod purging;
@@ -39,7 +40,6 @@ mod sqlite;
 mod statements;
 mod submissions;
 mod team;
-
 mod time;
 mod traces;
 mod traffic;

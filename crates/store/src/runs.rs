@@ -12,11 +12,9 @@ use sea_orm::sea_query::ExprTrait;
 use sea_orm::{IntoActiveModel, NotSet, QueryOrder, QuerySelect, Set};
 
 use crate::entities::{run, run_case};
+use crate::paging::PAGE_ROWS;
 use crate::{Db, Result, Timestamp, Tx, new_id};
 
-/// Pages end at whichever of these comes first, so memory stays flat however large the rows are.
-pub(crate) const PAGE_ROWS: i64 = 256;
-pub(crate) const PAGE_BYTES: i64 = 2 << 20;
 /// A case's evaluators take many times their stored size once they are read.
 const CASE_PAGE_BYTES: i64 = 32 << 10;
 
@@ -91,20 +89,6 @@ pub(crate) fn newest_first(workspace: &str) -> Select<run::Entity> {
     runs_of(workspace).order_by_desc(run::Column::Key)
 }
 
-/// The positions of the first rows that fit a page, from rows of `position` and `bytes`.
-pub(crate) fn fill_page(sizes: &[QueryResult]) -> Result<Vec<i64>> {
-    let mut positions = Vec::new();
-    let mut bytes = 0;
-    for row in sizes {
-        positions.push(row.try_get("", "position")?);
-        bytes += row.try_get::<i64>("", "bytes")?;
-        if bytes > PAGE_BYTES {
-            break;
-        }
-    }
-    Ok(positions)
-}
-
 impl Db {
     pub async fn runs(&self, workspace: &str, limit: u64) -> Result<Vec<Run>> {
         self.load_runs(newest_first(workspace).limit(limit)).await
@@ -132,13 +116,10 @@ impl Db {
 
     /// The first page of the cases in `range`, with their positions.
     pub async fn run_cases(&self, run: &Run, range: Range<u64>) -> Result<Vec<(u64, Case)>> {
-        let sql = "SELECT COALESCE(MAX(position), -1) AS last FROM (\
-            SELECT position, SUM(bytes) OVER (ORDER BY position) - bytes AS bytes_before FROM (\
-            SELECT position, octet_length(body) AS bytes FROM run_cases \
-            WHERE run = $1 AND position >= $2 AND position < $3 ORDER BY position LIMIT $4\
-            ) AS sizes) AS sums WHERE bytes_before <= $5";
-        let values = [run.key, range.start as i64, range.end as i64, PAGE_ROWS, CASE_PAGE_BYTES].map(Value::from);
-        let last: i64 = self.query(sql, values).await?.first().map_or(Ok(-1), |row| row.try_get("", "last"))?;
+        let sizes = "SELECT position, octet_length(body) AS bytes FROM run_cases \
+            WHERE run = $1 AND position >= $2 AND position < $3 ORDER BY position LIMIT $4";
+        let values = [run.key, range.start as i64, range.end as i64, PAGE_ROWS].map(Value::from);
+        let Some(last) = self.last_on_page(sizes, values, CASE_PAGE_BYTES).await? else { return Ok(Vec::new()) };
         self.run_cases_where(run, run_case::Column::Position.between(range.start as i64, last)).await
     }
 

@@ -6,8 +6,8 @@ use sea_orm::entity::prelude::*;
 use sea_orm::sea_query::{ExprTrait, Func};
 use sea_orm::{Iterable, Order, QueryOrder, QuerySelect, QueryTrait};
 
+use crate::paging::PAGE_BYTES;
 use crate::records::of;
-use crate::runs::PAGE_BYTES;
 use crate::{Db, Owned, Page, Record, Result};
 
 const PIECE_ROWS: u64 = 1024;

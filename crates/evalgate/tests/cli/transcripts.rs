@@ -86,6 +86,6 @@ fn a_page_of_cases_or_of_digests_is_bounded_in_bytes() {
         while let Some(page) = db.next_digests(&run, &mut position).await.unwrap() {
             sizes.push(page.len());
         }
-        assert_eq!(sizes, [16, 24]);
+        assert_eq!(sizes, [27, 13]);
     });
 }
