@@ -89,11 +89,11 @@ pub(crate) fn misspelt_key<'a>(wanted: &'a Value, found: &'a Value) -> Option<(&
 
 /// Whether one key could be typed for the other, as `ammount` for `amount`, or `id` for `order_id`.
 fn is_alike(a: &str, b: &str) -> bool {
-    let [a, b] = [a, b].map(|key| key.to_lowercase().replace(['_', '-', ' '], ""));
+    let [a, b] = [a, b].map(text::squeezed);
     let (short, long) = if a.len() <= b.len() { (a, b) } else { (b, a) };
     let is_numbered = long.ends_with(|last: char| last.is_ascii_digit());
     let typos = usize::from(short.len() >= SHORTEST_WITH_A_TYPO && !is_numbered);
-    strsim::osa_distance(&short, &long) <= typos || (short == "id" && long.ends_with("id"))
+    text::typos_between(&short, &long) <= typos || (short == "id" && long.ends_with("id"))
 }
 
 impl Difference<'_> {

@@ -84,6 +84,16 @@ pub fn unknown(what: &str, name: &str, valid: &[impl AsRef<str>]) -> String {
     }
 }
 
+/// A name without its letter case and word breaks, so that `order_id` and `orderId` are the same.
+pub(crate) fn squeezed(name: &str) -> String {
+    name.to_lowercase().replace(['_', '-', ' '], "")
+}
+
+/// How many letters must be added, dropped, changed or swapped to make one squeezed name of the other.
+pub(crate) fn typos_between(a: &str, b: &str) -> usize {
+    strsim::osa_distance(&squeezed(a), &squeezed(b))
+}
+
 /// Whether a spreadsheet would run this cell as a formula.
 pub fn is_formula(cell: &str) -> bool {
     cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])

@@ -348,7 +348,7 @@ pub(super) fn fill(case: &mut Case, column: &Column, cell: &Node) -> Result<(), 
 
 /// Taken for a variable, a misspelt `evaluators` would drop the case's checks without a word.
 fn refuse_misspelt_evaluators(name: &str, value: &Value) -> Result<(), Problem> {
-    let is_near = name.len() >= 8 && strsim::osa_distance(&normal(name), "evaluators") <= 2;
+    let is_near = name.len() >= 8 && text::typos_between(&normal(name), "evaluators") <= 2;
     if is_near && text::of_json(value).starts_with(['[', '{']) {
         return Err(Problem::new(format!("unknown key `{name}`; did you mean `evaluators`?")));
     }

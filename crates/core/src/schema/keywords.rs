@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::text;
+
 /// The keywords that can reject a value.
 const ASSERTIONS: &str = "type enum const items required properties additionalProperties pattern format minimum \
     maximum minLength maxLength minItems maxItems uniqueItems contains allOf anyOf oneOf not if then else $ref \
@@ -42,10 +44,7 @@ fn misplaced(key: &str) -> String {
 }
 
 fn flaw_within(schema: &Value) -> Option<String> {
-    let is_near = |written: &str, known: &str| {
-        let squeezed = |word: &str| word.replace(['_', '-'], "").to_lowercase();
-        strsim::osa_distance(&squeezed(written), &squeezed(known)) <= usize::from(known.len() > 3)
-    };
+    let is_near = |written: &str, known: &str| text::typos_between(written, known) <= usize::from(known.len() > 3);
     let nearest = |words: &'static str, written: &str| words.split(' ').find(|known| is_near(written, known));
     let own = schema.as_object()?.iter().find_map(|(key, value)| {
         if let ("format", Some(format)) = (key.as_str(), value.as_str().filter(|it| !is_among(FORMATS, it))) {
