@@ -43,7 +43,7 @@ impl Blueprint {
             EffectShape { step: step.label().to_owned(), fields, has_open_body }
         };
         // An application may have a tool of the same name, with other arguments.
-        let described = flow.tools().filter(|_| !flow.calls_an_application());
+        let described = (!flow.calls_an_application()).then(|| flow.tools()).into_iter().flatten();
         Self {
             documents: knowledge.filter(|_| flow.retrieves()).map(Knowledge::addresses).unwrap_or_default(),
             effects: flow.all_steps().filter(|step| step.has_stub()).map(shape).collect(),

@@ -96,7 +96,7 @@ pub struct Schedule {
 /// Looks at each way through these steps on which no model has tools. It is `None` if there is no such way.
 fn goes_outside_without_tools(steps: &[Step]) -> Option<bool> {
     steps.iter().try_fold(false, |earlier, step| match step {
-        Step::Generate(generate) if !generate.tools.is_empty() => None,
+        _ if !step.tools().is_empty() => None,
         Step::Route(router) => router
             .routes
             .iter()
@@ -174,7 +174,7 @@ impl Flow {
     }
 
     pub fn tools(&self) -> impl Iterator<Item = &Tool> {
-        self.all_steps().flat_map(|step| if let Step::Generate(step) = step { &step.tools[..] } else { &[] })
+        self.all_steps().flat_map(Step::tools)
     }
 
     /// Whether a turn can hand the question to an application that runs its own tools, if it has any.

@@ -8,7 +8,7 @@ use strum::VariantArray;
 
 use super::{
     Command, Decide, Effect, Email, Embed, Function, Generate, Http, Index, Load, Reply, Rerank, Retrieve, Route,
-    Router, Split,
+    Router, Split, Tool,
 };
 use crate::connection::{ModelRef, Task};
 use crate::document::{Vetted, read_vetted};
@@ -177,6 +177,11 @@ impl Step {
     /// Whether it hands the work to code that Evalgate does not see into.
     pub fn is_outside(&self) -> bool {
         self.step_kind().is_outside() && !self.has_stub()
+    }
+
+    /// The tools that it offers a model.
+    pub fn tools(&self) -> &[Tool] {
+        if let Self::Generate(generate) = self { &generate.tools } else { &[] }
     }
 
     pub fn runs_once(&self) -> bool {

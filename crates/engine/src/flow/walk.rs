@@ -172,8 +172,7 @@ impl<'a> Walk<'a> {
             let choice = if let Ok(Output::Choice(choice)) = &output { Some(choice.clone()) } else { None };
             let calls = if let Ok(Output::Calls(reply)) = &output { Some(reply.clone()) } else { None };
             // In a turn in which no model has tools, an application may have used some that it does not show.
-            let has_tools = matches!(step, Step::Generate(generate) if !generate.tools.is_empty());
-            if has_tools && self.execution.call_report == CallReport::Implied {
+            if !step.tools().is_empty() && self.execution.call_report == CallReport::Implied {
                 self.execution.call_report = CallReport::InMessages;
             }
             self.conclude(record, output)?;
