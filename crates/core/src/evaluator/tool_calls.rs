@@ -178,19 +178,20 @@ impl Look for ToolCallsRule {
             let paired = calls.iter().zip(fits.pairing()).filter(|(_, partner)| partner.is_some());
             return Ok(Finding::new(true, format!("It called {}", listed(paired.map(|(call, _)| shown(call))))));
         }
-        let unknown = subject.execution.blueprint.as_ref().and_then(|it| self.unknown_name(&expected, it));
         let is_hidden = |call: &Call| {
             redact::has_mark(&call.arguments.to_string()) && expected.iter().any(|it| it.name == call.name)
         };
         if let Some(doubt) = expected.iter().find_map(|wanted| calls.iter().find_map(|call| self.doubt(wanted, call))) {
             return Err(doubt);
         }
-        match unknown {
-            Some(refusal) if self.mode == Mode::Any => return Err(format!("The ban names the {refusal}.")),
-            _ if subject.execution.redacted != Some(false) && calls.iter().any(is_hidden) => {
-                return Err("A secret was redacted from the arguments, so they cannot be compared.".to_owned());
-            }
-            _ => {}
+        if self.mode == Mode::Any
+            && let Some(blueprint) = &subject.execution.blueprint
+            && let Some(refusal) = self.unknown_name(&expected, blueprint)
+        {
+            return Err(format!("The ban names the {refusal}."));
+        }
+        if subject.execution.redacted != Some(false) && calls.iter().any(is_hidden) {
+            return Err("A secret was redacted from the arguments, so they cannot be compared.".to_owned());
         }
         let mut mismatches = self.mismatches(&expected, &calls, &fits);
         let more = if mismatches.len() > MISMATCHES_SHOWN { "; and more" } else { "" };
