@@ -105,6 +105,28 @@ test("a trace is found, shown on a timeline, rated and saved", async () => {
   a.assertQuiet();
 });
 
+test("a search goes further back, returns to the newest matches, and deletes only its matches", async () => {
+  for (let number = 100; number < 130; number++) await sendTrace(number, `Is loaf ${number} fresh?`, "It is.");
+  await open(page, `${flowPath}/messages?search=fresh`);
+  await seeCount(button(page, "Steps"), 25);
+  await press(page, "Search further back");
+  await seeCount(button(page, "Steps"), 5);
+  await see(page, "Is loaf 100 fresh?");
+  await seeCount(button(page, "Search further back"), 0);
+  await inspect(page, "application-older-matches");
+  await press(page, "Back to the newest");
+  await see(page, "Is loaf 129 fresh?");
+  await press(page, "Search further back");
+  await see(page, "Newer matches are not shown.");
+  await press(page, "Delete messages");
+  await see(dialog(page), "60 messages");
+  await submit(page, "Delete");
+  await see(page, "No older message matches");
+  await open(page, `${flowPath}/messages`);
+  await seeCount(button(page, "Steps"), 2);
+  a.assertQuiet();
+});
+
 test("only a revision that passed can be marked as Live, and only the owner overrides", async () => {
   const dataset = (await a.api("GET", "/datasets"))[0];
   const { rows } = await a.api("GET", `/datasets/set/${dataset.id}`);

@@ -46,6 +46,7 @@ export async function messagesTab(open) {
   const [from, to] = localDays(startDate, endDate);
   const filter = { startDate: from, endDate: to, feedbackType, chatId, search: sought };
   const isSearch = Boolean(sought) && !chatId;
+  const isFurtherBack = isSearch && Boolean(query().cursor);
   const list = (/** @type {Values} */ more) => get(`/chatmessage/${flow.id}`, { ...filter, ...more });
   /** @type {{data: Message[], total?: number, cursor?: string | null}} */
   const { data, total, cursor } = isSearch
@@ -95,6 +96,7 @@ export async function messagesTab(open) {
       ),
     ),
     chatId && notice("info", row("One conversation, from its start.", link(location.pathname, "All messages"))),
+    isFurtherBack && notice("info", row("Newer matches are not shown.", button("Back to the newest", changed))),
     data.length > 0
       ? h(
           "ol",
@@ -104,7 +106,7 @@ export async function messagesTab(open) {
           ),
         )
       : isFiltered
-        ? empty("message", "No message matches", "Try other filters.")
+        ? empty("message", isFurtherBack ? "No older message matches" : "No message matches", "Try other filters.")
         : empty(
             "message",
             "No messages yet",
