@@ -113,6 +113,7 @@ test("a search goes further back, returns to the newest matches, and deletes onl
   await seeCount(button(page, "Steps"), 5);
   await see(page, "Is loaf 100 fresh?");
   await seeCount(button(page, "Search further back"), 0);
+  assert.equal(await page.evaluate(() => scrollY), 0);
   await inspect(page, "application-older-matches");
   await press(page, "Back to the newest");
   await see(page, "Is loaf 129 fresh?");

@@ -4,7 +4,7 @@ import { isApplication, startOf } from "../flows/kinds.js";
 import { canAddToTestSet, canFlow } from "../lib/access.js";
 import { get, post, remove, search } from "../lib/api.js";
 import { capital, duration, localDays, plural, short, when } from "../lib/format.js";
-import { query, refresh, setQuery } from "../lib/router.js";
+import { go, query, refresh, setQuery } from "../lib/router.js";
 import { button, iconButton } from "../ui/buttons.js";
 import { confirmDelete, formDialog, openDialog } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
@@ -96,7 +96,14 @@ export async function messagesTab(open) {
       ),
     ),
     chatId && notice("info", row("One conversation, from its start.", link(location.pathname, "All messages"))),
-    isFurtherBack && notice("info", row("Newer matches are not shown.", button("Back to the newest", changed))),
+    isFurtherBack &&
+      notice(
+        "info",
+        row(
+          "Newer matches are not shown.",
+          button("Back to the newest", () => searchFrom(null)),
+        ),
+      ),
     data.length > 0
       ? h(
           "ol",
@@ -112,9 +119,12 @@ export async function messagesTab(open) {
             "No messages yet",
             `${isApplication(flow) ? "The traces that it sends appear" : "What Live is asked appears"} here, with the ratings. Any answer can become a test case.`,
           ),
-    total === undefined ? cursor && row(button("Search further back", () => setQuery({ cursor }))) : pager(total),
+    total === undefined ? cursor && row(button("Search further back", () => searchFrom(cursor))) : pager(total),
   );
 }
+
+/** @param {string | null} cursor */
+const searchFrom = (cursor) => go(location.pathname + search({ ...query(), cursor }));
 
 /** One request looks through only so many messages. @param {Flow} flow @param {Values} filter */
 async function findMessages(flow, filter) {
