@@ -55,9 +55,13 @@ pub(crate) fn difference<'a>(wanted: &'a Value, found: &'a Value, strictness: St
     (!is_same).then(|| here(Some(wanted), Some(found)))
 }
 
-/// The difference between two values that match but for slips of the pen: `7` for `"7"`, or `orderId` for `order_id`.
-pub(crate) fn slip<'a>(wanted: &'a Value, found: &'a Value) -> Option<Difference<'a>> {
-    difference(wanted, found, Strictness::Partial).filter(|_| was_meant(wanted, found))
+/// Words how two values differ if they match but for slips of the pen: `7` for `"7"`, or `orderId` for `order_id`.
+pub(crate) fn slip(wanted: &Value, found: &Value) -> Option<String> {
+    let difference = difference(wanted, found, Strictness::Partial).filter(|_| was_meant(wanted, found))?;
+    Some(match misspelt_key(wanted, found).filter(|_| difference.found.is_none()) {
+        Some((written, meant)) => format!("the call has `{}`, not `{written}`", text::one_line(meant, 60)),
+        None => difference.to_string(),
+    })
 }
 
 fn was_meant(wanted: &Value, found: &Value) -> bool {

@@ -211,7 +211,7 @@ fn a_ban_with_a_mistyped_argument_earns_no_pass() {
     let (model, case) = (obedient(), calling(json!([["refund", {"amount": 500, "card": {"kind": "visa"}}]])));
     for (tool, compared, code, said) in [
         (UNLISTED, "arguments: {amount: 500}", 1, "It called refund"),
-        (UNLISTED, "arguments: {ammount: 500}", 3, "only because `ammount` is missing"),
+        (UNLISTED, "arguments: {ammount: 500}", 3, "only because the call has `amount`, not `ammount`"),
         (UNLISTED, "arguments: {amount: '500'}", 3, r#"only because `amount` is 500, not "500""#),
         (UNLISTED, "arguments: {max_amount: 500}", 0, ""),
         (UNLISTED, "schema: {required: [ammount]}", 3, "schema names `ammount`"),
@@ -233,8 +233,11 @@ fn a_mistyped_mock_does_not_leave_its_call_to_another_result() {
     let (model, case) = (obedient(), calling(json!([["refund", {"amount": 500}]])));
     let mock = |arguments: Value, result: &str| json!({"name": "refund", "arguments": arguments, "result": result});
     let (cases, expected): (Vec<_>, Vec<_>) = [
-        (vec![mock(json!({"Amount": 500}), "down")], "only because `Amount` is missing"),
-        (vec![mock(json!({"Amount": 500}), "down"), mock(json!({}), "up")], "only because `Amount` is missing"),
+        (vec![mock(json!({"Amount": 500}), "down")], "only because the call has `amount`, not `Amount`"),
+        (
+            vec![mock(json!({"Amount": 500}), "down"), mock(json!({}), "up")],
+            "only because the call has `amount`, not `Amount`",
+        ),
         (vec![mock(json!({"sum": 500}), "down")], "unknown argument `sum`"),
         (vec![mock(json!({"amount": "500"}), "down"), mock(json!({"amount": 500}), "up")], "Got up"),
         (vec![mock(json!({"amount": 900}), "down")], "Got paid"),
